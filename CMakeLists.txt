@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+
+# ITK's package configuration needs C.
+project(voxseg VERSION 0.1.0 LANGUAGES C CXX)
+
+option(VOXSEG_CUDA "Build the CUDA back end, if the toolkit is installed" ON)
+option(VOXSEG_TESTS "Build the tests and the benchmark, if Catch2 is installed" ON)
+option(VOXSEG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VOXSEG_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# A fused or reordered operation would give other bits on another processor. Without traps and
+# errno the results are the same, and loops with conditions can be vectorised.
+set(exact_arithmetic -ffp-contract=off -fno-trapping-math -fno-math-errno)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    $<$<BOOL:${VOXSEG_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${exact_arithmetic};${warnings}>")
+if(VOXSEG_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-D_GLIBCXX_ASSERTIONS>")
+  add_link_options(${sanitizers})
+endif()
+add_link_options(LINKER:--as-needed)
+
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+
+add_subdirectory(core)
+add_subdirectory(cuda)
+if(VOXSEG_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

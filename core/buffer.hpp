@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <span>
+
+namespace voxseg {
+
+/// Uninitialised memory to release with std::free. Throws std::bad_alloc.
+void* allocate_bulk(std::size_t bytes);
+
+/// A volume-sized array. Unlike std::vector it is neither zeroed nor copied by accident.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(std::size_t size)
+      : data_(static_cast<T*>(allocate_bulk(size * sizeof(T)))), size_(size) {}
+
+  [[nodiscard]] std::size_t size() const { return data_ ? size_ : 0; }
+  [[nodiscard]] T* data() { return data_.get(); }
+  [[nodiscard]] const T* data() const { return data_.get(); }
+  [[nodiscard]] T* begin() { return data(); }
+  [[nodiscard]] const T* begin() const { return data(); }
+  [[nodiscard]] T* end() { return data() + size(); }
+  [[nodiscard]] const T* end() const { return data() + size(); }
+  T& operator[](std::size_t index) { return data()[index]; }
+  const T& operator[](std::size_t index) const { return data()[index]; }
+  [[nodiscard]] std::span<T> span() { return {data(), size()}; }
+  [[nodiscard]] std::span<const T> span() const { return {data(), size()}; }
+
+ private:
+  struct Free {
+    void operator()(T* memory) const { std::free(memory); }
+  };
+  std::unique_ptr<T, Free> data_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace voxseg

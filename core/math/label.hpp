@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+namespace voxseg {
+
+/// Class k, counted from 0, has label k + 1.
+using Label = std::uint8_t;
+
+/// Masked out, or no data. No pass reads such a voxel's sample or changes its label.
+constexpr Label kOutside = 0;
+
+constexpr int kMaxClasses = 255;
+
+}  // namespace voxseg

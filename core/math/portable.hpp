@@ -1,0 +1,103 @@
+// Arithmetic that gives the same bits on every CPU and GPU. It uses only operations that IEEE 754
+// defines exactly, and the build forbids the compilers to fuse or reorder them.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define VOXSEG_HOST_DEVICE __host__ __device__ __forceinline__
+#else
+#define VOXSEG_HOST_DEVICE [[gnu::always_inline]] inline
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define VOXSEG_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define VOXSEG_UNROLL
+#else
+#define VOXSEG_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+namespace voxseg {
+
+/// Bits per nat. Costs are kept in bits, where exp and log are cheapest.
+constexpr double kLog2E = 1.4426950408889634;
+
+VOXSEG_HOST_DEVICE std::uint32_t bits_of(float value) {
+#ifdef __CUDA_ARCH__
+  return __float_as_uint(value);
+#else
+  return __builtin_bit_cast(std::uint32_t, value);
+#endif
+}
+
+VOXSEG_HOST_DEVICE float float_of(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __uint_as_float(bits);
+#else
+  return __builtin_bit_cast(float, bits);
+#endif
+}
+
+/// Gives `floor` for NaN.
+VOXSEG_HOST_DEVICE float at_least(float value, float floor) {
+#ifdef __CUDA_ARCH__
+  return fmaxf(value, floor);
+#else
+  return value > floor ? value : floor;
+#endif
+}
+
+/// Gives `ceiling` for NaN.
+VOXSEG_HOST_DEVICE float at_most(float value, float ceiling) {
+#ifdef __CUDA_ARCH__
+  return fminf(value, ceiling);
+#else
+  return value < ceiling ? value : ceiling;
+#endif
+}
+
+/// 1.5 * 2^23. Adding it to a float below 2^22 leaves the nearest integer in the low bits, at a
+/// fraction of the cost of a conversion.
+constexpr float kRoundingShift = 12582912.0F;
+
+/// a * b to the nearest integer, in two's complement. Needs |a * b| < 2^22.
+VOXSEG_HOST_DEVICE std::uint32_t rounded_product(float a, float b) {
+  return bits_of(fmaf(a, b, kRoundingShift)) - bits_of(kRoundingShift);
+}
+
+/// 1 / x for a normal x > 0, to 2e-7, by Newton's method. A GPU's exact division takes a branch.
+VOXSEG_HOST_DEVICE float portable_reciprocal(float x) {
+  const float guess = float_of(0x7EF311C7 - bits_of(x));
+  const float error = fmaf(-x, guess, 1.0F);
+  const float better = fmaf(guess, fmaf(error, error, error), guess);
+  return fmaf(better, fmaf(-x, better, 1.0F), better);
+}
+
+/// 2^x for x <= 0, to a relative error of 3e-6. Exact at 0; never below 2^-40.
+VOXSEG_HOST_DEVICE float portable_exp2(float x) {
+  x = at_least(x, -40.0F);
+  const float shifted = x + kRoundingShift;
+  const float fraction = x - (shifted - kRoundingShift);
+  float power = fmaf(0.00958285322F, fraction, 0.0559064262F);
+  power = fmaf(power, fraction, 0.240240986F);
+  power = fmaf(power, fraction, 0.693124193F);
+  power = fmaf(power, fraction, 1.0F);
+  return float_of(bits_of(power) + (bits_of(shifted) << 23));
+}
+
+/// log2(x) for a normal x > 0, to an absolute error of 3e-6 before rounding. Exact at powers of 2.
+VOXSEG_HOST_DEVICE float portable_log2(float x) {
+  constexpr std::uint32_t kRootOfHalf = 0x3F3504F3;
+  const std::int32_t exponent = static_cast<std::int32_t>(bits_of(x) - kRootOfHalf) >> 23;
+  const float rest = float_of(bits_of(x) - (static_cast<std::uint32_t>(exponent) << 23)) - 1.0F;
+  float series = fmaf(-0.20659182F, rest, 0.322154924F);
+  series = fmaf(series, rest, -0.367489996F);
+  series = fmaf(series, rest, 0.479348008F);
+  series = fmaf(series, rest, -0.721131857F);
+  series = fmaf(series, rest, 1.44271348F);
+  return fmaf(series, rest, static_cast<float>(exponent));
+}
+
+}  // namespace voxseg

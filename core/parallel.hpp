@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+namespace voxseg {
+
+/// The cores that this process may use.
+int available_threads();
+
+/// Runs `work`, whose parallel loops get `threads` threads.
+void with_threads(int threads, const std::function<void()>& work);
+
+/// The number of threads that a parallel loop would get here.
+int current_threads();
+
+/// Items [begin, end) of a loop.
+struct Range {
+  std::size_t begin;
+  std::size_t end;
+
+  [[nodiscard]] std::size_t size() const { return end - begin; }
+};
+
+constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) {
+  return (count + divisor - 1) / divisor;
+}
+
+/// Voxels in a piece of a parallel loop: enough to hide the cost of scheduling it.
+constexpr std::size_t kVoxelsPerPiece = std::size_t{1} << 16;
+
+/// Calls `body` in parallel on pieces of `piece_size` items. The pieces do not depend on the number
+/// of threads.
+void for_pieces(std::size_t items, std::size_t piece_size, const std::function<void(Range)>& body);
+
+/// The result of `body` for each piece, in order, so that adding them up gives the same bits with
+/// any number of threads.
+template <class Body>
+auto map_pieces(std::size_t items, std::size_t piece_size, const Body& body) {
+  std::vector<decltype(body(Range{}))> results(divide_up(items, piece_size));
+  for_pieces(items, piece_size,
+             [&](Range piece) { results[piece.begin / piece_size] = body(piece); });
+  return results;
+}
+
+/// A piece size that gives at most `pieces` pieces, for loops whose results are large.
+std::size_t coarse_piece_size(std::size_t voxels, std::size_t pieces);
+
+}  // namespace voxseg

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+
+namespace voxseg {
+
+/// Wall-clock time, for reports only: no result may depend on it.
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace voxseg
