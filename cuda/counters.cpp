@@ -1,0 +1,35 @@
+#include "cuda/counters.hpp"
+
+#include <utility>
+
+namespace voxseg::cuda {
+
+Counters::Counters(Launcher& launcher) : taken_(counters_for(kMaxClasses)) {
+  launcher.select();
+  device_ = allocate_on_device<Counter>(taken_.size());
+  fetched_ = allocate_pinned<Counter>(taken_.size());
+  Planner planner = launcher.planner(1);
+  launcher.run("the clearing of counters", planner, 1, [&](Launcher::Queue& queue, Range) {
+    queue.zero(device_.get(), taken_.size() * sizeof(Counter));
+    fetch(queue, kMaxClasses);  // The first copy is slow, and must not be timed with a kernel.
+  });
+}
+
+void Counters::fetch(Launcher::Queue& queue, unsigned classes) {
+  queue.copy(fetched_.get(), device_.get(), counters_for(classes) * sizeof(Counter));
+}
+
+Moments Counters::take(unsigned classes) {
+  const auto moved = [&](unsigned index) {
+    const Counter now = fetched_.get()[index];
+    return static_cast<std::int64_t>(now - std::exchange(taken_[index], now));
+  };
+  Moments moments{.classes = {}, .cost = moved(kTotalCounter)};
+  for (unsigned k = 0; k < classes; ++k) {
+    const unsigned first = kFirstClassCounter + kCountersPerClass * k;
+    moments.classes.push_back({moved(first), moved(first + 1), moved(first + 2)});
+  }
+  return moments;
+}
+
+}  // namespace voxseg::cuda

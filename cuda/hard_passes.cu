@@ -1,0 +1,103 @@
+// The passes that give each voxel wholly to one class: k-means, class sums by label, and labelling.
+// Layout: cuda/tile.cuh. Each reads a sample and a label per voxel (3 or 5 bytes); labelling also
+// writes the label.
+#include "cuda/tile.cuh"
+
+namespace voxseg::cuda {
+namespace {
+
+/// The label of the first class with the least `measure`, for each of the lane's voxels.
+template <class Measure>
+__device__ void choose_least(const LaneVoxels& lane, const ClassTable& classes,
+                             const Measure& measure, std::uint32_t (&chosen)[kLaneVoxels]) {
+  float least[kLaneVoxels];
+#pragma unroll
+  for (unsigned i = 0; i < kLaneVoxels; ++i) {
+    least[i] = measure(classes.terms[0], lane.samples[i]);
+    chosen[i] = 1;
+  }
+#pragma unroll 1
+  for (unsigned label = 2; label <= classes.count; ++label) {
+    const ClassTerm term = classes.terms[label - 1];
+#pragma unroll
+    for (unsigned i = 0; i < kLaneVoxels; ++i) {
+      const float value = measure(term, lane.samples[i]);
+      if (value < least[i]) chosen[i] = label;
+      least[i] = at_most(value, least[i]);
+    }
+  }
+}
+
+enum class Owner { nearest, labelled };
+
+template <class Sample, Owner kOwner>
+__global__ void __launch_bounds__(kBlockThreads)
+    sum_by_owner(const __grid_constant__ TileArguments arguments) {
+  __shared__ TermsByLabel terms;
+  terms.load(arguments.classes);
+  BlockSums sums(arguments.classes.count);
+  for_tiles<Sample>(arguments, [&](const LaneVoxels& lane) {
+    std::uint32_t owners[kLaneVoxels];
+    if constexpr (kOwner == Owner::nearest) {
+      choose_least(
+          lane, arguments.classes, [](ClassTerm term, float x) { return distance(term, x); },
+          owners);
+    }
+    float deviations[kLaneVoxels];
+#pragma unroll
+    for (unsigned i = 0; i < kLaneVoxels; ++i) {
+      if constexpr (kOwner == Owner::labelled) owners[i] = lane.label(i);
+      if (!lane.counted[i]) owners[i] = kOutside;
+      deviations[i] = deviation(terms[owners[i]], lane.samples[i]);
+    }
+#pragma unroll 1
+    for (unsigned label = 1; label <= arguments.classes.count; ++label) {
+      PartialMoments partial;
+#pragma unroll
+      for (unsigned i = 0; i < kLaneVoxels; ++i) {
+        if (owners[i] == label) add_moments(partial, kWholeShare, deviations[i]);
+      }
+      sums.add_class(label - 1, partial);
+    }
+  });
+  sums.flush(arguments.counters);
+}
+
+template <class Sample>
+__global__ void __launch_bounds__(kBlockThreads)
+    assign_cheapest(const __grid_constant__ TileArguments arguments) {
+  for_tiles<Sample>(arguments, [&](const LaneVoxels& lane) {
+    std::uint32_t chosen[kLaneVoxels];
+    choose_least(
+        lane, arguments.classes, [](ClassTerm term, float x) { return cost(term, x); }, chosen);
+#pragma unroll
+    for (unsigned quad = 0; quad < kLaneQuads; ++quad) {
+      std::uint32_t word = 0;
+#pragma unroll
+      for (unsigned i = 4 * quad; i < 4 * quad + 4; ++i) {
+        if (lane.label(i) != kOutside) word |= chosen[i] << i % 4 * 8;
+      }
+      *reinterpret_cast<std::uint32_t*>(arguments.voxels.labels + lane.start_of(quad)) = word;
+    }
+  });
+}
+
+}  // namespace
+
+Kernel<TileArguments> nearest_moments_kernel(SampleType type) {
+  return by_sample_type("a k-means pass", type, sum_by_owner<std::uint16_t, Owner::nearest>,
+                        sum_by_owner<float, Owner::nearest>);
+}
+
+Kernel<TileArguments> label_moments_kernel(SampleType type) {
+  return by_sample_type("a pass over the classes", type,
+                        sum_by_owner<std::uint16_t, Owner::labelled>,
+                        sum_by_owner<float, Owner::labelled>);
+}
+
+Kernel<TileArguments> assign_kernel(SampleType type) {
+  return by_sample_type("a labelling pass", type, assign_cheapest<std::uint16_t>,
+                        assign_cheapest<float>);
+}
+
+}  // namespace voxseg::cuda

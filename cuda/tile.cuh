@@ -1,0 +1,108 @@
+// The layout of the passes in which a voxel does not look at its neighbours.
+//
+// A warp takes a tile of 512 voxels and strides through the launch's tiles. A lane holds four quads
+// of the tile, 128 voxels apart, so that every load of the warp is contiguous.
+#pragma once
+
+#include "cuda/warp.cuh"
+
+namespace voxseg::cuda {
+
+constexpr unsigned kLaneVoxels = kTileVoxels / kWarpLanes;
+constexpr unsigned kLaneQuads = kLaneVoxels / 4;
+static_assert(kTileVoxels <= kMaxTermsIn32Bits);
+
+/// One lane's part of a tile.
+struct LaneVoxels {
+  /// Clamped to the window.
+  float samples[kLaneVoxels];
+  /// Whether the voxel takes part in fits.
+  bool counted[kLaneVoxels];
+  /// Four labels to a word.
+  std::uint32_t labels[kLaneQuads];
+  std::uint64_t first_voxel;
+
+  __device__ std::uint64_t start_of(unsigned quad) const {
+    return first_voxel + quad * 4 * kWarpLanes;
+  }
+  __device__ std::uint32_t label(unsigned i) const { return byte_of(labels[i / 4], i % 4); }
+};
+
+/// Calls `visit(LaneVoxels&)` in every lane, for each of the warp's tiles that has a voxel inside.
+template <class Sample, class Visit>
+__device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
+  const DeviceVoxels voxels = arguments.voxels;
+  const unsigned warp = blockIdx.x * kBlockWarps + threadIdx.x / kWarpLanes;
+  for (std::uint64_t tile = arguments.first_tile + warp; tile < arguments.end_tile;
+       tile += gridDim.x * kBlockWarps) {
+    LaneVoxels lane;
+    lane.first_voxel = tile * kTileVoxels + 4 * (threadIdx.x % kWarpLanes);
+    std::uint32_t any = 0;
+#pragma unroll
+    for (unsigned quad = 0; quad < kLaneQuads; ++quad) {
+      const std::uint64_t start = lane.start_of(quad);
+      lane.labels[quad] = *reinterpret_cast<const std::uint32_t*>(voxels.labels + start);
+      load_quad(static_cast<const Sample*>(voxels.samples) + start, &lane.samples[4 * quad]);
+      any |= lane.labels[quad];
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kLaneVoxels; ++i) {
+      const float clamped = clamp_to(voxels.window, lane.samples[i]);
+      lane.counted[i] =
+          clamped == lane.samples[i] && (lane.labels[i / 4] & 0xFFU << i % 4 * 8) != 0;
+      lane.samples[i] = clamped;
+    }
+    if (__any_sync(kAllLanes, any != 0)) visit(lane);
+  }
+}
+
+/// A block's sums. Each warp has 64-bit counters of its own in dynamic shared memory, which it adds
+/// to once a tile; the block adds them to the global ones once, at its end.
+class BlockSums {
+ public:
+  /// Every thread of the block must call it.
+  __device__ explicit BlockSums(unsigned classes) : count_(counters_for(classes)) {
+    extern __shared__ Counter shared_counters[];
+    block_ = shared_counters;
+    warp_ = block_ + threadIdx.x / kWarpLanes * count_;
+    for (unsigned i = threadIdx.x; i < kBlockWarps * count_; i += kBlockThreads) block_[i] = 0;
+    __syncthreads();
+  }
+
+  /// Every lane must call these, with its sums over one tile.
+  __device__ void add_total(std::uint32_t partial) {
+    const std::uint32_t sum = warp_sum(partial);
+    if (threadIdx.x % kWarpLanes == 0) warp_[kTotalCounter] += widen(sum);
+  }
+  __device__ void add_class(unsigned k, const PartialMoments& partial) {
+    const std::uint32_t weight = warp_sum(partial.weight);
+    const std::uint32_t first = warp_sum(partial.first);
+    const std::uint32_t second = warp_sum(partial.second);
+    const unsigned lane = threadIdx.x % kWarpLanes;
+    if (lane < kCountersPerClass) {
+      warp_[kFirstClassCounter + kCountersPerClass * k + lane] +=
+          widen(lane == 0 ? weight : (lane == 1 ? first : second));
+    }
+  }
+
+  /// Every thread of the block must call it.
+  __device__ void flush(Counter* counters) const {
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < count_; i += kBlockThreads) {
+      Counter sum = 0;
+      for (unsigned warp = 0; warp < kBlockWarps; ++warp) sum += block_[warp * count_ + i];
+      if (sum != 0) atomicAdd(&counters[i], sum);
+    }
+  }
+
+ private:
+  __device__ static Counter widen(std::uint32_t sum) {
+    return static_cast<Counter>(static_cast<std::int64_t>(static_cast<std::int32_t>(sum)));
+  }
+
+  unsigned count_;
+  Counter* block_;
+  Counter* warp_;
+};
+
+}  // namespace voxseg::cuda

@@ -1,0 +1,73 @@
+// Small pieces that several kernels share.
+#pragma once
+
+#include "cuda/kernels.hpp"
+
+namespace voxseg::cuda {
+
+constexpr unsigned kAllLanes = 0xFFFFFFFF;
+constexpr std::uint32_t kEachByte = 0x01010101;
+
+/// Every lane must call it, and gets the sum.
+__device__ inline std::uint32_t warp_sum(std::uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(kAllLanes, value);
+#else
+  for (unsigned offset = kWarpLanes / 2; offset > 0; offset /= 2) {
+    value += __shfl_xor_sync(kAllLanes, value, offset);
+  }
+  return value;
+#endif
+}
+
+__device__ inline std::uint32_t byte_of(std::uint32_t word, unsigned index) {
+  return __byte_perm(word, 0, 0x4440 + index);
+}
+
+/// Four consecutive samples, from an address that is a multiple of their size.
+__device__ inline void load_quad(const float* samples, float* values) {
+  const float4 quad = __ldg(reinterpret_cast<const float4*>(samples));
+  values[0] = quad.x;
+  values[1] = quad.y;
+  values[2] = quad.z;
+  values[3] = quad.w;
+}
+
+__device__ inline void load_quad(const std::uint16_t* samples, float* values) {
+  const uint2 quad = __ldg(reinterpret_cast<const uint2*>(samples));
+  // A code under the exponent of 2^23 is that float plus the code: cheaper than a conversion.
+  constexpr float kTwoTo23 = 8388608.0F;
+  values[0] = float_of(__byte_perm(quad.x, bits_of(kTwoTo23), 0x7610)) - kTwoTo23;
+  values[1] = float_of(__byte_perm(quad.x, bits_of(kTwoTo23), 0x7632)) - kTwoTo23;
+  values[2] = float_of(__byte_perm(quad.y, bits_of(kTwoTo23), 0x7610)) - kTwoTo23;
+  values[3] = float_of(__byte_perm(quad.y, bits_of(kTwoTo23), 0x7632)) - kTwoTo23;
+}
+
+/// The class terms in shared memory, indexed by label, for threads that each want another class.
+class TermsByLabel {
+ public:
+  /// Every thread of the block must call it. kOutside gets the first class's term.
+  __device__ void load(const ClassTable& classes) {
+    for (unsigned label = threadIdx.x; label <= classes.count; label += kBlockThreads) {
+      const ClassTerm term = classes.terms[max(label, 1U) - 1];
+      terms_[label] = make_float4(term.mean, term.scale, term.bias, 0);
+    }
+    __syncthreads();
+  }
+
+  __device__ ClassTerm operator[](std::uint32_t label) const {
+    const float4 term = terms_[label];
+    return {term.x, term.y, term.z};
+  }
+
+ private:
+  float4 terms_[kMaxClasses + 1];
+};
+
+template <class Arguments>
+Kernel<Arguments> by_sample_type(const char* name, SampleType type, void (*for_codes)(Arguments),
+                                 void (*for_reals)(Arguments)) {
+  return {name, reinterpret_cast<const void*>(type == SampleType::code ? for_codes : for_reals)};
+}
+
+}  // namespace voxseg::cuda
