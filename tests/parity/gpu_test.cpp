@@ -1,0 +1,100 @@
+// The tests that need a GPU. Those tagged [small] are quick enough for compute-sanitizer.
+#include "cuda/gpu.hpp"
+
+#include <cstdio>
+
+#include "core/cpu/cpu_device.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "tests/parity/parity.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/catch_main.hpp"
+
+namespace voxseg::test {
+namespace {
+
+constexpr double kUsualBudgetMs = 50;
+/// No chunk can keep this, so every chunk is the smallest that the planner makes.
+constexpr double kImpossibleBudgetMs = 1e-4;
+
+TEST_CASE("the GPU's passes agree with the reference") {
+  const auto gpu = cuda::open_gpu(0, kUsualBudgetMs);
+  for_awkward_cases([&](auto... trial) { check_against_reference(*gpu, trial...); });
+}
+
+TEST_CASE("the GPU's passes give the CPU's bits", "[small]") {
+  const auto gpu = cuda::open_gpu(0, kUsualBudgetMs);
+  const auto cpu = cpu::open_cpu();
+  for_awkward_cases([&](auto... trial) { check_same_passes(*gpu, *cpu, trial...); });
+}
+
+TEST_CASE("chunk sizes do not change the bits") {
+  const auto gpu = cuda::open_gpu(0, GENERATE(kImpossibleBudgetMs, kUsualBudgetMs));
+  const auto cpu = cpu::open_cpu();
+  for (const Extent extent : {Extent{530, 67, 59}, Extent{5, 701, 403}, Extent{70001, 5, 3}}) {
+    check_same_passes(*gpu, *cpu, extent, 3, Storage::floats, 26);
+    check_same_passes(*gpu, *cpu, extent, 11, Storage::codes, 26);
+  }
+}
+
+TEST_CASE("a small budget cuts a pass into more launches") {
+  Trial trial = make_trial({512, 128, 64}, 3, Storage::codes, 26, 1);
+  const auto launches_within = [&](double budget_ms) {
+    const auto gpu = cuda::open_gpu(0, budget_ms);
+    const auto backend = gpu->load(trial.voxels());
+    for (int sweep = 0; sweep < 5; ++sweep) backend->sweep(trial.terms, trial.rule);
+    CHECK(gpu->launch_record().longest_ms > 0);
+    return gpu->launch_record().launches;
+  };
+  CHECK(launches_within(kImpossibleBudgetMs) > launches_within(1e6));
+}
+
+TEST_CASE("whole segmentations are the same on the GPU and the CPU") {
+  const Extent extent =
+      GENERATE(Extent{512, 512, 76}, Extent{511, 513, 77}, Extent{600, 500, 1}, Extent{1, 1, 50});
+  const Storage storage = GENERATE(Storage::codes, Storage::floats);
+  CAPTURE(to_string(extent), storage);
+  Image image = phantom_image(extent, 3, storage);
+  const std::string digest = segment_on(*cpu::open_cpu(), image).labels_digest;
+  for (const double budget_ms : {kUsualBudgetMs, 0.2}) {
+    std::fill(image.labels.begin(), image.labels.end(), 1);
+    const Segmentation result = segment_on(*cuda::open_gpu(0, budget_ms), image);
+    CHECK(result.labels_digest == digest);
+    CHECK(result.launches.launches > 0);
+  }
+}
+
+TEST_CASE("voxels beyond 2^32 are reached", "[.][huge]") {
+  const Extent extent{2048, 2048, 1030};
+  Image image{
+      Grid{extent}, Buffer<std::uint16_t>(extent.voxels()), {}, Buffer<Label>(extent.voxels())};
+  auto& codes = std::get<Buffer<std::uint16_t>>(image.samples);
+  for_pieces(codes.size(), kVoxelsPerPiece, [&](Range piece) {
+    for (std::size_t i = piece.begin; i < piece.end; ++i) {
+      codes[i] = static_cast<std::uint16_t>(i / 1500000000 * 100 + (i * 0x9E3779B97F4A7C15 >> 57));
+      image.labels[i] = 1;
+    }
+  });
+  const SegmentOptions options{.mrf = {.beta = 0.2, .max_sweeps = 2}};
+  const std::string digest =
+      segment_on(*cuda::open_gpu(0, kUsualBudgetMs), image, options).labels_digest;
+  CHECK(image.labels[extent.voxels() - 1] == 3);
+  CHECK(segment_on(*cpu::open_cpu(), image, options).labels_digest == digest);
+}
+
+TEST_CASE("a GPU that does not exist is a device error, and leaves the others usable") {
+  CHECK_THROWS_AS(cuda::open_gpu(999, kUsualBudgetMs), Error);
+  CHECK(cuda::open_gpu(0, kUsualBudgetMs)->name() == "cuda:0");
+}
+
+}  // namespace
+}  // namespace voxseg::test
+
+int main(int argc, char** argv) {
+  const voxseg::cuda::GpuSurvey survey = voxseg::cuda::survey_gpus();
+  if (survey.gpus.empty()) {
+    std::printf("skipped: %s\n", survey.absence.c_str());
+    return 77;
+  }
+  return voxseg::test::run_tests(argc, argv);
+}
