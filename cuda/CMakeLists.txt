@@ -32,6 +32,7 @@ add_library(voxseg_cuda STATIC
   survey.cpp
   hard_passes.cu
   mixture_pass.cu
+  publish.cu
   sweep.cu)
 # The kernels keep to C++17, because CMake before 3.25.2 does not know that nvcc has C++20.
 set_target_properties(voxseg_cuda PROPERTIES CUDA_STANDARD 17)

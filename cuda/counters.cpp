@@ -11,12 +11,12 @@ Counters::Counters(Launcher& launcher) : taken_(counters_for(kMaxClasses)) {
   Planner planner = launcher.planner(1);
   launcher.run("the clearing of counters", planner, 1, [&](Launcher::Queue& queue, Range) {
     queue.zero(device_.get(), taken_.size() * sizeof(Counter));
-    fetch(queue, kMaxClasses);  // The first copy is slow, and must not be timed with a kernel.
   });
 }
 
 void Counters::fetch(Launcher::Queue& queue, unsigned classes) {
-  queue.copy(fetched_.get(), device_.get(), counters_for(classes) * sizeof(Counter));
+  PublishArguments arguments{device_.get(), fetched_.get(), counters_for(classes)};
+  queue.launch(publish_kernel(), 1, 0, arguments);
 }
 
 Moments Counters::take(unsigned classes) {

@@ -15,7 +15,7 @@ class Counters {
 
   [[nodiscard]] Counter* on_device() const { return device_.get(); }
 
-  /// Queues the copy to the host. It belongs in a pass's last chunk.
+  /// Queues their transfer to the host. It belongs in a pass's last chunk.
   void fetch(Launcher::Queue& queue, unsigned classes);
 
   /// What the pass added, once it has finished. The total comes as `Moments::cost`.

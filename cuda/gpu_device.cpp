@@ -1,3 +1,5 @@
+
+
 // The CUDA back end: turns each pass into chunks of launches.
 #include <algorithm>
 #include <bit>
@@ -116,7 +118,9 @@ std::uint64_t GpuBackend::sweep(ClassTerms terms, const SweepRule& rule) {
         arguments.first_z = narrow(rows.z(row - colour_start));
         arguments.rows_per_slice = narrow(rows.per_slice());
         arguments.rows = narrow(std::min(end - row, kMaxRowsPerLaunch));
-        queue.launch(kernel, divide_up(arguments.rows, rows_per_block), 0, arguments);
+        queue.launch(kernel,
+                     std::min(divide_up(arguments.rows, rows_per_block), plan.resident_blocks), 0,
+                     arguments);
       }
       colour_start += rows.count();
     }

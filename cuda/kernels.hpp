@@ -53,6 +53,14 @@ VOXSEG_HOST_DEVICE constexpr unsigned counters_for(unsigned classes) {
   return kFirstClassCounter + kCountersPerClass * classes;
 }
 
+struct PublishArguments {
+  const Counter* on_device;
+  Counter* on_host;
+  unsigned count;
+};
+
+Kernel<PublishArguments> publish_kernel();
+
 struct TileArguments {
   DeviceVoxels voxels;
   std::uint64_t first_tile;

@@ -7,19 +7,25 @@ namespace voxseg::cuda {
 
 void Launcher::Queue::launch(const char* name, const void* entry, std::size_t blocks,
                              std::size_t shared_bytes, void* arguments) {
-  check(cudaLaunchKernel(entry, dim3(static_cast<unsigned>(blocks)), dim3(kBlockThreads),
-                         &arguments, shared_bytes, stream_),
-        std::string("launching ") + name);
+  cudaLaunchAttribute early_start{};
+  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early_start.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{.gridDim = dim3(static_cast<unsigned>(blocks)),
+                                  .blockDim = dim3(kBlockThreads),
+                                  .dynamicSmemBytes = shared_bytes,
+                                  .stream = stream_,
+                                  .attrs = &early_start,
+                                  .numAttrs = kernels_overlap_ && launches_ > 0 ? 1U : 0U};
+  check(cudaLaunchKernelExC(&config, entry, &arguments), std::string("launching ") + name);
   ++launches_;
-}
-
-void Launcher::Queue::copy(void* to, const void* from, std::size_t bytes) {
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying");
 }
 
 void Launcher::Queue::copy_rows(Pitched<void> to, Pitched<const void> from, std::size_t width,
                                 std::size_t rows) {
-  if (to.pitch == width && from.pitch == width) return copy(to.start, from.start, width * rows);
+  if (to.pitch == width && from.pitch == width) {
+    return check(cudaMemcpyAsync(to.start, from.start, width * rows, cudaMemcpyDefault, stream_),
+                 "copying");
+  }
   check(cudaMemcpy2DAsync(to.start, to.pitch, from.start, from.pitch, width, rows,
                           cudaMemcpyDefault, stream_),
         "copying rows");
@@ -35,6 +41,10 @@ Launcher::Launcher(int device, double budget_ms) : device_(device), budget_ms_(b
   check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device),
         "counting multiprocessors");
   multiprocessors_ = static_cast<std::size_t>(count);
+  // What counts is the architecture that the kernels were compiled for, not the card's own.
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, publish_kernel().entry), "loading a kernel");
+  kernels_overlap_ = compiled.ptxVersion >= 90;
   stream_ = create_stream();
   started_ = create_event();
   finished_ = create_event();
@@ -57,7 +67,7 @@ void Launcher::run(const char* name, Planner& planner, std::size_t units,
   select();
   const std::string doing = std::string("running ") + name;
   planner.run(units, [&](Range chunk) {
-    Queue queue(stream_.get());
+    Queue queue(stream_.get(), kernels_overlap_);
     check(cudaEventRecord(started_.get(), stream_.get()), doing);
     enqueue(queue, chunk);
     check(cudaEventRecord(finished_.get(), stream_.get()), doing);

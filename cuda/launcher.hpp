@@ -30,17 +30,18 @@ class Launcher {
                 Arguments& arguments) {
       launch(kernel.name, kernel.entry, blocks, shared_bytes, &arguments);
     }
-    void copy(void* to, const void* from, std::size_t bytes);
     void copy_rows(Pitched<void> to, Pitched<const void> from, std::size_t width, std::size_t rows);
     void zero(void* memory, std::size_t bytes);
 
    private:
     friend class Launcher;
-    explicit Queue(cudaStream_t stream) : stream_(stream) {}
+    Queue(cudaStream_t stream, bool kernels_overlap)
+        : stream_(stream), kernels_overlap_(kernels_overlap) {}
     void launch(const char* name, const void* entry, std::size_t blocks, std::size_t shared_bytes,
                 void* arguments);
 
     cudaStream_t stream_;
+    bool kernels_overlap_;
     std::uint64_t launches_ = 0;
   };
 
@@ -69,6 +70,8 @@ class Launcher {
   int device_;
   double budget_ms_;
   std::size_t multiprocessors_ = 0;
+  /// See `await_previous_kernel` in cuda/warp.cuh.
+  bool kernels_overlap_ = false;
   Stream stream_;
   Event started_;
   Event finished_;

@@ -1,10 +1,11 @@
 // The Metropolis sweep: one launch updates rows of one (y, z) parity, even x and then odd x.
 //
 // A lane owns a cell of 16 voxels, and up to 32 lanes share a row; a longer row takes several
-// segments. The lane loads its cell from the nine rows around it and regroups the labels by x into
-// columns, each of which serves three voxels. Columns and labels at a cell's ends come from the
-// next lane. Per voxel it moves a sample, a label in and a label out (4 or 6 bytes), and 8 bytes of
-// neighbours that the caches mostly hold; it is bound by integer arithmetic.
+// segments, and the blocks stride through the rows. The lane loads its cell from the nine rows
+// around it and regroups the labels by x into columns, each of which serves three voxels. Columns
+// and labels at a cell's ends come from the next lane. Per voxel it moves a sample, a label in and
+// a label out (4 or 6 bytes), and 8 bytes of neighbours that the caches mostly hold; it is bound by
+// integer arithmetic.
 #include "cuda/neighbours.cuh"
 
 namespace voxseg::cuda {
@@ -189,8 +190,8 @@ __device__ std::int32_t loyalty_of(const Surroundings& around, unsigned i, uint2
 
 /// Updates a cell, and returns how many of its voxels changed. Every lane must call it.
 template <class Sample, class Votes>
-__device__ std::uint32_t sweep_cell(const SweepArguments& arguments, const TermsByLabel& terms,
-                                    const Votes& votes, const Row& row, const Cell& cell) {
+__device__ std::uint32_t sweep_cell(const SweepArguments& arguments, const Votes& votes,
+                                    const Row& row, const Cell& cell) {
   const SweepRule& rule = arguments.rule;
   const std::uint32_t classes = arguments.classes.count;
   Label* labels = arguments.voxels.labels + row.start + cell.x;
@@ -212,10 +213,11 @@ __device__ std::uint32_t sweep_cell(const SweepArguments& arguments, const Terms
     const std::uint32_t spread = spread_word(word_of(random[i / 4], i % 4), classes);
     const std::uint32_t proposed = propose(spread, current, classes);
     const float sample = clamp_to(arguments.voxels.window, samples[i]);
-    const float room =
-        slack(rule, spread, cost(terms[current], sample), cost(terms[proposed], sample));
-    const auto loyalty = loyalty_of<Votes>(around, i, votes.ballot(current, proposed), row);
-    if (accepts(rule, loyalty, room) & (current != kOutside)) around.labels[i + 1] = proposed;
+    const Move move = votes.move(current, proposed);
+    const float room = slack(rule, spread, cost(move.from, sample), cost(move.to, sample));
+    if (accepts(rule, loyalty_of<Votes>(around, i, move.ballot, row), room)) {
+      around.labels[i + 1] = proposed;
+    }
   };
 
   // An odd voxel follows as soon as both its even neighbours are done, which frees their registers.
@@ -242,18 +244,13 @@ __device__ std::uint32_t sweep_cell(const SweepArguments& arguments, const Terms
   return changed;
 }
 
+/// Updates a row, and returns how many of this lane's voxels changed. Every lane must call it.
 template <class Sample, class Votes>
-__global__ void __launch_bounds__(kBlockThreads)
-    sweep_rows(const __grid_constant__ SweepArguments arguments) {
-  __shared__ Votes votes;
-  __shared__ TermsByLabel terms;
-  votes.load();
-  terms.load(arguments.classes);
-  const std::uint32_t thread = blockIdx.x * kBlockThreads + threadIdx.x;
+__device__ std::uint32_t sweep_row(const SweepArguments& arguments, const Votes& votes,
+                                   const Row& row) {
   const std::uint32_t log2_lanes = arguments.log2_row_lanes;
-  const Row row = find_row(arguments, thread >> log2_lanes);
   const std::uint32_t last_lane = (1U << log2_lanes) - 1;
-  const std::uint32_t lane = thread & last_lane;
+  const std::uint32_t lane = threadIdx.x & last_lane;
   const std::uint32_t last_cell = arguments.pitch / kCellVoxels - 1;
 
   // Right to left: a segment's last voxel is odd and must see the next segment's first one updated,
@@ -265,8 +262,25 @@ __global__ void __launch_bounds__(kBlockThreads)
                     index == 0 ? Beyond::nothing : (lane == 0 ? Beyond::segment : Beyond::lane),
                     index >= last_cell ? Beyond::nothing
                                        : (lane == last_lane ? Beyond::segment : Beyond::lane)};
-    changed += sweep_cell<Sample>(arguments, terms, votes, row, cell);
+    changed += sweep_cell<Sample>(arguments, votes, row, cell);
     __syncwarp();
+  }
+  return changed;
+}
+
+/// Four blocks to a multiprocessor leave a thread 128 registers, which hold a cell without spills.
+template <class Sample, class Votes>
+__global__ void __launch_bounds__(kBlockThreads, 4)
+    sweep_rows(const __grid_constant__ SweepArguments arguments) {
+  __shared__ Votes votes;
+  votes.load(arguments.classes);
+  await_previous_kernel();
+  const std::uint32_t log2_lanes = arguments.log2_row_lanes;
+  std::uint32_t changed = 0;
+  for (std::uint32_t first = blockIdx.x * kBlockThreads; first >> log2_lanes < arguments.rows;
+       first += gridDim.x * kBlockThreads) {
+    const Row row = find_row(arguments, (first + threadIdx.x) >> log2_lanes);
+    changed += sweep_row<Sample>(arguments, votes, row);
   }
   changed = warp_sum(changed);
   if (threadIdx.x % kWarpLanes == 0 && changed != 0) {

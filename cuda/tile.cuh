@@ -33,6 +33,7 @@ template <class Sample, class Visit>
 __device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
   const DeviceVoxels voxels = arguments.voxels;
   const unsigned warp = blockIdx.x * kBlockWarps + threadIdx.x / kWarpLanes;
+  await_previous_kernel();
   for (std::uint64_t tile = arguments.first_tile + warp; tile < arguments.end_tile;
        tile += gridDim.x * kBlockWarps) {
     LaneVoxels lane;

@@ -8,6 +8,15 @@ namespace voxseg::cuda {
 constexpr unsigned kAllLanes = 0xFFFFFFFF;
 constexpr std::uint32_t kEachByte = 0x01010101;
 
+/// A kernel may start while the one before it in its chunk is finishing, and must call this before
+/// it touches labels or counters. It also lets the next kernel start early in its turn.
+__device__ inline void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
+#endif
+}
+
 /// Every lane must call it, and gets the sum.
 __device__ inline std::uint32_t warp_sum(std::uint32_t value) {
 #if __CUDA_ARCH__ >= 800
@@ -24,9 +33,10 @@ __device__ inline std::uint32_t byte_of(std::uint32_t word, unsigned index) {
   return __byte_perm(word, 0, 0x4440 + index);
 }
 
-/// Four consecutive samples, from an address that is a multiple of their size.
+/// Four consecutive samples, from an address that is a multiple of their size. Samples are read
+/// once a pass, so they are loaded as a stream, which leaves the cache to the labels.
 __device__ inline void load_quad(const float* samples, float* values) {
-  const float4 quad = __ldg(reinterpret_cast<const float4*>(samples));
+  const float4 quad = __ldcs(reinterpret_cast<const float4*>(samples));
   values[0] = quad.x;
   values[1] = quad.y;
   values[2] = quad.z;
@@ -34,7 +44,7 @@ __device__ inline void load_quad(const float* samples, float* values) {
 }
 
 __device__ inline void load_quad(const std::uint16_t* samples, float* values) {
-  const uint2 quad = __ldg(reinterpret_cast<const uint2*>(samples));
+  const uint2 quad = __ldcs(reinterpret_cast<const uint2*>(samples));
   // A code under the exponent of 2^23 is that float plus the code: cheaper than a conversion.
   constexpr float kTwoTo23 = 8388608.0F;
   values[0] = float_of(__byte_perm(quad.x, bits_of(kTwoTo23), 0x7610)) - kTwoTo23;
@@ -43,13 +53,19 @@ __device__ inline void load_quad(const std::uint16_t* samples, float* values) {
   values[3] = float_of(__byte_perm(quad.y, bits_of(kTwoTo23), 0x7632)) - kTwoTo23;
 }
 
+/// Being outside costs minus infinity, so that no move away from it is ever accepted.
+__device__ inline ClassTerm term_of(const ClassTable& classes, unsigned label) {
+  return label == kOutside ? ClassTerm{0, 0, -INFINITY} : classes.terms[label - 1];
+}
+
 /// The class terms in shared memory, indexed by label, for threads that each want another class.
 class TermsByLabel {
  public:
-  /// Every thread of the block must call it. kOutside gets the first class's term.
+  /// Every thread of the block must call it.
   __device__ void load(const ClassTable& classes) {
+#pragma unroll 1
     for (unsigned label = threadIdx.x; label <= classes.count; label += kBlockThreads) {
-      const ClassTerm term = classes.terms[max(label, 1U) - 1];
+      const ClassTerm term = term_of(classes, label);
       terms_[label] = make_float4(term.mean, term.scale, term.bias, 0);
     }
     __syncthreads();

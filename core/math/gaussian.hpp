@@ -62,7 +62,7 @@ struct PartialMoments {
 };
 
 VOXSEG_HOST_DEVICE void add_moments(PartialMoments& sums, float share, float deviation) {
-  const float z = at_most(at_least(deviation, -kMaxDeviation), kMaxDeviation);
+  const float z = bounded(deviation, kMaxDeviation);
   const float weighted = share * z;
   sums.weight += rounded_product(share, kWeightUnit / kWholeShare);
   sums.first += rounded_product(weighted, kFirstMomentUnit / kWholeShare);
@@ -81,7 +81,7 @@ VOXSEG_HOST_DEVICE float share_per_density(float total) {
 
 /// Minus log2 of the mixture's density at a voxel, in units of 1 / kCostUnit.
 VOXSEG_HOST_DEVICE std::uint32_t mixture_cost(float least_cost, float total) {
-  return rounded_product(at_most(least_cost - portable_log2(total), kMaxCost), kCostUnit);
+  return rounded_product(at_most(least_cost - rough_log2(total), kMaxCost), kCostUnit);
 }
 
 }  // namespace voxseg

@@ -58,6 +58,16 @@ VOXSEG_HOST_DEVICE float at_most(float value, float ceiling) {
 #endif
 }
 
+/// The nearest value in [-limit, limit]. Not for NaN.
+VOXSEG_HOST_DEVICE float bounded(float value, float limit) {
+#if __CUDA_ARCH__ >= 860
+  asm("min.xorsign.abs.f32 %0, %0, %1;" : "+f"(value) : "f"(limit));
+  return value;
+#else
+  return at_most(at_least(value, -limit), limit);
+#endif
+}
+
 /// 1.5 * 2^23. Adding it to a float below 2^22 leaves the nearest integer in the low bits, at a
 /// fraction of the cost of a conversion.
 constexpr float kRoundingShift = 12582912.0F;
@@ -98,6 +108,18 @@ VOXSEG_HOST_DEVICE float portable_log2(float x) {
   series = fmaf(series, rest, -0.721131857F);
   series = fmaf(series, rest, 1.44271348F);
   return fmaf(series, rest, static_cast<float>(exponent));
+}
+
+/// log2(x) + offset for a normal x > 0, to 4e-5, in two thirds of the operations. A float's bits,
+/// read as an integer, are its logarithm but for a bulge between the powers of 2.
+VOXSEG_HOST_DEVICE float rough_log2(float x, float offset = 0) {
+  const float mantissa = float_of((bits_of(x) & 0x007FFFFF) | 0x3F800000);
+  float bulge = fmaf(0.0448736078F, mantissa, -0.416563662F);
+  bulge = fmaf(bulge, mantissa, 1.63114867F);
+  bulge = fmaf(bulge, mantissa, -3.55079276F);
+  bulge = fmaf(bulge, mantissa, 4.09171067F);
+  bulge = fmaf(bulge, mantissa, -1.80036399F - 127 + offset);
+  return fmaf(static_cast<float>(static_cast<std::int32_t>(bits_of(x))), 0x1p-23F, bulge);
 }
 
 }  // namespace voxseg

@@ -58,7 +58,7 @@ VOXSEG_HOST_DEVICE std::uint32_t propose(std::uint32_t spread, std::uint32_t cur
 VOXSEG_HOST_DEVICE float slack(const SweepRule& rule, std::uint32_t spread, float current_cost,
                                float proposed_cost) {
   const auto uniform = static_cast<float>(static_cast<std::int32_t>((spread & 0xFFFFFF) | 1));
-  return fmaf(rule.temperature, 24.0F - portable_log2(uniform), current_cost - proposed_cost);
+  return fmaf(-rule.temperature, rough_log2(uniform, -24), current_cost - proposed_cost);
 }
 
 /// `loyalty` is the weight of the neighbours that have the current label, less the weight of those

@@ -36,6 +36,10 @@ TEST_CASE("the portable functions keep their stated errors") {
         3.5e-6);
   CHECK(worst_between(0.25F, 4, [](float x) { return portable_log2(x) - std::log2(1.0 * x); }) <
         3.5e-6);
+  CHECK(worst_between(1, 0x1p24F, [](float x) {
+          return rough_log2(x, -24) + 24.0 - std::log2(1.0 * x);
+        }) < 4e-5);
+  CHECK(worst_between(1, 4, [](float x) { return rough_log2(x) - std::log2(1.0 * x); }) < 4e-5);
   CHECK(worst_between(1e-4F, 1, [](float x) { return portable_reciprocal(x) * (1.0 * x) - 1; }) <
         2e-7);
 }
