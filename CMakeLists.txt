@@ -23,6 +23,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(exact_arithmetic -ffp-contract=off -fno-trapping-math -fno-math-errno)
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
     $<$<BOOL:${VOXSEG_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND warnings -Wno-restrict)  # GCC 12 warns falsely inside std::string.
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${exact_arithmetic};${warnings}>")
 if(VOXSEG_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
@@ -32,10 +35,13 @@ endif()
 add_link_options(LINKER:--as-needed)
 
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
 add_subdirectory(core)
+add_subdirectory(core/io)
 add_subdirectory(cuda)
+add_subdirectory(app)
 if(VOXSEG_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -23,6 +23,12 @@ class Error : public std::runtime_error {
     return has_subject_ ? *this : Error(fault_, subject, what());
   }
 
+  [[nodiscard]] Error followed_by(const std::string& more) const {
+    Error longer(fault_, "", what() + more);
+    longer.has_subject_ = has_subject_;
+    return longer;
+  }
+
   /// An error whose cause and remedy are already joined, as `what()` gives them.
   Error(Fault fault, const std::string& subject, const std::string& text)
       : std::runtime_error(subject.empty() ? text : subject + ": " + text),
@@ -38,6 +44,11 @@ inline Error input_error(const std::string& cause, const std::string& remedy) {
   return {Fault::input, "", cause, remedy};
 }
 
+inline Error out_of_memory() {
+  return input_error("there is not enough memory",
+                     "Crop or downsample the volume, or run with more");
+}
+
 /// Runs `work`, and names `subject` in any error that names nothing yet.
 template <class Work>
 decltype(auto) concerning(const std::string& subject, Work&& work) {
@@ -45,6 +56,8 @@ decltype(auto) concerning(const std::string& subject, Work&& work) {
     return work();
   } catch (const Error& error) {
     throw error.about(subject);
+  } catch (const std::bad_alloc&) {
+    throw out_of_memory().about(subject);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "core/grid.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 namespace voxseg {
@@ -29,7 +31,18 @@ Vector3 Grid::position(const Vector3& index) const {
 }
 
 std::string to_string(const Extent& extent) {
-  return std::to_string(extent.x) + "x" + std::to_string(extent.y) + "x" + std::to_string(extent.z);
+  return fmt::format("{}x{}x{}", extent.x, extent.y, extent.z);
+}
+
+std::string to_string(const Vector3& vector) {
+  // Adding 0 turns -0 into 0.
+  return fmt::format("({:g}, {:g}, {:g})", vector[0] + 0.0, vector[1] + 0.0, vector[2] + 0.0);
+}
+
+std::string to_string(const Grid& grid) {
+  return fmt::format("{} voxels from {} in steps of {} {} {} mm (RAS)", to_string(grid.extent),
+                     to_string(grid.origin), to_string(grid.steps[0]), to_string(grid.steps[1]),
+                     to_string(grid.steps[2]));
 }
 
 }  // namespace voxseg

@@ -53,4 +53,10 @@ double length(const Vector3& a);
 /// Such as "512x512x76".
 std::string to_string(const Extent& extent);
 
+/// Such as "(1, 0, -2.5)".
+std::string to_string(const Vector3& vector);
+
+/// The extent, the origin and the steps, on one line.
+std::string to_string(const Grid& grid);
+
 }  // namespace voxseg

@@ -1,0 +1,37 @@
+# ITK's parsers are used directly, as its image readers hide truncation and change geometry.
+set(ITK_NO_IO_FACTORY_REGISTER_MANAGER ON)
+find_package(ITK 5 REQUIRED COMPONENTS ITKGDCM ITKMetaIO ITKNIFTI ITKNrrdIO)
+find_path(NIFTI2_INCLUDE_DIR nifti/nifti2.h REQUIRED)
+find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
+
+add_library(voxseg_io STATIC
+  byte_source.cpp
+  claims.cpp
+  inflate.cpp
+  input.cpp
+  jobs.cpp
+  layout.cpp
+  mask.cpp
+  meta_image.cpp
+  nifti_read.cpp
+  nifti_write.cpp
+  nrrd.cpp
+  number_source.cpp
+  numbered_files.cpp
+  outputs.cpp
+  stored_voxels.cpp
+  volume_writer.cpp
+  worker.cpp
+  dicom/decode.cpp
+  dicom/describe.cpp
+  dicom/document.cpp
+  dicom/folder.cpp
+  dicom/placement.cpp
+  dicom/scan.cpp
+  dicom/stacks.cpp)
+target_include_directories(voxseg_io SYSTEM PRIVATE
+  ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_link_libraries(voxseg_io
+  PUBLIC voxseg_core
+  PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} nlohmann_json::nlohmann_json)

@@ -1,0 +1,56 @@
+// Streams of bytes that cannot end early, or fail a checksum, without an input error.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/error.hpp"
+#include "core/io/descriptor.hpp"
+
+namespace voxseg::io {
+
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+
+  /// Fills as much of `into` as the stream has left, and returns how much that is.
+  virtual std::size_t read(std::span<char> into) = 0;
+
+  /// No more than this is left. Exact for a plain file.
+  [[nodiscard]] virtual std::uint64_t most_left() const = 0;
+
+  /// Passes over up to `count` bytes, still verifying them, and returns how many there were.
+  virtual std::uint64_t skip(std::uint64_t count);
+
+  /// Up to `count` bytes.
+  std::string read_text(std::size_t count);
+};
+
+using Source = std::unique_ptr<ByteSource>;
+
+/// The bytes as they are on disk.
+Source open_file(const Path& path);
+
+/// What the file holds once any layers of gzip are taken off.
+Source open_contents(const Path& path);
+
+enum class Wrapper { gzip, zlib, none };
+
+/// A gzip stream may have several members. Checksums are verified as their ends are passed.
+Source inflate(Source compressed, Wrapper wrapper);
+
+/// Numbers written as text, as native doubles.
+Source parse_numbers(Source text);
+
+inline bool is_gzip(std::string_view head) {
+  return head.starts_with("\x1f\x8b\x08");
+}
+
+/// For a file that was once whole.
+inline Error damaged(const std::string& cause) {
+  return input_error(cause, "Copy or download it again, or export it anew");
+}
+
+}  // namespace voxseg::io

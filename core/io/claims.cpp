@@ -1,0 +1,119 @@
+#include "core/io/claims.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+
+#include "core/io/byte_source.hpp"
+
+namespace voxseg::io {
+namespace {
+
+/// The least limit of this process's control group and of those above it, as Slurm and containers
+/// set them.
+double control_group_limit() {
+  double least = INFINITY;
+  const auto apply = [&](const Path& file) {
+    if (double limit = 0; std::ifstream(file) >> limit) least = std::min(least, limit);
+  };
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool unified = line.starts_with("0::/");
+    if (!unified && line.find(":memory:/") == std::string::npos) continue;
+    for (Path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
+      apply(unified ? "/sys/fs/cgroup" / group / "memory.max"
+                    : "/sys/fs/cgroup/memory" / group / "memory.limit_in_bytes");
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
+}
+
+double memory_limit() {
+  double limit = control_group_limit();
+  if (struct sysinfo machine{}; sysinfo(&machine) == 0) {
+    limit = std::min(limit,
+                     static_cast<double>(machine.totalram + machine.totalswap) * machine.mem_unit);
+  }
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit own{}; getrlimit(resource, &own) == 0) {
+      limit = std::min(limit, static_cast<double>(own.rlim_cur));
+    }
+  }
+  return limit;
+}
+
+void complete_flat_axes(Grid& grid) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (grid.extent.axes()[axis] > 1 || length(grid.steps[axis]) > 0) continue;
+    const Vector3 a = grid.steps[(axis + 1) % 3];
+    const Vector3 b = grid.steps[(axis + 2) % 3];
+    for (const Vector3& normal : {cross(a, b), cross({0, 0, 1}, b), cross(a, {1, 0, 0}),
+                                  cross({0, 1, 0}, b), cross(a, {0, 1, 0}), Vector3{1, 0, 0}}) {
+      if (length(normal) > 0) {
+        grid.steps[axis] = 1 / length(normal) * normal;
+        break;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Extent checked_extent(double x, double y, double z) {
+  const std::string claim = fmt::format("its header claims {:.0f}x{:.0f}x{:.0f} voxels", x, y, z);
+  if (std::min({x, y, z}) < 1) throw damaged(claim + ", which is no volume");
+  if (std::max({x, y, z}) > kMaxAxisVoxels || x * y * z > kMaxVoxels) {
+    throw input_error(fmt::format("{}; the limits are {} along an axis and {} in all", claim,
+                                  kMaxAxisVoxels, kMaxVoxels),
+                      "If the header is right, crop the volume; if not, export it anew");
+  }
+  return {static_cast<std::size_t>(x), static_cast<std::size_t>(y), static_cast<std::size_t>(z)};
+}
+
+std::size_t checked_count(double count, const std::string& what) {
+  if (!(count >= 1 && count <= kMaxPlanes)) {
+    throw damaged(fmt::format("its header claims {:.0f} {}, where 1 to {} are possible", count,
+                              what, kMaxPlanes));
+  }
+  return static_cast<std::size_t>(count);
+}
+
+Grid checked_grid(Grid grid) {
+  constexpr double kFarthestMm = 1e12;
+  complete_flat_axes(grid);
+  const Vector3 spacing = grid.spacing();
+  const auto is_sane = [](double mm) { return mm > 1 / kFarthestMm && mm < kFarthestMm; };
+  if (!std::all_of(spacing.begin(), spacing.end(), is_sane) ||
+      !(length(grid.origin) < kFarthestMm) ||
+      grid.voxel_volume_mm3() < 1e-3 * spacing[0] * spacing[1] * spacing[2]) {
+    throw input_error(
+        "its header does not place the voxels in space: an axis is zero, not a number, or parallel "
+        "to another",
+        "Mend the header's spacing and orientation, or export the volume anew");
+  }
+  return grid;
+}
+
+void require_memory(const Extent& extent, double stored_bytes, std::size_t sample_bytes) {
+  const double needed = stored_bytes + static_cast<double>(extent.voxels() * (sample_bytes + 1));
+  // Less than this is never worth a look at the limits.
+  if (needed < 0x1p26) return;
+  if (const double limit = memory_limit(); needed > limit) {
+    throw input_error(fmt::format("its {} voxels need {} of memory, and this process may have {}",
+                                  to_string(extent), format_bytes(needed), format_bytes(limit)),
+                      "Crop or downsample the volume, or run with more memory");
+  }
+}
+
+std::string format_bytes(double bytes) {
+  if (bytes < 0x1p20) return fmt::format("{:.0f} bytes", bytes);
+  return bytes < 0x1p30 ? fmt::format("{:.1f} MiB", bytes / 0x1p20)
+                        : fmt::format("{:.1f} GiB", bytes / 0x1p30);
+}
+
+}  // namespace voxseg::io

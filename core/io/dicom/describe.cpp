@@ -1,0 +1,257 @@
+#define XXH_INLINE_ALL
+#include <fmt/core.h>
+#include <gdcmMediaStorage.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "core/io/byte_source.hpp"
+#include "core/io/dicom/document.hpp"
+#include "core/io/dicom/file.hpp"
+#include "core/io/header.hpp"
+
+namespace voxseg::io::dicom {
+namespace {
+
+constexpr Tag kMediaStorageClass = 0x00020002;
+constexpr Tag kTransferSyntax = 0x00020010;
+constexpr Tag kImageType = 0x00080008;
+constexpr Tag kSopClass = 0x00080016;
+constexpr Tag kSopInstance = 0x00080018;
+constexpr Tag kModality = 0x00080060;
+constexpr Tag kSeriesDescription = 0x0008103E;
+constexpr Tag kFrameType = 0x00089007;
+constexpr Tag kComplexComponent = 0x00089208;
+constexpr Tag kPatientName = 0x00100010;
+constexpr Tag kPatientId = 0x00100020;
+constexpr Tag kSliceThickness = 0x00180050;
+constexpr Tag kEchoTime = 0x00180081;
+constexpr Tag kEchoNumber = 0x00180086;
+constexpr Tag kTriggerTime = 0x00181060;
+constexpr Tag kEffectiveEchoTime = 0x00189082;
+constexpr Tag kDiffusionWeighting = 0x00189087;
+constexpr Tag kSeriesUid = 0x0020000E;
+constexpr Tag kSeriesNumber = 0x00200011;
+constexpr Tag kAcquisitionNumber = 0x00200012;
+constexpr Tag kInstanceNumber = 0x00200013;
+constexpr Tag kPosition = 0x00200032;
+constexpr Tag kOrientation = 0x00200037;
+constexpr Tag kTemporalPosition = 0x00200100;
+constexpr Tag kTemporalPositionIndex = 0x00209128;
+constexpr Tag kSamplesPerPixel = 0x00280002;
+constexpr Tag kPhotometric = 0x00280004;
+constexpr Tag kPixelSpacing = 0x00280030;
+constexpr Tag kPaddingValue = 0x00280120;
+constexpr Tag kPaddingLimit = 0x00280121;
+constexpr Tag kRescaleIntercept = 0x00281052;
+constexpr Tag kRescaleSlope = 0x00281053;
+constexpr Tag kModalityTable = 0x00283000;
+constexpr Tag kSharedGroups = 0x52009229;
+constexpr Tag kFrameGroups = 0x52009230;
+constexpr Tag kSpectroscopyData = 0x56000020;
+constexpr Tag kFloatPixels = 0x7FE00008;
+constexpr Tag kDoublePixels = 0x7FE00009;
+
+constexpr const char* kConvert =
+    "Convert the series to NIfTI, with dcm2niix for one, and segment that";
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// Fit for a terminal and for JSON, whatever the file's character set.
+std::string printable(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text.substr(0, 64);
+}
+
+std::string upper_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return text;
+}
+
+/// Operators type anything into a description, so one that names the patient is left out.
+std::string safe_description(const Attributes& attributes) {
+  const std::string description = attributes.text(kSeriesDescription);
+  const std::string words =
+      upper_case(attributes.text(kPatientName) + "^" + attributes.text(kPatientId));
+  for (std::size_t start = 0; start < words.size();) {
+    const std::size_t end = std::min(words.find_first_of("^=, _-", start), words.size());
+    if (end - start >= 2 && contains(upper_case(description), words.substr(start, end - start)))
+      return "";
+    start = end + 1;
+  }
+  return printable(description);
+}
+
+std::string class_of(const Document& document) {
+  const std::string own = document.attributes().text(kSopClass);
+  return own.empty() ? document.meta().text(kMediaStorageClass) : own;
+}
+
+bool is_image_class(const std::string& uid) {
+  const auto kind = gdcm::MediaStorage::GetMSType(uid.c_str());
+  return kind != gdcm::MediaStorage::MS_END && gdcm::MediaStorage::IsImage(kind) &&
+         contains(gdcm::MediaStorage::GetMSString(kind), "1.2.840.10008.5.1.4.1.1.") &&
+         contains(" CT MR PT NM US XA CR DX MG OT ", gdcm::MediaStorage(kind).GetModality());
+}
+
+/// One for each frame; none if the frames of a multi-frame file have no attributes of their own.
+std::vector<Attributes> frame_attributes(const Attributes& top, std::size_t frames) {
+  const std::vector<Attributes> shared = top.groups(kSharedGroups);
+  const Attributes& common = shared.empty() ? top : shared.front();
+  std::vector<Attributes> own = common.groups(kFrameGroups);
+  if (own.empty() && frames == 1) return {common};
+  if (!own.empty() && own.size() != frames) {
+    throw damaged(
+        fmt::format("it is damaged: it has {} frames but describes {}", frames, own.size()));
+  }
+  return own;
+}
+
+using Refusal = std::optional<std::array<std::string, 2>>;
+
+Refusal find_refusal(const Document& document, const PixelFormat& format,
+                     const std::vector<Attributes>& frames) {
+  const Attributes top = document.attributes();
+  const std::string type = top.text(kImageType);
+  const std::string photometric = top.text(kPhotometric);
+  if (contains(type, "MOSAIC") || contains(type, "\\VFRAME")) {
+    return {{"a mosaic, with many slices tiled in each image", kConvert}};
+  }
+  if (top.binary<std::uint16_t>(kSamplesPerPixel).value_or(1) != 1 ||
+      !(photometric.empty() || photometric.starts_with("MONOCHROME"))) {
+    return {{"in colour", "Use the grey-level series that it was made from"}};
+  }
+  if (top.has(kFloatPixels) || top.has(kDoublePixels)) {
+    return {{"stored as floating-point pixel data", kConvert}};
+  }
+  if (format.allocated_bits != 8 && format.allocated_bits != 16 && format.allocated_bits != 32) {
+    return {{fmt::format("stored with {} bits to a pixel", format.allocated_bits), kConvert}};
+  }
+  if (!top.items(kModalityTable).empty())
+    return {{"calibrated by a modality look-up table", kConvert}};
+  if (frames.empty()) return {{"multi-frame without a position for each frame", kConvert}};
+  for (const Attributes& frame : frames) {
+    if (frame.numbers(kPosition).size() != 3 || frame.numbers(kOrientation).size() != 6 ||
+        frame.numbers(kPixelSpacing).size() != 2) {
+      return {{"without a position, an orientation or a pixel spacing",
+               "Export the series anew, keeping these attributes when it is anonymised"}};
+    }
+  }
+  return std::nullopt;
+}
+
+Meaning meaning_of(const Attributes& attributes, const PixelFormat& format) {
+  Meaning meaning{integer_type(format.allocated_bits / 8, format.has_sign)};
+  if (const auto slope = attributes.numbers(kRescaleSlope); !slope.empty())
+    meaning.slope = slope[0];
+  if (const auto offset = attributes.numbers(kRescaleIntercept); !offset.empty()) {
+    meaning.intercept = offset[0];
+  }
+  if (!std::isnormal(meaning.slope)) throw damaged("it is damaged: its rescale slope is 0");
+  if (const auto value = attributes.binary<std::uint16_t>(kPaddingValue)) {
+    const auto stored = [&](std::uint16_t bits) {
+      return format.has_sign ? static_cast<std::int16_t>(bits) : static_cast<double>(bits);
+    };
+    const double first = stored(*value);
+    const double last = stored(attributes.binary<std::uint16_t>(kPaddingLimit).value_or(*value));
+    meaning.padding = {std::min(first, last), std::max(first, last)};
+  }
+  return meaning;
+}
+
+Frame frame_of(const Attributes& attributes, const PixelFormat& format) {
+  const std::vector<double> position = attributes.numbers(kPosition);
+  const std::vector<double> cosines = attributes.numbers(kOrientation);
+  const std::vector<double> spacing = attributes.numbers(kPixelSpacing);
+  Frame frame;
+  frame.position = swap_lps_ras({position[0], position[1], position[2]});
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const Vector3 direction{cosines[3 * axis], cosines[3 * axis + 1], cosines[3 * axis + 2]};
+    // The spacing between rows comes first.
+    const double mm = spacing[1 - axis];
+    if (std::abs(length(direction) - 1) > 0.05 || mm <= 0) {
+      throw damaged("it is damaged: its orientation or pixel spacing is impossible");
+    }
+    frame.steps[axis] = mm / length(direction) * swap_lps_ras(direction);
+  }
+  if (const double mm = attributes.number_or(kSliceThickness, 0); mm > 0) frame.thickness = mm;
+  frame.meaning = meaning_of(attributes, format);
+
+  const auto real = [&](Tag tag, double absent) {
+    const double value = attributes.binary<double>(tag).value_or(absent);
+    return std::isfinite(value) ? value : absent;
+  };
+  std::string kind = attributes.text(attributes.has(kFrameType) ? kFrameType : kImageType);
+  if (attributes.has(kComplexComponent)) kind += "\\" + attributes.text(kComplexComponent);
+  frame.contrast = {
+      printable(kind),
+      {attributes.number_or(kEchoNumber, 0),
+       real(kEffectiveEchoTime, attributes.number_or(kEchoTime, 0)), real(kDiffusionWeighting, 0)}};
+  frame.moment = {attributes.number_or(kTemporalPosition, 0) +
+                      attributes.binary<std::uint32_t>(kTemporalPositionIndex).value_or(0),
+                  attributes.number_or(kAcquisitionNumber, 0),
+                  attributes.number_or(kTriggerTime, 0)};
+  return frame;
+}
+
+void check_claims(const Document& document, const PixelFormat& format) {
+  if (format.columns == 0 || format.rows == 0 || format.stored_bits == 0 ||
+      format.stored_bits > format.allocated_bits) {
+    throw damaged("it is damaged: its rows, columns or bits are missing or impossible");
+  }
+  if (!document.syntax().IsEncapsulated() && document.rest().size() < format.bytes()) {
+    throw damaged(
+        fmt::format("it is cut short: its header claims {} bytes of pixels, and it holds {}",
+                    format.bytes(), document.rest().size()));
+  }
+}
+
+}  // namespace
+
+File describe(const Path& path) {
+  const Document document(path, Document::Part::header);
+  const Attributes top = document.attributes();
+  const PixelFormat format(top);
+  const std::string storage_class = class_of(document);
+  File file;
+  file.path = path;
+  if (document.rest().empty() && !top.has(kFloatPixels) && !top.has(kDoublePixels)) {
+    // A file that ends between two attributes parses as well as a whole one.
+    const bool is_image =
+        storage_class.empty() ? has_signature(document.contents()) : is_image_class(storage_class);
+    if (is_image && !top.has(kSpectroscopyData)) throw damaged("it is cut short before its pixels");
+    return file;
+  }
+  file.series_uid = printable(top.text(kSeriesUid));
+  file.series_number = printable(top.text(kSeriesNumber));
+  file.modality = top.has(kModality) ? printable(top.text(kModality)) : "??";
+  file.description = safe_description(top);
+  file.instance_uid = top.text(kSopInstance);
+  file.instance_number = top.number_or(kInstanceNumber, 0);
+  file.syntax = document.meta().text(kTransferSyntax);
+  file.fingerprint = XXH3_64bits(document.rest().data(), document.rest().size());
+  file.columns = format.columns;
+  file.rows = format.rows;
+
+  const std::vector<Attributes> frames = frame_attributes(top, format.frames);
+  file.refusal = find_refusal(document, format, frames);
+  const std::string type = top.text(kImageType);
+  const bool is_capture = storage_class.starts_with("1.2.840.10008.5.1.4.1.1.7") &&
+                          !storage_class.starts_with("1.2.840.10008.5.1.4.1.1.77");
+  file.is_incidental =
+      contains(type, "LOCALIZER") || contains(type, "SCREEN SAVE") || (is_capture && file.refusal);
+  if (file.refusal) {
+    file.frames.resize(format.frames);
+    return file;
+  }
+  check_claims(document, format);
+  for (const Attributes& frame : frames) file.frames.push_back(frame_of(frame, format));
+  return file;
+}
+
+}  // namespace voxseg::io::dicom

@@ -1,0 +1,179 @@
+#include "core/io/dicom/document.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <istream>
+
+#include "core/io/byte_source.hpp"
+#include "core/io/claims.hpp"
+#include "core/io/dicom/file.hpp"
+#include "core/io/number_text.hpp"
+#include "core/io/worker.hpp"
+
+namespace voxseg::io::dicom {
+namespace {
+
+constexpr Tag kNumberOfFrames = 0x00280008;
+constexpr Tag kRows = 0x00280010;
+constexpr Tag kColumns = 0x00280011;
+constexpr Tag kBitsAllocated = 0x00280100;
+constexpr Tag kBitsStored = 0x00280101;
+constexpr Tag kHighBit = 0x00280102;
+constexpr Tag kPixelRepresentation = 0x00280103;
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kPadding(" \0", 2);
+  text.remove_prefix(std::min(text.find_first_not_of(kPadding), text.size()));
+  return text.substr(0, text.find_last_not_of(kPadding) + 1);
+}
+
+std::string read_all(ByteSource& source) {
+  std::string all;
+  for (std::string part; !(part = source.read_text(1 << 24)).empty();) {
+    limit_request(static_cast<double>(all.size() + part.size()));
+    all = all.empty() ? std::move(part) : std::move(all) + part;
+  }
+  return all;
+}
+
+/// GDCM would inflate a deflated data set without checking it. So that is done here, and GDCM gets
+/// the data set alone, whose syntax it recognises.
+std::string contents_of(const Path& path) {
+  std::string contents = read_all(*open_contents(path));
+  constexpr std::size_t kMetaLengthAt = 140;
+  std::uint32_t meta_length = 0;
+  if (!has_signature(contents) || contents.size() < kMetaLengthAt + sizeof(meta_length)) {
+    return contents;
+  }
+  std::memcpy(&meta_length, &contents[kMetaLengthAt], sizeof(meta_length));
+  const std::size_t meta_end = kMetaLengthAt + sizeof(meta_length) + meta_length;
+  const std::string_view meta =
+      std::string_view(contents).substr(0, std::min<std::size_t>(meta_end, 4096));
+  if (meta.find("1.2.840.10008.1.2.1.99") == std::string_view::npos) return contents;
+  Source deflated = open_contents(path);
+  deflated->skip(meta_end);
+  return read_all(*inflate(std::move(deflated), Wrapper::none));
+}
+
+}  // namespace
+
+const gdcm::DataElement* Attributes::find(Tag tag) const {
+  for (const gdcm::DataSet* set : sets_) {
+    if (!set->FindDataElement(gdcm::Tag(tag))) continue;
+    const gdcm::DataElement& element = set->GetDataElement(gdcm::Tag(tag));
+    if (!element.IsEmpty()) return &element;
+  }
+  return nullptr;
+}
+
+std::vector<Attributes> Attributes::items(Tag sequence) const {
+  std::vector<Attributes> found;
+  const gdcm::DataElement* element = find(sequence);
+  const auto parsed = element != nullptr ? element->GetValueAsSQ() : nullptr;
+  for (std::size_t number = 1; parsed && number <= parsed->GetNumberOfItems(); ++number) {
+    Attributes& item = found.emplace_back(*this);
+    item.sets_.insert(item.sets_.begin(), &parsed->GetItem(number).GetNestedDataSet());
+    item.parsed_.push_back(parsed);
+  }
+  return found;
+}
+
+std::vector<Attributes> Attributes::groups(Tag sequence) const {
+  // Diffusion, echo, frame type, CT frame type, frame content, position, orientation, pixel
+  // measures, and value transformation.
+  constexpr std::array<Tag, 9> kGroups{0x00189117, 0x00189114, 0x00189226, 0x00189329, 0x00209111,
+                                       0x00209113, 0x00209116, 0x00289110, 0x00289145};
+  std::vector<Attributes> found = items(sequence);
+  for (Attributes& item : found) {
+    const Attributes alone(*item.sets_.front());
+    for (const Tag group : kGroups) {
+      for (const Attributes& inner : alone.items(group)) {
+        item.sets_.insert(item.sets_.begin(), inner.sets_.front());
+        item.parsed_.push_back(inner.parsed_.back());
+      }
+    }
+  }
+  return found;
+}
+
+std::string_view Attributes::bytes(Tag tag) const {
+  const gdcm::DataElement* element = find(tag);
+  const gdcm::ByteValue* value = element != nullptr ? element->GetByteValue() : nullptr;
+  return value != nullptr ? std::string_view(value->GetPointer(), value->GetLength()) : "";
+}
+
+std::string Attributes::text(Tag tag) const {
+  return std::string(trimmed(bytes(tag)));
+}
+
+std::vector<double> Attributes::numbers(Tag tag) const {
+  std::vector<double> values;
+  std::string all = text(tag);
+  // Some exporters write their locale's decimal comma.
+  std::replace(all.begin(), all.end(), ',', '.');
+  for (std::size_t start = 0; start < all.size();) {
+    const std::size_t end = std::min(all.find('\\', start), all.size());
+    const auto value = parse_number(trimmed(std::string_view(all).substr(start, end - start)));
+    if (!value || !std::isfinite(*value)) {
+      throw damaged(fmt::format("it is damaged: its attribute ({:04X},{:04X}) is not a number",
+                                tag >> 16, tag & 0xFFFF));
+    }
+    values.push_back(*value);
+    start = end + 1;
+  }
+  return values;
+}
+
+double Attributes::number_or(Tag tag, double absent) const {
+  const std::string all = text(tag);
+  const auto value = parse_number(trimmed(std::string_view(all).substr(0, all.find('\\'))));
+  return value && std::isfinite(*value) ? *value : absent;
+}
+
+PixelFormat::PixelFormat(const Attributes& attributes)
+    : columns(attributes.binary<std::uint16_t>(kColumns).value_or(0)),
+      rows(attributes.binary<std::uint16_t>(kRows).value_or(0)),
+      frames(checked_count(std::max(attributes.number_or(kNumberOfFrames, 1), 1.0), "frames")),
+      allocated_bits(attributes.binary<std::uint16_t>(kBitsAllocated).value_or(0)),
+      stored_bits(attributes.binary<std::uint16_t>(kBitsStored).value_or(allocated_bits)),
+      high_bit(attributes.binary<std::uint16_t>(kHighBit).value_or(stored_bits - 1)),
+      has_sign(attributes.binary<std::uint16_t>(kPixelRepresentation).value_or(0) != 0) {}
+
+Document::Document(const Path& path, Part part) : contents_(contents_of(path)) {
+  WatchedBytes bytes(contents_);
+  std::istream stream(&bytes);
+  reader_.SetStream(stream);
+  std::set<gdcm::Tag> left_out;
+  if (part == Part::header) left_out.emplace(kPixelData);
+  const bool parsed = reader_.ReadUpToTag(gdcm::Tag(kPixelData), left_out);
+  if (bytes.ran_out()) throw damaged("it is cut short");
+  if (!parsed) throw damaged("it is damaged: its contents are inconsistent");
+  parsed_ = bytes.position();
+}
+
+WatchedBytes::WatchedBytes(std::string_view bytes) {
+  char* start = const_cast<char*>(bytes.data());  // Nothing is ever put back.
+  setg(start, start, start + bytes.size());
+}
+
+std::streamsize WatchedBytes::xsgetn(char* into, std::streamsize count) {
+  const std::streamsize given = std::min<std::streamsize>(count, egptr() - gptr());
+  if (given < count && (given > 0 || count != sizeof(Tag))) ran_out_ = true;
+  std::copy_n(gptr(), given, into);
+  setg(eback(), gptr() + given, egptr());
+  return given;
+}
+
+WatchedBytes::pos_type WatchedBytes::seekoff(off_type offset, std::ios::seekdir from,
+                                             std::ios::openmode /*mode*/) {
+  const off_type size = egptr() - eback();
+  if (from != std::ios::beg) offset += from == std::ios::cur ? gptr() - eback() : size;
+  if (offset < 0 || offset > size) return -1;
+  // GDCM starts again, with other guesses, when a file is not what it says.
+  if (from == std::ios::beg && offset < gptr() - eback()) ran_out_ = false;
+  setg(eback(), eback() + offset, egptr());
+  return offset;
+}
+
+}  // namespace voxseg::io::dicom

@@ -1,0 +1,72 @@
+// One DICOM file, reduced to what is needed to stack and decode it. It holds nothing of the
+// patient.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/grid.hpp"
+#include "core/io/descriptor.hpp"
+#include "core/io/stored_voxels.hpp"
+
+namespace voxseg::io::dicom {
+
+/// Lengths are in millimetres, and vectors in RAS.
+struct Frame {
+  Vector3 position{};
+  /// To the next column and to the next row.
+  std::array<Vector3, 2> steps{};
+  /// Used only where there is a single slice.
+  double thickness = 1;
+  Meaning meaning;
+
+  /// What tells images at one position apart. First, what they show: the kind (magnitude, phase and
+  /// so on), the echo's number and time, and the diffusion weighting.
+  std::pair<std::string, std::array<double, 3>> contrast;
+  /// Then when they were taken: the temporal position, the acquisition and the trigger time.
+  std::array<double, 3> moment{};
+};
+
+struct File {
+  std::string path;
+  std::string series_uid;
+  std::string series_number;
+  std::string modality;
+  std::string description;
+  std::string instance_uid;
+  double instance_number = 0;
+  std::string syntax;
+  /// Of the pixel data as it is stored.
+  std::uint64_t fingerprint = 0;
+  std::size_t columns = 0;
+  std::size_t rows = 0;
+  /// A localiser or a screen capture.
+  bool is_incidental = false;
+  /// The kind of image that it is, and the remedy, if voxseg does not read that kind. The frames
+  /// then hold nothing but their number.
+  std::optional<std::array<std::string, 2>> refusal;
+  /// None for a file that is not an image: a report, a DICOMDIR, or not DICOM at all.
+  std::vector<Frame> frames;
+};
+
+/// `head` is the start of a file's contents.
+inline bool has_signature(std::string_view head) {
+  return head.size() >= 132 && head.substr(128, 4) == "DICM";
+}
+
+/// Older files start right away with an early element of group 2 or 8.
+inline bool may_lack_signature(std::string_view head) {
+  return head.size() >= 8 && (head[0] == 2 || head[0] == 8) && head[1] == 0 &&
+         static_cast<unsigned char>(head[2]) <= 0x20 && head[3] == 0;
+}
+
+/// For a worker process. Reads as far as the pixels.
+File describe(const Path& path);
+
+/// For a worker process. All the frames' stored numbers, as their `Meaning::type`.
+std::string decode(const Path& path);
+
+}  // namespace voxseg::io::dicom

@@ -1,0 +1,176 @@
+#include "core/io/dicom/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "core/io/byte_source.hpp"
+#include "core/io/claims.hpp"
+#include "core/io/dicom/placement.hpp"
+#include "core/io/dicom/scan.hpp"
+#include "core/io/jobs.hpp"
+#include "core/parallel.hpp"
+
+namespace voxseg::io::dicom {
+namespace {
+
+/// What slices point into, and the workers that have been started for it.
+struct Study {
+  std::vector<Worker> workers = std::vector<Worker>(static_cast<std::size_t>(current_threads()));
+  std::vector<File> files;
+};
+
+using Stacks = std::vector<const Stack*>;
+
+template <class Test>
+Stacks those(const Stacks& stacks, const Test& test) {
+  Stacks kept;
+  std::copy_if(stacks.begin(), stacks.end(), std::back_inserter(kept),
+               [&](const Stack* stack) { return test(*stack); });
+  return kept;
+}
+
+std::string list_of(const Stacks& stacks) {
+  std::string list;
+  for (const Stack* stack : stacks) list += "\n  " + to_string(summarise(*stack));
+  return list;
+}
+
+/// Null if the choice is open and may stay so.
+const Stack* choose_stack(const Stacks& all, const Selection& selection) {
+  Stacks candidates = all;
+  if (const auto& wanted = selection.series) {
+    candidates = those(all, [&](const Stack& stack) {
+      const File& file = stack.first_file();
+      return *wanted == stack.id || *wanted == file.series_uid || *wanted == file.series_number;
+    });
+    if (candidates.empty()) {
+      throw input_error("it holds no series " + *wanted, "Give --series one of these IDs")
+          .followed_by(list_of(all));
+    }
+  }
+  const Stacks main = those(candidates, [](const Stack& stack) { return !stack.is_incidental; });
+  const Stacks& best = main.empty() ? candidates : main;
+  if (best.size() == 1) return best.front();
+  if (selection.is_inspection) return nullptr;
+  throw input_error(fmt::format("it holds {} series", candidates.size()),
+                    "Choose one by its ID with --series")
+      .followed_by(list_of(candidates));
+}
+
+PlacedVolume choose_slices(const Stack& stack, const Selection& selection, Header& header) {
+  if (const auto& refusal = stack.first_file().refusal) {
+    throw input_error(
+        fmt::format("series {} is {}, which voxseg does not read", stack.id, refusal->front()),
+        refusal->back());
+  }
+  const auto volumes = split_into_volumes(stack);
+  constexpr std::size_t kMostListed = 20;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(volumes.size(), kMostListed); ++i) {
+    list += fmt::format("\n  {}: {}", i, describe_volume(volumes[i]));
+  }
+  if (volumes.size() > kMostListed) list += "\n  and so on";
+  header.volumes = volumes.size();
+  return place_slices(volumes[choose_volume(volumes.size(), selection, list)],
+                      selection.allow_uneven_slices);
+}
+
+std::size_t frame_bytes(const File& file) {
+  return file.columns * file.rows * size_of(file.frames.front().meaning.type);
+}
+
+StoredVoxels decode_volume(Study& study, const PlacedVolume& volume) {
+  std::vector<const File*> files;
+  std::map<const File*, std::size_t> place_of;
+  double bytes = 0;
+  for (const auto& slice : volume.slices) {
+    if (!slice || !place_of.emplace(slice->file, files.size()).second) continue;
+    files.push_back(slice->file);
+    bytes += static_cast<double>(frame_bytes(*slice->file) * slice->file->frames.size());
+  }
+  require_memory(volume.grid.extent, bytes, 2);
+
+  StoredVoxels stored;
+  stored.storage.resize(files.size());
+  for_each_with(study.workers, files.size(), [&](Worker& worker, std::size_t index) {
+    const File& file = *files[index];
+    stored.storage[index] = ask_dicom_pixels(worker, file.path);
+    if (stored.storage[index].size() != frame_bytes(file) * file.frames.size()) {
+      throw input_error("it changed while it was read", "Wait until it has been written")
+          .about(file.path);
+    }
+  });
+  for (const auto& slice : volume.slices) {
+    Slab& slab = stored.slabs.emplace_back();
+    slab.voxels = volume.grid.extent.x * volume.grid.extent.y;
+    if (!slice) continue;
+    slab.bytes = &stored.storage[place_of[slice->file]][slice->index * frame_bytes(*slice->file)];
+    slab.meaning = slice->frame().meaning;
+  }
+  return stored;
+}
+
+/// `named` is the slice that the user gave in place of a folder, or null.
+Input open_study(const std::shared_ptr<Study>& study, const Selection& selection,
+                 const File* named) {
+  const std::vector<Stack> stacks = sort_into_stacks(study->files);
+  Input input{{"DICOM", {}}};
+  for (const File& file : study->files) input.files.emplace_back(file.path);
+  Stacks all;
+  for (const Stack& stack : stacks) {
+    if (named != nullptr && !belongs_in(stack, {named, 0})) continue;
+    all.push_back(&stack);
+    input.series.push_back(summarise(stack));
+  }
+  if (all.empty()) {
+    throw input_error(
+        "it holds no DICOM image",
+        "Name a folder with a DICOM series in it, or a NIfTI, NRRD or MetaImage file");
+  }
+  const Stack* chosen = choose_stack(all, selection);
+  if (chosen == nullptr) return input;
+
+  Header& header = input.header;
+  const PlacedVolume volume = choose_slices(*chosen, selection, header);
+  header.geometry.grid = volume.grid;
+  header.type = chosen->slices.front().frame().meaning.type;
+  if (!volume.warning.empty()) header.warnings.push_back(volume.warning);
+  if (named != nullptr && chosen->slices.size() > 1) {
+    header.warnings.push_back(fmt::format(
+        "it is one image of {} in its folder; the whole series is read", chosen->slices.size()));
+  }
+  for (const Stack* stack : all) {
+    const bool is_sibling = stack->first_file().series_uid == chosen->first_file().series_uid;
+    if (stack != chosen && stack->is_incidental && (is_sibling || !selection.series)) {
+      header.warnings.push_back("passed over series " + to_string(summarise(*stack)));
+    }
+  }
+  input.read = [study, volume](auto&) { return decode_volume(*study, volume); };
+  return input;
+}
+
+}  // namespace
+
+Input open_folder(const Path& folder, const Selection& selection) {
+  const auto study = std::make_shared<Study>();
+  study->files = scan_folder(folder, Depth::nested, study->workers);
+  return open_study(study, selection, nullptr);
+}
+
+Input open_one_file(const Path& path, const Selection& selection) {
+  const Path folder = path.has_parent_path() ? path.parent_path() : ".";
+  if (path.filename() == "DICOMDIR") return open_folder(folder, selection);
+  const auto study = std::make_shared<Study>();
+  const File named = ask_dicom_description(study->workers.front(), path);
+  if (named.frames.size() != 1) {
+    study->files = {named};
+    return open_study(study, selection, nullptr);
+  }
+  study->files = scan_folder(folder, Depth::flat, study->workers);
+  return open_study(study, selection, &named);
+}
+
+}  // namespace voxseg::io::dicom

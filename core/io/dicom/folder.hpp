@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/io/input.hpp"
+
+namespace voxseg::io::dicom {
+
+/// Looks at every file in the folder and below it.
+Input open_folder(const Path& folder, const Selection& selection);
+
+/// A multi-frame file stands alone, and a DICOMDIR for its folder. One slice stands for its series
+/// among the files beside it.
+Input open_one_file(const Path& path, const Selection& selection);
+
+}  // namespace voxseg::io::dicom

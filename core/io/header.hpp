@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/grid.hpp"
+#include "core/io/voxel_type.hpp"
+
+namespace voxseg::io {
+
+/// The fields of a NIfTI header that place its voxels, in the header's own units.
+struct NiftiPlacement {
+  int qform_code = 0;
+  int sform_code = 0;
+  int xyzt_units = 0;
+  std::array<double, 4> pixdim{};
+  Vector3 quaternion{};
+  Vector3 qoffset{};
+  std::array<std::array<double, 4>, 3> srow{};
+};
+
+/// Where a volume lies. An output takes its input's.
+struct Geometry {
+  Grid grid;
+  /// If the volume came from a NIfTI or Analyze file.
+  std::optional<NiftiPlacement> nifti = std::nullopt;
+  /// The file has two dimensions, not three with a single slice.
+  bool is_flat = false;
+};
+
+/// What is known of an input before its voxels are read.
+struct Header {
+  std::string format;
+  Geometry geometry;
+  VoxelType type = VoxelType::uint8;
+  std::size_t volumes = 1;
+  std::size_t channels = 1;
+  /// What the user should know about how the input was read.
+  std::vector<std::string> warnings = {};
+};
+
+/// DICOM, NRRD and MetaImage count towards the left and posterior. The change is its own inverse.
+inline Vector3 swap_lps_ras(const Vector3& a) {
+  return {0 - a[0], 0 - a[1], a[2]};
+}
+
+}  // namespace voxseg::io

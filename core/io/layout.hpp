@@ -1,0 +1,51 @@
+// The formats that are a header and an array: NIfTI, Analyze, NRRD and MetaImage. Each has a parser
+// that gives a Layout, and one reader serves them all.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/io/header.hpp"
+#include "core/io/stored_voxels.hpp"
+
+namespace voxseg::io {
+
+enum class Encoding {
+  raw,
+  /// The whole file may be in gzip, whatever it is called.
+  raw_or_gzip,
+  /// gzip or zlib, from the offset on.
+  deflated,
+  text
+};
+
+struct DataFile {
+  std::string path;
+  /// On disk. The encoding starts here.
+  std::uint64_t offset = 0;
+};
+
+struct Layout {
+  Header header;
+  double slope = 1;
+  double intercept = 0;
+
+  /// Each holds an equal share of the array.
+  std::vector<DataFile> files;
+  Encoding encoding = Encoding::raw;
+  /// Decoded bytes before each file's share. Negative: the share is the end of a raw file.
+  std::int64_t skip = 0;
+  bool big_endian = false;
+
+  /// Whether a voxel's values lie together; if not, whole volumes follow one another. Where both
+  /// do the same, volumes run faster than channels.
+  bool channels_interleaved = false;
+  bool volumes_interleaved = false;
+};
+
+/// One channel of one volume. Every file is checked to its end. May add to `warnings`.
+StoredVoxels read_plane(const Layout& layout, std::size_t volume, std::size_t channel,
+                        std::vector<std::string>& warnings);
+
+}  // namespace voxseg::io

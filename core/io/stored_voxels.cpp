@@ -1,0 +1,230 @@
+#include "core/io/stored_voxels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/parallel.hpp"
+
+namespace voxseg::io {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// A part of a slab, small enough to be one thread's task.
+struct Piece {
+  Slab slab;
+  std::size_t first_voxel;
+  /// Of the stored numbers that are inside.
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+  std::uint64_t no_data = 0;
+
+  [[nodiscard]] bool has_inside() const { return lowest <= highest; }
+  [[nodiscard]] double value(double stored) const {
+    return slab.meaning.slope * stored + slab.meaning.intercept;
+  }
+};
+
+std::vector<Piece> cut_into_pieces(const std::vector<Slab>& slabs) {
+  std::vector<Piece> pieces;
+  std::size_t start = 0;
+  for (const Slab& slab : slabs) {
+    for (std::size_t done = 0; done < slab.voxels; done += kVoxelsPerPiece) {
+      Slab part = slab;
+      if (part.bytes != nullptr) part.bytes += done * slab.stride * size_of(slab.meaning.type);
+      part.voxels = std::min(kVoxelsPerPiece, slab.voxels - done);
+      pieces.push_back({part, start + done});
+    }
+    start += slab.voxels;
+  }
+  return pieces;
+}
+
+/// Calls `visit` with a span of the slab's numbers.
+template <class Visit>
+void with_numbers(const Slab& slab, const Visit& visit) {
+  with_type(slab.meaning.type, [&]<class Number>(Number) {
+    const auto* numbers = reinterpret_cast<const Number*>(slab.bytes);
+    if (slab.stride == 1) return visit(std::span(numbers, slab.voxels));
+    std::vector<Number> packed(slab.voxels);
+    for (std::size_t i = 0; i < packed.size(); ++i) packed[i] = numbers[i * slab.stride];
+    visit(std::span<const Number>(packed));
+  });
+}
+
+/// The stored numbers that mean 0. A slope and an intercept that were rounded to single precision
+/// may miss it by a little.
+std::array<double, 2> stored_zeros(const Meaning& meaning) {
+  const double zero = -meaning.intercept / meaning.slope;
+  const double rounding = is_integer(meaning.type) ? std::min(0.25, 1e-6 * std::abs(zero)) : 0;
+  return {zero - rounding, zero + rounding};
+}
+
+/// Sets the piece's labels, and notes its range.
+template <class Number>
+void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Label* labels) {
+  const Meaning& meaning = piece.slab.meaning;
+  std::fill_n(labels, numbers.size(), 1);
+  if constexpr (std::is_integral_v<Number>) {
+    if (!meaning.padding && zeros == Zeros::keep) {
+      Number lowest = numbers[0];
+      Number highest = numbers[0];
+      for (const Number number : numbers) {
+        lowest = std::min(lowest, number);
+        highest = std::max(highest, number);
+      }
+      piece.lowest = static_cast<double>(lowest);
+      piece.highest = static_cast<double>(highest);
+      return;
+    }
+  }
+  constexpr std::array kNone{kInfinity, -kInfinity};
+  const auto padding = meaning.padding.value_or(kNone);
+  const auto excluded = zeros == Zeros::exclude ? stored_zeros(meaning) : kNone;
+  Piece found = piece;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const auto stored = static_cast<double>(numbers[i]);
+    const bool no_data = !std::isfinite(stored) || (stored >= padding[0] && stored <= padding[1]);
+    if (no_data || (stored >= excluded[0] && stored <= excluded[1])) {
+      labels[i] = kOutside;
+      found.no_data += no_data ? 1 : 0;
+    } else {
+      found.lowest = std::min(found.lowest, stored);
+      found.highest = std::max(found.highest, stored);
+    }
+  }
+  piece = found;
+}
+
+/// Fills `samples` with `convert(piece, number)`; the pieces with nothing inside, with 0.
+template <class Sample, class Convert>
+Buffer<Sample> convert_pieces(const std::vector<Piece>& pieces, std::size_t voxels,
+                              const Convert& convert) {
+  Buffer<Sample> samples(voxels);
+  for_pieces(pieces.size(), 1, [&](Range range) {
+    const Piece piece = pieces[range.begin];
+    Sample* into = &samples[piece.first_voxel];
+    if (!piece.has_inside()) return std::fill(into, into + piece.slab.voxels, Sample{});
+    with_numbers(piece.slab, [&](auto numbers) {
+      std::transform(numbers.begin(), numbers.end(), into,
+                     [&](auto number) { return convert(piece, number); });
+    });
+  });
+  return samples;
+}
+
+/// Integers with one meaning and a range of 16 bits become codes, counted from the lowest value.
+/// `live` are the pieces that have something inside.
+bool convert_to_codes(const std::vector<Piece>& pieces, const std::vector<Piece>& live,
+                      Image& image) {
+  const Meaning meaning = live.front().slab.meaning;
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+  for (const Piece& piece : live) {
+    const Meaning& own = piece.slab.meaning;
+    if (!is_integer(own.type) || own.slope != meaning.slope || own.intercept != meaning.intercept) {
+      return false;
+    }
+    lowest = std::min(lowest, piece.lowest);
+    highest = std::max(highest, piece.highest);
+  }
+  if (highest - lowest > 65535 || std::max(-lowest, highest) >= 0x1p53) return false;
+
+  const double darkest = meaning.slope > 0 ? lowest : highest;
+  const auto base = static_cast<std::uint16_t>(static_cast<std::int64_t>(darkest));
+  const std::uint32_t sign = meaning.slope > 0 ? 1 : 0xFFFF;
+  image.calibration = {live.front().value(darkest), std::abs(meaning.slope)};
+  image.samples = convert_pieces<std::uint16_t>(
+      pieces, image.labels.size(), [base, sign]<class Number>(const Piece&, Number number) {
+        if constexpr (std::is_integral_v<Number>) {
+          return static_cast<std::uint16_t>((static_cast<std::uint32_t>(number) - base) * sign);
+        }
+        return std::uint16_t{0};
+      });
+  return true;
+}
+
+/// A few thousand of the values that are inside, rising.
+std::vector<double> probe_values(const std::vector<Piece>& live, const Buffer<Label>& labels) {
+  constexpr std::size_t kProbedPieces = 64;
+  constexpr std::size_t kProbesPerPiece = 61;
+  std::vector<double> values;
+  for (std::size_t index = 0; index < live.size(); index += divide_up(live.size(), kProbedPieces)) {
+    const Piece& piece = live[index];
+    with_numbers(piece.slab, [&](auto numbers) {
+      for (std::size_t i = 0; i < numbers.size();) {
+        const bool inside = labels[piece.first_voxel + i] != kOutside;
+        if (inside) values.push_back(piece.value(static_cast<double>(numbers[i])));
+        i += inside ? divide_up(numbers.size(), kProbesPerPiece) : 1;
+      }
+    });
+  }
+  std::sort(values.begin(), values.end());
+  return values;
+}
+
+/// Values keep their own units unless single precision would lose them: when most lie close
+/// together far from zero, or are extremely large or small.
+Calibration choose_calibration(const std::vector<double>& values) {
+  const std::size_t tail = values.size() / 100;
+  const double low = values[tail];
+  const double high = values[values.size() - 1 - tail];
+  const double offset = std::abs(low) > 256 * (high - low) ? low : 0;
+  const double size = std::max(std::abs(low - offset), std::abs(high - offset));
+  if (!std::isfinite(size)) return {};
+  const bool extreme = size > 0x1p40 || (size > 0 && size < 0x1p-40);
+  return {offset, extreme ? std::ldexp(1.0, std::max(std::ilogb(size), -1000)) : 1};
+}
+
+void convert_to_floats(const std::vector<Piece>& pieces, const std::vector<Piece>& live,
+                       Image& image) {
+  image.calibration = choose_calibration(probe_values(live, image.labels));
+  image.samples = convert_pieces<float>(
+      pieces, image.labels.size(),
+      [offset = image.calibration.offset, factor = 1 / image.calibration.scale](const Piece& piece,
+                                                                                auto number) {
+        constexpr double kLargest = std::numeric_limits<float>::max();
+        const double sample = (piece.value(static_cast<double>(number)) - offset) * factor;
+        return static_cast<float>(std::max(std::min(sample, kLargest), -kLargest));
+      });
+}
+
+}  // namespace
+
+LoadedImage to_image(const StoredVoxels& stored, const Grid& grid, Zeros zeros) {
+  LoadedImage loaded{{grid, {}, {}, Buffer<Label>(grid.extent.voxels())}};
+  Image& image = loaded.image;
+  std::vector<Piece> pieces = cut_into_pieces(stored.slabs);
+  for_pieces(pieces.size(), 1, [&](Range range) {
+    Piece& piece = pieces[range.begin];
+    Label* labels = &image.labels[piece.first_voxel];
+    if (piece.slab.bytes == nullptr) {
+      std::fill_n(labels, piece.no_data = piece.slab.voxels, kOutside);
+    } else {
+      with_numbers(piece.slab, [&](auto numbers) { mark_inside(numbers, zeros, piece, labels); });
+    }
+  });
+
+  std::vector<Piece> live;
+  loaded.lowest = loaded.highest = std::nan("");
+  for (const Piece& piece : pieces) {
+    loaded.no_data_voxels += piece.no_data;
+    if (!piece.has_inside()) continue;
+    live.push_back(piece);
+    for (const double value : {piece.value(piece.lowest), piece.value(piece.highest)}) {
+      loaded.lowest = std::fmin(loaded.lowest, value);
+      loaded.highest = std::fmax(loaded.highest, value);
+    }
+  }
+  if (live.empty()) {
+    image.samples = convert_pieces<std::uint16_t>(
+        pieces, image.labels.size(), [](const Piece&, auto) { return std::uint16_t{0}; });
+  } else if (!convert_to_codes(pieces, live, image)) {
+    convert_to_floats(pieces, live, image);
+  }
+  return loaded;
+}
+
+}  // namespace voxseg::io

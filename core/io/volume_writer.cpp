@@ -1,0 +1,82 @@
+#include "core/io/volume_writer.hpp"
+
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/buffer.hpp"
+#include "core/error.hpp"
+#include "core/io/meta_image.hpp"
+#include "core/io/nifti.hpp"
+#include "core/io/nrrd.hpp"
+
+namespace voxseg::io {
+namespace {
+
+/// One stream of all the parts. `wrapper` is IGZIP_GZIP or IGZIP_ZLIB.
+std::string deflate(std::vector<std::string_view> parts, std::uint16_t wrapper) {
+  Buffer<std::uint8_t> tables(ISAL_DEF_LVL1_DEFAULT);
+  Buffer<char> room(std::size_t{1} << 18);
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_init(stream.get());
+  stream->level = 1;
+  stream->level_buf = tables.data();
+  stream->level_buf_size = static_cast<std::uint32_t>(tables.size());
+  stream->gzip_flag = wrapper;
+
+  std::string packed;
+  for (auto part = parts.begin(); stream->internal_state.state != ZSTATE_END;) {
+    if (stream->avail_in == 0 && part != parts.end()) {
+      stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(part->data()));
+      stream->avail_in = static_cast<std::uint32_t>(std::min<std::size_t>(part->size(), 1U << 30));
+      part->remove_prefix(stream->avail_in);
+      if (part->empty()) ++part;
+      stream->end_of_stream = part == parts.end() ? 1 : 0;
+    }
+    stream->next_out = reinterpret_cast<std::uint8_t*>(room.data());
+    stream->avail_out = static_cast<std::uint32_t>(room.size());
+    if (isal_deflate(stream.get()) != COMP_OK) {
+      throw Error(Fault::output, "", "it could not be compressed", "Write it as .nii");
+    }
+    packed.append(room.data(), room.size() - stream->avail_out);
+  }
+  return packed;
+}
+
+}  // namespace
+
+OutputFormat output_format(const Path& path) {
+  std::string name = path.filename();
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (name.ends_with(".nii")) return OutputFormat::nifti;
+  if (name.ends_with(".nii.gz")) return OutputFormat::nifti_gzip;
+  if (name.ends_with(".nrrd")) return OutputFormat::nrrd;
+  if (name.ends_with(".mha")) return OutputFormat::meta_image;
+  throw Error(Fault::usage, path, "its suffix names no format that voxseg writes",
+              "End it in .nii.gz, .nii, .nrrd or .mha");
+}
+
+void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
+                  const VolumeData& data) {
+  const std::string_view voxels(reinterpret_cast<const char*>(data.bytes.data()),
+                                data.bytes.size());
+  concerning(path, [&] {
+    switch (output_format(path)) {
+      case OutputFormat::nifti:
+        return outputs.write(path, {nifti_header(geometry, data.type, data.is_labels), voxels});
+      case OutputFormat::nifti_gzip:
+        return outputs.write(
+            path,
+            {deflate({nifti_header(geometry, data.type, data.is_labels), voxels}, IGZIP_GZIP)});
+      case OutputFormat::nrrd:
+        return outputs.write(path,
+                             {nrrd_header(geometry, data.type), deflate({voxels}, IGZIP_GZIP)});
+      case OutputFormat::meta_image:
+        const std::string packed = deflate({voxels}, IGZIP_ZLIB);
+        return outputs.write(path, {meta_image_header(geometry, data.type, packed.size()), packed});
+    }
+  });
+}
+
+}  // namespace voxseg::io

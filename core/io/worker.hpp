@@ -1,0 +1,53 @@
+// GDCM, NrrdIO and MetaIO abort, crash or loop on some damaged files, so they run in worker
+// processes. A worker is this program started anew, not a fork, which threads and CUDA forbid.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/io/descriptor.hpp"
+
+namespace voxseg::io {
+
+/// The only argument of a process that must call `serve_jobs` (core/io/jobs.hpp).
+constexpr std::string_view kWorkerArgument = "--reader-process";
+
+/// Starts with its first request, and again after a crash.
+class Worker {
+ public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { stop(); }
+
+  /// Throws an input error if the handler threw, or did not survive.
+  Buffer<char> ask(std::string_view request);
+
+ private:
+  void start();
+  int stop();
+
+  Descriptor socket_;
+  pid_t process_ = 0;
+};
+
+/// Calls `body(worker, index)` in parallel for each index below `count`. If several throw, the
+/// first index's exception goes on.
+void for_each_with(std::vector<Worker>& workers, std::size_t count,
+                   const std::function<void(Worker&, std::size_t)>& body);
+
+/// The worker's side: answers requests until the program that started it has no more.
+void serve(const std::function<std::string(std::string_view)>& handler);
+
+/// In a worker: ends it if the present request takes much more time or memory than data of this
+/// size can need.
+void limit_request(double bytes);
+
+/// In a worker: what libraries have printed during the present request.
+std::string printed_during_request();
+
+}  // namespace voxseg::io
