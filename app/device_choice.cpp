@@ -1,0 +1,81 @@
+#include "app/device_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/cpu/cpu_device.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+
+namespace voxseg::app {
+namespace {
+
+ChosenDevice choose_cpu(int threads, const std::string& why) {
+  return {cpu::open_cpu(),
+          fmt::format("cpu ({} thread{}, {}): {}", threads, threads == 1 ? "" : "s",
+                      cpu::name_of(cpu::supported_instruction_sets().back()), why)};
+}
+
+ChosenDevice choose_gpu(const DeviceRequest& request) {
+  const cuda::GpuSurvey survey = cuda::survey_gpus();
+  const bool demanded = request.kind == DeviceKind::cuda;
+  if (survey.gpus.empty()) {
+    throw demanded ? Error(Fault::device, "--device cuda", survey.absence, survey.remedy)
+                   : Error(Fault::device, "", survey.absence);
+  }
+  std::optional<Error> first_failure;
+  for (const cuda::GpuInfo& gpu : by_preference(survey.gpus)) {
+    if (request.index && gpu.index != *request.index) continue;
+    try {
+      return {cuda::open_gpu(gpu.index, request.max_launch_ms),
+              fmt::format("{} ({}, {}): {}", cuda::gpu_name(gpu.index), gpu.model,
+                          gpu.watchdog ? "with a watchdog" : "no watchdog",
+                          demanded ? "asked for" : "the job repays starting CUDA")};
+    } catch (const Error& error) {
+      if (!first_failure) first_failure = error;
+    }
+  }
+  throw first_failure.value_or(Error(Fault::device, cuda::gpu_name(request.index.value_or(0)),
+                                     "there is no such GPU", "Run 'voxseg devices' to list them"));
+}
+
+}  // namespace
+
+std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus) {
+  std::stable_sort(gpus.begin(), gpus.end(), [](const cuda::GpuInfo& a, const cuda::GpuInfo& b) {
+    return std::pair(a.watchdog, -a.multiprocessors) < std::pair(b.watchdog, -b.multiprocessors);
+  });
+  return gpus;
+}
+
+bool repays_gpu(std::size_t voxels, const SegmentOptions& options, int threads) {
+  // Round figures from voxseg-rates, for a typical number of passes.
+  constexpr double kCudaStartSeconds = 0.35;
+  const double classes = options.classes;
+  const double nanoseconds_per_voxel =
+      options.stop_after == Stage::mrf ? 80 + 8 * classes : 3 * classes;
+  return static_cast<double>(voxels) * nanoseconds_per_voxel * 1e-9 / threads > kCudaStartSeconds;
+}
+
+std::future<ChosenDevice> start_device(const DeviceRequest& request, std::size_t voxels,
+                                       const SegmentOptions& options) {
+  const int threads = current_threads();
+  if (request.kind == DeviceKind::cpu) {
+    return std::async(std::launch::deferred, choose_cpu, threads, "asked for");
+  }
+  if (request.kind == DeviceKind::automatic && !repays_gpu(voxels, options, threads)) {
+    return std::async(std::launch::deferred, choose_cpu, threads,
+                      "the job is too small to repay starting CUDA");
+  }
+  return std::async(std::launch::async, [=] {
+    try {
+      return choose_gpu(request);
+    } catch (const Error& error) {
+      if (request.kind == DeviceKind::cuda) throw;
+      return choose_cpu(threads, std::string("no usable GPU: ") + error.what());
+    }
+  });
+}
+
+}  // namespace voxseg::app

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/backend.hpp"
+#include "core/options.hpp"
+#include "cuda/gpu.hpp"
+
+namespace voxseg::app {
+
+enum class DeviceKind { automatic, cpu, cuda };
+
+struct DeviceRequest {
+  DeviceKind kind = DeviceKind::automatic;
+  /// Of the GPU. Unset: the best.
+  std::optional<int> index = std::nullopt;
+  double max_launch_ms = 50;
+};
+
+struct ChosenDevice {
+  std::unique_ptr<Device> device;
+  /// Which it is and why, for the log.
+  std::string explanation;
+};
+
+/// Those without a watchdog first, and among equals the larger.
+std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus);
+
+/// Whether a GPU would finish sooner than `threads` CPU threads, although it takes time to start.
+bool repays_gpu(std::size_t voxels, const SegmentOptions& options, int threads);
+
+/// A GPU starts in the background, so that the input can be read meanwhile. The result is a device
+/// error only if a GPU was demanded.
+std::future<ChosenDevice> start_device(const DeviceRequest& request, std::size_t voxels,
+                                       const SegmentOptions& options);
+
+}  // namespace voxseg::app

@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "app/commands.hpp"
+#include "app/json.hpp"
+#include "core/cpu/instruction_set.hpp"
+#include "core/io/claims.hpp"
+#include "core/parallel.hpp"
+
+namespace voxseg::app {
+
+void run(const DevicesCommand& command, Context& /*context*/) {
+  const cuda::GpuSurvey survey = cuda::survey_gpus();
+  const std::string_view instructions = cpu::name_of(cpu::supported_instruction_sets().back());
+  const ChosenDevice chosen = start_device({}, kMaxVoxels, {}).get();
+  if (command.json) {
+    Json gpus = Json::array();
+    for (const cuda::GpuInfo& gpu : survey.gpus) {
+      gpus.push_back({{"name", cuda::gpu_name(gpu.index)},
+                      {"model", gpu.model},
+                      {"compute_capability", gpu.compute_capability},
+                      {"memory_bytes", gpu.memory_bytes},
+                      {"multiprocessors", gpu.multiprocessors},
+                      {"watchdog", gpu.watchdog}});
+    }
+    const std::string toolkit = cuda::toolkit_version();
+    std::cout << to_text({{"cuda_toolkit", toolkit.empty() ? Json() : Json(toolkit)},
+                          {"cpu", {{"threads", current_threads()}, {"instructions", instructions}}},
+                          {"gpus", gpus},
+                          {"auto", chosen.device->name()},
+                          {"auto_reason", chosen.explanation}});
+    return;
+  }
+  std::cout << fmt::format("cpu      {} threads, {}\n", current_threads(), instructions);
+  for (const cuda::GpuInfo& gpu : survey.gpus) {
+    std::cout << fmt::format("{:<8} {}, compute capability {}, {}, {}\n", cuda::gpu_name(gpu.index),
+                             gpu.model, gpu.compute_capability,
+                             io::format_bytes(static_cast<double>(gpu.memory_bytes)),
+                             gpu.watchdog ? "with a watchdog" : "no watchdog");
+  }
+  std::cout << fmt::format(
+      "auto     {}\n",
+      chosen.device->name() == "cpu"
+          ? chosen.explanation
+          : chosen.device->name() + ", or cpu for a job too small to repay starting CUDA");
+}
+
+}  // namespace voxseg::app

@@ -1,0 +1,62 @@
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "app/commands.hpp"
+#include "app/interrupts.hpp"
+#include "core/error.hpp"
+#include "core/io/jobs.hpp"
+#include "core/parallel.hpp"
+
+namespace voxseg::app {
+namespace {
+
+void run_command(int argc, char** argv, spdlog::logger& log) {
+  io::PendingOutputs outputs;
+  const InterruptWatcher watcher(outputs);
+  Context context{log, outputs};
+  if (const auto invocation = parse_command_line(argc, argv)) {
+    with_threads(invocation->threads, [&] {
+      std::visit([&](const auto& command) { run(command, context); }, invocation->command);
+    });
+  }
+  // A reader that has seen enough, such as head, is no failure.
+  if (!(std::cout << std::flush) && errno != EPIPE) {
+    throw Error(Fault::output, "standard output",
+                "it cannot be written (" + io::system_message() + ")",
+                "Check where it is redirected to");
+  }
+}
+
+/// The one place where an error becomes a message and an exit code.
+int run_program(int argc, char** argv) {
+  spdlog::logger log("voxseg", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  log.set_pattern("voxseg: %l: %v");
+  try {
+    run_command(argc, argv, log);
+    return 0;
+  } catch (const Error& error) {
+    log.error("{}", error.what());
+    return static_cast<int>(error.fault());
+  } catch (const std::bad_alloc&) {
+    log.error("{}", out_of_memory().what());
+  } catch (const std::exception& error) {
+    log.error("the system refused a request ({}). Check its limits, or lower --threads.",
+              error.what());
+  }
+  return static_cast<int>(Fault::input);
+}
+
+}  // namespace
+}  // namespace voxseg::app
+
+int main(int argc, char** argv) {
+  if (argc == 2 && argv[1] == voxseg::io::kWorkerArgument) {
+    voxseg::io::serve_jobs();
+    return 0;
+  }
+  // One stream needs one queue, and CUDA starts a quarter sooner without the other seven.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  return voxseg::app::run_program(argc, argv);
+}
