@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/io/byte_source.hpp"
 #include "core/io/dicom/folder.hpp"
 #include "core/io/jobs.hpp"
@@ -24,9 +26,6 @@ Error unrecognised(std::string_view head) {
   constexpr const char* kConvert = "Convert it to NIfTI, NRRD or MetaImage";
   constexpr const char* kDownload = "The download failed: fetch the volume again";
   constexpr std::array kKnown{
-      Known{0, "version https://git-lfs", "a Git LFS pointer",
-            "Fetch the content with git lfs pull"},
-      Known{0, "/annex/objects/", "a git-annex pointer", "Fetch the content with git annex get"},
       Known{0, "<!DOCTYPE", "a web page", kDownload},
       Known{0, "<!doctype", "a web page", kDownload},
       Known{0, "<html", "a web page", kDownload},
@@ -50,6 +49,12 @@ Error unrecognised(std::string_view head) {
                          known.remedy);
     }
   }
+  if (head.size() < 1024 &&
+      std::ranges::all_of(head, [](char c) { return c >= ' ' || c == '\n' || c == '\r'; })) {
+    return input_error(
+        fmt::format("it is {} bytes of text, perhaps a placeholder for the volume", head.size()),
+        "Fetch the content (git lfs pull, git annex get, datalad get)");
+  }
   return input_error("it is not a NIfTI, Analyze, NRRD, MetaImage or DICOM file",
                      "Convert it to one of these; for raw voxels, name their header");
 }
@@ -64,7 +69,13 @@ Input input_of(const Layout& layout, const Path& header_path, const Selection& s
         "Save the channel to segment as a volume of its own");
   }
   Input input{layout.header, {header_path}};
-  for (const DataFile& file : layout.files) input.files.emplace_back(file.path);
+  for (const DataFile& file : layout.files) {
+    if (std::error_code ignored; !exists(std::filesystem::symlink_status(file.path, ignored))) {
+      throw input_error("its data file " + file.path + " is missing",
+                        "Put it where the header says");
+    }
+    input.files.emplace_back(file.path);
+  }
   input.read = [layout, volume = choose_volume(layout.header.volumes, selection)](auto& warnings) {
     return read_plane(layout, volume, 0, warnings);
   };

@@ -41,7 +41,7 @@ Source open_share(const Layout& layout, const DataFile& file, std::uint64_t shar
   }
   if (layout.encoding == Encoding::text) source = parse_numbers(std::move(source));
   if (source->most_left() < share) {
-    throw too_short(share, fmt::format("can hold at most {}", source->most_left()));
+    throw too_short(share, fmt::format("holds no more than {}", source->most_left()));
   }
   return source;
 }

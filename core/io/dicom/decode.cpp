@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <gdcmPixmapReader.h>
 
+#include <algorithm>
 #include <istream>
+#include <utility>
 
 #include "core/io/byte_source.hpp"
 #include "core/io/dicom/document.hpp"
@@ -28,9 +30,9 @@ void isolate_stored_bits(std::string& pixels, const PixelFormat& format, unsigne
 
 std::string plain_pixels(const Document& document, const PixelFormat& format) {
   std::string pixels(document.attributes().bytes(kPixelData));
-  // Writers pad a little. A row more or less would shear the image.
+  // Writers pad. More pixels than the header claims mean that its rows or columns are wrong.
   if (pixels.size() < format.bytes() ||
-      pixels.size() >= format.bytes() + std::max<std::size_t>(format.columns, 8)) {
+      pixels.find_first_not_of('\0', format.bytes() + 8) != std::string::npos) {
     throw damaged(
         fmt::format("it is damaged: its header claims {} bytes of pixels, and it holds {}",
                     format.bytes(), pixels.size()));
@@ -49,7 +51,28 @@ std::string plain_pixels(const Document& document, const PixelFormat& format) {
   return pixels;
 }
 
+/// JPEG, JPEG-LS and JPEG 2000 streams all end in one marker, which padding may follow.
+bool has_end_marker(std::string_view fragment) {
+  fragment = fragment.substr(0, fragment.find_last_not_of('\0') + 1);
+  return fragment.substr(fragment.size() - std::min<std::size_t>(fragment.size(), 8))
+             .find("\xFF\xD9") != std::string_view::npos;
+}
+
+/// Decoders go on past the end of a stream without a word.
+void require_whole_streams(const Document& document, const PixelFormat& format) {
+  using namespace std::string_view_literals;
+  const std::string_view parsed(document.contents().data(), document.rest().data());
+  const auto fragments = document.attributes().fragments(kPixelData);
+  const auto streams = document.syntax() == gdcm::TransferSyntax::RLELossless
+                           ? std::ssize(fragments)
+                           : std::ranges::count_if(fragments, has_end_marker);
+  if (!parsed.ends_with("\xFE\xFF\xDD\xE0\0\0\0\0"sv) || std::cmp_less(streams, format.frames)) {
+    throw damaged("it is cut short: its compressed pixels stop before their end");
+  }
+}
+
 std::string decompressed_pixels(const Document& document, const PixelFormat& format) {
+  require_whole_streams(document, format);
   limit_request(static_cast<double>(document.contents().size() + format.bytes()));
   WatchedBytes bytes(document.contents());
   std::istream stream(&bytes);

@@ -15,8 +15,6 @@
 namespace voxseg::io::dicom {
 namespace {
 
-constexpr Tag kMediaStorageClass = 0x00020002;
-constexpr Tag kTransferSyntax = 0x00020010;
 constexpr Tag kImageType = 0x00080008;
 constexpr Tag kSopClass = 0x00080016;
 constexpr Tag kSopInstance = 0x00080018;
@@ -87,15 +85,15 @@ std::string safe_description(const Attributes& attributes) {
   return printable(description);
 }
 
-std::string class_of(const Document& document) {
-  const std::string own = document.attributes().text(kSopClass);
-  return own.empty() ? document.meta().text(kMediaStorageClass) : own;
+/// Such as a report, a plan or a DICOMDIR.
+bool is_never_an_image(const std::string& storage_class) {
+  const auto kind = gdcm::MediaStorage::GetMSType(storage_class.c_str());
+  return kind != gdcm::MediaStorage::MS_END && !gdcm::MediaStorage::IsImage(kind);
 }
 
-bool is_image_class(const std::string& uid) {
-  const auto kind = gdcm::MediaStorage::GetMSType(uid.c_str());
+bool is_always_an_image(const std::string& storage_class) {
+  const auto kind = gdcm::MediaStorage::GetMSType(storage_class.c_str());
   return kind != gdcm::MediaStorage::MS_END && gdcm::MediaStorage::IsImage(kind) &&
-         contains(gdcm::MediaStorage::GetMSString(kind), "1.2.840.10008.5.1.4.1.1.") &&
          contains(" CT MR PT NM US XA CR DX MG OT ", gdcm::MediaStorage(kind).GetModality());
 }
 
@@ -138,7 +136,7 @@ Refusal find_refusal(const Document& document, const PixelFormat& format,
   for (const Attributes& frame : frames) {
     if (frame.numbers(kPosition).size() != 3 || frame.numbers(kOrientation).size() != 6 ||
         frame.numbers(kPixelSpacing).size() != 2) {
-      return {{"without a position, an orientation or a pixel spacing",
+      return {{"stripped of its position, orientation or pixel spacing",
                "Export the series anew, keeping these attributes when it is anonymised"}};
     }
   }
@@ -214,16 +212,20 @@ void check_claims(const Document& document, const PixelFormat& format) {
 }  // namespace
 
 File describe(const Path& path) {
+  File file;
+  file.path = path;
+  const std::string head = open_contents(path)->read_text(kMetaBytes);
+  if (is_never_an_image(meta_uid(head, kMediaStorageClass))) return file;
+
   const Document document(path, Document::Part::header);
   const Attributes top = document.attributes();
   const PixelFormat format(top);
-  const std::string storage_class = class_of(document);
-  File file;
-  file.path = path;
+  const std::string storage_class =
+      top.has(kSopClass) ? top.text(kSopClass) : meta_uid(head, kMediaStorageClass);
   if (document.rest().empty() && !top.has(kFloatPixels) && !top.has(kDoublePixels)) {
     // A file that ends between two attributes parses as well as a whole one.
     const bool is_image =
-        storage_class.empty() ? has_signature(document.contents()) : is_image_class(storage_class);
+        storage_class.empty() ? has_signature(head) : is_always_an_image(storage_class);
     if (is_image && !top.has(kSpectroscopyData)) throw damaged("it is cut short before its pixels");
     return file;
   }
@@ -233,7 +235,7 @@ File describe(const Path& path) {
   file.description = safe_description(top);
   file.instance_uid = top.text(kSopInstance);
   file.instance_number = top.number_or(kInstanceNumber, 0);
-  file.syntax = document.meta().text(kTransferSyntax);
+  file.syntax = meta_uid(head, kTransferSyntax);
   file.fingerprint = XXH3_64bits(document.rest().data(), document.rest().size());
   file.columns = format.columns;
   file.rows = format.rows;

@@ -1,6 +1,7 @@
 #include "core/io/dicom/document.hpp"
 
 #include <fmt/core.h>
+#include <gdcmSequenceOfFragments.h>
 
 #include <cmath>
 #include <istream>
@@ -28,6 +29,11 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kPadding) + 1);
 }
 
+std::string_view bytes_of(const gdcm::DataElement& element) {
+  const gdcm::ByteValue* value = element.GetByteValue();
+  return value != nullptr ? std::string_view(value->GetPointer(), value->GetLength()) : "";
+}
+
 std::string read_all(ByteSource& source) {
   std::string all;
   for (std::string part; !(part = source.read_text(1 << 24)).empty();) {
@@ -41,22 +47,37 @@ std::string read_all(ByteSource& source) {
 /// the data set alone, whose syntax it recognises.
 std::string contents_of(const Path& path) {
   std::string contents = read_all(*open_contents(path));
+  const std::string syntax = meta_uid(contents, kTransferSyntax);
+  const auto known = gdcm::TransferSyntax::GetTSType(syntax.c_str());
+  if (!syntax.empty() && known == gdcm::TransferSyntax::TS_END) {
+    throw input_error(
+        "it is stored in the transfer syntax " + syntax + ", which voxseg does not read",
+        "Export it uncompressed, or as JPEG, JPEG-LS, JPEG 2000 or RLE");
+  }
+  if (known != gdcm::TransferSyntax::DeflatedExplicitVRLittleEndian) return contents;
   constexpr std::size_t kMetaLengthAt = 140;
   std::uint32_t meta_length = 0;
-  if (!has_signature(contents) || contents.size() < kMetaLengthAt + sizeof(meta_length)) {
-    return contents;
-  }
   std::memcpy(&meta_length, &contents[kMetaLengthAt], sizeof(meta_length));
-  const std::size_t meta_end = kMetaLengthAt + sizeof(meta_length) + meta_length;
-  const std::string_view meta =
-      std::string_view(contents).substr(0, std::min<std::size_t>(meta_end, 4096));
-  if (meta.find("1.2.840.10008.1.2.1.99") == std::string_view::npos) return contents;
   Source deflated = open_contents(path);
-  deflated->skip(meta_end);
+  deflated->skip(kMetaLengthAt + sizeof(meta_length) + meta_length);
   return read_all(*inflate(std::move(deflated), Wrapper::none));
 }
 
 }  // namespace
+
+std::string meta_uid(std::string_view head, Tag tag) {
+  constexpr std::size_t kElementHead = 8;
+  const std::size_t at =
+      head.substr(0, kMetaBytes).find(std::string{2, 0, static_cast<char>(tag), 0, 'U', 'I'}, 132);
+  if (!has_signature(head) || at == std::string_view::npos || head.size() < at + kElementHead)
+    return "";
+  const auto length = static_cast<unsigned char>(head[at + kElementHead - 2]);
+  const std::string_view value = head.substr(at + kElementHead, length);
+  const std::string_view uid = trimmed(value);
+  const bool is_whole =
+      value.size() == length && uid.find_first_not_of("0123456789.") == std::string_view::npos;
+  return is_whole ? std::string(uid) : "";
+}
 
 const gdcm::DataElement* Attributes::find(Tag tag) const {
   for (const gdcm::DataSet* set : sets_) {
@@ -99,8 +120,17 @@ std::vector<Attributes> Attributes::groups(Tag sequence) const {
 
 std::string_view Attributes::bytes(Tag tag) const {
   const gdcm::DataElement* element = find(tag);
-  const gdcm::ByteValue* value = element != nullptr ? element->GetByteValue() : nullptr;
-  return value != nullptr ? std::string_view(value->GetPointer(), value->GetLength()) : "";
+  return element != nullptr ? bytes_of(*element) : "";
+}
+
+std::vector<std::string_view> Attributes::fragments(Tag tag) const {
+  std::vector<std::string_view> parts;
+  const gdcm::DataElement* element = find(tag);
+  const auto* sequence = element != nullptr ? element->GetSequenceOfFragments() : nullptr;
+  for (std::size_t i = 0; sequence != nullptr && i < sequence->GetNumberOfFragments(); ++i) {
+    parts.push_back(bytes_of(sequence->GetFragment(i)));
+  }
+  return parts;
 }
 
 std::string Attributes::text(Tag tag) const {

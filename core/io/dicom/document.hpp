@@ -16,6 +16,16 @@ namespace voxseg::io::dicom {
 /// The group in the high half, and the element in the low half.
 using Tag = std::uint32_t;
 
+constexpr Tag kMediaStorageClass = 0x00020002;
+constexpr Tag kTransferSyntax = 0x00020010;
+constexpr Tag kPixelData = 0x7FE00010;
+
+/// A file's meta information lies within so many bytes.
+constexpr std::size_t kMetaBytes = 1024;
+
+/// A UID of the meta information, or "". It tells whether GDCM should see the file at all.
+std::string meta_uid(std::string_view head, Tag tag);
+
 /// Looks attributes up in several data sets, and takes the first that has a value.
 class Attributes {
  public:
@@ -47,6 +57,8 @@ class Attributes {
 
   /// Empty for a sequence, and for compressed pixel data.
   [[nodiscard]] std::string_view bytes(Tag tag) const;
+  /// The parts of compressed pixel data.
+  [[nodiscard]] std::vector<std::string_view> fragments(Tag tag) const;
 
  private:
   [[nodiscard]] const gdcm::DataElement* find(Tag tag) const;
@@ -79,7 +91,6 @@ class Document {
   Document(const Path& path, Part part);
 
   [[nodiscard]] Attributes attributes() const { return Attributes(reader_.GetFile().GetDataSet()); }
-  [[nodiscard]] Attributes meta() const { return Attributes(reader_.GetFile().GetHeader()); }
   [[nodiscard]] const gdcm::TransferSyntax& syntax() const {
     return reader_.GetFile().GetHeader().GetDataSetTransferSyntax();
   }
@@ -115,7 +126,5 @@ class WatchedBytes final : public std::streambuf {
 
   bool ran_out_ = false;
 };
-
-constexpr Tag kPixelData = 0x7FE00010;
 
 }  // namespace voxseg::io::dicom

@@ -62,9 +62,8 @@ const Stack* choose_stack(const Stacks& all, const Selection& selection) {
 
 PlacedVolume choose_slices(const Stack& stack, const Selection& selection, Header& header) {
   if (const auto& refusal = stack.first_file().refusal) {
-    throw input_error(
-        fmt::format("series {} is {}, which voxseg does not read", stack.id, refusal->front()),
-        refusal->back());
+    throw input_error(fmt::format("series {} cannot be read: it is {}", stack.id, refusal->front()),
+                      refusal->back());
   }
   const auto volumes = split_into_volumes(stack);
   constexpr std::size_t kMostListed = 20;

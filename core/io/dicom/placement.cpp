@@ -80,7 +80,9 @@ class Arrangement {
 std::string describe_gap(const std::vector<Slice>& slices, const std::vector<Vector3>& steps) {
   std::vector<Vector3> sorted = steps;
   std::sort(sorted.begin(), sorted.end(), [](auto a, auto b) { return length(a) < length(b); });
-  const Vector3 usual = sorted[(sorted.size() - 1) / 2];
+  // Where the spacing changes for good, the place to name is that of the change.
+  const bool starts_evenly = length(steps[1] - steps[0]) < 0.03 * length(steps[0]);
+  const Vector3 usual = starts_evenly ? steps[0] : sorted[(sorted.size() - 1) / 2];
   std::size_t worst = 0;
   for (std::size_t i = 1; i < steps.size(); ++i) {
     if (length(steps[i] - usual) > 1.05 * length(steps[worst] - usual)) worst = i;
@@ -91,8 +93,8 @@ std::string describe_gap(const std::vector<Slice>& slices, const std::vector<Vec
   if (std::abs(dot(normal, excess)) < 0.1 * length(excess)) {
     return fmt::format("{} are shifted sideways by {:.3g} mm", pair, length(excess));
   }
-  return fmt::format("{} are {:.4g} mm apart, where the usual step is {:.4g} mm", pair,
-                     length(steps[worst]), length(usual));
+  return fmt::format("{} are {:.4g} mm apart, and others {:.4g} mm", pair, length(steps[worst]),
+                     length(usual));
 }
 
 /// Takes each step for a whole number of the shortest.
@@ -111,7 +113,7 @@ PlacedVolume place_slices(const std::vector<Slice>& rising, bool allow_uneven) {
   std::vector<double> in_turn(rising.size());
   std::iota(in_turn.begin(), in_turn.end(), 0);
   const Arrangement even(rising, in_turn);
-  if (even.fits()) return even.place("");
+  if (rising.size() < 3 || even.fits()) return even.place("");
 
   std::vector<Vector3> steps;
   for (std::size_t i = 1; i < rising.size(); ++i) {
