@@ -30,3 +30,17 @@ set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(voxseg-rates bench/rates.cpp)
 target_link_libraries(voxseg-rates PRIVATE voxseg_cuda)
+
+add_subdirectory(fuzz)
+add_subdirectory(itk)
+# The system's Python comes first, as that is where scripts/test installs the modules.
+find_program(PYTHON python3 HINTS /usr/bin)
+execute_process(COMMAND ${PYTHON} -c "import nibabel, pydicom, pytest, xdist"
+                RESULT_VARIABLE modules_missing OUTPUT_QUIET ERROR_QUIET)
+if(NOT modules_missing)
+  add_test(NAME cli COMMAND ${PYTHON} -B -m pytest -q -rfEs -n auto -p no:cacheprovider
+                            ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(cli PROPERTIES ENVIRONMENT VOXSEG_BUILD=${PROJECT_BINARY_DIR})
+else()
+  message(NOTICE "voxseg: the command-line tests are skipped; scripts/test installs what they need")
+endif()

@@ -1,0 +1,78 @@
+"""A small volume whose labels are known, and NIfTI files of it."""
+
+from dataclasses import dataclass, replace
+
+import nibabel as nib
+import numpy as np
+
+SHAPE = (24, 20, 12)
+LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+def oblique_affine():
+    turn = nib.eulerangles.euler2mat(0.3, -0.2, 0.1)
+    return nib.affines.from_matvec(turn @ np.diag([0.9, 1.1, 2.5]), [11.5, -20.25, -7])
+
+
+@dataclass(frozen=True)
+class Scene:
+    values: np.ndarray
+    labels: np.ndarray
+    affine: np.ndarray
+
+    def but(self, **changes):
+        return replace(self, **changes)
+
+    def scaled(self, slope, intercept):
+        labels = self.labels if slope > 0 else np.where(self.labels > 0, 4 - self.labels, 0)
+        return self.but(values=self.values * float(slope) + intercept, labels=labels)
+
+    def without(self, where):
+        return self.but(labels=np.where(where, 0, self.labels))
+
+    def cropped(self, part):
+        """The part must start at the first voxel."""
+        return self.but(values=self.values[part], labels=self.labels[part])
+
+
+def make_scene(seed=1):
+    """No flip or swap of axes maps it onto itself, and each slice has all three classes."""
+    x, y, z = np.indices(SHAPE)
+    labels = 1 + (x + z > 14 + seed) + ((x > 16) & (y > 4 + z // 2))
+    noise = np.random.default_rng(seed).integers(-4, 5, SHAPE)
+    return Scene((40 * labels - 20 + noise).astype(np.int16), labels, oblique_affine())
+
+
+def nifti_of(scene, dtype=None, kind=nib.Nifti1Image, order="<"):
+    values = scene.values.astype(dtype or scene.values.dtype)
+    image = kind(values, scene.affine, kind.header_class(endianness=order))
+    image.set_data_dtype(values.dtype)
+    if hasattr(image, "set_sform"):
+        image.set_sform(scene.affine, 1)
+        image.set_qform(scene.affine, 1)
+    return image
+
+
+def save(scene, path, **options):
+    nifti_of(scene, **options).to_filename(path)
+    return path
+
+
+def patch_header(path, **fields):
+    """Sets fields of a NIfTI-1 file as they are given, which nibabel's writer would not."""
+    data = path.read_bytes()
+    header = nib.Nifti1Header(data[:348], check=False)
+    for name, value in fields.items():
+        header[name] = value
+    path.write_bytes(header.binaryblock + data[348:])
+    return path
+
+
+def write(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return path
+
+
+def cut(path, keep):
+    return write(path, path.read_bytes()[:keep])

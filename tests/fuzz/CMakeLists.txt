@@ -1,0 +1,8 @@
+add_executable(voxseg-fuzz target.cpp)
+target_link_libraries(voxseg-fuzz PRIVATE voxseg_io)
+if(VOXSEG_FUZZ)
+  target_link_options(voxseg-fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(voxseg-fuzz PRIVATE replay.cpp)
+  add_test(NAME corpus COMMAND voxseg-fuzz ${CMAKE_CURRENT_SOURCE_DIR}/corpus)
+endif()

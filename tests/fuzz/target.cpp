@@ -1,0 +1,158 @@
+// A libFuzzer target for the parsing that is voxseg's own. The first byte picks what the rest is:
+//
+//   'L'   the fields of a Layout, then its data file
+//   'D'   descriptions of DICOM files, to be sorted and placed
+//   else  nothing: the whole input is a NIfTI file, perhaps in gzip
+//
+// An input error is a right answer. A crash, a hang, a sanitizer's report or a broken promise is
+// not.
+#include "tests/fuzz/target.hpp"
+
+#include <sys/mman.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/algo/survey.hpp"
+#include "core/io/byte_source.hpp"
+#include "core/io/claims.hpp"
+#include "core/io/dicom/placement.hpp"
+#include "core/io/mask.hpp"
+#include "core/io/nifti.hpp"
+
+namespace voxseg::io {
+namespace {
+
+void require(bool promise) {
+  if (!promise) std::abort();
+}
+
+/// Hands out the input a field at a time, and zeros after its end.
+class Fields {
+ public:
+  explicit Fields(std::string_view bytes) : rest_(bytes) {}
+
+  template <class Number>
+  Number next() {
+    Number number{};
+    const std::size_t count = std::min(sizeof(number), rest_.size());
+    std::memcpy(&number, rest_.data(), count);
+    rest_.remove_prefix(count);
+    return number;
+  }
+  std::size_t below(std::size_t bound) { return next<std::uint8_t>() % bound; }
+  double real() {
+    const auto value = next<float>();
+    return std::isfinite(value) ? value : 0;
+  }
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+
+ private:
+  std::string_view rest_;
+};
+
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes) {
+    require(write(file_.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+  }
+  [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+
+ private:
+  Descriptor file_{memfd_create("fuzz", 0)};
+};
+
+void read_last_plane(const Layout& layout, Zeros zeros) {
+  const Header& header = layout.header;
+  std::vector<std::string> warnings;
+  const StoredVoxels stored = read_plane(layout, header.volumes - 1, header.channels - 1, warnings);
+  LoadedImage loaded = to_image(stored, header.geometry.grid, zeros);
+  Image& image = loaded.image;
+  require(image.calibration.scale > 0);
+  if (const auto* floats = std::get_if<Buffer<float>>(&image.samples)) {
+    for (std::size_t i = 0; i < floats->size(); ++i) {
+      require(image.labels[i] == kOutside || std::isfinite((*floats)[i]));
+    }
+  }
+  apply_mask(image, image);
+  require(is_nifti(nifti_header(header.geometry, VoxelType::uint8, true)));
+  require(survey_image(image, 2).values.size() >= 2);
+}
+
+void fuzz_layout(Fields fields) {
+  Layout layout;
+  Header& header = layout.header;
+  header.geometry.grid.extent = {1 + fields.below(16), 1 + fields.below(4), 1 + fields.below(4)};
+  header.type = static_cast<VoxelType>(fields.below(10));
+  header.volumes = 1 + fields.below(3);
+  header.channels = 1 + fields.below(3);
+  layout.encoding = static_cast<Encoding>(fields.below(4));
+  layout.skip = static_cast<std::int64_t>(fields.below(16)) - 1;
+  const std::size_t flags = fields.below(16);
+  layout.big_endian = (flags & 1) != 0;
+  layout.channels_interleaved = (flags & 2) != 0;
+  layout.volumes_interleaved = (flags & 4) != 0;
+  const std::size_t files = 1 + fields.below(4);
+  const std::size_t offset = fields.below(8);
+  if (const double slope = fields.real(); slope != 0) layout.slope = slope;
+  layout.intercept = fields.real();
+  const MemoryFile data(fields.rest());
+  layout.files.assign(files, {data.path(), offset});
+  read_last_plane(layout, (flags & 8) != 0 ? Zeros::exclude : Zeros::keep);
+}
+
+dicom::File next_file(Fields& fields) {
+  dicom::File file;
+  file.series_uid = std::to_string(fields.below(2));
+  file.series_number = std::to_string(fields.below(2));
+  file.instance_uid = std::to_string(fields.below(4));
+  file.fingerprint = fields.below(4);
+  file.columns = file.rows = 1 + fields.below(2);
+  file.is_incidental = fields.below(8) == 7;
+  file.frames.resize(1 + fields.below(3));
+  for (dicom::Frame& frame : file.frames) {
+    const bool wild = fields.below(4) == 3;
+    frame.position = {0, wild ? fields.real() : 0,
+                      wild ? fields.real() : static_cast<double>(fields.below(32))};
+    frame.steps = {{{1, 0, 0}, {wild ? fields.real() : 0, 1, 0}}};
+    frame.contrast.second[0] = static_cast<double>(fields.below(2));
+    frame.moment[fields.below(3)] = static_cast<double>(fields.below(3));
+  }
+  return file;
+}
+
+void fuzz_stacking(Fields fields) {
+  std::vector<dicom::File> files;
+  while (!fields.rest().empty()) files.push_back(next_file(fields));
+  for (const dicom::Stack& stack : dicom::sort_into_stacks(files)) {
+    require(dicom::summarise(stack).extent.z > 0);
+    std::size_t placed = 0;
+    for (const auto& slices : dicom::split_into_volumes(stack)) {
+      require(!dicom::describe_volume(slices).empty());
+      for (const auto& slice : dicom::place_slices(slices, true).slices) placed += slice ? 1 : 0;
+    }
+    require(placed == stack.slices.size());
+  }
+}
+
+}  // namespace
+}  // namespace voxseg::io
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace voxseg::io;
+  const std::string_view input(reinterpret_cast<const char*>(data), size);
+  try {
+    if (input.starts_with('L')) {
+      fuzz_layout(Fields(input.substr(1)));
+    } else if (input.starts_with('D')) {
+      fuzz_stacking(Fields(input.substr(1)));
+    } else {
+      const MemoryFile file(input);
+      read_last_plane(parse_nifti(file.path()), Zeros::keep);
+    }
+  } catch (const voxseg::Error& error) {
+    require(error.fault() == voxseg::Fault::input);
+  }
+  return 0;
+}
