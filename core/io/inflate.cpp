@@ -1,11 +1,10 @@
-#include <isa-l/igzip_lib.h>
-
 #include <algorithm>
 #include <cstring>
 #include <limits>
 
 #include "core/buffer.hpp"
 #include "core/io/byte_source.hpp"
+#include "core/io/isal.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -27,7 +26,7 @@ class InflateSource final : public ByteSource {
           static_cast<std::uint32_t>(std::min<std::size_t>(into.size() - done, 1U << 30));
       state_.next_out = reinterpret_cast<std::uint8_t*>(&into[done]);
       state_.avail_out = room;
-      check(isal_inflate(&state_));
+      check(after_isal(isal_inflate(&state_)));
       done += room - state_.avail_out;
       if (state_.block_state == ISAL_BLOCK_FINISH) {
         end_member();

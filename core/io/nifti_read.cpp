@@ -38,7 +38,7 @@ bool has_size_of(std::string_view head) {
 }
 
 /// The file beside `path` that has the suffix `to` in place of `from`, with or without ".gz".
-std::optional<Path> partner_of(const Path& path, std::string_view from, std::string to) {
+std::optional<Path> partner_of(const Path& path, std::string_view from, const std::string& to) {
   const auto has_suffix = [](const Path& name, std::string_view suffix) {
     return std::ranges::equal(name.extension().string(), suffix,
                               [](unsigned char a, char b) { return std::tolower(a) == b; });

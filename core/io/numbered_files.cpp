@@ -9,8 +9,8 @@ namespace voxseg::io {
 
 std::vector<std::string> numbered_files(const std::string& pattern, long first, long last,
                                         long step) {
-  const std::size_t count =
-      checked_count(step == 0 ? 0 : static_cast<double>((last - first) / step + 1), "data files");
+  const long claimed = step == 0 ? 0 : (last - first) / step + 1;
+  const std::size_t count = checked_count(static_cast<double>(claimed), "data files");
   std::vector<std::string> names;
   try {
     for (long number = first; names.size() < count; number += step) {

@@ -1,12 +1,11 @@
 #include "core/io/volume_writer.hpp"
 
-#include <isa-l/igzip_lib.h>
-
 #include <algorithm>
 #include <cctype>
 
 #include "core/buffer.hpp"
 #include "core/error.hpp"
+#include "core/io/isal.hpp"
 #include "core/io/meta_image.hpp"
 #include "core/io/nifti.hpp"
 #include "core/io/nrrd.hpp"
@@ -36,7 +35,7 @@ std::string deflate(std::vector<std::string_view> parts, std::uint16_t wrapper) 
     }
     stream->next_out = reinterpret_cast<std::uint8_t*>(room.data());
     stream->avail_out = static_cast<std::uint32_t>(room.size());
-    if (isal_deflate(stream.get()) != COMP_OK) {
+    if (after_isal(isal_deflate(stream.get())) != COMP_OK) {
       throw Error(Fault::output, "", "it could not be compressed", "Write it as .nii");
     }
     packed.append(room.data(), room.size() - stream->avail_out);

@@ -4,6 +4,9 @@
 //
 // Prints a line for each axis (size, origin, spacing and direction, in LPS), and writes the voxels
 // to RAW.
+#ifdef __clang__
+#define ITK_COMPILER_DETECTION_H  // Debian's copy of that header refuses all but GCC.
+#endif
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>

@@ -38,7 +38,7 @@ std::string read_all(ByteSource& source) {
   std::string all;
   for (std::string part; !(part = source.read_text(1 << 24)).empty();) {
     limit_request(static_cast<double>(all.size() + part.size()));
-    all = all.empty() ? std::move(part) : std::move(all) + part;
+    all += part;
   }
   return all;
 }
