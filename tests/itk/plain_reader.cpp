@@ -5,7 +5,9 @@
 // Prints a line for each axis (size, origin, spacing and direction, in LPS), and writes the voxels
 // to RAW.
 #ifdef __clang__
-#define ITK_COMPILER_DETECTION_H  // Debian's copy of that header refuses all but GCC.
+// Debian's copy of ITK's compiler detection refuses all but GCC.
+#define ITK_COMPILER_DETECTION_H
+#define ITK_NOEXCEPT noexcept
 #endif
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
