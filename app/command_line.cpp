@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "app/commands.hpp"
+#include "app/option_names.hpp"
 #include "core/error.hpp"
 #include "core/io/number_text.hpp"
 #include "core/parallel.hpp"
@@ -39,44 +40,43 @@ CLI::Validator whole_within(std::uint64_t low, std::uint64_t high) {
 }
 
 /// An option whose text is one of `choices`.
-template <class Value>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& value,
-                        const std::vector<std::pair<std::string, Value>>& choices,
-                        const std::string& help) {
+template <class Target, class Names>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
+                        const Names& choices, const std::string& help) {
   std::string all;
-  std::string initial;
-  for (const auto& [word, meaning] : choices) {
-    all += (all.empty() ? "" : "|") + word;
-    if (meaning == value) initial = word;
-  }
-  const auto choose = [name, choices, all, &value](const std::string& text) {
-    const auto found = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
+  for (const auto& choice : choices) all.append(all.empty() ? "" : "|").append(choice.word);
+  const auto choose = [name, choices, all, &target](const std::string& text) {
+    const auto found = std::ranges::find(choices, text, &Names::value_type::word);
     if (found == choices.end())
       throw CLI::ValidationError(name, "'" + text + "' is not one of " + all);
-    value = found->second;
+    target = found->value;
   };
   return app.add_option_function<std::string>(name, choose, help)
       ->type_name(all)
-      ->default_str(initial);
+      ->default_str(std::string(word_for(choices, target)));
 }
 
 /// An unset shell variable must not pass for "no mask" or "no report".
+std::string check_name(const std::string& text) {
+  return text.empty() ? "the name is empty" : "";
+}
+
 template <class Target>
 CLI::Option* add_path(CLI::App& app, const std::string& name, Target& path,
                       const std::string& help) {
   return app
       .add_option_function<std::string>(
           name, [&path](const std::string& text) { path = text; }, help)
-      ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; })
+      ->check(check_name)
       ->type_name("FILE");
 }
 
-void add_input(CLI::App& app, io::Path& input, io::Selection& selection) {
-  add_path(app, "input", input,
-           "A NIfTI, Analyze, NRRD, MetaImage or DICOM file, or a DICOM folder")
-      ->required();
+template <class Series>
+void add_selection(CLI::App& app, Series& series, io::Selection& selection) {
   app.option_defaults()->group("Input");
-  app.add_option("--series", selection.series, "The DICOM series: its ID in the list, or its UID")
+  app.add_option("--series", series, "The DICOM series: its ID in the list, or its UID")
+      ->allow_extra_args(false)
+      ->default_str("")
       ->type_name("ID");
   app.add_option("--volume", selection.volume, "One volume of a 4-D file or series, from 0")
       ->transform(whole_within(0, 1U << 30))
@@ -85,9 +85,34 @@ void add_input(CLI::App& app, io::Path& input, io::Selection& selection) {
                "Go on although DICOM slices are missing or unevenly spaced");
 }
 
-void add_classes(CLI::App& app, int& classes) {
+void add_subject(CLI::App& app, SubjectRequest& subject) {
+  app.add_option_function<std::vector<std::string>>(
+         "input",
+         [&subject](const auto& names) { subject.inputs.assign(names.begin(), names.end()); },
+         "A volume, a picture or a DICOM folder; several are the channels of one subject")
+      ->check(check_name)
+      ->type_name("FILE")
+      ->required();
+  add_selection(app, subject.series, subject.selection);
+  app.add_flag("--channels", subject.selection.all_volumes,
+               "Take all volumes of a 4-D file or series, as channels")
+      ->excludes("--volume");
+  add_path(app, "--mask", subject.mask, "Label only where the mask, or the input itself, is not 0")
+      ->type_name("FILE|nonzero");
+}
+
+void add_results(CLI::App& app, LabellingCommand& command) {
+  add_path(app, "-o,--output", command.output,
+           "The labels: .nii.gz, .nii, .nrrd, .mha, .png or .tif")
+      ->required();
+  add_path(app, "--report", command.report, "A JSON report");
+}
+
+template <class Count>
+void add_classes(CLI::App& app, Count& classes) {
   app.add_option("-k,--classes", classes, "The number of classes, 2 to 255")
       ->transform(whole_within(2, kMaxClasses))
+      ->default_str(std::to_string(SegmentOptions{}.classes))
       ->type_name("N");
 }
 
@@ -106,7 +131,9 @@ void add_threads(CLI::App& app, int& threads) {
 
 void add_field(CLI::App& app, MrfOptions& mrf) {
   app.option_defaults()->group("Markov random field");
-  add_choice(app, "--neighbors", mrf.neighbors, {{"6", 6}, {"18", 18}, {"26", 26}},
+  add_choice(app, "--optimizer", mrf.optimizer, kOptimizers, "How the energy is lowered");
+  add_choice(app, "--neighbors", mrf.neighbors,
+             std::to_array<Named<int>>({{"6", 6}, {"18", 18}, {"26", 26}}),
              "The neighbours of a voxel");
   app.add_option("--beta", mrf.beta,
                  "The cost of an unequal pair of nearest neighbours; more is smoother")
@@ -118,10 +145,40 @@ void add_field(CLI::App& app, MrfOptions& mrf) {
   app.add_option("--cooling", mrf.cooling, "The factor on the temperature after each sweep")
       ->check(real_within(0, 1))
       ->type_name("C");
+  app.add_option("--alpha", mrf.alpha, "MMD's constant threshold")
+      ->check(real_within(1e-6, 1))
+      ->type_name("A");
   app.add_option("--sweeps", mrf.max_sweeps, "The most sweeps")
       ->transform(whole_within(1, 1000000))
       ->type_name("N");
   add_seed(app, mrf.seed);
+}
+
+std::size_t bytes_of(const std::string& text) {
+  std::smatch match;
+  std::regex_match(text, match, std::regex("([0-9.]{1,20}) ?(?:([KMGT])I?)?B?", std::regex::icase));
+  const auto power =
+      match[2].matched
+          ? std::string_view(" KMGT").find(static_cast<char>(std::toupper(*match[2].first)))
+          : 0;
+  const double bytes =
+      std::ldexp(io::parse_number(match[1].str()).value_or(0), static_cast<int>(10 * power));
+  if (bytes < 1 || bytes > 0x1p60)
+    throw CLI::ValidationError("--max-device-memory",
+                               "'" + text + "' is not a size such as 64M or 2G");
+  return static_cast<std::size_t>(bytes);
+}
+
+cuda::InjectedFault fault_of(const std::string& text) {
+  using Kind = cuda::InjectedFault::Kind;
+  std::smatch match;
+  if (!std::regex_match(text, match, std::regex("(?:(memory)|(timeout)|address):([0-9]{1,9})"))) {
+    throw CLI::ValidationError("--inject-gpu-fault",
+                               "'" + text + "' is not memory:N, timeout:N or address:N");
+  }
+  return {match[1].matched ? Kind::out_of_memory
+                           : (match[2].matched ? Kind::timeout : Kind::illegal_address),
+          std::stoi(match[3])};
 }
 
 void add_device(CLI::App& app, DeviceRequest& request) {
@@ -138,26 +195,59 @@ void add_device(CLI::App& app, DeviceRequest& request) {
                                        "Where to compute; the labels are the same")
       ->type_name("auto|cpu|cuda|cuda:N")
       ->default_str("auto");
-  app.add_option("--max-launch-ms", request.max_launch_ms, "The budget for GPU work in flight")
+  app.add_option("--max-launch-ms", request.gpu.max_launch_ms, "The budget for GPU work in flight")
       ->check(real_within(1e-3, 1e6))
       ->type_name("MS");
+  app.add_option_function<std::string>(
+         "--max-device-memory",
+         [&request](const std::string& text) { request.gpu.max_memory_bytes = bytes_of(text); },
+         "GPU memory for the data, such as 64M; what is larger streams through")
+      ->type_name("SIZE");
+  // For tests, so it is in no group and not in the help.
+  app.add_option_function<std::string>(
+         "--inject-gpu-fault",
+         [&request](const std::string& text) { request.gpu.fault = fault_of(text); })
+      ->group("");
+}
+
+void add_model(CLI::App& app, SegmentCommand& command) {
+  SegmentOptions& options = command.options;
+  app.option_defaults()->group("Classes");
+  add_classes(app, command.classes);
+  add_choice(app, "--covariance", options.covariance, kCovariances,
+             "The classes' shape; by default full, or the model's");
+  add_path(app, "--init", command.subject.init, "Start from these labels");
+  add_path(app, "--model", command.model, "Start from this model")->excludes("--init");
+  app.add_flag("--keep-model", options.keep_model, "Use the model as it is, and fit nothing")
+      ->needs("--model")
+      ->excludes("--covariance");
+  add_path(app, "--save-model", command.save_model, "Keep the fitted model, as JSON");
+  app.add_flag_callback(
+      "--keep-outliers", [&options] { options.outliers = Outliers::kept; },
+      "Let even a few extreme voxels claim a class");
 }
 
 CLI::App* add_segment(CLI::App& program, SegmentCommand& command, int& threads) {
   CLI::App& app =
       *program.add_subcommand("segment", "Fit classes to a volume, and label its voxels");
   app.footer("Example: voxseg segment t1.nii.gz --mask brain.nii.gz -o labels.nii.gz");
-  add_path(app, "-o,--output", command.output, "The labels: .nii.gz, .nii, .nrrd or .mha")
-      ->required();
-  add_path(app, "--report", command.report, "A JSON report");
-  add_classes(app, command.options.classes);
-  add_choice(app, "--stop-after", command.options.stop_after,
-             {{"kmeans", Stage::kmeans}, {"em", Stage::em}, {"mrf", Stage::mrf}}, "The last stage");
-  add_input(app, command.input, command.selection);
-  add_path(app, "--mask", command.mask,
-           "Segment only where the mask, or the input itself, is not 0")
-      ->type_name("FILE|nonzero");
+  add_results(app, command);
+  add_choice(app, "--stop-after", command.options.stop_after, kStages, "The last stage");
+  add_subject(app, command.subject);
+  add_model(app, command);
   add_field(app, command.options.mrf);
+  add_device(app, command.device);
+  add_threads(app, threads);
+  return &app;
+}
+
+CLI::App* add_classify(CLI::App& program, ClassifyCommand& command, int& threads) {
+  CLI::App& app =
+      *program.add_subcommand("classify", "Give each voxel the most likely class of a saved model");
+  app.footer("Example: voxseg classify t1.nii.gz t2.nii.gz --model brain.json -o labels.nii.gz");
+  add_results(app, command);
+  add_path(app, "--model", command.model, "Up to 65,535 Gaussians, as JSON")->required();
+  add_subject(app, command.subject);
   add_device(app, command.device);
   add_threads(app, threads);
   return &app;
@@ -168,7 +258,8 @@ CLI::App* add_info(CLI::App& program, InfoCommand& command, int& threads) {
       *program.add_subcommand("info", "Show a volume's grid, type and range, or list DICOM series");
   app.add_flag("--json", command.json, "Print JSON");
   add_threads(app, threads);
-  add_input(app, command.input, command.selection);
+  add_path(app, "input", command.input, "A volume, a picture or a DICOM folder")->required();
+  add_selection(app, command.selection.series, command.selection);
   return &app;
 }
 
@@ -181,7 +272,7 @@ CLI::App* add_devices(CLI::App& program, DevicesCommand& command) {
 CLI::App* add_phantom(CLI::App& program, PhantomCommand& command, int& threads) {
   CLI::App& app = *program.add_subcommand("phantom", "Make a noisy volume whose labels are known");
   PhantomOptions& options = command.options;
-  add_path(app, "-o,--output", command.output, "The image: .nii.gz, .nii, .nrrd or .mha")
+  add_path(app, "-o,--output", command.output, "The image: .nii.gz, .nii, .nrrd, .mha or .tif")
       ->required();
   add_path(app, "--truth", command.truth, "Its true labels");
   const auto set_size = [&options](const std::string& text) {
@@ -204,7 +295,8 @@ CLI::App* add_phantom(CLI::App& program, PhantomCommand& command, int& threads) 
       ->check(real_within(0, 1000))
       ->type_name("SD");
   add_choice(app, "--type", command.type,
-             {{"int16", io::VoxelType::int16}, {"float32", io::VoxelType::float32}},
+             std::to_array<Named<io::VoxelType>>(
+                 {{"int16", io::VoxelType::int16}, {"float32", io::VoxelType::float32}}),
              "The voxels' type");
   add_seed(app, options.seed);
   add_threads(app, threads);
@@ -222,17 +314,23 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
 
   int threads = available_threads();
   SegmentCommand segment;
+  ClassifyCommand classify;
   InfoCommand info;
   DevicesCommand devices;
   PhantomCommand phantom;
-  std::optional<Invocation> invocation;
-  add_segment(program, segment, threads)->callback([&] { invocation = {segment, threads}; });
-  add_info(program, info, threads)->callback([&] { invocation = {info, threads}; });
-  add_devices(program, devices)->callback([&] { invocation = {devices, threads}; });
-  add_phantom(program, phantom, threads)->callback([&] { invocation = {phantom, threads}; });
+  const CLI::App* segment_app = add_segment(program, segment, threads);
+  const CLI::App* classify_app = add_classify(program, classify, threads);
+  const CLI::App* info_app = add_info(program, info, threads);
+  const CLI::App* devices_app = add_devices(program, devices);
+  const CLI::App* phantom_app = add_phantom(program, phantom, threads);
   try {
     program.parse(argc, argv);
-    if (!invocation) throw CLI::RequiredError("a command");
+    if (segment_app->parsed()) return Invocation{segment, threads};
+    if (classify_app->parsed()) return Invocation{classify, threads};
+    if (info_app->parsed()) return Invocation{info, threads};
+    if (devices_app->parsed()) return Invocation{devices, threads};
+    if (phantom_app->parsed()) return Invocation{phantom, threads};
+    throw CLI::RequiredError("a command");
   } catch (const CLI::Success& request) {
     program.exit(request);
     return std::nullopt;
@@ -242,7 +340,6 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
         Fault::usage, "", error.what(),
         fmt::format("See 'voxseg {}--help'", chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
-  return invocation;
 }
 
 }  // namespace voxseg::app

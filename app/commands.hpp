@@ -7,24 +7,29 @@
 
 #include "app/context.hpp"
 #include "app/device_choice.hpp"
-#include "core/io/input.hpp"
+#include "app/subject.hpp"
 #include "core/options.hpp"
 #include "core/phantom.hpp"
 
 namespace voxseg::app {
 
-/// In place of a file, for `--mask`.
-constexpr std::string_view kNonzeroMask = "nonzero";
-
-struct SegmentCommand {
-  io::Path input;
-  io::Selection selection;
-  std::optional<io::Path> mask;
+/// What `segment` and `classify` both take.
+struct LabellingCommand {
+  SubjectRequest subject;
+  std::optional<io::Path> model;
   io::Path output;
   std::optional<io::Path> report;
-  SegmentOptions options;
   DeviceRequest device;
 };
+
+struct SegmentCommand : LabellingCommand {
+  /// If -k was given.
+  std::optional<int> classes;
+  std::optional<io::Path> save_model;
+  SegmentOptions options;
+};
+
+struct ClassifyCommand : LabellingCommand {};
 
 struct InfoCommand {
   io::Path input;
@@ -44,12 +49,14 @@ struct PhantomCommand {
 };
 
 void run(const SegmentCommand& command, Context& context);
+void run(const ClassifyCommand& command, Context& context);
 void run(const InfoCommand& command, Context& context);
 void run(const DevicesCommand& command, Context& context);
 void run(const PhantomCommand& command, Context& context);
 
 struct Invocation {
-  std::variant<SegmentCommand, InfoCommand, DevicesCommand, PhantomCommand> command;
+  std::variant<SegmentCommand, ClassifyCommand, InfoCommand, DevicesCommand, PhantomCommand>
+      command;
   int threads;
 };
 

@@ -28,7 +28,7 @@ ChosenDevice choose_gpu(const DeviceRequest& request) {
   for (const cuda::GpuInfo& gpu : by_preference(survey.gpus)) {
     if (request.index && gpu.index != *request.index) continue;
     try {
-      return {cuda::open_gpu(gpu.index, request.max_launch_ms),
+      return {cuda::open_gpu(gpu.index, request.gpu),
               fmt::format("{} ({}, {}): {}", cuda::gpu_name(gpu.index), gpu.model,
                           gpu.watchdog ? "with a watchdog" : "no watchdog",
                           demanded ? "asked for" : "the job repays starting CUDA")};
@@ -49,22 +49,27 @@ std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus) {
   return gpus;
 }
 
-bool repays_gpu(std::size_t voxels, const SegmentOptions& options, int threads) {
-  // Round figures from voxseg-rates, for a typical number of passes.
-  constexpr double kCudaStartSeconds = 0.35;
+// Round figures from voxseg-rates, for a typical number of passes.
+double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options) {
   const double classes = options.classes;
-  const double nanoseconds_per_voxel =
-      options.stop_after == Stage::mrf ? 80 + 8 * classes : 3 * classes;
-  return static_cast<double>(voxels) * nanoseconds_per_voxel * 1e-9 / threads > kCudaStartSeconds;
+  const double fits =
+      channels == 1 ? 3 * classes : 10 * static_cast<double>(channels) * (classes + 4);
+  return static_cast<double>(voxels) * 1e-9 *
+         (options.stop_after == Stage::mrf ? 80 + 5 * classes + fits : fits);
 }
 
-std::future<ChosenDevice> start_device(const DeviceRequest& request, std::size_t voxels,
-                                       const SegmentOptions& options) {
+double classify_seconds(std::size_t voxels, const Model& model) {
+  const std::size_t products = model.classes.size() * (1 + model.classes.front().covariance.size());
+  return static_cast<double>(voxels) * 1e-10 * static_cast<double>(products);
+}
+
+std::future<ChosenDevice> start_device(const DeviceRequest& request, double cpu_seconds) {
+  constexpr double kCudaStartSeconds = 0.35;
   const int threads = current_threads();
   if (request.kind == DeviceKind::cpu) {
     return std::async(std::launch::deferred, choose_cpu, threads, "asked for");
   }
-  if (request.kind == DeviceKind::automatic && !repays_gpu(voxels, options, threads)) {
+  if (request.kind == DeviceKind::automatic && cpu_seconds / threads < kCudaStartSeconds) {
     return std::async(std::launch::deferred, choose_cpu, threads,
                       "the job is too small to repay starting CUDA");
   }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/backend.hpp"
+#include "core/model.hpp"
 #include "core/options.hpp"
 #include "cuda/gpu.hpp"
 
@@ -17,7 +18,7 @@ struct DeviceRequest {
   DeviceKind kind = DeviceKind::automatic;
   /// Of the GPU. Unset: the best.
   std::optional<int> index = std::nullopt;
-  double max_launch_ms = 50;
+  cuda::GpuOptions gpu = {};
 };
 
 struct ChosenDevice {
@@ -29,12 +30,12 @@ struct ChosenDevice {
 /// Those without a watchdog first, and among equals the larger.
 std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus);
 
-/// Whether a GPU would finish sooner than `threads` CPU threads, although it takes time to start.
-bool repays_gpu(std::size_t voxels, const SegmentOptions& options, int threads);
+// About how long one CPU thread would take.
+double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options);
+double classify_seconds(std::size_t voxels, const Model& model);
 
 /// A GPU starts in the background, so that the input can be read meanwhile. The result is a device
 /// error only if a GPU was demanded.
-std::future<ChosenDevice> start_device(const DeviceRequest& request, std::size_t voxels,
-                                       const SegmentOptions& options);
+std::future<ChosenDevice> start_device(const DeviceRequest& request, double cpu_seconds);
 
 }  // namespace voxseg::app

@@ -6,7 +6,7 @@
 
 #include "app/commands.hpp"
 #include "app/json.hpp"
-#include "app/load.hpp"
+#include "core/error.hpp"
 
 namespace voxseg::app {
 namespace {
@@ -83,7 +83,12 @@ void print_text(const io::Input& input, const std::optional<io::LoadedImage>& lo
 void run(const InfoCommand& command, Context& context) {
   const io::Input input = io::open_input(command.input, command.selection);
   std::optional<io::LoadedImage> loaded;
-  if (input.read) loaded = load(input, command.input, io::Zeros::keep, "the input", context);
+  if (input.read) {
+    loaded = concerning(command.input, [&] {
+      return io::to_image(read_logged(input, "input", context).channels.front(),
+                          input.header.geometry.grid, io::Zeros::keep);
+    });
+  }
   if (command.json) return print_json(input, loaded);
   print_text(input, loaded, command.selection.volume.value_or(0));
   if (!loaded) context.log.info("--series ID shows one of them");

@@ -11,9 +11,10 @@ namespace voxseg::app {
 void run(const PhantomCommand& command, Context& context) {
   std::vector<io::Path> outputs{command.output};
   if (command.truth) outputs.push_back(*command.truth);
-  for (const io::Path& path : outputs) io::output_format(path);
-  io::check_outputs(outputs);
   const Extent extent = command.options.extent;
+  io::check_fits_format(command.output, {Grid{extent}}, command.type);
+  if (command.truth) io::check_fits_format(*command.truth, {Grid{extent}}, io::VoxelType::uint8);
+  io::check_outputs(outputs);
   concerning("the phantom", [&] {
     io::require_memory(extent, 4 * static_cast<double>(extent.voxels()), sizeof(float));
   });
@@ -31,8 +32,7 @@ void run(const PhantomCommand& command, Context& context) {
   }
   io::write_volume(context.outputs, command.output, geometry, data);
   if (command.truth) {
-    io::write_volume(context.outputs, *command.truth, geometry,
-                     io::label_data(phantom.truth.span()));
+    io::write_volume(context.outputs, *command.truth, geometry, io::label_data(phantom.truth));
   }
   context.outputs.commit();
 }

@@ -1,8 +1,10 @@
 #include "app/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "app/json.hpp"
+#include <cmath>
+
+#include "app/option_names.hpp"
 #include "core/algo/anneal.hpp"
 
 namespace voxseg::app {
@@ -10,44 +12,68 @@ namespace {
 
 constexpr int kReportFormat = 1;
 
-Json json_of(const SegmentOptions& options) {
-  const MrfOptions& mrf = options.mrf;
-  return {{"classes", options.classes},
-          {"neighbors", mrf.neighbors},
-          {"beta", mrf.beta.value_or(default_beta(mrf.neighbors))},
-          {"t0", mrf.t0},
-          {"cooling", mrf.cooling},
-          {"sweeps", mrf.max_sweeps},
-          {"seed", mrf.seed}};
+/// A column of the class table: the first few channels, with commas and no space between them.
+std::string column_of(const std::vector<double>& values, int digits) {
+  constexpr std::size_t kMostShown = 4;
+  if (std::isnan(values.front())) return "-";
+  const std::span shown(values.data(), std::min(values.size(), kMostShown));
+  return fmt::format("{:.{}g}{}", fmt::join(shown, ","), digits,
+                     shown.size() < values.size() ? ",..." : "");
+}
+
+Json json_of(const std::vector<SweepRecord>& sweeps) {
+  Json all = Json::array();
+  for (const SweepRecord& sweep : sweeps) {
+    all.push_back(
+        {{"temperature", sweep.temperature}, {"energy", sweep.energy}, {"changed", sweep.changed}});
+  }
+  return all;
 }
 
 }  // namespace
 
+Json json_of(const SegmentOptions& options) {
+  const MrfOptions mrf = with_defaults(options.mrf);
+  return {{"classes", options.classes},
+          {"stop_after", word_for(kStages, options.stop_after)},
+          {"covariance", word_for(kCovariances, options.covariance)},
+          {"keep_model", options.keep_model},
+          {"keep_outliers", options.outliers == Outliers::kept},
+          {"optimizer", word_for(kOptimizers, mrf.optimizer)},
+          {"neighbors", mrf.neighbors},
+          {"beta", mrf.beta.value()},
+          {"t0", mrf.t0.value()},
+          {"cooling", mrf.cooling.value()},
+          {"alpha", mrf.alpha},
+          {"sweeps", mrf.max_sweeps},
+          {"seed", mrf.seed}};
+}
+
 std::string class_table(const std::vector<ClassSummary>& classes) {
-  constexpr const char* kRow = "{:>5} {:>12} {:>12} {:>13} {:>12}\n";
-  std::string table = fmt::format(kRow, "label", "voxels", "volume_ml", "mean", "sd");
-  for (std::size_t k = 0; k < classes.size(); ++k) {
-    const ClassSummary& row = classes[k];
-    const auto statistic = [&](double value, int digits) {
-      return row.voxels == 0 ? "-" : fmt::format("{:.{}g}", value, digits);
-    };
-    table += fmt::format(kRow, k + 1, row.voxels, fmt::format("{:.6g}", row.volume_ml),
-                         statistic(row.mean, 7), statistic(row.sd, 5));
+  constexpr const char* kRow = "{:>5} {:>12} {:>12} {:>{}} {:>{}}\n";
+  std::size_t width = 12;
+  for (const ClassSummary& row : classes)
+    width = std::max({width, column_of(row.mean, 7).size(), column_of(row.sd, 5).size()});
+  std::string table =
+      fmt::format(kRow, "label", "voxels", "volume_ml", "mean", width + 1, "sd", width);
+  for (const ClassSummary& row : classes) {
+    table += fmt::format(kRow, row.label, row.voxels, fmt::format("{:.6g}", row.volume_ml),
+                         column_of(row.mean, 7), width + 1, column_of(row.sd, 5), width);
   }
   return table;
 }
 
 std::string report_of(const Segmentation& result, const io::LoadedImage& input,
-                      const SegmentOptions& options) {
+                      const Json& options) {
   Json classes = Json::array();
   std::uint64_t labelled = 0;
   for (const ClassSummary& row : result.classes) {
     labelled += row.voxels;
-    classes.push_back({{"label", classes.size() + 1},
+    classes.push_back({{"label", row.label},
                        {"voxels", row.voxels},
                        {"volume_ml", row.volume_ml},
-                       {"mean", Json::array({row.mean})},
-                       {"sd", Json::array({row.sd})}});
+                       {"mean", row.mean},
+                       {"sd", row.sd}});
   }
   Json stages = Json::array();
   for (const StageRecord& stage : result.stages) {
@@ -65,11 +91,15 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input,
                   {"longest_launch_ms", result.launches.longest_ms},
                   {"classes", classes},
                   {"stages", stages},
+                  {"sweeps", json_of(result.sweeps)},
+                  {"gpu_ms", result.launches.total_ms},
+                  {"slabs", result.launches.slabs},
+                  {"channels", input.image.channels()},
                   {"no_data_voxels", input.no_data_voxels},
                   {"masked_voxels", grid.extent.voxels() - labelled - input.no_data_voxels},
                   {"outlier_voxels", result.outlier_voxels},
                   {"grid", app::json_of(grid)},
-                  {"options", json_of(options)}});
+                  {"options", options}});
 }
 
 }  // namespace voxseg::app

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "app/json.hpp"
 #include "core/algo/pipeline.hpp"
 #include "core/io/stored_voxels.hpp"
 
@@ -12,6 +13,9 @@ std::string class_table(const std::vector<ClassSummary>& classes);
 
 /// JSON. It names no file, so it can be shared where paths cannot.
 std::string report_of(const Segmentation& result, const io::LoadedImage& input,
-                      const SegmentOptions& options);
+                      const Json& options);
+
+/// With the defaults that were in force.
+Json json_of(const SegmentOptions& options);
 
 }  // namespace voxseg::app

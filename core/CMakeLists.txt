@@ -5,19 +5,28 @@ add_library(voxseg_core STATIC
   grid.cpp
   parallel.cpp
   phantom.cpp
+  triangle.cpp
   algo/anneal.cpp
   algo/class_summary.cpp
+  algo/discord.cpp
   algo/fit.cpp
   algo/histogram_passes.cpp
   algo/mixture.cpp
   algo/optimal_partition.cpp
+  algo/outliers.cpp
   algo/pipeline.cpp
+  algo/recovery.cpp
+  algo/start.cpp
   algo/survey.cpp
+  algo/terms.cpp
   cpu/cpu_device.cpp
   cpu/instruction_set.cpp
   cpu/intensity_passes.cpp
-  cpu/sweep.cpp
-  schedule/planner.cpp)
+  cpu/look_up.cpp
+  cpu/proposing_sweep.cpp
+  cpu/weighing_sweep.cpp
+  schedule/planner.cpp
+  schedule/slabs.cpp)
 target_include_directories(voxseg_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(voxseg_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(voxseg_core PUBLIC fmt::fmt PRIVATE TBB::tbb)

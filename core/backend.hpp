@@ -11,37 +11,44 @@
 #include <vector>
 
 #include "core/grid.hpp"
-#include "core/math/gaussian.hpp"
 #include "core/math/label.hpp"
+#include "core/math/lookup.hpp"
 #include "core/math/site_update.hpp"
 
 namespace voxseg {
 
-/// One term per class, in label order.
-using ClassTerms = std::span<const ClassTerm>;
-
-/// Sums of r, r z and r z^2, where r is the class's share of a voxel and z the voxel's deviation
-/// under the class's term. The units are in core/math/gaussian.hpp.
-struct ClassMoments {
-  std::int64_t weight = 0;
-  std::int64_t first = 0;
-  std::int64_t second = 0;
-
-  void add(const PartialMoments& partial, std::int64_t times = 1) {
-    weight += times * static_cast<std::int32_t>(partial.weight);
-    first += times * static_cast<std::int32_t>(partial.first);
-    second += times * static_cast<std::int32_t>(partial.second);
-  }
-  bool operator==(const ClassMoments&) const = default;
-};
-
-/// A pass's sums over the voxels that are inside and within the window.
+/// A pass's sums over the voxels that are inside and within the windows.
 struct Moments {
-  std::vector<ClassMoments> classes;
+  explicit Moments(const TermTable& terms) : sums(std::size_t{terms.classes} * terms.stride()) {}
+
+  /// Class by class, as TermTable says. The units are in core/math/gaussian.hpp.
+  std::vector<std::int64_t> sums;
   /// The sum of `mixture_cost`; only `mixture_moments` sets it.
   std::int64_t cost = 0;
 
+  /// Adds `times` voxels with the samples `x` to class k.
+  template <unsigned kRoom>
+  void add(const TermTable& terms, std::uint32_t k, const Point<kRoom>& x, float share,
+           std::int64_t times = 1) {
+    std::int64_t* sum = &sums[std::size_t{k} * terms.stride()];
+    for_moments(terms, k, x, share,
+                [&](std::uint32_t term) { *sum++ += times * static_cast<std::int32_t>(term); });
+  }
   bool operator==(const Moments&) const = default;
+};
+
+struct SweepResult {
+  /// Voxels that took another label.
+  std::int64_t changed = 0;
+  /// By how much the summed weight of the unequal pairs has grown.
+  std::int64_t discord = 0;
+
+  SweepResult& operator+=(const SweepResult& other) {
+    changed += other.changed;
+    discord += other.discord;
+    return *this;
+  }
+  bool operator==(const SweepResult&) const = default;
 };
 
 /// The passes that ignore where voxels lie, and so can also run on a histogram.
@@ -50,22 +57,22 @@ class IntensityPasses {
   virtual ~IntensityPasses() = default;
 
   /// k-means: each voxel goes wholly to the nearest mean; a tie, to the first.
-  virtual Moments nearest_moments(ClassTerms terms) = 0;
+  virtual Moments nearest_moments(const TermTable& terms) = 0;
 
   /// EM: each voxel is shared in proportion to 2^-cost.
-  virtual Moments mixture_moments(ClassTerms terms) = 0;
+  virtual Moments mixture_moments(const TermTable& terms) = 0;
 };
 
 class Backend : public IntensityPasses {
  public:
   /// Gives each voxel the label of its cheapest class; a tie goes to the first.
-  virtual void assign(ClassTerms terms) = 0;
+  virtual void assign(const TermTable& terms) = 0;
 
   /// Each voxel goes wholly to the class whose label it has.
-  virtual Moments label_moments(ClassTerms terms) = 0;
+  virtual Moments label_moments(const TermTable& terms) = 0;
 
-  /// One Metropolis update of every voxel. Returns the number that changed.
-  virtual std::uint64_t sweep(ClassTerms terms, const SweepRule& rule) = 0;
+  /// One update of every voxel. Mean field needs `Voxels::beliefs`.
+  virtual SweepResult sweep(const TermTable& terms, const SweepRule& rule) = 0;
 
   /// Brings `Voxels::labels` up to date.
   virtual void collect_labels() = 0;
@@ -78,15 +85,22 @@ struct Voxels {
   Extent extent;
   SampleView samples;
   std::span<Label> labels;
-  Window window;
+  /// One for each channel.
+  std::vector<Window> windows;
+  /// For mean field, a volume for each class. It is the back end's to use as scratch space.
+  std::span<Belief> beliefs = {};
 };
 
+/// What a job has asked of a GPU.
 struct LaunchRecord {
   std::uint64_t launches = 0;
   double longest_ms = 0;
+  double total_ms = 0;
+  /// The most parts into which the data had to be cut to fit.
+  std::size_t slabs = 0;
 };
 
-/// A processor that has been started. It serves any number of volumes, one after another.
+/// A processor that has been started. It serves any number of jobs, one after another.
 class Device {
  public:
   virtual ~Device() = default;
@@ -97,8 +111,17 @@ class Device {
   /// The back end must not outlive the device.
   virtual std::unique_ptr<Backend> load(const Voxels& voxels) = 0;
 
-  /// The kernel launches since the last `load`.
-  [[nodiscard]] virtual LaunchRecord launch_record() const = 0;
+  /// Sets `cheapest` to the index of each voxel's cheapest class; a tie goes to the first.
+  virtual void look_up(const LookupTable& table, std::span<const float> samples,
+                       std::span<std::uint16_t> cheapest) = 0;
+
+  /// Forgets the last job's launches and its shortage of memory.
+  virtual void begin_job() {}
+
+  /// After a device error: whether it was for want of memory, and a new try will ask for less.
+  virtual bool shrink() { return false; }
+
+  [[nodiscard]] virtual LaunchRecord launch_record() const { return {}; }
 };
 
 }  // namespace voxseg

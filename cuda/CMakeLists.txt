@@ -25,15 +25,20 @@ enable_language(CUDA)
 
 add_library(voxseg_cuda STATIC
   counters.cpp
+  device_volume.cpp
+  gpu_backend.cpp
   gpu_device.cpp
+  gpu_lookup.cpp
   launcher.cpp
-  resident_volume.cpp
   runtime.cpp
   survey.cpp
+  channel_passes.cu
+  fast_sweep.cu
+  general_sweep.cu
   hard_passes.cu
+  lookup.cu
   mixture_pass.cu
-  publish.cu
-  sweep.cu)
+  publish.cu)
 # The kernels keep to C++17, because CMake before 3.25.2 does not know that nvcc has C++20.
 set_target_properties(voxseg_cuda PROPERTIES CUDA_STANDARD 17)
 set(nvcc_options --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "core/backend.hpp"
 #include "cuda/launcher.hpp"
 
 namespace voxseg::cuda {
@@ -11,20 +10,23 @@ namespace voxseg::cuda {
 /// a pass's result is how far they have moved, modulo 2^64.
 class Counters {
  public:
-  explicit Counters(Launcher& launcher);
+  explicit Counters(Launcher& launcher) : launcher_(launcher) {}
 
-  [[nodiscard]] Counter* on_device() const { return device_.get(); }
+  /// Starts a pass that uses the total and `sums` more.
+  Counter* begin(std::size_t sums);
 
   /// Queues their transfer to the host. It belongs in a pass's last chunk.
-  void fetch(Launcher::Queue& queue, unsigned classes);
+  void fetch(Launcher::Queue& queue);
 
-  /// What the pass added, once it has finished. The total comes as `Moments::cost`.
-  Moments take(unsigned classes);
+  /// What the pass added to one of them, once it has finished. Each must be taken once.
+  std::int64_t take(std::size_t index);
 
  private:
+  Launcher& launcher_;
   DeviceMemory<Counter> device_;
   PinnedMemory<Counter> fetched_;
   std::vector<Counter> taken_;
+  std::size_t in_use_ = 0;
 };
 
 }  // namespace voxseg::cuda

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,7 +40,22 @@ std::string toolkit_version();
 /// Loads the driver, if there is one, and lists its GPUs.
 GpuSurvey survey_gpus();
 
+/// For tests: the launcher reports this in place of one call's real status.
+struct InjectedFault {
+  enum class Kind { out_of_memory, timeout, illegal_address };
+  Kind kind;
+  /// Allocations and chunks that succeed before it.
+  std::int64_t after;
+};
+
+struct GpuOptions {
+  double max_launch_ms = 50;
+  /// For voxels and for the table of `look_up`. Free memory is a limit as well.
+  std::size_t max_memory_bytes = SIZE_MAX;
+  std::optional<InjectedFault> fault = std::nullopt;
+};
+
 /// Starts a GPU and proves it with a trial kernel. Throws a device error if that fails.
-std::unique_ptr<Device> open_gpu(int index, double max_launch_ms);
+std::unique_ptr<Device> open_gpu(int index, const GpuOptions& options = {});
 
 }  // namespace voxseg::cuda

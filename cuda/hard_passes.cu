@@ -84,20 +84,18 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-Kernel<TileArguments> nearest_moments_kernel(SampleType type) {
-  return by_sample_type("a k-means pass", type, sum_by_owner<std::uint16_t, Owner::nearest>,
-                        sum_by_owner<float, Owner::nearest>);
-}
-
-Kernel<TileArguments> label_moments_kernel(SampleType type) {
-  return by_sample_type("a pass over the classes", type,
-                        sum_by_owner<std::uint16_t, Owner::labelled>,
-                        sum_by_owner<float, Owner::labelled>);
-}
-
-Kernel<TileArguments> assign_kernel(SampleType type) {
-  return by_sample_type("a labelling pass", type, assign_cheapest<std::uint16_t>,
-                        assign_cheapest<float>);
+Kernel<TileArguments> hard_kernel(TilePass pass, SampleType type, unsigned classes) {
+  if (pass == TilePass::nearest_moments) {
+    return tile_kernel("a k-means pass", type, classes, sum_by_owner<std::uint16_t, Owner::nearest>,
+                       sum_by_owner<float, Owner::nearest>);
+  }
+  if (pass == TilePass::label_moments) {
+    return tile_kernel("a pass over the classes", type, classes,
+                       sum_by_owner<std::uint16_t, Owner::labelled>,
+                       sum_by_owner<float, Owner::labelled>);
+  }
+  return tile_kernel("a labelling pass", type, 0, assign_cheapest<std::uint16_t>,
+                     assign_cheapest<float>);
 }
 
 }  // namespace voxseg::cuda

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/math/gaussian.hpp"
 #include "core/math/label.hpp"
+#include "core/math/lookup.hpp"
 #include "core/math/site_update.hpp"
 
 namespace voxseg::cuda {
@@ -14,11 +14,11 @@ constexpr unsigned kWarpLanes = 32;
 constexpr unsigned kBlockWarps = 4;
 constexpr unsigned kBlockThreads = kBlockWarps * kWarpLanes;
 
-/// A sweep's thread owns this many voxels of a row; rows are padded to a multiple of it.
+/// A fast sweep's thread owns this many voxels of a row; rows are padded to a multiple of it.
 constexpr unsigned kCellVoxels = 16;
 
-/// In the other passes a warp takes this many voxels at a time; the arrays are padded to a multiple
-/// of it. Padding is outside.
+/// The other passes take this many voxels at a time; the arrays are padded to a multiple of it.
+/// Padding is outside.
 constexpr unsigned kTileVoxels = 512;
 
 /// A kernel whose one parameter is an `Arguments`.
@@ -26,32 +26,34 @@ template <class Arguments>
 struct Kernel {
   const char* name;
   const void* entry;
+  std::size_t shared_bytes = 0;
 };
 
 enum class SampleType { code, real };
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array is host-only.
 struct DeviceVoxels {
   const void* samples;
   Label* labels;
-  Window window;
+  Belief* beliefs;
+  /// Voxels from one channel, or one class's beliefs, to the next.
+  std::uint64_t plane;
+  Window windows[kMaxChannels];
 };
 
-/// Travels in the launch's parameters, which saves a copy per pass.
+/// The terms of one channel. They travel in the launch's parameters, which saves a copy per pass.
 struct ClassTable {
   std::uint32_t count;
-  ClassTerm terms[kMaxClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+  ClassTerm terms[kMaxClasses];
 };
+// NOLINTEND(modernize-avoid-c-arrays)
 
 /// The kernels add to an array of 64-bit counters: one total (the cost, or the voxels changed),
-/// then the weight, first and second moment of each class.
+/// then the classes' sums, or a sweep's discord.
 using Counter = unsigned long long;
 constexpr unsigned kTotalCounter = 0;
-constexpr unsigned kFirstClassCounter = 1;
-constexpr unsigned kCountersPerClass = 3;
-
-VOXSEG_HOST_DEVICE constexpr unsigned counters_for(unsigned classes) {
-  return kFirstClassCounter + kCountersPerClass * classes;
-}
+constexpr unsigned kFirstSumCounter = 1;
+constexpr unsigned kDiscordCounter = kFirstSumCounter;
 
 struct PublishArguments {
   const Counter* on_device;
@@ -61,41 +63,74 @@ struct PublishArguments {
 
 Kernel<PublishArguments> publish_kernel();
 
-struct TileArguments {
+/// Whatever a pass works with. Each kernel reads the classes in one of the two forms.
+struct PassArguments {
   DeviceVoxels voxels;
-  std::uint64_t first_tile;
-  std::uint64_t end_tile;
   Counter* counters;
+  /// In GPU memory.
+  TermTable terms;
   ClassTable classes;
 };
 
-/// The dynamic shared memory of a kernel that sums moments: a set of counters for each warp.
-constexpr std::size_t moments_shared_bytes(unsigned classes) {
-  return sizeof(Counter) * kBlockWarps * counters_for(classes);
-}
+enum class TilePass { nearest_moments, label_moments, mixture_moments, assign };
 
-Kernel<TileArguments> nearest_moments_kernel(SampleType type);
-Kernel<TileArguments> label_moments_kernel(SampleType type);
-Kernel<TileArguments> mixture_moments_kernel(SampleType type, unsigned classes);
-Kernel<TileArguments> assign_kernel(SampleType type);
+struct TileArguments : PassArguments {
+  TilePass pass;
+  std::uint64_t first_tile;
+  std::uint64_t end_tile;
+};
 
-/// `rows` consecutive rows of one RowColour, from row (first_y, first_z) on.
-struct SweepArguments {
-  DeviceVoxels voxels;
+/// For one channel. They read `classes`.
+Kernel<TileArguments> hard_kernel(TilePass pass, SampleType type, unsigned classes);
+Kernel<TileArguments> mixture_kernel(SampleType type, unsigned classes);
+/// For several. It reads `terms`.
+Kernel<TileArguments> channels_kernel(const TermTable& terms);
+
+/// Consecutive rows of one RowColour, in the coordinates of the slab that the GPU holds.
+struct SweepArguments : PassArguments {
   std::uint32_t pitch;
   std::uint32_t height;
   std::uint32_t depth;
+  /// Where the slab lies in the volume.
+  std::uint32_t slab_y;
+  std::uint32_t slab_z;
+  /// The colour's first row in the launch's first slice, and how many rows from it the launch
+  /// starts.
   std::uint32_t first_y;
   std::uint32_t first_z;
+  std::uint32_t skipped_rows;
   std::uint32_t rows_per_slice;
   std::uint32_t rows;
   /// A row is shared by 2^this lanes of a warp.
   std::uint32_t log2_row_lanes;
   SweepRule rule;
-  Counter* counters;
-  ClassTable classes;
 };
 
-Kernel<SweepArguments> sweep_kernel(SampleType type, unsigned classes);
+/// Metropolis and MMD for up to this many channels. For one it reads `classes`, else `terms`.
+constexpr unsigned kMostFastChannels = 4;
+Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms);
+
+/// Any optimiser and any number of channels. It reads `terms`, and gives a row a whole warp.
+Kernel<SweepArguments> general_sweep_kernel(SampleType type, const TermTable& terms);
+
+/// A block searches one span of the table for one tile of voxels.
+constexpr unsigned kLookupTileVoxels = 128;
+
+struct LookupArguments {
+  /// Channels lie `plane` apart, which is a whole number of tiles.
+  const float* samples;
+  std::uint64_t plane;
+  /// For each voxel, the complement of (the least cost's bits, then the class). The greatest wins.
+  unsigned long long* best;
+  /// A part of the table, in GPU memory, and the index of its first class.
+  LookupTable table;
+  std::uint32_t first_class;
+  std::uint32_t groups_per_span;
+  /// Units are numbered with the tiles running fastest.
+  std::uint32_t tiles;
+  std::uint64_t first_unit;
+};
+
+Kernel<LookupArguments> lookup_kernel(const LookupTable& table);
 
 }  // namespace voxseg::cuda

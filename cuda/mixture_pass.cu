@@ -91,17 +91,18 @@ constexpr const char* kName = "an EM pass";
 
 template <unsigned kClasses>
 Kernel<TileArguments> small_mixture(SampleType type) {
-  return by_sample_type(kName, type, sum_small_mixture<std::uint16_t, kClasses>,
-                        sum_small_mixture<float, kClasses>);
+  return tile_kernel(kName, type, kClasses, sum_small_mixture<std::uint16_t, kClasses>,
+                     sum_small_mixture<float, kClasses>);
 }
 
 }  // namespace
 
-Kernel<TileArguments> mixture_moments_kernel(SampleType type, unsigned classes) {
+Kernel<TileArguments> mixture_kernel(SampleType type, unsigned classes) {
   if (classes == 2) return small_mixture<2>(type);
   if (classes == 3) return small_mixture<3>(type);
   if (classes == 4) return small_mixture<4>(type);
-  return by_sample_type(kName, type, sum_any_mixture<std::uint16_t>, sum_any_mixture<float>);
+  if (classes == 5) return small_mixture<5>(type);
+  return tile_kernel(kName, type, classes, sum_any_mixture<std::uint16_t>, sum_any_mixture<float>);
 }
 
 }  // namespace voxseg::cuda

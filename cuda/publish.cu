@@ -7,9 +7,8 @@ namespace {
 
 __global__ void publish(const PublishArguments arguments) {
   await_previous_kernel();
-  for (unsigned i = threadIdx.x; i < arguments.count; i += kBlockThreads) {
-    arguments.on_host[i] = arguments.on_device[i];
-  }
+  const unsigned i = blockIdx.x * kBlockThreads + threadIdx.x;
+  if (i < arguments.count) arguments.on_host[i] = arguments.on_device[i];
 }
 
 }  // namespace

@@ -27,7 +27,10 @@ const char* remedy_for(cudaError_t status) {
 }
 
 void warn_if_failed(cudaError_t status, const char* resource) {
-  if (status == cudaSuccess) return;
+  // After these the whole context is gone, and that has been reported.
+  const bool is_sticky = status == cudaErrorLaunchTimeout || status == cudaErrorLaunchFailure ||
+                         status == cudaErrorIllegalAddress;
+  if (status == cudaSuccess || is_sticky) return;
   std::fprintf(stderr, "voxseg: warning: could not release %s: %s\n", resource,
                cudaGetErrorString(status));
 }

@@ -33,20 +33,6 @@ using PinnedMemory = std::unique_ptr<T, FreePinnedMemory>;
 using Stream = std::unique_ptr<CUstream_st, DestroyStream>;
 using Event = std::unique_ptr<CUevent_st, DestroyEvent>;
 
-template <class T>
-DeviceMemory<T> allocate_on_device(std::size_t count) {
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, count * sizeof(T)), "allocating GPU memory");
-  return DeviceMemory<T>(static_cast<T*>(memory));
-}
-
-template <class T>
-PinnedMemory<T> allocate_pinned(std::size_t count) {
-  void* memory = nullptr;
-  check(cudaMallocHost(&memory, count * sizeof(T)), "allocating pinned memory");
-  return PinnedMemory<T>(static_cast<T*>(memory));
-}
-
 Stream create_stream();
 Event create_event();
 

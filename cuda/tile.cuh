@@ -1,4 +1,4 @@
-// The layout of the passes in which a voxel does not look at its neighbours.
+// The layout of the passes over one channel in which a voxel does not look at its neighbours.
 //
 // A warp takes a tile of 512 voxels and strides through the launch's tiles. A lane holds four quads
 // of the tile, 128 voxels apart, so that every load of the warp is contiguous.
@@ -31,7 +31,7 @@ struct LaneVoxels {
 /// Calls `visit(LaneVoxels&)` in every lane, for each of the warp's tiles that has a voxel inside.
 template <class Sample, class Visit>
 __device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
-  const DeviceVoxels voxels = arguments.voxels;
+  const DeviceVoxels& voxels = arguments.voxels;
   const unsigned warp = blockIdx.x * kBlockWarps + threadIdx.x / kWarpLanes;
   await_previous_kernel();
   for (std::uint64_t tile = arguments.first_tile + warp; tile < arguments.end_tile;
@@ -48,13 +48,26 @@ __device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
     }
 #pragma unroll
     for (unsigned i = 0; i < kLaneVoxels; ++i) {
-      const float clamped = clamp_to(voxels.window, lane.samples[i]);
+      const float clamped = clamp_to(voxels.windows[0], lane.samples[i]);
       lane.counted[i] =
           clamped == lane.samples[i] && (lane.labels[i / 4] & 0xFFU << i % 4 * 8) != 0;
       lane.samples[i] = clamped;
     }
     if (__any_sync(kAllLanes, any != 0)) visit(lane);
   }
+}
+
+constexpr unsigned kCountersPerClass = 3;
+
+__host__ __device__ constexpr unsigned counters_for(unsigned classes) {
+  return kFirstSumCounter + kCountersPerClass * classes;
+}
+
+inline Kernel<TileArguments> tile_kernel(const char* name, SampleType type, unsigned classes,
+                                         void (*for_codes)(TileArguments),
+                                         void (*for_reals)(TileArguments)) {
+  return {name, reinterpret_cast<const void*>(type == SampleType::code ? for_codes : for_reals),
+          sizeof(Counter) * kBlockWarps * counters_for(classes)};
 }
 
 /// A block's sums. Each warp has 64-bit counters of its own in dynamic shared memory, which it adds
@@ -81,7 +94,7 @@ class BlockSums {
     const std::uint32_t second = warp_sum(partial.second);
     const unsigned lane = threadIdx.x % kWarpLanes;
     if (lane < kCountersPerClass) {
-      warp_[kFirstClassCounter + kCountersPerClass * k + lane] +=
+      warp_[kFirstSumCounter + kCountersPerClass * k + lane] +=
           widen(lane == 0 ? weight : (lane == 1 ? first : second));
     }
   }
@@ -97,10 +110,6 @@ class BlockSums {
   }
 
  private:
-  __device__ static Counter widen(std::uint32_t sum) {
-    return static_cast<Counter>(static_cast<std::int64_t>(static_cast<std::int32_t>(sum)));
-  }
-
   unsigned count_;
   Counter* block_;
   Counter* warp_;

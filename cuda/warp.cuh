@@ -29,6 +29,19 @@ __device__ inline std::uint32_t warp_sum(std::uint32_t value) {
 #endif
 }
 
+/// A sum in two's complement, for a counter.
+__device__ inline Counter widen(std::uint32_t sum) {
+  return static_cast<Counter>(static_cast<std::int64_t>(static_cast<std::int32_t>(sum)));
+}
+
+/// Every lane must call it, with its part.
+__device__ inline void add_for_warp(Counter& counter, Counter part) {
+  for (unsigned offset = kWarpLanes / 2; offset > 0; offset /= 2) {
+    part += __shfl_xor_sync(kAllLanes, part, offset);
+  }
+  if (threadIdx.x % kWarpLanes == 0 && part != 0) atomicAdd(&counter, part);
+}
+
 __device__ inline std::uint32_t byte_of(std::uint32_t word, unsigned index) {
   return __byte_perm(word, 0, 0x4440 + index);
 }
@@ -79,11 +92,5 @@ class TermsByLabel {
  private:
   float4 terms_[kMaxClasses + 1];
 };
-
-template <class Arguments>
-Kernel<Arguments> by_sample_type(const char* name, SampleType type, void (*for_codes)(Arguments),
-                                 void (*for_reals)(Arguments)) {
-  return {name, reinterpret_cast<const void*>(type == SampleType::code ? for_codes : for_reals)};
-}
 
 }  // namespace voxseg::cuda

@@ -14,7 +14,7 @@ GpuSurvey survey_gpus() {
           "Install the toolkit (12 or newer) and build again, or use --device cpu"};
 }
 
-std::unique_ptr<Device> open_gpu(int index, double /*max_launch_ms*/) {
+std::unique_ptr<Device> open_gpu(int index, const GpuOptions& /*options*/) {
   const GpuSurvey survey = survey_gpus();
   throw Error(Fault::device, gpu_name(index), survey.absence, survey.remedy);
 }

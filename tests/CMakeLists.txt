@@ -4,12 +4,14 @@ if(NOT Catch2_FOUND)
   return()
 endif()
 
+add_library(voxseg_test_data STATIC support/trial.cpp support/volumes.cpp)
+target_link_libraries(voxseg_test_data PUBLIC voxseg_core)
+
 add_library(voxseg_test_support STATIC
   parity/parity.cpp
   reference/reference.cpp
-  support/catch_main.cpp
-  support/volumes.cpp)
-target_link_libraries(voxseg_test_support PUBLIC voxseg_core Catch2::Catch2)
+  support/catch_main.cpp)
+target_link_libraries(voxseg_test_support PUBLIC voxseg_test_data Catch2::Catch2)
 target_compile_definitions(voxseg_test_support PUBLIC VOXSEG_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 add_executable(voxseg-tests
@@ -18,24 +20,33 @@ add_executable(voxseg-tests
   unit/main.cpp
   unit/math_test.cpp
   unit/planner_test.cpp
+  unit/recovery_test.cpp
   unit/robustness_test.cpp
-  unit/sampler_test.cpp)
+  unit/sampler_test.cpp
+  unit/slabs_test.cpp)
 target_link_libraries(voxseg-tests PRIVATE voxseg_test_support)
+find_path(BOOST_GRAPH_INCLUDE_DIR boost/graph/adjacency_list.hpp)
+if(BOOST_GRAPH_INCLUDE_DIR)
+  target_sources(voxseg-tests PRIVATE reference/graph_cut.cpp unit/optimum_test.cpp)
+  target_include_directories(voxseg-tests SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
+else()
+  message(NOTICE "voxseg: Boost.Graph is not installed, so the test against a graph cut is skipped")
+endif()
 add_test(NAME unit COMMAND voxseg-tests)
 
-add_executable(voxseg-gpu-tests parity/gpu_test.cpp)
+add_executable(voxseg-gpu-tests parity/gpu_fault_test.cpp parity/gpu_test.cpp)
 target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_support voxseg_cuda)
 add_test(NAME gpu COMMAND voxseg-gpu-tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(voxseg-rates bench/rates.cpp)
-target_link_libraries(voxseg-rates PRIVATE voxseg_cuda)
+target_link_libraries(voxseg-rates PRIVATE voxseg_test_data voxseg_cuda)
 
 add_subdirectory(fuzz)
 add_subdirectory(itk)
 # The system's Python comes first, as that is where scripts/test installs the modules.
 find_program(PYTHON python3 HINTS /usr/bin)
-execute_process(COMMAND ${PYTHON} -c "import nibabel, pydicom, pytest, xdist"
+execute_process(COMMAND ${PYTHON} -c "import nibabel, PIL, pydicom, pytest, sklearn, tifffile, xdist"
                 RESULT_VARIABLE modules_missing OUTPUT_QUIET ERROR_QUIET)
 if(NOT modules_missing)
   add_test(NAME cli COMMAND ${PYTHON} -B -m pytest -q -rfEs -n auto -p no:cacheprovider

@@ -4,15 +4,33 @@
 #include <cmath>
 #include <limits>
 
+#include "core/algo/discord.hpp"
+#include "core/parallel.hpp"
+
 namespace voxseg {
 namespace {
 
 /// Above this temperature a quiet sweep may be chance, the more so the smaller the volume.
 constexpr double kColdTemperature = 0.1;
 
-/// Of the voxels inside. A sweep tries only one of a voxel's other labels, so the share that
-/// changed is multiplied by their number, to estimate the share that would like to.
+/// The share of the voxels that may still want to change.
 constexpr double kSettledShare = 2e-3;
+
+bool has_settled(const SweepRule& rule, double changed, std::size_t classes) {
+  // These draw nothing, so a quiet sweep is no chance, and what moves is progress and not noise.
+  if (rule.optimizer == Optimizer::icm || rule.optimizer == Optimizer::mean_field) {
+    return changed < kSettledShare / 10;
+  }
+  // A proposal tries only one of a voxel's other labels.
+  const auto tries = static_cast<double>(proposes(rule.optimizer) ? classes - 1 : 1);
+  return rule.temperature <= kColdTemperature && changed * tries < kSettledShare;
+}
+
+void set_temperature(SweepRule& rule, double temperature) {
+  // Far below this a float would be denormal, and slow.
+  rule.temperature = temperature < 1e-20 ? 0 : static_cast<float>(temperature);
+  rule.coldness = static_cast<float>(1 / std::max(temperature, 1e-20));
+}
 
 }  // namespace
 
@@ -38,36 +56,87 @@ NeighbourWeights neighbour_weights(const Grid& grid, int neighbors) {
           .xyz = weight(1, 1, 1, 26)};
 }
 
-double default_beta(int neighbors) {
-  if (neighbors == 6) return 0.6;
-  return neighbors == 18 ? 0.25 : 0.2;
+MrfOptions with_defaults(MrfOptions options) {
+  // These give each neighbourhood about the same total pull on cubic voxels.
+  if (!options.beta)
+    options.beta = options.neighbors == 6 ? 0.6 : (options.neighbors == 18 ? 0.25 : 0.2);
+  if (!options.t0) options.t0 = options.optimizer == Optimizer::icm ? 0 : 1;
+  if (!options.cooling) options.cooling = options.optimizer == Optimizer::mean_field ? 1 : 0.85;
+  return options;
 }
 
 SweepRule first_sweep_rule(const Grid& grid, const MrfOptions& options) {
-  const double beta = options.beta.value_or(default_beta(options.neighbors));
-  return {.weights = neighbour_weights(grid, options.neighbors),
-          .coupling = static_cast<float>(beta * kLog2E / kFullWeight),
-          .temperature = static_cast<float>(options.t0),
-          .sweep = 0,
-          .seed = options.seed};
+  constexpr std::uint32_t kDrawBits = 0xFFFFFF;
+  const MrfOptions full = with_defaults(options);
+  const bool is_mmd = options.optimizer == Optimizer::mmd;
+  SweepRule rule{};
+  rule.weights = neighbour_weights(grid, options.neighbors);
+  rule.optimizer = options.optimizer;
+  rule.coupling = static_cast<float>(*full.beta * kLog2E / kFullWeight);
+  rule.draw_mask = is_mmd ? 0 : kDrawBits;
+  rule.draw_base = is_mmd ? std::max(static_cast<std::uint32_t>(options.alpha * kDrawBits), 1U) : 1;
+  rule.seed = options.seed;
+  set_temperature(rule, *full.t0);
+  return rule;
 }
 
-Outcome anneal(Backend& backend, Mixture& mixture, const Grid& grid, std::uint64_t inside_voxels,
-               const MrfOptions& options) {
-  const auto other_labels = static_cast<double>(mixture.classes().size() - 1);
-  SweepRule rule = first_sweep_rule(grid, options);
-  for (int sweep = 1; sweep <= options.max_sweeps; ++sweep) {
-    const std::vector<ClassTerm> terms = mixture.density_terms();
-    const double changed =
-        static_cast<double>(backend.sweep(terms, rule)) / static_cast<double>(inside_voxels);
-    if (rule.temperature <= kColdTemperature && changed * other_labels < kSettledShare) {
-      return {sweep, true};
+Buffer<Belief> beliefs_in(std::span<const Label> labels, std::size_t classes) {
+  Buffer<Belief> beliefs(labels.size() * classes);
+  for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
+    for (std::size_t k = 0; k < classes; ++k) {
+      std::ranges::transform(labels.subspan(piece.begin, piece.size()),
+                             &beliefs[k * labels.size() + piece.begin],
+                             [own = static_cast<Label>(k + 1)](Label label) {
+                               return label == own ? kCertain : Belief{0};
+                             });
     }
-    mixture.reestimate(backend.label_moments(terms));
-    rule.temperature *= static_cast<float>(options.cooling);
-    ++rule.sweep;
+  });
+  return beliefs;
+}
+
+Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Image& image, Mixture& mixture,
+                 const SegmentOptions& options) {
+  const MrfOptions mrf = with_defaults(options.mrf);
+  const std::size_t classes = mixture.model().classes.size();
+  Buffer<Belief> beliefs;
+  if (mrf.optimizer == Optimizer::mean_field) {
+    // The beliefs change how much of the volume fits on a GPU, so it is loaded anew.
+    backend->collect_labels();
+    backend.reset();
+    beliefs = beliefs_in(image.labels.span(), classes);
+    Voxels voxels = voxels_of(image, mixture.survey().windows());
+    voxels.beliefs = beliefs.span();
+    backend = device.load(voxels);
   }
-  return {options.max_sweeps, false};
+
+  SweepRule rule = first_sweep_rule(image.grid, mrf);
+  const double nats_per_weight = *mrf.beta / kFullWeight;
+  Annealing result;
+  std::int64_t discord = 0;
+  for (double temperature = *mrf.t0;
+       result.outcome.iterations < mrf.max_sweeps && !result.outcome.converged;
+       temperature *= *mrf.cooling, ++rule.sweep) {
+    set_temperature(rule, temperature);
+    const ClassTerms terms = mixture.terms(Weights::left_out);
+    const SweepResult swept = backend->sweep(terms, rule);
+    const Moments moments = backend->label_moments(terms);
+    if (!options.keep_model) mixture.reestimate(moments, terms);
+    discord += swept.discord;
+    const double changed =
+        static_cast<double>(swept.changed) / static_cast<double>(mixture.survey().inside_voxels);
+    result.sweeps.push_back(
+        {temperature, changed,
+         data_energy(moments, terms) + nats_per_weight * static_cast<double>(discord)});
+    result.outcome = {result.outcome.iterations + 1, has_settled(rule, changed, classes)};
+  }
+  backend->collect_labels();
+
+  // Sweeps tell only by how much the pairs' energy changes, so it is counted once, at the end.
+  const std::int64_t at_first =
+      discord_of(image.labels.span(), image.grid.extent, rule.weights) - discord;
+  for (SweepRecord& sweep : result.sweeps)
+    sweep.energy += nats_per_weight * static_cast<double>(at_first);
+  return result;
 }
 
 }  // namespace voxseg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "core/algo/mixture.hpp"
 #include "core/algo/outcome.hpp"
@@ -12,15 +13,31 @@ namespace voxseg {
 /// A neighbour's weight is the distance to the nearest neighbour over the distance to it.
 NeighbourWeights neighbour_weights(const Grid& grid, int neighbors);
 
-/// Gives each neighbourhood about the same total pull on cubic voxels.
-double default_beta(int neighbors);
+/// Sets what is unset.
+MrfOptions with_defaults(MrfOptions options);
 
 /// The rule of the first sweep.
 SweepRule first_sweep_rule(const Grid& grid, const MrfOptions& options);
 
-/// Metropolis annealing of the back end's labels, re-estimating the classes after each sweep.
-/// It stops once the field is cold and only a tiny share of the voxels still changes.
-Outcome anneal(Backend& backend, Mixture& mixture, const Grid& grid, std::uint64_t inside_voxels,
-               const MrfOptions& options);
+/// Each voxel is certain of its label.
+Buffer<Belief> beliefs_in(std::span<const Label> labels, std::size_t classes);
+
+struct SweepRecord {
+  double temperature;
+  /// The share of the voxels inside.
+  double changed;
+  /// In nats, after the sweep and under its classes.
+  double energy;
+};
+
+struct Annealing {
+  Outcome outcome;
+  std::vector<SweepRecord> sweeps;
+};
+
+/// Sweeps until the labels have settled, and collects them. Unless the model is to be kept, the
+/// classes are estimated again after each sweep.
+Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Image& image, Mixture& mixture,
+                 const SegmentOptions& options);
 
 }  // namespace voxseg

@@ -1,27 +1,28 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "core/algo/mixture.hpp"
 #include "core/image.hpp"
+#include "core/model.hpp"
 
 namespace voxseg {
 
 /// The plain statistics of the voxels with one label, in the input's units.
 struct ClassSummary {
+  int label = 0;
   std::uint64_t voxels = 0;
   double volume_ml = 0;
-  /// NaN for a class without voxels.
-  double mean = 0;
-  double sd = 0;
+  /// For each channel; NaN for a class without voxels.
+  std::vector<double> mean;
+  std::vector<double> sd;
 };
 
-/// Gives outliers the darkest or the brightest class; by density they would go to the widest.
-/// Returns how many there are.
-std::uint64_t label_outliers(Image& image, Window window, const Mixture& mixture);
-
-/// Renumbers the labels by rising mean, and describes each.
-std::vector<ClassSummary> order_and_summarise(Image& image, const Mixture& mixture);
+/// One for each of the model's classes. `indices` holds k + 1 for class k, and 0 for no class.
+std::vector<ClassSummary> summarise(const Image& image, std::span<const Label> indices,
+                                    const Model& model);
+std::vector<ClassSummary> summarise(const Image& image, std::span<const std::uint16_t> indices,
+                                    const Model& model);
 
 }  // namespace voxseg

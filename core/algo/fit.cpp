@@ -8,19 +8,24 @@ namespace {
 
 constexpr double kTolerance = 1e-3;
 
-bool has_settled(const Gaussian& before, const Gaussian& after) {
-  return std::abs(after.mean - before.mean) <= kTolerance * after.sd;
+bool has_settled(const Model& before, const Mixture& after) {
+  for (std::size_t k = 0; k < before.classes.size(); ++k) {
+    for (std::size_t i = 0; i < before.channels(); ++i) {
+      const double moved = after.model().classes[k].mean[i] - before.classes[k].mean[i];
+      if (std::abs(moved) > kTolerance * after.sd(k, i)) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
 
 Outcome fit_kmeans(IntensityPasses& passes, Mixture& mixture, int cap) {
   for (int iteration = 1; iteration <= cap; ++iteration) {
-    const std::vector<Gaussian> before = mixture.classes();
-    mixture.reestimate(passes.nearest_moments(mixture.density_terms()));
-    if (std::equal(before.begin(), before.end(), mixture.classes().begin(), has_settled)) {
-      return {iteration, true};
-    }
+    const Model before = mixture.model();
+    const ClassTerms terms = mixture.kmeans_terms();
+    mixture.reestimate(passes.nearest_moments(terms), terms);
+    if (has_settled(before, mixture)) return {iteration, true};
   }
   return {cap, false};
 }
@@ -28,15 +33,21 @@ Outcome fit_kmeans(IntensityPasses& passes, Mixture& mixture, int cap) {
 Outcome fit_em(IntensityPasses& passes, Mixture& mixture, int cap) {
   double before = 0;
   for (int iteration = 1; iteration <= cap; ++iteration) {
-    const Moments moments = passes.mixture_moments(mixture.weighted_terms());
-    const double likelihood = Mixture::log_likelihood(moments);
+    const ClassTerms terms = mixture.terms(Weights::included);
+    const Moments moments = passes.mixture_moments(terms);
+    const double likelihood = mixture.log_likelihood(moments, terms);
     // A log-likelihood can pass through 0, where a share of it would mean nothing.
     const double tolerance = kTolerance * std::max(std::abs(likelihood), 1.0);
     if (iteration > 1 && std::abs(likelihood - before) < tolerance) return {iteration, true};
-    mixture.reestimate(moments);
+    mixture.reestimate(moments, terms);
     before = likelihood;
   }
   return {cap, false};
+}
+
+void fit_labels(Backend& backend, Mixture& mixture) {
+  const ClassTerms terms = mixture.terms(Weights::left_out);
+  mixture.reestimate(backend.label_moments(terms), terms);
 }
 
 }  // namespace voxseg

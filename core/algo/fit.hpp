@@ -1,4 +1,4 @@
-// The two fits that look at intensities alone.
+// The fits that ignore where voxels lie.
 #pragma once
 
 #include "core/algo/mixture.hpp"
@@ -15,5 +15,8 @@ Outcome fit_kmeans(IntensityPasses& passes, Mixture& mixture, int cap = kMaxFitI
 /// Until the log-likelihood changes by under 0.1 %. Going on does harm: voxels of mixed tissue
 /// slowly widen one class.
 Outcome fit_em(IntensityPasses& passes, Mixture& mixture, int cap = kMaxFitIterations);
+
+/// Estimates the classes from the back end's labels.
+void fit_labels(Backend& backend, Mixture& mixture);
 
 }  // namespace voxseg

@@ -13,8 +13,8 @@ class HistogramPasses final : public IntensityPasses {
  public:
   explicit HistogramPasses(std::span<const ValueCount> values) : values_(values) {}
 
-  Moments nearest_moments(ClassTerms terms) override;
-  Moments mixture_moments(ClassTerms terms) override;
+  Moments nearest_moments(const TermTable& terms) override;
+  Moments mixture_moments(const TermTable& terms) override;
 
  private:
   std::span<const ValueCount> values_;

@@ -3,43 +3,50 @@
 #include <vector>
 
 #include "core/algo/survey.hpp"
+#include "core/algo/terms.hpp"
 #include "core/backend.hpp"
+#include "core/options.hpp"
+#include "core/triangle.hpp"
 
 namespace voxseg {
 
-/// In sample units.
-struct Gaussian {
-  double weight;
-  double mean;
-  double sd;
-};
-
-/// The classes being fitted, and the way between them and what the passes take and give.
+/// The model being fitted, and the way between it and what the passes take and give.
 class Mixture {
  public:
-  Mixture(std::vector<Gaussian> classes, const Survey& survey);
+  /// Gives `start` the shape of `covariance`. The survey must outlive the mixture.
+  Mixture(Model start, Covariance covariance, const Survey& survey);
 
-  [[nodiscard]] const std::vector<Gaussian>& classes() const { return classes_; }
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Survey& survey() const { return *survey_; }
+  [[nodiscard]] double sd(std::size_t k, std::size_t channel) const;
 
-  /// A voxel's cost is -log2(weight * density), up to a constant.
-  [[nodiscard]] std::vector<ClassTerm> weighted_terms() const;
-  /// The same without the weights, for the Potts field, which is a prior of its own.
-  [[nodiscard]] std::vector<ClassTerm> density_terms() const;
+  [[nodiscard]] ClassTerms terms(Weights weights) const;
+  /// For `nearest_moments`: diagonal, which is all that k-means needs, and with the metric.
+  [[nodiscard]] ClassTerms kmeans_terms() const;
   /// The cheapest class is the one with the nearest mean.
-  [[nodiscard]] std::vector<ClassTerm> distance_terms() const;
+  [[nodiscard]] ClassTerms distance_terms() const;
 
-  /// The M-step, from moments taken under the weighted or the density terms. A class that has lost
-  /// its voxels keeps its mean and width, so that it can win some back.
-  void reestimate(const Moments& moments);
+  /// The M-step, from moments taken under `terms`. A class that has lost its voxels keeps its mean
+  /// and shape, so that it can win some back.
+  void reestimate(const Moments& moments, const TermTable& terms);
 
-  /// Nats per voxel, from `mixture_moments` under the weighted terms. Densities are per standard
-  /// deviation of the whole image, so the figure does not depend on the input's units.
-  [[nodiscard]] static double log_likelihood(const Moments& moments);
+  /// Nats per voxel, from `mixture_moments` under `terms`. Densities are per standard deviation of
+  /// each whole channel, so the figure does not depend on the input's units.
+  [[nodiscard]] double log_likelihood(const Moments& moments, const ClassTerms& terms) const;
 
  private:
-  std::vector<Gaussian> classes_;
-  double spread_;
-  double least_sd_;
+  [[nodiscard]] Triangle covariance_of(const Gaussian& gaussian) const;
+  void set_covariance(Gaussian& gaussian, const Triangle& covariance) const;
+
+  Model model_;
+  Covariance covariance_;
+  const Survey* survey_;
 };
+
+/// Classes at `means`, in sample units, as wide as the whole image and equally likely.
+Model model_around(const std::vector<std::vector<double>>& means, const Survey& survey);
+
+/// The sum of the voxels' data terms in nats, from `label_moments` under terms without weights.
+double data_energy(const Moments& moments, const ClassTerms& terms);
 
 }  // namespace voxseg

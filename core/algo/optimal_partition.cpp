@@ -2,36 +2,48 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/parallel.hpp"
 
 namespace voxseg {
 namespace {
 
-/// `weight` is the number of voxels.
-Gaussian describe(std::span<const ValueCount> values) {
-  double count = 0;
-  double sum = 0;
-  for (const ValueCount& entry : values) {
-    count += static_cast<double>(entry.count);
-    sum += static_cast<double>(entry.count) * entry.value;
+/// The values' distances from the first. A gap that dwarfs all lesser ones together, as a fill
+/// value leaves it, is a cut anyway; it is narrowed, so that the sums keep the precision to place
+/// the rest.
+std::vector<double> positions_of(std::span<const ValueCount> values, std::size_t classes) {
+  constexpr double kDwarfs = 1e4;
+  std::vector<double> gaps(values.size());
+  for (std::size_t i = 1; i < values.size(); ++i)
+    gaps[i] = static_cast<double>(values[i].value) - values[i - 1].value;
+  std::vector<double> rising = gaps;
+  const auto widest = rising.end() - static_cast<std::ptrdiff_t>(classes - 1);
+  std::ranges::nth_element(rising, widest);
+  std::sort(widest, rising.end());
+  double limit = INFINITY;
+  for (auto gap = widest; gap != rising.end() && limit == INFINITY; ++gap) {
+    // In the values' order, which unlike that of `rising` is the same with every library.
+    const double lesser =
+        std::accumulate(gaps.begin(), gaps.end(), 0.0,
+                        [&](double sum, double own) { return own < *gap ? sum + own : sum; });
+    if (lesser > 0 && *gap > kDwarfs * lesser) limit = kDwarfs * lesser;
   }
-  const double mean = sum / count;
-  double squares = 0;
-  for (const ValueCount& entry : values) {
-    squares += static_cast<double>(entry.count) * (entry.value - mean) * (entry.value - mean);
-  }
-  return {count, mean, std::sqrt(squares / count)};
+  for (std::size_t i = 1; i < gaps.size(); ++i) gaps[i] = gaps[i - 1] + std::min(gaps[i], limit);
+  return gaps;
 }
 
 /// The least sum of squares within runs is the greatest between them, which needs no squares of
 /// single values: a run gains (its sum)^2 / (its count).
 class RunGains {
  public:
-  RunGains(std::span<const ValueCount> values, double centre) : counts_{0}, sums_{0} {
-    for (const auto [value, count] : values) {
-      counts_.push_back(counts_.back() + static_cast<double>(count));
-      sums_.push_back(sums_.back() + static_cast<double>(count) * (value - centre));
+  RunGains(std::span<const ValueCount> values, const std::vector<double>& positions)
+      : counts_{0}, sums_{0} {
+    const double centre = positions[positions.size() / 2];
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto count = static_cast<double>(values[i].count);
+      counts_.push_back(counts_.back() + count);
+      sums_.push_back(sums_.back() + count * (positions[i] - centre));
     }
   }
 
@@ -80,15 +92,30 @@ std::vector<std::uint32_t> add_run(const RunGains& gain, std::size_t runs,
 
 }  // namespace
 
-std::vector<Gaussian> optimal_partition(std::span<const ValueCount> values, std::size_t classes) {
-  const Gaussian whole = describe(values);
-  const RunGains gain(values, whole.mean);
+Run describe(std::span<const ValueCount> values) {
+  double count = 0;
+  double sum = 0;
+  for (const ValueCount& entry : values) {
+    count += static_cast<double>(entry.count);
+    sum += static_cast<double>(entry.count) * entry.value;
+  }
+  const double mean = sum / count;
+  double squares = 0;
+  for (const ValueCount& entry : values) {
+    squares += static_cast<double>(entry.count) * (entry.value - mean) * (entry.value - mean);
+  }
+  return {count, mean, std::sqrt(squares / count)};
+}
+
+std::vector<Run> optimal_partition(std::span<const ValueCount> values, std::size_t classes) {
+  const Run whole = describe(values);
+  const RunGains gain(values, positions_of(values, classes));
   std::vector<double> best(values.size() + 1);
   for (std::size_t end = 1; end < best.size(); ++end) best[end] = gain(0, end);
   std::vector<std::vector<std::uint32_t>> last_starts(classes);
   for (std::size_t runs = 1; runs < classes; ++runs) last_starts[runs] = add_run(gain, runs, best);
 
-  std::vector<Gaussian> partition(classes);
+  std::vector<Run> partition(classes);
   std::size_t end = values.size();
   for (std::size_t k = classes; k-- > 0;) {
     const std::size_t start = k == 0 ? 0 : last_starts[k][end];

@@ -7,20 +7,21 @@ namespace {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const Voxels& voxels, InstructionSet set) : voxels_(voxels), set_(set) {}
+  CpuBackend(Voxels voxels, InstructionSet set) : voxels_(std::move(voxels)), set_(set) {}
 
-  Moments nearest_moments(ClassTerms terms) override {
+  Moments nearest_moments(const TermTable& terms) override {
     return cpu::nearest_moments(voxels_, terms, set_);
   }
-  Moments mixture_moments(ClassTerms terms) override {
+  Moments mixture_moments(const TermTable& terms) override {
     return cpu::mixture_moments(voxels_, terms, set_);
   }
-  Moments label_moments(ClassTerms terms) override {
+  Moments label_moments(const TermTable& terms) override {
     return cpu::label_moments(voxels_, terms, set_);
   }
-  void assign(ClassTerms terms) override { cpu::assign(voxels_, terms, set_); }
-  std::uint64_t sweep(ClassTerms terms, const SweepRule& rule) override {
-    return cpu::sweep(voxels_, terms, rule, set_);
+  void assign(const TermTable& terms) override { cpu::assign(voxels_, terms, set_); }
+  SweepResult sweep(const TermTable& terms, const SweepRule& rule) override {
+    return (proposes(rule.optimizer) ? proposing_sweep : weighing_sweep)(voxels_, terms, rule,
+                                                                         set_);
   }
   void collect_labels() override {}
 
@@ -37,7 +38,10 @@ class CpuDevice final : public Device {
   std::unique_ptr<Backend> load(const Voxels& voxels) override {
     return std::make_unique<CpuBackend>(voxels, set_);
   }
-  [[nodiscard]] LaunchRecord launch_record() const override { return {}; }
+  void look_up(const LookupTable& table, std::span<const float> samples,
+               std::span<std::uint16_t> cheapest) override {
+    cpu::look_up(table, samples, cheapest, set_);
+  }
 
  private:
   InstructionSet set_;

@@ -1,5 +1,5 @@
 // The CPU passes in which a voxel does not look at its neighbours.
-#include <limits>
+#include <mutex>
 
 #include "core/cpu/block.hpp"
 #include "core/cpu/passes.hpp"
@@ -7,13 +7,11 @@
 namespace voxseg::cpu {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
 /// Calls `visit(block, range)` for each block of `piece` that has a voxel inside.
 template <class Visit>
 void for_blocks(const Voxels& voxels, Range piece, InstructionSet set, const Visit& visit) {
+  Block block(voxels);
   run_with(set, [&] {
-    Block block;
     for (std::size_t begin = piece.begin; begin < piece.end; begin += kBlockVoxels) {
       const Range range{begin, std::min(piece.end, begin + kBlockVoxels)};
       if (block.load(voxels, range)) visit(block, range);
@@ -21,139 +19,165 @@ void for_blocks(const Voxels& voxels, Range piece, InstructionSet set, const Vis
   });
 }
 
-/// Adds up what `add_piece(piece, moments)` finds in the pieces of the volume.
-template <class AddPiece>
-Moments sum_pieces(const Voxels& voxels, std::size_t classes, const AddPiece& add_piece) {
-  const std::size_t count = voxels.labels.size();
-  const auto parts = map_pieces(count, coarse_piece_size(count, 1024), [&](Range piece) {
-    Moments part{std::vector<ClassMoments>(classes)};
-    add_piece(piece, part);
-    return part;
-  });
-  Moments total{std::vector<ClassMoments>(classes)};
-  for (const Moments& part : parts) {
-    total.cost += part.cost;
-    for (std::size_t k = 0; k < classes; ++k) {
-      total.classes[k].weight += part.classes[k].weight;
-      total.classes[k].first += part.classes[k].first;
-      total.classes[k].second += part.classes[k].second;
-    }
-  }
-  return total;
-}
-
 /// Gives each voxel that is inside the label of the first class with the least `measure`.
 template <class Measure>
-void label_by_least(Block& block, ClassTerms terms, const Measure& measure) {
-  Lanes<float> least;
-  least.fill(kInfinity);
-  Lanes<std::uint32_t> chosen;
-  chosen.fill(1);
-  for (std::uint32_t label = 1; label <= terms.size(); ++label) {
-    const ClassTerm term = terms[label - 1];
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      const float value = measure(term, block.samples[i]);
-      chosen[i] = value < least[i] ? label : chosen[i];
-      least[i] = at_most(value, least[i]);
-    }
+void label_by_least(Block& block, std::uint32_t classes, const Measure& measure) {
+  Least least;
+  Lanes<float> values;
+  for (std::uint32_t k = 0; k < classes; ++k) {
+    measure(k, values);
+    least.offer(k + 1, values);
   }
   for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-    const auto label = static_cast<Label>(chosen[i]);
+    const auto label = static_cast<Label>(least.labels[i]);
     block.labels[i] = block.labels[i] == kOutside ? kOutside : label;
   }
 }
 
-void add_by_label(const Block& block, ClassTerms terms, Moments& moments) {
-  if (terms.size() > kFewClasses) {
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      if (block.labels[i] == kOutside) continue;
-      const std::size_t k = block.labels[i] - 1U;
-      PartialMoments sums;
-      add_moments(sums, block.shares[i], deviation(terms[k], block.samples[i]));
-      moments.classes[k].add(sums);
-    }
-    return;
-  }
-  Lanes<std::uint32_t> labels;
-  std::copy(block.labels.begin(), block.labels.end(), labels.begin());
-  for (std::uint32_t label = 1; label <= terms.size(); ++label) {
-    const ClassTerm term = terms[label - 1];
-    PartialMoments sums;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      const float share = block.shares[i];
-      add_moments(sums, labels[i] == label ? share : 0, deviation(term, block.samples[i]));
-    }
-    moments.classes[label - 1].add(sums);
-  }
-}
+/// One thread's sums, and its scratch space.
+class Summer {
+ public:
+  explicit Summer(const TermTable& terms) : terms_(terms), moments_(terms), z_(terms.channels) {}
 
-/// `densities` is scratch space, one entry per class.
-void add_by_mixture(const Block& block, ClassTerms terms, std::span<Lanes<float>> densities,
-                    Moments& moments) {
-  Lanes<float> least;
-  least.fill(kInfinity);
-  for (const ClassTerm term : terms) {
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      least[i] = at_most(cost(term, block.samples[i]), least[i]);
+  void add_by_label(const Block& block) {
+    if (terms_.classes > kFewClasses) {
+      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+        if (block.shares[i] != 0) add_voxel(block, i, block.labels[i] - 1U, kWholeShare);
+      }
+      return;
+    }
+    Lanes<std::uint32_t> labels;
+    std::copy(block.labels.begin(), block.labels.end(), labels.begin());
+    for (std::uint32_t k = 0; k < terms_.classes; ++k) {
+      Lanes<float> shares;
+      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+        const float share = block.shares[i];
+        shares[i] = labels[i] == k + 1 ? share : 0;
+      }
+      add_class(block, k, shares);
     }
   }
-  Lanes<float> total{};
-  for (std::size_t k = 0; k < terms.size(); ++k) {
-    const ClassTerm term = terms[k];
+
+  void add_by_mixture(const Block& block) {
+    densities_.resize(terms_.classes);
+    Lanes<float> least;
+    least.fill(kInfinity);
+    for (std::uint32_t k = 0; k < terms_.classes; ++k) {
+      block.costs(terms_, k, densities_[k]);
+      for (std::size_t i = 0; i < kBlockVoxels; ++i) least[i] = at_most(densities_[k][i], least[i]);
+    }
+    Lanes<float> total{};
+    for (Lanes<float>& density : densities_) {
+      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+        density[i] = relative_density(density[i], least[i]);
+        total[i] += density[i];
+      }
+    }
+    Lanes<float> to_share;
+    std::uint32_t block_cost = 0;
     for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      densities[k][i] = relative_density(cost(term, block.samples[i]), least[i]);
-      total[i] += densities[k][i];
+      const std::uint32_t counted = block.shares[i] != 0 ? ~0U : 0;
+      to_share[i] = float_of(bits_of(share_per_density(total[i])) & counted);
+      block_cost += mixture_cost(least[i], total[i]) & counted;
+    }
+    moments_.cost += static_cast<std::int32_t>(block_cost);
+    for (std::uint32_t k = 0; k < terms_.classes; ++k) {
+      for (std::size_t i = 0; i < kBlockVoxels; ++i) densities_[k][i] *= to_share[i];
+      add_class(block, k, densities_[k]);
     }
   }
-  Lanes<float> to_share;
-  std::uint32_t block_cost = 0;
-  for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-    const std::uint32_t counted = block.shares[i] != 0 ? ~0U : 0;
-    to_share[i] = float_of(bits_of(share_per_density(total[i])) & counted);
-    block_cost += mixture_cost(least[i], total[i]) & counted;
+
+  Moments take() { return std::move(moments_); }
+
+ private:
+  void add_voxel(const Block& block, std::size_t i, std::uint32_t k, float share) {
+    if (terms_.channels == 1)
+      return moments_.add(terms_, k, Point<1>{{block.samples[0][i]}}, share);
+    moments_.add(terms_, k, block.point(i), share);
   }
-  moments.cost += static_cast<std::int32_t>(block_cost);
-  for (std::size_t k = 0; k < terms.size(); ++k) {
-    const ClassTerm term = terms[k];
-    PartialMoments sums;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      add_moments(sums, densities[k][i] * to_share[i], deviation(term, block.samples[i]));
+
+  void add_class(const Block& block, std::uint32_t k, const Lanes<float>& shares) {
+    std::uint32_t members = 0;
+    for (const float share : shares) members += share >= kLeastShare ? 1 : 0;
+    if (members == 0) return;
+    if (terms_.channels > 4 && members < kBlockVoxels / 16) {
+      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+        if (shares[i] >= kLeastShare) add_voxel(block, i, k, shares[i]);
+      }
+      return;
     }
-    moments.classes[k].add(sums);
+    std::int64_t* sum = &moments_.sums[std::size_t{k} * terms_.stride()];
+    const auto add = [&](const auto& term_of) {
+      std::uint32_t partial = 0;
+      for (std::size_t i = 0; i < kBlockVoxels; ++i) partial += term_of(i);
+      *sum++ += static_cast<std::int32_t>(partial);
+    };
+    add([&](std::size_t i) { return weight_term(shares[i]); });
+    for (std::uint32_t row = 0; row < terms_.channels; ++row) {
+      Lanes<float>& z = z_[row];
+      block.deviations(terms_, k, row, z);
+      for (float& value : z) value = bounded(value, kMaxDeviation);
+      add([&](std::size_t i) { return first_term(shares[i], z[i]); });
+    }
+    for (std::uint32_t row = 0; row < terms_.channels; ++row) {
+      for (std::uint32_t column = terms_.is_full ? 0 : row; column <= row; ++column) {
+        add([&](std::size_t i) { return second_term(shares[i], z_[row][i], z_[column][i]); });
+      }
+    }
   }
+
+  TermTable terms_;
+  Moments moments_;
+  std::vector<Lanes<float>> z_;
+  std::vector<Lanes<float>> densities_;
+};
+
+/// Adds up what `add_block(block, summer)` finds in the volume.
+template <class AddBlock>
+Moments sum_blocks(const Voxels& voxels, const TermTable& terms, InstructionSet set,
+                   const AddBlock& add_block) {
+  // The sums are integers, so the pieces may follow the number of threads.
+  const std::size_t blocks = divide_up(voxels.labels.size(), kBlockVoxels);
+  const std::size_t pieces = 8 * static_cast<std::size_t>(current_threads());
+  const std::size_t piece_size = kBlockVoxels * std::max<std::size_t>(divide_up(blocks, pieces), 8);
+  Moments total(terms);
+  std::mutex mutex;
+  for_pieces(voxels.labels.size(), piece_size, [&](Range piece) {
+    Summer summer(terms);
+    for_blocks(voxels, piece, set, [&](Block& block, Range) { add_block(block, summer); });
+    const Moments part = summer.take();
+    const std::lock_guard lock(mutex);
+    total.cost += part.cost;
+    for (std::size_t i = 0; i < part.sums.size(); ++i) total.sums[i] += part.sums[i];
+  });
+  return total;
 }
 
 }  // namespace
 
-Moments nearest_moments(const Voxels& voxels, ClassTerms terms, InstructionSet set) {
-  return sum_pieces(voxels, terms.size(), [&](Range piece, Moments& moments) {
-    for_blocks(voxels, piece, set, [&](Block& block, Range) {
-      label_by_least(block, terms, [](ClassTerm term, float x) { return distance(term, x); });
-      add_by_label(block, terms, moments);
-    });
+Moments nearest_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
+  return sum_blocks(voxels, terms, set, [&](Block& block, Summer& summer) {
+    label_by_least(block, terms.classes,
+                   [&](auto k, auto& into) { block.distances(terms, k, into); });
+    summer.add_by_label(block);
   });
 }
 
-Moments mixture_moments(const Voxels& voxels, ClassTerms terms, InstructionSet set) {
-  return sum_pieces(voxels, terms.size(), [&](Range piece, Moments& moments) {
-    std::vector<Lanes<float>> densities(terms.size());
-    for_blocks(voxels, piece, set, [&](const Block& block, Range) {
-      add_by_mixture(block, terms, densities, moments);
-    });
-  });
+Moments mixture_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
+  return sum_blocks(voxels, terms, set,
+                    [](Block& block, Summer& summer) { summer.add_by_mixture(block); });
 }
 
-Moments label_moments(const Voxels& voxels, ClassTerms terms, InstructionSet set) {
-  return sum_pieces(voxels, terms.size(), [&](Range piece, Moments& moments) {
-    for_blocks(voxels, piece, set,
-               [&](const Block& block, Range) { add_by_label(block, terms, moments); });
-  });
+Moments label_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
+  return sum_blocks(voxels, terms, set,
+                    [](Block& block, Summer& summer) { summer.add_by_label(block); });
 }
 
-void assign(const Voxels& voxels, ClassTerms terms, InstructionSet set) {
-  for_pieces(voxels.labels.size(), kVoxelsPerPiece, [&](Range piece) {
+void assign(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
+  for_pieces(voxels.labels.size(), kVoxelsPerPiece / 4, [&](Range piece) {
     for_blocks(voxels, piece, set, [&](Block& block, Range range) {
-      label_by_least(block, terms, [](ClassTerm term, float x) { return cost(term, x); });
+      label_by_least(block, terms.classes,
+                     [&](auto k, auto& into) { block.costs(terms, k, into); });
       std::copy_n(block.labels.begin(), range.size(), &voxels.labels[range.begin]);
     });
   });

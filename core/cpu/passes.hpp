@@ -6,11 +6,19 @@
 
 namespace voxseg::cpu {
 
-Moments nearest_moments(const Voxels& voxels, ClassTerms terms, InstructionSet set);
-Moments mixture_moments(const Voxels& voxels, ClassTerms terms, InstructionSet set);
-Moments label_moments(const Voxels& voxels, ClassTerms terms, InstructionSet set);
-void assign(const Voxels& voxels, ClassTerms terms, InstructionSet set);
-std::uint64_t sweep(const Voxels& voxels, ClassTerms terms, const SweepRule& rule,
-                    InstructionSet set);
+Moments nearest_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set);
+Moments mixture_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set);
+Moments label_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set);
+void assign(const Voxels& voxels, const TermTable& terms, InstructionSet set);
+
+/// Metropolis and MMD.
+SweepResult proposing_sweep(const Voxels& voxels, const TermTable& terms, const SweepRule& rule,
+                            InstructionSet set);
+/// Gibbs, ICM and mean field.
+SweepResult weighing_sweep(const Voxels& voxels, const TermTable& terms, const SweepRule& rule,
+                           InstructionSet set);
+
+void look_up(const LookupTable& table, std::span<const float> samples,
+             std::span<std::uint16_t> cheapest, InstructionSet set);
 
 }  // namespace voxseg::cpu

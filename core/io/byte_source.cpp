@@ -38,9 +38,7 @@ class FileSource final : public ByteSource {
     for (std::size_t done = 0; done < wanted;) {
       const ssize_t count =
           pread(file_.get(), &into[done], wanted - done, static_cast<off_t>(position_ + done));
-      if (count == 0) {
-        throw input_error("it shrank while it was read", "Wait until it has been written");
-      }
+      if (count == 0) throw changed_while_read();
       if (count < 0 && errno != EINTR) {
         throw input_error("it cannot be read (" + system_message() + ")",
                           "Check the disk or the network share that it is on");

@@ -53,4 +53,8 @@ inline Error damaged(const std::string& cause) {
   return input_error(cause, "Copy or download it again, or export it anew");
 }
 
+inline Error changed_while_read() {
+  return input_error("it changed while it was read", "Wait until it has been written");
+}
+
 }  // namespace voxseg::io

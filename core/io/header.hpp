@@ -28,6 +28,10 @@ struct Geometry {
   std::optional<NiftiPlacement> nifti = std::nullopt;
   /// The file has two dimensions, not three with a single slice.
   bool is_flat = false;
+  /// If the file states no position or orientation, the grid is the one that ITK gives it.
+  bool is_placed = true;
+  /// How a TIFF wants its rows and columns shown. Only a TIFF can say so again.
+  int tiff_orientation = 1;
 };
 
 /// What is known of an input before its voxels are read.

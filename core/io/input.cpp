@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/io/byte_source.hpp"
+#include "core/io/claims.hpp"
 #include "core/io/dicom/folder.hpp"
 #include "core/io/jobs.hpp"
 #include "core/io/meta_image.hpp"
@@ -35,10 +36,7 @@ Error unrecognised(std::string_view head) {
       Known{0, "BZh", "compressed with bzip2", kUnpack},
       Known{0, "\x28\xb5\x2f\xfd", "compressed with zstd", kUnpack},
       Known{0, "\x1f\x8b", "compressed with gzip three times or more", kUnpack},
-      Known{0, "\x89PNG", "a PNG picture", kConvert},
-      Known{0, "\xff\xd8\xff", "a JPEG picture", kConvert},
-      Known{0, "II*\0"sv, "a TIFF picture", kConvert},
-      Known{0, "MM\0*"sv, "a TIFF picture", kConvert},
+      Known{0, "\xff\xd8\xff", "a JPEG picture", "Convert it to PNG or TIFF"},
       Known{0, "\x89HDF", "an HDF5 or MINC 2 file", kConvert},
       Known{0, "CDF", "a MINC 1 file", kConvert},
       Known{0, "\0\0\0\1"sv, "a FreeSurfer MGH file", kConvert}};
@@ -55,20 +53,35 @@ Error unrecognised(std::string_view head) {
         fmt::format("it is {} bytes of text, perhaps a placeholder for the volume", head.size()),
         "Fetch the content (git lfs pull, git annex get, datalad get)");
   }
-  return input_error("it is not a NIfTI, Analyze, NRRD, MetaImage or DICOM file",
+  return input_error("it is not a NIfTI, Analyze, NRRD, MetaImage, DICOM, PNG or TIFF file",
                      "Convert it to one of these; for raw voxels, name their header");
 }
 
-Input input_of(const Layout& layout, const Path& header_path, const Selection& selection) {
+/// For a file that is not DICOM.
+Range choose_from(const Header& header, const Selection& selection) {
   if (selection.series) {
     throw input_error("it is not DICOM, so it has no series to choose from", "Leave out --series");
   }
-  if (layout.header.channels > 1 && !selection.is_inspection) {
-    throw input_error(
-        fmt::format("its voxels have {} channels, and voxseg segments one", layout.header.channels),
-        "Save the channel to segment as a volume of its own");
-  }
-  Input input{layout.header, {header_path}};
+  return choose_volumes(header.volumes, selection);
+}
+
+Input open_picture(const Path& path, const Selection& selection) {
+  const auto worker = std::make_shared<Worker>();
+  const Picture picture = ask_picture_description(*worker, path, selection.palette);
+  const Range volumes = choose_from(picture.header, selection);
+  const auto read = [=](auto& /*warnings*/) {
+    // The worker holds the pages too.
+    require_memory(
+        picture.header.geometry.grid.extent,
+        2 * static_cast<double>(picture.pages()) * static_cast<double>(picture.page_bytes()), 2);
+    return split_pages(picture, ask_picture_pages(*worker, path, selection.palette), volumes);
+  };
+  return {picture.header, {path}, {}, volumes.size() * picture.header.channels, read};
+}
+
+Input input_of(const Layout& layout, const Path& header_path, const Selection& selection) {
+  const Range volumes = choose_from(layout.header, selection);
+  Input input{layout.header, {header_path}, {}, volumes.size() * layout.header.channels};
   for (const DataFile& file : layout.files) {
     if (std::error_code ignored; !exists(std::filesystem::symlink_status(file.path, ignored))) {
       throw input_error("its data file " + file.path + " is missing",
@@ -76,8 +89,8 @@ Input input_of(const Layout& layout, const Path& header_path, const Selection& s
     }
     input.files.emplace_back(file.path);
   }
-  input.read = [layout, volume = choose_volume(layout.header.volumes, selection)](auto& warnings) {
-    return read_plane(layout, volume, 0, warnings);
+  input.read = [layout, volumes](auto& warnings) {
+    return read_volumes(layout, volumes, warnings);
   };
   return input;
 }
@@ -97,10 +110,13 @@ Input open_by_content(const Path& path, const Selection& selection) {
   if (is_nifti(head)) return input_of(parse_nifti(path), path, selection);
 
   const bool is_nrrd = head.starts_with("NRRD000");
-  if (is_nrrd || is_meta_image(head)) {
+  const bool is_picture = is_png(head) || is_tiff(head);
+  if (is_picture || is_nrrd || is_meta_image(head)) {
     if (is_gzip(open_file(path)->read_text(3))) {
-      throw input_error("it is a NRRD or MetaImage file inside gzip", "Unpack it with gunzip");
+      throw input_error("it is a NRRD, MetaImage, PNG or TIFF file inside gzip",
+                        "Unpack it with gunzip");
     }
+    if (is_picture) return open_picture(path, selection);
     Worker worker;
     return input_of(is_nrrd ? ask_nrrd_layout(worker, path) : ask_meta_image_layout(worker, path),
                     path, selection);
@@ -123,12 +139,16 @@ Input open_input(const Path& path, const Selection& selection) {
   return concerning(path, [&] { return open_by_content(path, selection); });
 }
 
-std::size_t choose_volume(std::size_t count, const Selection& selection, const std::string& list) {
+Range choose_volumes(std::size_t count, const Selection& selection, const std::string& list) {
+  if (selection.all_volumes) return {0, count};
   const bool open = !selection.volume && count > 1 && !selection.is_inspection;
-  if (!open && selection.volume.value_or(0) < count) return selection.volume.value_or(0);
+  const std::size_t chosen = selection.volume.value_or(0);
+  if (!open && chosen < count) return {chosen, chosen + 1};
   if (count == 1) throw input_error("it holds a single volume", "Leave out --volume, or give it 0");
-  throw input_error(fmt::format("it holds {} volumes", count),
-                    fmt::format("Choose one with --volume, from 0 to {}", count - 1))
+  throw input_error(
+      fmt::format("it holds {} volumes", count),
+      fmt::format("Choose one with --volume, from 0 to {}, or take all as channels with --channels",
+                  count - 1))
       .followed_by(list);
 }
 

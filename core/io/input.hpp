@@ -7,6 +7,7 @@
 
 #include "core/io/descriptor.hpp"
 #include "core/io/header.hpp"
+#include "core/io/picture.hpp"
 #include "core/io/stored_voxels.hpp"
 
 namespace voxseg::io {
@@ -15,9 +16,12 @@ namespace voxseg::io {
 struct Selection {
   std::optional<std::string> series = std::nullopt;
   std::optional<std::size_t> volume = std::nullopt;
+  /// Every volume, each as a channel.
+  bool all_volumes = false;
   bool allow_uneven_slices = false;
-  /// To look, not to segment: an open choice is no error. It gives the first volume and channel,
-  /// or, among several series, only their list.
+  Palette palette = Palette::colours;
+  /// To look, not to segment: an open choice is no error. It gives the first volume or, among
+  /// several series, only their list.
   bool is_inspection = false;
 };
 
@@ -43,6 +47,8 @@ struct Input {
   /// Every file that belongs to it.
   std::vector<Path> files = {};
   std::vector<SeriesSummary> series = {};
+  /// How many `read` gives.
+  std::size_t channels = 1;
   /// Reads and verifies the voxels, and may add warnings. Empty if no series was chosen.
   std::function<StoredVoxels(std::vector<std::string>& warnings)> read = {};
 };
@@ -50,8 +56,7 @@ struct Input {
 /// A file in any format that is read, recognised by its content, or a DICOM folder.
 Input open_input(const Path& path, const Selection& selection);
 
-/// The index of the selected one of `count` volumes. `list` may describe them, a line each.
-std::size_t choose_volume(std::size_t count, const Selection& selection,
-                          const std::string& list = "");
+/// The selected ones of `count` volumes. `list` may describe them, a line each.
+Range choose_volumes(std::size_t count, const Selection& selection, const std::string& list = "");
 
 }  // namespace voxseg::io

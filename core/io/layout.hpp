@@ -8,6 +8,7 @@
 
 #include "core/io/header.hpp"
 #include "core/io/stored_voxels.hpp"
+#include "core/parallel.hpp"
 
 namespace voxseg::io {
 
@@ -34,7 +35,7 @@ struct Layout {
   /// Each holds an equal share of the array.
   std::vector<DataFile> files;
   Encoding encoding = Encoding::raw;
-  /// Decoded bytes before each file's share. Negative: the share is the end of a raw file.
+  /// Decoded bytes before each file's share. Negative: the share is the end of the file.
   std::int64_t skip = 0;
   bool big_endian = false;
 
@@ -42,10 +43,11 @@ struct Layout {
   /// do the same, volumes run faster than channels.
   bool channels_interleaved = false;
   bool volumes_interleaved = false;
+  /// The array has one more channel than the header counts, which is not read.
+  bool has_alpha = false;
 };
 
-/// One channel of one volume. Every file is checked to its end. May add to `warnings`.
-StoredVoxels read_plane(const Layout& layout, std::size_t volume, std::size_t channel,
-                        std::vector<std::string>& warnings);
+/// Each channel of each of `volumes`. Every file is checked to its end. May add to `warnings`.
+StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::string>& warnings);
 
 }  // namespace voxseg::io

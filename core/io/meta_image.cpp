@@ -61,9 +61,9 @@ std::vector<std::string> data_names(const MetaImage& meta, std::istream& rest) {
     return names;
   }
   if (field.find('%') == std::string::npos) return {field};
-  std::istringstream words(field);
-  std::string pattern;
-  words >> pattern;
+  // The name may hold spaces before its number.
+  const std::string pattern = field.substr(0, field.find_first_of(" \t", field.find('%')));
+  std::istringstream words(field.substr(pattern.size()));
   const auto next_or = [&](long absent) {
     int number = 0;
     return words >> number ? number : absent;

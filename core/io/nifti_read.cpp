@@ -64,7 +64,8 @@ std::optional<Path> partner_of(const Path& path, std::string_view from, const st
 void set_type(int datatype, Layout& layout) {
   if (datatype == DT_RGB24 || datatype == DT_RGBA32) {
     if (layout.header.channels > 1) throw damaged("its header claims vectors of colours");
-    layout.header.channels = datatype == DT_RGB24 ? 3 : 4;
+    layout.header.channels = 3;
+    layout.has_alpha = datatype == DT_RGBA32;
     layout.channels_interleaved = true;
     return;
   }
@@ -140,6 +141,27 @@ class Parser {
     header.channels = checked_count(size(5) * size(6) * size(7), "channels");
   }
 
+  /// SPM keeps the voxel at the origin, counted from 1, in Analyze's field for the originator.
+  void place_as_spm(NiftiPlacement& placement) const {
+    constexpr std::size_t kOriginatorAt = 253;
+    std::array<std::int16_t, 3> origin{};
+    std::memcpy(origin.data(), reinterpret_cast<const char*>(&fields_) + kOriginatorAt,
+                sizeof(origin));
+    if (origin == decltype(origin){}) return;
+    NiftiPlacement placed = placement;
+    placed.sform_code = NIFTI_XFORM_ALIGNED_ANAT;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      // Text in the field gives numbers far outside the volume.
+      if (std::abs(get(origin[axis])) >= 2 * get(fields_.dim[axis + 1]) ||
+          !std::isnormal(placed.pixdim[axis + 1]))
+        return;
+      const double step = (axis == 0 ? -1 : 1) * placed.pixdim[axis + 1];
+      placed.srow[axis][axis] = step;
+      placed.srow[axis][3] = step * (1 - get(origin[axis]));
+    }
+    placement = placed;
+  }
+
   void set_geometry(Header& header) const {
     NiftiPlacement placement;
     for (int i = 0; i < 4; ++i) placement.pixdim[i] = get(fields_.pixdim[i]);
@@ -157,12 +179,18 @@ class Parser {
       }
     }
     const Extent extent = header.geometry.grid.extent;
-    header.geometry.grid = checked_grid(grid_of(placement, extent));
+    if (is_analyze_) place_as_spm(placement);
+    header.geometry.is_placed = placement.sform_code > 0 || placement.qform_code > 0;
+    Grid grid = grid_of(placement, extent);
+    // An Analyze image's rows run to the front.
+    if (is_analyze_ && !header.geometry.is_placed) grid.steps[1] = -1 * grid.steps[1];
+    header.geometry.grid = checked_grid(grid);
     header.geometry.nifti = placement;
     if (placement.sform_code > 0) return;
     if (placement.qform_code <= 0) {
       header.warnings.emplace_back(
-          "it states no orientation or position, so neither do the outputs");
+          "it states no orientation or position, so viewers differ in where they show it and its "
+          "labels");
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {
       if (extent.axes()[axis] > 1 && !std::isnormal(placement.pixdim[axis + 1])) {
@@ -229,6 +257,8 @@ Grid grid_of(const NiftiPlacement& placement, const Extent& extent) {
                                0, 0, 0, 1, 1, 1, placement.pixdim[0] < 0 ? -1 : 1);
     for (std::size_t i = 0; i < 3; ++i) grid.steps[i] = {turn.m[0][i], turn.m[1][i], turn.m[2][i]};
     grid.origin = mm * placement.qoffset;
+  } else {
+    for (Vector3& step : grid.steps) step = swap_lps_ras(step);
   }
   for (std::size_t i = 0; i < 3; ++i) {
     const double spacing = std::abs(placement.pixdim[i + 1]);

@@ -4,12 +4,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
 #include <memory>
 
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/numbered_files.hpp"
+#include "core/io/units.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -34,19 +34,16 @@ VoxelType type_of(const Nrrd& nrrd) {
   return integer_type(nrrdTypeSize[nrrd.type], nrrdTypeIsUnsigned[nrrd.type] == 0);
 }
 
-double mm_per_unit(const char* unit) {
-  const std::map<std::string_view, double> units{
-      {"m", 1e3},       {"cm", 10},        {"um", 1e-3},         {"µm", 1e-3},
-      {"micron", 1e-3}, {"microns", 1e-3}, {"micrometer", 1e-3}, {"nm", 1e-6}};
-  const auto found = units.find(unit == nullptr ? "" : unit);
-  return found == units.end() ? 1 : found->second;
+std::optional<double> mm_in(const char* unit) {
+  return mm_per_unit(unit == nullptr ? "" : unit);
 }
 
 /// A vector of the file's space, in RAS millimetres. As in ITK, an unnamed space is LPS.
 Vector3 to_ras(const Nrrd& nrrd, const double* components) {
   Vector3 vector{};
   for (unsigned i = 0; i < std::min(nrrd.spaceDim, 3U); ++i) {
-    if (!std::isnan(components[i])) vector[i] = components[i] * mm_per_unit(nrrd.spaceUnits[i]);
+    if (!std::isnan(components[i]))
+      vector[i] = components[i] * mm_in(nrrd.spaceUnits[i]).value_or(1);
   }
   const auto is = [&](int space, int with_time) {
     return nrrd.space == space || nrrd.space == with_time;
@@ -67,7 +64,7 @@ void place_without_space(const NrrdAxisInfo& axis, std::size_t index, Grid& grid
   }
   if (!std::isnormal(spacing)) spacing = 1;
   Vector3 unit{};
-  unit[index] = mm_per_unit(axis.units);
+  unit[index] = mm_in(axis.units).value_or(1);
   grid.steps[index] = spacing * swap_lps_ras(unit);
   if (std::isnan(axis.min)) return;
   grid.origin = grid.origin + (axis.min + (nodes ? 0 : spacing / 2)) * swap_lps_ras(unit);
@@ -92,6 +89,10 @@ void add_other_axis(const NrrdAxisInfo& axis, std::size_t spatial_before, bool s
   }
   (is_volumes ? header.volumes : header.channels) =
       checked_count(static_cast<double>(axis.size), is_volumes ? "volumes" : "channels");
+  if (axis.kind == nrrdKindRGBAColor) {
+    header.channels = 3;
+    layout.has_alpha = true;
+  }
   (is_volumes ? layout.volumes_interleaved : layout.channels_interleaved) = interleaved;
 }
 
@@ -117,10 +118,13 @@ void set_axes(const Nrrd& nrrd, Layout& layout) {
     sizes[placed] = static_cast<double>(axis.size);
     grid.steps[placed] = to_ras(nrrd, axis.spaceDirection);
     if (nrrd.spaceDim == 0) place_without_space(axis, placed, grid);
+    if (!mm_in(nrrd.spaceDim == 0 ? axis.units : nrrd.spaceUnits[placed]))
+      layout.header.warnings = {unknown_unit_warning()};
     ++placed;
   }
   grid.extent = checked_extent(sizes[0], sizes[1], sizes[2]);
-  layout.header.geometry = {checked_grid(grid), std::nullopt, placed < 3};
+  const bool is_flat = placed < 3;
+  layout.header.geometry = {checked_grid(grid), std::nullopt, is_flat, nrrd.spaceDim != 0};
 }
 
 Encoding encoding_of(const NrrdIoState& state) {

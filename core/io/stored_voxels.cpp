@@ -135,7 +135,7 @@ bool convert_to_codes(const std::vector<Piece>& pieces, const std::vector<Piece>
   const double darkest = meaning.slope > 0 ? lowest : highest;
   const auto base = static_cast<std::uint16_t>(static_cast<std::int64_t>(darkest));
   const std::uint32_t sign = meaning.slope > 0 ? 1 : 0xFFFF;
-  image.calibration = {live.front().value(darkest), std::abs(meaning.slope)};
+  image.calibrations = {{live.front().value(darkest), std::abs(meaning.slope), true}};
   image.samples = convert_pieces<std::uint16_t>(
       pieces, image.labels.size(), [base, sign]<class Number>(const Piece&, Number number) {
         if constexpr (std::is_integral_v<Number>) {
@@ -146,7 +146,8 @@ bool convert_to_codes(const std::vector<Piece>& pieces, const std::vector<Piece>
   return true;
 }
 
-/// A few thousand of the values that are inside, rising.
+/// A few thousand of the values that are inside, rising. Each is there once, so that a fill value
+/// does not set the scale.
 std::vector<double> probe_values(const std::vector<Piece>& live, const Buffer<Label>& labels) {
   constexpr std::size_t kProbedPieces = 64;
   constexpr std::size_t kProbesPerPiece = 61;
@@ -162,6 +163,7 @@ std::vector<double> probe_values(const std::vector<Piece>& live, const Buffer<La
     });
   }
   std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
 }
 
@@ -180,11 +182,12 @@ Calibration choose_calibration(const std::vector<double>& values) {
 
 void convert_to_floats(const std::vector<Piece>& pieces, const std::vector<Piece>& live,
                        Image& image) {
-  image.calibration = choose_calibration(probe_values(live, image.labels));
+  const Calibration calibration = choose_calibration(probe_values(live, image.labels));
+  image.calibrations = {calibration};
   image.samples = convert_pieces<float>(
       pieces, image.labels.size(),
-      [offset = image.calibration.offset, factor = 1 / image.calibration.scale](const Piece& piece,
-                                                                                auto number) {
+      [offset = calibration.offset, factor = 1 / calibration.scale](const Piece& piece,
+                                                                    auto number) {
         constexpr double kLargest = std::numeric_limits<float>::max();
         const double sample = (piece.value(static_cast<double>(number)) - offset) * factor;
         return static_cast<float>(std::max(std::min(sample, kLargest), -kLargest));
@@ -193,10 +196,10 @@ void convert_to_floats(const std::vector<Piece>& pieces, const std::vector<Piece
 
 }  // namespace
 
-LoadedImage to_image(const StoredVoxels& stored, const Grid& grid, Zeros zeros) {
-  LoadedImage loaded{{grid, {}, {}, Buffer<Label>(grid.extent.voxels())}};
+LoadedImage to_image(const Channel& channel, const Grid& grid, Zeros zeros) {
+  LoadedImage loaded{{grid, {}, {Calibration{}}, Buffer<Label>(grid.extent.voxels())}};
   Image& image = loaded.image;
-  std::vector<Piece> pieces = cut_into_pieces(stored.slabs);
+  std::vector<Piece> pieces = cut_into_pieces(channel);
   for_pieces(pieces.size(), 1, [&](Range range) {
     Piece& piece = pieces[range.begin];
     Label* labels = &image.labels[piece.first_voxel];

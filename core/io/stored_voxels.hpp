@@ -30,9 +30,11 @@ struct Slab {
   Meaning meaning = {};
 };
 
+/// In the order of the grid, which they fill.
+using Channel = std::vector<Slab>;
+
 struct StoredVoxels {
-  /// In the order of the grid, which they fill.
-  std::vector<Slab> slabs;
+  std::vector<Channel> channels;
   /// What the slabs point into.
   std::vector<Buffer<char>> storage;
 };
@@ -49,6 +51,6 @@ struct LoadedImage {
 };
 
 /// Voxels without data are outside, and so are those whose value is 0 if `zeros` says so.
-LoadedImage to_image(const StoredVoxels& stored, const Grid& grid, Zeros zeros);
+LoadedImage to_image(const Channel& channel, const Grid& grid, Zeros zeros);
 
 }  // namespace voxseg::io

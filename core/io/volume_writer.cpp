@@ -9,6 +9,7 @@
 #include "core/io/meta_image.hpp"
 #include "core/io/nifti.hpp"
 #include "core/io/nrrd.hpp"
+#include "core/io/picture.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -52,8 +53,30 @@ OutputFormat output_format(const Path& path) {
   if (name.ends_with(".nii.gz")) return OutputFormat::nifti_gzip;
   if (name.ends_with(".nrrd")) return OutputFormat::nrrd;
   if (name.ends_with(".mha")) return OutputFormat::meta_image;
+  if (name.ends_with(".png")) return OutputFormat::png;
+  if (name.ends_with(".tif") || name.ends_with(".tiff")) return OutputFormat::tiff;
   throw Error(Fault::usage, path, "its suffix names no format that voxseg writes",
-              "End it in .nii.gz, .nii, .nrrd or .mha");
+              "End it in .nii.gz, .nii, .nrrd, .mha, .png or .tif");
+}
+
+std::string check_fits_format(const Path& path, const Geometry& geometry, VoxelType type) {
+  const OutputFormat format = output_format(path);
+  if (format == OutputFormat::png && geometry.grid.extent.z > 1) {
+    throw Error(Fault::usage, path,
+                "a PNG holds one slice, and the volume is " + to_string(geometry.grid.extent),
+                "End it in .tif or .nii.gz");
+  }
+  if (format == OutputFormat::png && type != VoxelType::uint8 && type != VoxelType::uint16) {
+    throw Error(Fault::usage, path, "a PNG cannot hold " + name_of(type),
+                "End it in .tif or .nii.gz");
+  }
+  if (format != OutputFormat::tiff && geometry.tiff_orientation != 1) {
+    return "the input is a TIFF that is shown turned or mirrored, which only a TIFF output keeps";
+  }
+  const bool is_picture = format == OutputFormat::png || format == OutputFormat::tiff;
+  return is_picture && geometry.is_placed
+             ? "a PNG or TIFF keeps the spacing, but no position or orientation"
+             : "";
 }
 
 void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
@@ -71,6 +94,10 @@ void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geo
       case OutputFormat::nrrd:
         return outputs.write(path,
                              {nrrd_header(geometry, data.type), deflate({voxels}, IGZIP_GZIP)});
+      case OutputFormat::png:
+        return outputs.write(path, {encode_png(geometry, data.type, voxels)});
+      case OutputFormat::tiff:
+        return outputs.write(path, {encode_tiff(geometry, data.type, voxels)});
       case OutputFormat::meta_image:
         const std::string packed = deflate({voxels}, IGZIP_ZLIB);
         return outputs.write(path, {meta_image_header(geometry, data.type, packed.size()), packed});

@@ -2,13 +2,13 @@
 
 #include <span>
 
+#include "core/buffer.hpp"
 #include "core/io/header.hpp"
 #include "core/io/outputs.hpp"
-#include "core/math/label.hpp"
 
 namespace voxseg::io {
 
-enum class OutputFormat { nifti, nifti_gzip, nrrd, meta_image };
+enum class OutputFormat { nifti, nifti_gzip, nrrd, meta_image, png, tiff };
 
 /// By the suffix. Throws a usage error for one that is not written.
 OutputFormat output_format(const Path& path);
@@ -20,9 +20,14 @@ struct VolumeData {
   bool is_labels = false;
 };
 
-inline VolumeData label_data(std::span<const Label> labels) {
-  return {VoxelType::uint8, std::as_bytes(labels), true};
+template <class Unsigned>
+VolumeData label_data(const Buffer<Unsigned>& labels) {
+  return {integer_type(sizeof(Unsigned), false), std::as_bytes(labels.span()), true};
 }
+
+/// Throws a usage error if the format cannot hold such a volume. Returns a warning of what it will
+/// lose, or "".
+std::string check_fits_format(const Path& path, const Geometry& geometry, VoxelType type);
 
 void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
                   const VolumeData& data);

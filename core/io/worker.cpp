@@ -176,10 +176,11 @@ void limit_request(double bytes) {
 #endif
 }
 
-std::string printed_during_request() {
-  std::string text(4096, '\0');
+bool decoder_made_up_pixels() {
+  std::string text(1 << 16, '\0');
   text.resize(std::max<ssize_t>(pread(STDERR_FILENO, text.data(), text.size(), 0), 0));
-  return text;
+  return text.find("Corrupt JPEG") != std::string::npos ||
+         text.find("Premature end") != std::string::npos;
 }
 
 }  // namespace voxseg::io

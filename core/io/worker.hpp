@@ -1,4 +1,4 @@
-// GDCM, NrrdIO and MetaIO abort, crash or loop on some damaged files, so they run in worker
+// The libraries that parse files abort, crash or loop on some damaged ones, so they run in worker
 // processes. A worker is this program started anew, not a fork, which threads and CUDA forbid.
 #pragma once
 
@@ -47,7 +47,8 @@ void serve(const std::function<std::string(std::string_view)>& handler);
 /// size can need.
 void limit_request(double bytes);
 
-/// In a worker: what libraries have printed during the present request.
-std::string printed_during_request();
+/// In a worker: whether the JPEG decoder has made up what it could not decode, during the present
+/// request. It only prints that it did.
+bool decoder_made_up_pixels();
 
 }  // namespace voxseg::io

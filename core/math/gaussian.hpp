@@ -51,7 +51,7 @@ constexpr float kSecondMomentUnit = 1 << 11;
 constexpr float kCostUnit = 1 << 11;
 constexpr int kMaxTermsIn32Bits = 512;
 
-/// A class's share of a voxel runs from 0 to this, which saves a product in `add_moments`.
+/// A class's share of a voxel runs from 0 to this, which saves a product in `second_term`.
 constexpr float kWholeShare = kSecondMomentUnit;
 
 /// Sums of r, r z and r z^2 over a few voxels, in two's complement.
@@ -61,12 +61,25 @@ struct PartialMoments {
   std::uint32_t second = 0;
 };
 
+/// Every term of a smaller share rounds to 0, so a pass may skip it.
+constexpr float kLeastShare = 1 / kWholeShare;
+
+// A voxel's terms in the three kinds of sum. Deviations must be within kMaxDeviation.
+VOXSEG_HOST_DEVICE std::uint32_t weight_term(float share) {
+  return rounded_product(share, kWeightUnit / kWholeShare);
+}
+VOXSEG_HOST_DEVICE std::uint32_t first_term(float share, float z) {
+  return rounded_product(share * z, kFirstMomentUnit / kWholeShare);
+}
+VOXSEG_HOST_DEVICE std::uint32_t second_term(float share, float z, float other_z) {
+  return rounded_product(share * z, other_z);
+}
+
 VOXSEG_HOST_DEVICE void add_moments(PartialMoments& sums, float share, float deviation) {
   const float z = bounded(deviation, kMaxDeviation);
-  const float weighted = share * z;
-  sums.weight += rounded_product(share, kWeightUnit / kWholeShare);
-  sums.first += rounded_product(weighted, kFirstMomentUnit / kWholeShare);
-  sums.second += rounded_product(weighted, z);
+  sums.weight += weight_term(share);
+  sums.first += first_term(share, z);
+  sums.second += second_term(share, z, z);
 }
 
 /// A class's density at a voxel, relative to that of the voxel's cheapest class.

@@ -12,4 +12,8 @@ constexpr Label kOutside = 0;
 
 constexpr int kMaxClasses = 255;
 
+/// Mean field's probability that a voxel has a label, in parts of kCertain.
+using Belief = std::uint8_t;
+constexpr Belief kCertain = 255;
+
 }  // namespace voxseg

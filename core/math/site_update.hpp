@@ -1,4 +1,4 @@
-// The Metropolis decision for one voxel of the Potts field.
+// The decision for one voxel of the Potts field, by each optimiser.
 //
 // A sweep visits the eight parity classes of (x, y, z) in the order of x + 2 y + 4 z. No two voxels
 // of a class are neighbours, so within a class any order, or none, gives the same labels.
@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "core/math/label.hpp"
 #include "core/math/philox.hpp"
 #include "core/math/portable.hpp"
 
@@ -25,14 +26,31 @@ struct NeighbourWeights {
   std::uint8_t xyz;
 };
 
+enum class Optimizer : std::uint8_t { metropolis, mmd, gibbs, icm, mean_field };
+
+/// Whether it tries one other label on a voxel. The rest weigh every label.
+VOXSEG_HOST_DEVICE constexpr bool proposes(Optimizer optimizer) {
+  return optimizer == Optimizer::metropolis || optimizer == Optimizer::mmd;
+}
+
 struct SweepRule {
   NeighbourWeights weights;
+  Optimizer optimizer;
   /// Bits that an unequal pair costs, per unit of weight.
   float coupling;
   float temperature;
+  /// 1 / temperature, kept finite.
+  float coldness;
+  /// A draw is (24 random bits & mask) | base, in units of 2^-24. MMD's is all base.
+  std::uint32_t draw_mask;
+  std::uint32_t draw_base;
   std::uint32_t sweep;
   std::uint64_t seed;
 };
+
+VOXSEG_HOST_DEVICE float draw(const SweepRule& rule, std::uint32_t bits) {
+  return static_cast<float>(static_cast<std::int32_t>((bits & rule.draw_mask) | rule.draw_base));
+}
 
 /// The random words of voxels 4 quad to 4 quad + 3 in row (y, z).
 VOXSEG_HOST_DEVICE Words4 site_words(const SweepRule& rule, std::uint32_t quad, std::uint32_t y,
@@ -53,18 +71,38 @@ VOXSEG_HOST_DEVICE std::uint32_t propose(std::uint32_t spread, std::uint32_t cur
   return other == current ? classes : other;
 }
 
-/// How many bits the neighbour term may rise before the move is refused:
-/// -T log2(u), less the rise in the data term.
-VOXSEG_HOST_DEVICE float slack(const SweepRule& rule, std::uint32_t spread, float current_cost,
-                               float proposed_cost) {
-  const auto uniform = static_cast<float>(static_cast<std::int32_t>((spread & 0xFFFFFF) | 1));
-  return fmaf(-rule.temperature, rough_log2(uniform, -24), current_cost - proposed_cost);
+/// How many bits the neighbour term may rise before the move is refused: -T log2(u), plus `gain`,
+/// the fall in the data term.
+VOXSEG_HOST_DEVICE float slack(const SweepRule& rule, std::uint32_t spread, float gain) {
+  return fmaf(-rule.temperature, rough_log2(draw(rule, spread), -24), gain);
 }
 
 /// `loyalty` is the weight of the neighbours that have the current label, less the weight of those
 /// that have the proposed one.
 VOXSEG_HOST_DEVICE bool accepts(const SweepRule& rule, std::int32_t loyalty, float slack) {
   return rule.coupling * static_cast<float>(loyalty) < slack;
+}
+
+/// A label's energy at a voxel, up to a constant. `support` is the weight of the neighbours that
+/// have the label; for mean field, the sum of their weights times their beliefs in it.
+VOXSEG_HOST_DEVICE float local_energy(const SweepRule& rule, float cost, std::int32_t support) {
+  const float unit = rule.optimizer == Optimizer::mean_field ? 1.0F / kCertain : 1;
+  return fmaf(-rule.coupling * unit, static_cast<float>(support), cost);
+}
+
+/// A label's probability, relative to that of the voxel's best.
+VOXSEG_HOST_DEVICE float odds(const SweepRule& rule, float energy, float least_energy) {
+  return portable_exp2((least_energy - energy) * rule.coldness);
+}
+
+/// Gibbs takes the first label at which the running sum of the odds exceeds this.
+VOXSEG_HOST_DEVICE float gibbs_threshold(const SweepRule& rule, std::uint32_t word,
+                                         float total_odds) {
+  return draw(rule, word >> 8) * 0x1p-24F * total_odds;
+}
+
+VOXSEG_HOST_DEVICE Belief belief_of(float odds, float total_odds) {
+  return static_cast<Belief>(rounded_product(odds * portable_reciprocal(total_odds), kCertain));
 }
 
 }  // namespace voxseg

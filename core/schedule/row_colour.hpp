@@ -2,21 +2,21 @@
 
 #include <cstddef>
 
-#include "core/grid.hpp"
+#include "core/schedule/slabs.hpp"
 
 namespace voxseg {
 
 constexpr int kRowColours = 4;
 
-/// The rows with one parity of y and of z. None is next to another, so a sweep updates them all at
-/// once. They are numbered with y running fastest.
+/// A box's rows with one parity of y and of z. None is next to another, so a sweep updates them all
+/// at once. They are numbered with y running fastest.
 class RowColour {
  public:
-  RowColour(const Extent& extent, int colour)
-      : first_y_(colour % 2 == 0 ? 0 : 1),
-        first_z_(colour / 2 == 0 ? 0 : 1),
-        per_slice_((extent.y + 1 - first_y_) / 2),
-        slices_((extent.z + 1 - first_z_) / 2) {}
+  RowColour(const Box& box, int colour)
+      : first_y_(box.y.begin + (box.y.begin + static_cast<std::size_t>(colour % 2)) % 2),
+        first_z_(box.z.begin + (box.z.begin + static_cast<std::size_t>(colour / 2)) % 2),
+        per_slice_((box.y.end + 1 - first_y_) / 2),
+        slices_((box.z.end + 1 - first_z_) / 2) {}
 
   [[nodiscard]] std::size_t count() const { return per_slice_ * slices_; }
   [[nodiscard]] std::size_t per_slice() const { return per_slice_; }

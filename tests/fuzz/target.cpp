@@ -2,6 +2,8 @@
 //
 //   'L'   the fields of a Layout, then its data file
 //   'D'   descriptions of DICOM files, to be sorted and placed
+//   'M'   a model
+//   'T'   a TIFF's samples and pages, then its description
 //   else  nothing: the whole input is a NIfTI file, perhaps in gzip
 //
 // An input error is a right answer. A crash, a hang, a sanitizer's report or a broken promise is
@@ -16,10 +18,12 @@
 
 #include "core/algo/survey.hpp"
 #include "core/io/byte_source.hpp"
+#include "core/io/channel_stack.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/dicom/placement.hpp"
-#include "core/io/mask.hpp"
+#include "core/io/model_file.hpp"
 #include "core/io/nifti.hpp"
+#include "core/io/tiff_stack.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -63,21 +67,45 @@ class MemoryFile {
   Descriptor file_{memfd_create("fuzz", 0)};
 };
 
-void read_last_plane(const Layout& layout, Zeros zeros) {
+void read_last_volume(const Layout& layout, Zeros zeros) {
   const Header& header = layout.header;
+  if (header.channels > kMaxChannels) return;
   std::vector<std::string> warnings;
-  const StoredVoxels stored = read_plane(layout, header.volumes - 1, header.channels - 1, warnings);
-  LoadedImage loaded = to_image(stored, header.geometry.grid, zeros);
-  Image& image = loaded.image;
-  require(image.calibration.scale > 0);
+  const StoredVoxels stored = read_volumes(layout, {header.volumes - 1, header.volumes}, warnings);
+  ChannelStack stack(header.geometry.grid, header.channels, zeros);
+  for (const Channel& channel : stored.channels)
+    stack.add(channel, {header.geometry, header.geometry, "channel"});
+  const Image image = stack.finish().image;
+  for (const Calibration& calibration : image.calibrations) require(calibration.scale > 0);
   if (const auto* floats = std::get_if<Buffer<float>>(&image.samples)) {
     for (std::size_t i = 0; i < floats->size(); ++i) {
-      require(image.labels[i] == kOutside || std::isfinite((*floats)[i]));
+      require(image.labels[i % image.labels.size()] == kOutside || std::isfinite((*floats)[i]));
     }
   }
-  apply_mask(image, image);
   require(is_nifti(nifti_header(header.geometry, VoxelType::uint8, true)));
-  require(survey_image(image, 2).values.size() >= 2);
+  for (const ChannelSurvey& channel : survey_image(image, 2).channels)
+    require(channel.least_sd > 0);
+}
+
+void fuzz_model(std::string_view text) {
+  std::vector<std::string> warnings;
+  const Model model = read_model(MemoryFile(text).path(), warnings);
+  require(read_model(MemoryFile(model_text(model)).path(), warnings) == model);
+}
+
+void fuzz_tiff_description(Fields fields) {
+  Picture picture;
+  picture.samples = picture.used_samples = 1 + fields.below(3);
+  const std::size_t pages = 1 + fields.below(24);
+  arrange_pages({{1, 1, pages}, 1, 1, 0, std::string(fields.rest())}, picture);
+  Buffer<char> bytes(pages * picture.samples);
+  const std::span all = bytes.span();
+  std::ranges::fill(all, 0);
+  const StoredVoxels stored = split_pages(picture, std::move(bytes), {0, picture.header.volumes});
+  for (const Channel& channel : stored.channels) {
+    for (const Slab& slab : channel) ++all[slab.bytes - all.data()];
+  }
+  require(std::ranges::count(all, 1) == std::ssize(all));
 }
 
 void fuzz_layout(Fields fields) {
@@ -99,7 +127,7 @@ void fuzz_layout(Fields fields) {
   layout.intercept = fields.real();
   const MemoryFile data(fields.rest());
   layout.files.assign(files, {data.path(), offset});
-  read_last_plane(layout, (flags & 8) != 0 ? Zeros::exclude : Zeros::keep);
+  read_last_volume(layout, (flags & 8) != 0 ? Zeros::exclude : Zeros::keep);
 }
 
 dicom::File next_file(Fields& fields) {
@@ -147,9 +175,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fuzz_layout(Fields(input.substr(1)));
     } else if (input.starts_with('D')) {
       fuzz_stacking(Fields(input.substr(1)));
+    } else if (input.starts_with('M')) {
+      fuzz_model(input.substr(1));
+    } else if (input.starts_with('T')) {
+      fuzz_tiff_description(Fields(input.substr(1)));
     } else {
       const MemoryFile file(input);
-      read_last_plane(parse_nifti(file.path()), Zeros::keep);
+      read_last_volume(parse_nifti(file.path()), Zeros::keep);
     }
   } catch (const voxseg::Error& error) {
     require(error.fault() == voxseg::Fault::input);

@@ -9,7 +9,7 @@ namespace {
 
 TEST_CASE("the CPU's passes agree with the reference") {
   const auto cpu = cpu::open_cpu();
-  for_awkward_cases([&](auto... trial) { check_against_reference(*cpu, trial...); });
+  for (const TrialKind& kind : awkward_trials()) check_against_reference(*cpu, kind);
 }
 
 TEST_CASE("every instruction set gives the same bits") {
@@ -19,15 +19,20 @@ TEST_CASE("every instruction set gives the same bits") {
   for (std::size_t i = 1; i < sets.size(); ++i) {
     CAPTURE(cpu::name_of(sets[i]));
     const auto other = cpu::open_cpu(sets[i]);
-    for_awkward_cases([&](auto... trial) { check_same_passes(*baseline, *other, trial...); });
+    for (const TrialKind& kind : awkward_trials()) check_same_passes(*baseline, *other, kind);
   }
 }
 
+TEST_CASE("the CPU finds the most likely class of a table, with every instruction set") {
+  for (const auto set : cpu::supported_instruction_sets()) check_classify(*cpu::open_cpu(set));
+}
+
 TEST_CASE("the number of threads changes neither the labels nor the statistics") {
-  const Storage storage = GENERATE(Storage::codes, Storage::floats);
+  const std::size_t channels = GENERATE(0, 1, 3);
   std::vector<Segmentation> results;
   for (const int threads : {1, 2, 7}) {
-    Image image = phantom_image({97, 83, 41}, 4, storage);
+    Image image = channels == 0 ? phantom_image({97, 83, 41}, 4, Storage::codes)
+                                : phantom_channels({97, 83, 21}, 4, channels);
     with_threads(threads, [&] {
       CHECK(current_threads() == threads);
       results.push_back(segment_on(*cpu::open_cpu(), image, {.classes = 4}));
@@ -40,12 +45,12 @@ TEST_CASE("the number of threads changes neither the labels nor the statistics")
 
 TEST_CASE("passes over the histogram give the sums of passes over the voxels") {
   const int classes = GENERATE(2, 3, 9, 40);
-  Trial trial = make_trial({70, 31, 9}, classes, Storage::codes, 26, 3);
+  Trial trial({{70, 31, 9}, classes, Storage::codes});
   const Survey survey = survey_image(trial.image, classes);
   REQUIRE(survey.is_histogram);
   HistogramPasses histogram(survey.values);
   const auto cpu = cpu::open_cpu();
-  const auto backend = cpu->load(voxels_of(trial.image, survey.window));
+  const auto backend = cpu->load(voxels_of(trial.image, survey.windows()));
   CHECK(histogram.nearest_moments(trial.terms) == backend->nearest_moments(trial.terms));
   CHECK(histogram.mixture_moments(trial.terms) == backend->mixture_moments(trial.terms));
 }

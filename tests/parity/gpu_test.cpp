@@ -18,29 +18,48 @@ constexpr double kUsualBudgetMs = 50;
 constexpr double kImpossibleBudgetMs = 1e-4;
 
 TEST_CASE("the GPU's passes agree with the reference") {
-  const auto gpu = cuda::open_gpu(0, kUsualBudgetMs);
-  for_awkward_cases([&](auto... trial) { check_against_reference(*gpu, trial...); });
+  const auto gpu = cuda::open_gpu(0);
+  for (const TrialKind& kind : awkward_trials()) check_against_reference(*gpu, kind);
 }
 
 TEST_CASE("the GPU's passes give the CPU's bits", "[small]") {
-  const auto gpu = cuda::open_gpu(0, kUsualBudgetMs);
+  const auto gpu = cuda::open_gpu(0);
   const auto cpu = cpu::open_cpu();
-  for_awkward_cases([&](auto... trial) { check_same_passes(*gpu, *cpu, trial...); });
+  for (const TrialKind& kind : awkward_trials()) check_same_passes(*gpu, *cpu, kind);
+}
+
+TEST_CASE("the GPU finds the most likely class of a table, whole or in parts", "[small]") {
+  check_classify(*cuda::open_gpu(0));
+  check_classify(*cuda::open_gpu(0, {kImpossibleBudgetMs, 160'000}));
 }
 
 TEST_CASE("chunk sizes do not change the bits") {
-  const auto gpu = cuda::open_gpu(0, GENERATE(kImpossibleBudgetMs, kUsualBudgetMs));
+  const auto gpu = cuda::open_gpu(0, {GENERATE(kImpossibleBudgetMs, kUsualBudgetMs)});
   const auto cpu = cpu::open_cpu();
   for (const Extent extent : {Extent{530, 67, 59}, Extent{5, 701, 403}, Extent{70001, 5, 3}}) {
-    check_same_passes(*gpu, *cpu, extent, 3, Storage::floats, 26);
-    check_same_passes(*gpu, *cpu, extent, 11, Storage::codes, 26);
+    check_same_passes(*gpu, *cpu, {extent, 3, Storage::floats});
+    check_same_passes(*gpu, *cpu, {extent, 11, Storage::codes});
+    check_same_passes(*gpu, *cpu, {extent, 4, Storage::floats, 18, Optimizer::mean_field, 2, true});
+  }
+}
+
+TEST_CASE("slabs do not change the bits", "[small]") {
+  const auto cpu = cpu::open_cpu();
+  for (const Optimizer optimizer : kAllOptimizers) {
+    // Several slices, one slice, and parts of a slice.
+    for (const std::size_t memory : {150'000, 70'000, 30'000}) {
+      const auto gpu = cuda::open_gpu(0, {.max_memory_bytes = memory});
+      check_same_passes(*gpu, *cpu, {{70, 23, 21}, 3, Storage::codes, 26, optimizer});
+      CHECK(gpu->launch_record().slabs > 1);
+      check_same_passes(*gpu, *cpu, {{33, 150, 1}, 5, Storage::floats, 26, optimizer, 3, true});
+    }
   }
 }
 
 TEST_CASE("a small budget cuts a pass into more launches") {
-  Trial trial = make_trial({512, 128, 64}, 3, Storage::codes, 26, 1);
+  Trial trial({{512, 128, 64}, 3, Storage::codes});
   const auto launches_within = [&](double budget_ms) {
-    const auto gpu = cuda::open_gpu(0, budget_ms);
+    const auto gpu = cuda::open_gpu(0, {budget_ms});
     const auto backend = gpu->load(trial.voxels());
     for (int sweep = 0; sweep < 5; ++sweep) backend->sweep(trial.terms, trial.rule);
     CHECK(gpu->launch_record().longest_ms > 0);
@@ -58,16 +77,39 @@ TEST_CASE("whole segmentations are the same on the GPU and the CPU") {
   const std::string digest = segment_on(*cpu::open_cpu(), image).labels_digest;
   for (const double budget_ms : {kUsualBudgetMs, 0.2}) {
     std::fill(image.labels.begin(), image.labels.end(), 1);
-    const Segmentation result = segment_on(*cuda::open_gpu(0, budget_ms), image);
+    const Segmentation result = segment_on(*cuda::open_gpu(0, {budget_ms}), image);
     CHECK(result.labels_digest == digest);
     CHECK(result.launches.launches > 0);
   }
 }
 
+TEST_CASE("so they are for every optimiser, neighbourhood and number of channels") {
+  const std::size_t channels = GENERATE(1, 3, 16, 64);
+  Image image = phantom_channels({61, 50, channels > 3 ? 12U : 40U}, 4, channels);
+  const auto gpu = cuda::open_gpu(0);
+  std::size_t turn = 0;
+  for (const Optimizer optimizer : kAllOptimizers) {
+    for (const int neighbors : {6, 18, 26}) {
+      const auto covariance = static_cast<Covariance>(turn++ % 4 % 3);
+      CAPTURE(channels, optimizer, neighbors, covariance);
+      const SegmentOptions options{.classes = 4,
+                                   .covariance = covariance,
+                                   .mrf = {.optimizer = optimizer, .neighbors = neighbors}};
+      const Segmentation expected = segment_on(*cpu::open_cpu(), image, options);
+      const Segmentation result = segment_on(*gpu, image, options);
+      CHECK(result.labels_digest == expected.labels_digest);
+      CHECK(result.model == expected.model);
+      CHECK(result.sweeps.back().energy == expected.sweeps.back().energy);
+    }
+  }
+}
+
 TEST_CASE("voxels beyond 2^32 are reached", "[.][huge]") {
   const Extent extent{2048, 2048, 1030};
-  Image image{
-      Grid{extent}, Buffer<std::uint16_t>(extent.voxels()), {}, Buffer<Label>(extent.voxels())};
+  Image image{Grid{extent},
+              Buffer<std::uint16_t>(extent.voxels()),
+              {{.is_whole = true}},
+              Buffer<Label>(extent.voxels())};
   auto& codes = std::get<Buffer<std::uint16_t>>(image.samples);
   for_pieces(codes.size(), kVoxelsPerPiece, [&](Range piece) {
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
@@ -76,15 +118,16 @@ TEST_CASE("voxels beyond 2^32 are reached", "[.][huge]") {
     }
   });
   const SegmentOptions options{.mrf = {.beta = 0.2, .max_sweeps = 2}};
-  const std::string digest =
-      segment_on(*cuda::open_gpu(0, kUsualBudgetMs), image, options).labels_digest;
+  const std::string digest = segment_on(*cuda::open_gpu(0), image, options).labels_digest;
   CHECK(image.labels[extent.voxels() - 1] == 3);
   CHECK(segment_on(*cpu::open_cpu(), image, options).labels_digest == digest);
+  CHECK(segment_on(*cuda::open_gpu(0, {.max_memory_bytes = std::size_t{10} << 30}), image, options)
+            .labels_digest == digest);
 }
 
 TEST_CASE("a GPU that does not exist is a device error, and leaves the others usable") {
-  CHECK_THROWS_AS(cuda::open_gpu(999, kUsualBudgetMs), Error);
-  CHECK(cuda::open_gpu(0, kUsualBudgetMs)->name() == "cuda:0");
+  CHECK_THROWS_AS(cuda::open_gpu(999), Error);
+  CHECK(cuda::open_gpu(0)->name() == "cuda:0");
 }
 
 }  // namespace

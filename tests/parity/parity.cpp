@@ -1,32 +1,34 @@
 #include "tests/parity/parity.hpp"
 
 #include <cmath>
+#include <numbers>
 
+#include "core/algo/discord.hpp"
+#include "core/cpu/cpu_device.hpp"
+#include "core/parallel.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
 namespace {
 
-constexpr unsigned kSeed = 7;
-
 struct PassResults {
   Moments nearest;
   Moments mixture;
   Moments labelled;
-  std::vector<std::uint64_t> changed;
-  std::vector<Label> swept;
-  std::vector<Label> assigned;
+  std::vector<SweepResult> sweeps = {};
+  /// After the sweeps.
+  std::vector<Label> swept = {};
+  std::vector<Label> assigned = {};
 };
 
-PassResults run_passes(Device& device, Trial trial, int sweeps) {
+PassResults run_passes(Device& device, const TrialKind& kind, int sweeps) {
+  Trial trial(kind);
   const auto backend = device.load(trial.voxels());
-  PassResults results;
-  results.nearest = backend->nearest_moments(trial.terms);
-  results.mixture = backend->mixture_moments(trial.terms);
-  results.labelled = backend->label_moments(trial.terms);
+  PassResults results{backend->nearest_moments(trial.terms), backend->mixture_moments(trial.terms),
+                      backend->label_moments(trial.terms)};
   for (int sweep = 0; sweep < sweeps; ++sweep, ++trial.rule.sweep) {
-    results.changed.push_back(backend->sweep(trial.terms, trial.rule));
+    results.sweeps.push_back(backend->sweep(trial.terms, trial.rule));
   }
   backend->collect_labels();
   results.swept = labels_of(trial.image);
@@ -37,8 +39,8 @@ PassResults run_passes(Device& device, Trial trial, int sweeps) {
 }
 
 template <class Labels>
-std::size_t count_differences(const Labels& a, const std::vector<Label>& b) {
-  std::size_t count = 0;
+std::int64_t count_differences(const Labels& a, const std::vector<Label>& b) {
+  std::int64_t count = 0;
   for (std::size_t i = 0; i < a.size(); ++i) count += a[i] != b[i] ? 1 : 0;
   return count;
 }
@@ -49,21 +51,25 @@ double rounding_allowance(double voxels, double unit, double sum) {
   return (2 * std::sqrt(voxels) + 0.1 * voxels) / unit + 1e-5 * (std::abs(sum) + 1);
 }
 
-void check_sums(const Moments& moments, const std::vector<reference::Sums>& expected,
-                double voxels) {
-  for (std::size_t k = 0; k < expected.size(); ++k) {
-    const auto check = [&](std::int64_t sum, double unit, double wanted) {
-      CHECK_THAT(static_cast<double>(sum) / unit,
-                 WithinAbs(wanted, rounding_allowance(voxels, unit, expected[k].weight)));
-    };
-    check(moments.classes[k].weight, kWeightUnit, expected[k].weight);
-    check(moments.classes[k].first, kFirstMomentUnit, expected[k].first);
-    check(moments.classes[k].second, kSecondMomentUnit, expected[k].second);
+/// The sums that are further from the reference's than rounding explains.
+std::size_t count_wrong_sums(const Moments& moments, const reference::Sums& expected,
+                             const TrialKind& kind) {
+  std::size_t wrong = 0;
+  auto sum = moments.sums.begin();
+  for (const std::vector<double>& own : expected) {
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      const double unit =
+          i == 0 ? kWeightUnit : (i <= kind.channels ? kFirstMomentUnit : kSecondMomentUnit);
+      const double allowance =
+          rounding_allowance(static_cast<double>(kind.extent.voxels()), unit, own[0]);
+      wrong += std::abs(static_cast<double>(*sum++) / unit - own[i]) <= allowance ? 0 : 1;
+    }
   }
+  return wrong;
 }
 
 /// Voxels whose label is not, to within rounding, that of the cheapest class.
-std::size_t count_not_cheapest(const reference::Volume& volume, ClassTerms terms,
+std::size_t count_not_cheapest(const reference::Volume& volume, const TermTable& terms,
                                const std::vector<Label>& labels) {
   std::size_t count = 0;
   for (std::size_t voxel = 0; voxel < labels.size(); ++voxel) {
@@ -72,49 +78,103 @@ std::size_t count_not_cheapest(const reference::Volume& volume, ClassTerms terms
       continue;
     }
     const double energy = reference::data_energy(volume, terms, voxel, labels[voxel]);
-    for (int label = 1; label <= static_cast<int>(terms.size()); ++label) {
+    for (int label = 1; label <= static_cast<int>(terms.classes); ++label) {
       count += reference::data_energy(volume, terms, voxel, label) < energy - 1e-5 ? 1 : 0;
     }
   }
   return count;
 }
 
+void check_sweep(const PassResults& results, const TrialKind& kind) {
+  // A GPU keeps its beliefs to itself, so the CPU's settle how they are rounded.
+  Trial after(kind);
+  cpu::open_cpu()->load(after.voxels())->sweep(after.terms, after.rule);
+  std::ranges::copy(results.swept, after.image.labels.begin());
+  const reference::Volume tested(after.voxels());
+
+  Trial trial(kind);
+  reference::Volume volume(trial.voxels());
+  const double before = reference::pair_energy(volume, trial.rule);
+  const auto in_nats = [&](std::int64_t discord) {
+    return static_cast<double>(discord) * trial.rule.coupling * std::numbers::ln2;
+  };
+  CHECK_THAT(in_nats(discord_of(trial.image.labels.span(), kind.extent, trial.rule.weights)),
+             WithinAbs(before, 1e-5));
+  CHECK(results.sweeps[0].changed == count_differences(volume.labels, results.swept));
+  CHECK(reference::sweep(volume, trial.terms, trial.rule, tested) <=
+        static_cast<int>(3 + kind.extent.voxels() / 100));
+  CHECK(count_differences(volume.labels, results.swept) == 0);
+  CHECK((volume.beliefs == tested.beliefs));
+  CHECK_THAT(in_nats(results.sweeps[0].discord),
+             WithinAbs(reference::pair_energy(volume, trial.rule) - before, 1e-5));
+}
+
+/// The last class repeats the first, so it must lose every tie.
+void check_table(Device& device, std::size_t voxels, std::size_t classes, std::size_t channels,
+                 bool is_full, double remoteness) {
+  CAPTURE(voxels, classes, channels, is_full, remoteness);
+  auto [model, image] = make_draws(voxels, classes, channels, is_full, remoteness);
+  model.classes.push_back(model.classes.front());
+  model.classes.back().label = 65535;
+  const Segmentation result = classify(image, model, device);
+  CHECK(result.classes.back().voxels == 0);
+
+  const reference::Volume volume(voxels_of(image, std::vector(channels, Window{-1e30F, 1e30F})));
+  std::size_t wrong = 0;
+  for (std::size_t voxel = 0; voxel < voxels;
+       voxel += divide_up(voxels * classes * channels * channels, 20'000'000)) {
+    const auto energy_of = [&, &all = model.classes](std::size_t k) {
+      return reference::energy_under(all[k], is_full, volume.values[voxel]);
+    };
+    const double chosen = energy_of(result.wide_labels[voxel] - 1);
+    for (std::size_t k = 0; k < classes; ++k) wrong += energy_of(k) < chosen - 1e-3 ? 1 : 0;
+  }
+  CHECK(wrong == 0);
+  CHECK(classify(image, model, *cpu::open_cpu()).labels_digest == result.labels_digest);
+}
+
 }  // namespace
 
-void check_same_passes(Device& first, Device& second, const Extent& extent, int classes,
-                       Storage storage, int neighbors) {
-  CAPTURE(to_string(extent), classes, storage, neighbors);
-  const auto a = run_passes(first, make_trial(extent, classes, storage, neighbors, kSeed), 3);
-  const auto b = run_passes(second, make_trial(extent, classes, storage, neighbors, kSeed), 3);
+void check_same_passes(Device& first, Device& second, const TrialKind& kind) {
+  INFO(describe(kind));
+  const PassResults a = run_passes(first, kind, 3);
+  const PassResults b = run_passes(second, kind, 3);
   CHECK(a.nearest == b.nearest);
   CHECK(a.mixture == b.mixture);
   CHECK(a.labelled == b.labelled);
-  CHECK(a.changed == b.changed);
+  CHECK(a.sweeps == b.sweeps);
   CHECK(count_differences(a.swept, b.swept) == 0);
   CHECK(count_differences(a.assigned, b.assigned) == 0);
 }
 
-void check_against_reference(Device& device, const Extent& extent, int classes, Storage storage,
-                             int neighbors) {
-  CAPTURE(to_string(extent), classes, storage, neighbors);
-  const auto results =
-      run_passes(device, make_trial(extent, classes, storage, neighbors, kSeed), 1);
-  Trial trial = make_trial(extent, classes, storage, neighbors, kSeed);
-  reference::Volume volume(trial.voxels());
-  const auto voxels = static_cast<double>(extent.voxels());
+void check_against_reference(Device& device, const TrialKind& kind) {
+  INFO(describe(kind));
+  const PassResults results = run_passes(device, kind, 1);
+  Trial trial(kind);
+  const reference::Volume volume(trial.voxels());
+  const auto voxels = static_cast<double>(kind.extent.voxels());
 
-  check_sums(results.nearest, reference::nearest_sums(volume, trial.terms), voxels);
-  check_sums(results.mixture, reference::mixture_sums(volume, trial.terms), voxels);
-  check_sums(results.labelled, reference::label_sums(volume, trial.terms), voxels);
-  CHECK_THAT(static_cast<double>(results.mixture.cost) / kCostUnit * std::log(2.0),
+  CHECK(count_wrong_sums(results.nearest, reference::nearest_sums(volume, trial.terms), kind) == 0);
+  CHECK(count_wrong_sums(results.mixture, reference::mixture_sums(volume, trial.terms), kind) == 0);
+  CHECK(count_wrong_sums(results.labelled, reference::label_sums(volume, trial.terms), kind) == 0);
+  CHECK_THAT(static_cast<double>(results.mixture.cost) / kCostUnit * std::numbers::ln2,
              WithinAbs(reference::mixture_energy(volume, trial.terms),
                        rounding_allowance(voxels, kCostUnit, voxels)));
   CHECK(count_not_cheapest(volume, trial.terms, results.assigned) == 0);
+  check_sweep(results, kind);
+}
 
-  CHECK(results.changed[0] == count_differences(volume.labels, results.swept));
-  const int ties = reference::sweep(volume, trial.terms, trial.rule, results.swept);
-  CHECK(ties <= 2 + voxels / 1000);
-  CHECK(count_differences(volume.labels, results.swept) == 0);
+void check_classify(Device& device) {
+  for (const double remoteness : {0.0, 1e6}) {
+    for (const bool is_full : {false, true}) {
+      check_table(device, 1, 1, 1, is_full, remoteness);
+      check_table(device, 129, 7, 3, is_full, remoteness);
+      check_table(device, 700, 300, 1, is_full, remoteness);
+      check_table(device, 300, 1000, 17, is_full, remoteness);
+      check_table(device, 130, 301, 64, is_full, remoteness);
+    }
+  }
+  check_table(device, 200, 65534, 2, false, 0);
 }
 
 }  // namespace voxseg::test

@@ -3,46 +3,64 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
+#include <numbers>
+#include <numeric>
 
 namespace voxseg::reference {
 namespace {
 
+using Vector = std::vector<double>;
+
+constexpr double kTooClose = 2e-4;
+
 double nats(double bits) {
-  return bits * std::log(2.0);
+  return bits * std::numbers::ln2;
 }
 
-double deviation_of(const ClassTerm& term, double value) {
-  return (value - term.mean) * term.scale;
+Vector deviations_of(const TermTable& terms, std::uint32_t k, const Vector& values) {
+  const float* factor = terms.whitening(k);
+  Vector z(values.size());
+  for (std::size_t i = 0; i < z.size(); ++i) {
+    for (std::size_t j = terms.is_full ? 0 : i; j <= i; ++j)
+      z[i] += *factor++ * (values[j] - terms.mean(k)[j]);
+  }
+  return z;
 }
 
-double energy_of(const ClassTerm& term, double value) {
-  return nats(std::pow(deviation_of(term, value), 2) + term.bias);
+Vector densities_at(const Volume& volume, const TermTable& terms, std::size_t voxel) {
+  Vector densities;
+  for (int label = 1; label <= static_cast<int>(terms.classes); ++label) {
+    densities.push_back(std::exp(-data_energy(volume, terms, voxel, label)));
+  }
+  return densities;
 }
 
-bool is_fitted(const Volume& volume, std::size_t voxel) {
-  return volume.labels[voxel] != 0 && volume.values[voxel] >= volume.low &&
-         volume.values[voxel] <= volume.high;
+double sum_of(const Vector& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-double density_of(ClassTerms terms, double value) {
-  double density = 0;
-  for (const ClassTerm& term : terms) density += std::exp(-energy_of(term, value));
-  return density;
+Vector normalised(Vector values) {
+  const double total = sum_of(values);
+  for (double& value : values) value /= total;
+  return values;
 }
 
 /// `shares_of(voxel)` gives each class's share of the voxel.
-std::vector<Sums> sums_by(const Volume& volume, ClassTerms terms,
-                          const std::function<std::vector<double>(std::size_t)>& shares_of) {
-  std::vector<Sums> sums(terms.size());
+Sums sums_by(const Volume& volume, const TermTable& terms,
+             const std::function<Vector(std::size_t)>& shares_of) {
+  Sums sums(terms.classes, Vector(terms.stride()));
   for (std::size_t voxel = 0; voxel < volume.values.size(); ++voxel) {
-    if (!is_fitted(volume, voxel)) continue;
-    const std::vector<double> shares = shares_of(voxel);
-    for (std::size_t k = 0; k < terms.size(); ++k) {
-      const double z = deviation_of(terms[k], volume.values[voxel]);
-      sums[k].weight += shares[k];
-      sums[k].first += shares[k] * z;
-      sums[k].second += shares[k] * z * z;
+    if (!volume.is_fitted[voxel]) continue;
+    const Vector shares = shares_of(voxel);
+    for (std::uint32_t k = 0; k < terms.classes; ++k) {
+      if (shares[k] == 0) continue;
+      const Vector z = deviations_of(terms, k, volume.values[voxel]);
+      auto sum = sums[k].begin();
+      *sum++ += shares[k];
+      for (const double own : z) *sum++ += shares[k] * own;
+      for (std::size_t i = 0; i < z.size(); ++i) {
+        for (std::size_t j = terms.is_full ? 0 : i; j <= i; ++j) *sum++ += shares[k] * z[i] * z[j];
+      }
     }
   }
   return sums;
@@ -52,126 +70,225 @@ std::array<std::size_t, 3> place_of(const Extent& extent, std::size_t voxel) {
   return {voxel % extent.x, voxel / extent.x % extent.y, voxel / extent.x / extent.y};
 }
 
-/// What the voxel's unequal neighbours would cost if it had `label`.
-double pair_energy(const Volume& volume, const SweepRule& rule, std::size_t voxel, int label) {
-  const NeighbourWeights w = rule.weights;
-  const std::array<int, 8> weight_by_axes{0, w.x, w.y, w.xy, w.z, w.xz, w.yz, w.xyz};
-  const Extent extent = volume.extent;
-  const auto [x0, y0, z0] = place_of(extent, voxel);
-  double energy = 0;
-  for (std::size_t z = z0 > 0 ? z0 - 1 : 0; z <= z0 + 1 && z < extent.z; ++z) {
-    for (std::size_t y = y0 > 0 ? y0 - 1 : 0; y <= y0 + 1 && y < extent.y; ++y) {
-      for (std::size_t x = x0 > 0 ? x0 - 1 : 0; x <= x0 + 1 && x < extent.x; ++x) {
-        const int other = volume.labels[(z * extent.y + y) * extent.x + x];
-        if (other == 0 || other == label) continue;
-        energy += nats(rule.coupling) * weight_by_axes[(x != x0) + 2 * (y != y0) + 4 * (z != z0)];
+/// One voxel's decision.
+struct Site {
+  Site(Volume& own, const TermTable& terms, const SweepRule& sweep_rule, std::size_t index,
+       const Volume& other)
+      : volume(own),
+        rule(sweep_rule),
+        voxel(index),
+        tested(other),
+        classes(static_cast<int>(terms.classes)) {
+    for (int label = 1; label <= classes; ++label)
+      energies.push_back(data_energy(volume, terms, voxel, label));
+    for_neighbours(volume, rule, voxel, [&](std::size_t neighbour, double cost) {
+      for (int k = 0; k < classes; ++k) {
+        const bool is_soft = rule.optimizer == Optimizer::mean_field;
+        energies[k] +=
+            cost * (is_soft ? 1 - volume.beliefs[k * volume.labels.size() + neighbour] / 255.0
+                            : volume.labels[neighbour] != k + 1);
+      }
+    });
+    const auto [x, y, z] = place_of(volume.extent, voxel);
+    const Words4 words = philox({static_cast<std::uint32_t>(x / 4), static_cast<std::uint32_t>(y),
+                                 static_cast<std::uint32_t>(z), rule.sweep},
+                                rule.seed);
+    draw = std::floor(std::array{words.a, words.b, words.c, words.d}[x % 4] / 256.0) / 0x1p24;
+  }
+
+  /// The label if every close call went one way: `bias` is 1 or -1.
+  [[nodiscard]] int decide(double bias) const {
+    if (rule.optimizer == Optimizer::metropolis || rule.optimizer == Optimizer::mmd)
+      return propose(bias);
+    if (rule.optimizer == Optimizer::gibbs) {
+      const Vector chances = probabilities();
+      int label = 1;
+      for (double passed = chances[0]; label < classes && passed <= draw + bias * 1e-5;)
+        passed += chances[label++];
+      return label;
+    }
+    const int other = tested.labels[voxel];
+    const auto least = std::ranges::min_element(energies);
+    return bias > 0 && energies[other - 1] < *least + kTooClose
+               ? other
+               : static_cast<int>(least - energies.begin()) + 1;
+  }
+
+  [[nodiscard]] int propose(double bias) const {
+    const double spread = draw * (classes - 1);
+    const double uniform =
+        rule.optimizer == Optimizer::mmd
+            ? rule.draw_base / 0x1p24
+            : (2 * std::floor((spread - std::floor(spread)) * 0x1p23) + 1) / 0x1p24;
+    const int label = volume.labels[voxel];
+    const int drawn = static_cast<int>(spread) + 1;
+    const int proposed = drawn == label ? classes : drawn;
+    const double rise = energies[proposed - 1] - energies[label - 1];
+    return rise + bias * kTooClose < -rule.temperature * std::log(uniform) ? proposed : label;
+  }
+
+  [[nodiscard]] Vector probabilities() const {
+    const double least = std::ranges::min(energies);
+    Vector odds;
+    for (const double energy : energies)
+      odds.push_back(std::exp((least - energy) / rule.temperature));
+    return normalised(odds);
+  }
+
+  /// Returns whether the label was a close call.
+  bool update() {
+    const int first = decide(1);
+    const int second = decide(-1);
+    volume.labels[voxel] =
+        std::clamp(tested.labels[voxel], std::min(first, second), std::max(first, second));
+    if (rule.optimizer == Optimizer::mean_field) {
+      std::size_t at = voxel;
+      for (const double chance : probabilities()) {
+        const bool is_near = std::abs(tested.beliefs[at] - 255 * chance) < 0.52;
+        volume.beliefs[at] =
+            is_near ? tested.beliefs[at] : static_cast<int>(std::lround(255 * chance));
+        at += volume.labels.size();
       }
     }
+    return first != second;
   }
-  return energy;
-}
 
-/// Returns whether the decision was a tie.
-bool update(Volume& volume, ClassTerms terms, const SweepRule& rule, std::size_t voxel,
-            int tie_break) {
-  const auto [x, y, z] = place_of(volume.extent, voxel);
-  const Words4 words = philox({static_cast<std::uint32_t>(x / 4), static_cast<std::uint32_t>(y),
-                               static_cast<std::uint32_t>(z), rule.sweep},
-                              rule.seed);
-  const std::uint32_t word = std::array{words.a, words.b, words.c, words.d}[x % 4];
-  const auto classes = static_cast<int>(terms.size());
-  const double draw = std::floor(word / 256.0) / 0x1p24 * (classes - 1);
-  const double uniform = (2 * std::floor((draw - std::floor(draw)) * 0x1p23) + 1) / 0x1p24;
-
-  int& label = volume.labels[voxel];
-  const int drawn = static_cast<int>(draw) + 1;
-  const int proposed = drawn == label ? classes : drawn;
-  const double before =
-      data_energy(volume, terms, voxel, label) + pair_energy(volume, rule, voxel, label);
-  const double after =
-      data_energy(volume, terms, voxel, proposed) + pair_energy(volume, rule, voxel, proposed);
-  const double margin = -rule.temperature * std::log(uniform) - (after - before);
-  const bool tie = std::abs(margin) < 1e-4;
-  if (tie ? tie_break == proposed : margin > 0) label = proposed;
-  return tie;
-}
+  Volume& volume;
+  const SweepRule& rule;
+  std::size_t voxel;
+  const Volume& tested;
+  int classes;
+  /// Of each label.
+  Vector energies;
+  /// In [0, 1).
+  double draw = 0;
+};
 
 }  // namespace
 
 Volume::Volume(const Voxels& voxels)
     : extent(voxels.extent),
+      values(voxels.labels.size()),
+      is_fitted(voxels.labels.begin(), voxels.labels.end()),
       labels(voxels.labels.begin(), voxels.labels.end()),
-      low(voxels.window.low),
-      high(voxels.window.high) {
-  std::visit([&](auto samples) { values.assign(samples.begin(), samples.end()); }, voxels.samples);
+      beliefs(voxels.beliefs.begin(), voxels.beliefs.end()) {
+  const Vector all = std::visit([](auto samples) { return Vector(samples.begin(), samples.end()); },
+                                voxels.samples);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Window window = voxels.windows[i / labels.size()];
+    const double clamped = std::clamp<double>(all[i], window.low, window.high);
+    values[i % labels.size()].push_back(clamped);
+    if (clamped != all[i]) is_fitted[i % labels.size()] = false;
+  }
 }
 
-std::vector<Sums> nearest_sums(const Volume& volume, ClassTerms terms) {
+Sums nearest_sums(const Volume& volume, const TermTable& terms) {
   return sums_by(volume, terms, [&](std::size_t voxel) {
-    const double value = volume.values[voxel];
-    const auto nearest = std::min_element(terms.begin(), terms.end(), [&](auto a, auto b) {
-      return std::abs(value - a.mean) < std::abs(value - b.mean);
-    });
-    std::vector<double> shares(terms.size());
-    shares[nearest - terms.begin()] = 1;
+    Vector distances(terms.classes);
+    for (std::uint32_t k = 0; k < terms.classes; ++k) {
+      for (std::size_t i = 0; i < terms.channels; ++i) {
+        distances[k] +=
+            std::pow((volume.values[voxel][i] - terms.mean(k)[i]) * terms.metric()[i], 2);
+      }
+    }
+    Vector shares(terms.classes);
+    shares[std::ranges::min_element(distances) - distances.begin()] = 1;
     return shares;
   });
 }
 
-std::vector<Sums> label_sums(const Volume& volume, ClassTerms terms) {
+Sums label_sums(const Volume& volume, const TermTable& terms) {
   return sums_by(volume, terms, [&](std::size_t voxel) {
-    std::vector<double> shares(terms.size());
+    Vector shares(terms.classes);
     shares[volume.labels[voxel] - 1] = 1;
     return shares;
   });
 }
 
-std::vector<Sums> mixture_sums(const Volume& volume, ClassTerms terms) {
-  return sums_by(volume, terms, [&](std::size_t voxel) {
-    const double value = volume.values[voxel];
-    const double density = density_of(terms, value);
-    std::vector<double> shares;
-    for (const ClassTerm& term : terms)
-      shares.push_back(std::exp(-energy_of(term, value)) / density);
-    return shares;
-  });
+Sums mixture_sums(const Volume& volume, const TermTable& terms) {
+  return sums_by(volume, terms,
+                 [&](std::size_t voxel) { return normalised(densities_at(volume, terms, voxel)); });
 }
 
-double mixture_energy(const Volume& volume, ClassTerms terms) {
+double mixture_energy(const Volume& volume, const TermTable& terms) {
   double energy = 0;
   for (std::size_t voxel = 0; voxel < volume.values.size(); ++voxel) {
-    if (is_fitted(volume, voxel)) energy -= std::log(density_of(terms, volume.values[voxel]));
+    if (volume.is_fitted[voxel]) energy -= std::log(sum_of(densities_at(volume, terms, voxel)));
   }
   return energy;
 }
 
-double data_energy(const Volume& volume, ClassTerms terms, std::size_t voxel, int label) {
-  return energy_of(terms[label - 1], std::clamp(volume.values[voxel], volume.low, volume.high));
+double data_energy(const Volume& volume, const TermTable& terms, std::size_t voxel, int label) {
+  const Vector z = deviations_of(terms, label - 1, volume.values[voxel]);
+  return nats(std::inner_product(z.begin(), z.end(), z.begin(), 0.0) + terms.bias(label - 1));
 }
 
-double field_energy(const Volume& volume, ClassTerms terms, const SweepRule& rule) {
+void for_neighbours(const Volume& volume, const SweepRule& rule, std::size_t voxel,
+                    const std::function<void(std::size_t, double)>& visit) {
+  const NeighbourWeights w = rule.weights;
+  const std::array<int, 8> weight_by_axes{0, w.x, w.y, w.xy, w.z, w.xz, w.yz, w.xyz};
+  const Extent extent = volume.extent;
+  const auto [x0, y0, z0] = place_of(extent, voxel);
+  for (std::size_t z = z0 > 0 ? z0 - 1 : 0; z <= z0 + 1 && z < extent.z; ++z) {
+    for (std::size_t y = y0 > 0 ? y0 - 1 : 0; y <= y0 + 1 && y < extent.y; ++y) {
+      for (std::size_t x = x0 > 0 ? x0 - 1 : 0; x <= x0 + 1 && x < extent.x; ++x) {
+        const std::size_t other = (z * extent.y + y) * extent.x + x;
+        const int weight = weight_by_axes[(x != x0) + 2 * (y != y0) + 4 * (z != z0)];
+        if (volume.labels[other] != 0 && weight > 0) visit(other, nats(rule.coupling) * weight);
+      }
+    }
+  }
+}
+
+double pair_energy(const Volume& volume, const SweepRule& rule) {
   double energy = 0;
-  for (std::size_t voxel = 0; voxel < volume.values.size(); ++voxel) {
-    const int label = volume.labels[voxel];
-    if (label == 0) continue;
-    // Each pair is met from both ends.
-    energy +=
-        data_energy(volume, terms, voxel, label) + pair_energy(volume, rule, voxel, label) / 2;
+  for (std::size_t voxel = 0; voxel < volume.labels.size(); ++voxel) {
+    if (volume.labels[voxel] == 0) continue;
+    for_neighbours(volume, rule, voxel, [&](std::size_t other, double cost) {
+      if (other > voxel && volume.labels[other] != volume.labels[voxel]) energy += cost;
+    });
   }
   return energy;
 }
 
-int sweep(Volume& volume, ClassTerms terms, const SweepRule& rule,
-          std::span<const Label> tie_breaks) {
+double field_energy(const Volume& volume, const TermTable& terms, const SweepRule& rule) {
+  double energy = pair_energy(volume, rule);
+  for (std::size_t voxel = 0; voxel < volume.labels.size(); ++voxel) {
+    if (volume.labels[voxel] != 0)
+      energy += data_energy(volume, terms, voxel, volume.labels[voxel]);
+  }
+  return energy;
+}
+
+int sweep(Volume& volume, const TermTable& terms, const SweepRule& rule, const Volume& tested) {
   int ties = 0;
   for (std::size_t colour = 0; colour < 8; ++colour) {
     for (std::size_t voxel = 0; voxel < volume.values.size(); ++voxel) {
       const auto [x, y, z] = place_of(volume.extent, voxel);
       if (x % 2 + 2 * (y % 2) + 4 * (z % 2) != colour || volume.labels[voxel] == 0) continue;
-      ties += update(volume, terms, rule, voxel, tie_breaks[voxel]) ? 1 : 0;
+      ties += Site(volume, terms, rule, voxel, tested).update() ? 1 : 0;
     }
   }
   return ties;
+}
+
+double energy_under(const Gaussian& gaussian, bool is_full, const Vector& values) {
+  const std::size_t size = values.size();
+  std::vector<Vector> rows(size, Vector(size + 1));
+  auto entry = gaussian.covariance.begin();
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = is_full ? 0 : i; j <= i; ++j) rows[i][j] = rows[j][i] = *entry++;
+    rows[i][size] = values[i] - gaussian.mean[i];
+  }
+  double energy = -std::log(gaussian.weight);
+  for (std::size_t i = 0; i < size; ++i) {
+    energy += (rows[i][size] * rows[i][size] / rows[i][i] + std::log(rows[i][i])) / 2;
+    for (std::size_t below = i + 1; is_full && below < size; ++below) {
+      const double factor = rows[below][i] / rows[i][i];
+      for (std::size_t j = i; j <= size; ++j) rows[below][j] -= factor * rows[i][j];
+    }
+  }
+  return energy;
 }
 
 }  // namespace voxseg::reference

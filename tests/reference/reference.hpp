@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/model.hpp"
 
 namespace voxseg::reference {
 
@@ -13,36 +15,43 @@ struct Volume {
   explicit Volume(const Voxels& voxels);
 
   Extent extent;
-  std::vector<double> values;
+  /// By voxel and channel, clamped to the windows.
+  std::vector<std::vector<double>> values;
+  /// Inside, and within the windows.
+  std::vector<bool> is_fitted;
   /// 0 is outside.
   std::vector<int> labels;
-  double low;
-  double high;
+  std::vector<int> beliefs;
 };
 
-/// Sums of r, r z and r z^2.
-struct Sums {
-  double weight = 0;
-  double first = 0;
-  double second = 0;
-};
+/// For each class the sums of r, of r z, and of r z z' in the shape of its W.
+using Sums = std::vector<std::vector<double>>;
 
-std::vector<Sums> nearest_sums(const Volume& volume, ClassTerms terms);
-std::vector<Sums> label_sums(const Volume& volume, ClassTerms terms);
-std::vector<Sums> mixture_sums(const Volume& volume, ClassTerms terms);
+Sums nearest_sums(const Volume& volume, const TermTable& terms);
+Sums label_sums(const Volume& volume, const TermTable& terms);
+Sums mixture_sums(const Volume& volume, const TermTable& terms);
 
 /// Minus the log of the mixture's density, summed over the voxels.
-double mixture_energy(const Volume& volume, ClassTerms terms);
+double mixture_energy(const Volume& volume, const TermTable& terms);
 
 /// The data term of one voxel.
-double data_energy(const Volume& volume, ClassTerms terms, std::size_t voxel, int label);
+double data_energy(const Volume& volume, const TermTable& terms, std::size_t voxel, int label);
 
-/// The field's whole energy: data terms, and a weighted cost for each unequal pair.
-double field_energy(const Volume& volume, ClassTerms terms, const SweepRule& rule);
+/// Calls `visit(neighbour, cost)` with what each would cost if its label were another.
+void for_neighbours(const Volume& volume, const SweepRule& rule, std::size_t voxel,
+                    const std::function<void(std::size_t, double)>& visit);
 
-/// One Metropolis sweep. Where a decision is too close for single precision to call, it follows
-/// `tie_breaks`, the labels that the sweep under test gave. Returns how often it did.
-int sweep(Volume& volume, ClassTerms terms, const SweepRule& rule,
-          std::span<const Label> tie_breaks);
+/// A weighted cost for each unequal pair.
+double pair_energy(const Volume& volume, const SweepRule& rule);
+
+/// The field's whole energy: the data terms and the pairs.
+double field_energy(const Volume& volume, const TermTable& terms, const SweepRule& rule);
+
+/// One sweep. Where a decision is too close for single precision to call, it follows `tested`,
+/// which the sweep under test gave. Returns for how many labels it did.
+int sweep(Volume& volume, const TermTable& terms, const SweepRule& rule, const Volume& tested);
+
+/// Minus the log of a class's weighted density, by Gaussian elimination.
+double energy_under(const Gaussian& gaussian, bool is_full, const std::vector<double>& values);
 
 }  // namespace voxseg::reference

@@ -13,7 +13,20 @@
 namespace voxseg::test {
 namespace {
 
-std::vector<double> draw_from(const std::vector<Gaussian>& classes, std::size_t count,
+Model model_of(const std::vector<Run>& classes) {
+  Model model;
+  for (const auto [weight, mean, sd] : classes) {
+    model.classes.push_back(
+        {static_cast<int>(model.classes.size() + 1), weight, {mean}, {sd * sd}});
+  }
+  return model;
+}
+
+Run class_of(const Mixture& mixture, std::size_t k) {
+  return {mixture.model().classes[k].weight, mixture.model().classes[k].mean[0], mixture.sd(k, 0)};
+}
+
+std::vector<double> draw_from(const std::vector<Run>& classes, std::size_t count,
                               std::mt19937& random) {
   std::vector<double> values;
   for (const auto [weight, mean, sd] : classes) {
@@ -28,7 +41,8 @@ double log_likelihood_of(const std::vector<double>& values, const Mixture& mixtu
   double sum = 0;
   for (const double value : values) {
     double density = 0;
-    for (const auto [weight, mean, sd] : mixture.classes()) {
+    for (std::size_t k = 0; k < mixture.model().classes.size(); ++k) {
+      const auto [weight, mean, sd] = class_of(mixture, k);
       density += weight / sd * std::exp(-std::pow((value - mean) / sd, 2) / 2);
     }
     sum += std::log(density / std::sqrt(2 * std::numbers::pi));
@@ -41,7 +55,7 @@ struct Fitting {
   explicit Fitting(const std::vector<double>& values)
       : image(image_of(values, Storage::floats)),
         survey(survey_image(image, 2)),
-        backend(device->load(voxels_of(image, survey.window))) {}
+        backend(device->load(voxels_of(image, survey.windows()))) {}
 
   Image image;
   Survey survey;
@@ -53,22 +67,23 @@ TEST_CASE("EM's likelihood never falls") {
   std::mt19937 random(GENERATE(1U, 2U, 3U, 4U, 5U, 6U));
   std::uniform_real_distribution<double> unit(0, 1);
   const auto random_classes = [&](std::size_t count) {
-    std::vector<Gaussian> classes(count);
-    for (Gaussian& gaussian : classes) {
+    std::vector<Run> classes(count);
+    for (Run& gaussian : classes) {
       gaussian = {1 / static_cast<double>(count), 100 * unit(random), 5 + 15 * unit(random)};
     }
     return classes;
   };
   const std::vector<double> values = draw_from(random_classes(3), 6000, random);
   Fitting fitting(values);
-  Mixture mixture(random_classes(2 + random() % 4), fitting.survey);
+  Mixture mixture(model_of(random_classes(2 + random() % 4)), Covariance::diagonal, fitting.survey);
   const double first = log_likelihood_of(values, mixture);
   double before = first;
   for (int iteration = 0; iteration < 40; ++iteration) {
-    const Moments moments = fitting.backend->mixture_moments(mixture.weighted_terms());
-    CHECK_THAT(Mixture::log_likelihood(moments) - std::log(fitting.survey.spread),
+    const ClassTerms terms = mixture.terms(Weights::included);
+    const Moments moments = fitting.backend->mixture_moments(terms);
+    CHECK_THAT(mixture.log_likelihood(moments, terms) - std::log(fitting.survey.channels[0].spread),
                WithinAbs(before, 1e-4));
-    mixture.reestimate(moments);
+    mixture.reestimate(moments, terms);
     const double after = log_likelihood_of(values, mixture);
     CHECK(after >= before - 1e-8);
     before = after;
@@ -77,36 +92,39 @@ TEST_CASE("EM's likelihood never falls") {
 }
 
 TEST_CASE("k-means and then EM find the mixture that the values were drawn from") {
-  const std::vector<Gaussian> truth{{0.2, -50, 5}, {0.5, 0, 12}, {0.3, 70, 8}};
+  const std::vector<Run> truth{{0.2, -50, 5}, {0.5, 0, 12}, {0.3, 70, 8}};
   std::mt19937 random(1);
   Fitting fitting(draw_from(truth, 100000, random));
-  Mixture mixture({{0.3, -20, 30}, {0.3, 0, 30}, {0.4, 20, 30}}, fitting.survey);
+  Mixture mixture(model_of({{0.3, -20, 30}, {0.3, 0, 30}, {0.4, 20, 30}}), Covariance::diagonal,
+                  fitting.survey);
   CHECK_FALSE(fit_kmeans(*fitting.backend, mixture, 1).converged);
   CHECK(fit_kmeans(*fitting.backend, mixture).converged);
   CHECK_FALSE(fit_em(*fitting.backend, mixture, 1).converged);
   CHECK(fit_em(*fitting.backend, mixture).converged);
   for (std::size_t k = 0; k < truth.size(); ++k) {
-    CHECK_THAT(mixture.classes()[k].weight, WithinAbs(truth[k].weight, 0.005));
-    CHECK_THAT(mixture.classes()[k].mean, WithinAbs(truth[k].mean, 0.3));
-    CHECK_THAT(mixture.classes()[k].sd, WithinAbs(truth[k].sd, 0.3));
+    CHECK_THAT(class_of(mixture, k).weight, WithinAbs(truth[k].weight, 0.005));
+    CHECK_THAT(class_of(mixture, k).mean, WithinAbs(truth[k].mean, 0.3));
+    CHECK_THAT(class_of(mixture, k).sd, WithinAbs(truth[k].sd, 0.3));
   }
 }
 
 TEST_CASE("a class that has lost its voxels keeps its place and harms no other") {
   std::mt19937 random(1);
   Fitting fitting(draw_from({{0.5, 0, 1}, {0.5, 10, 1}}, 2000, random));
-  Mixture mixture({{0.3, 1, 2}, {0.3, 9, 2}, {0.4, 1e4, 2}}, fitting.survey);
+  Mixture mixture(model_of({{0.3, 1, 2}, {0.3, 9, 2}, {0.4, 1e4, 2}}), Covariance::diagonal,
+                  fitting.survey);
   CHECK(fit_kmeans(*fitting.backend, mixture).converged);
   CHECK(fit_em(*fitting.backend, mixture).converged);
-  CHECK_THAT(mixture.classes()[1].mean, WithinAbs(10, 0.1));
-  CHECK(mixture.classes()[2].weight == 0);
-  CHECK(mixture.classes()[2].mean == 1e4);
+  CHECK_THAT(class_of(mixture, 1).mean, WithinAbs(10, 0.1));
+  CHECK(class_of(mixture, 2).weight == 0);
+  CHECK(class_of(mixture, 2).mean == 1e4);
 
-  fitting.backend->assign(mixture.weighted_terms());
-  const std::vector<ClassSummary> classes = order_and_summarise(fitting.image, mixture);
+  fitting.backend->assign(mixture.terms(Weights::included));
+  const std::vector<ClassSummary> classes =
+      summarise(fitting.image, fitting.image.labels.span(), mixture.model());
   CHECK(classes[1].voxels == 1000);
   CHECK(classes[2].voxels == 0);
-  CHECK(std::isnan(classes[2].mean));
+  CHECK(std::isnan(classes[2].mean[0]));
 }
 
 /// The least sum of squares of any split of `values` into `runs` runs, by trying them all.
@@ -140,7 +158,7 @@ TEST_CASE("the start of k-means is the best of all partitions") {
       voxels += static_cast<double>(entry.count);
     }
     double squares = 0;
-    for (const Gaussian& run : optimal_partition(values, classes)) {
+    for (const Run& run : optimal_partition(values, classes)) {
       squares += run.weight * voxels * run.sd * run.sd;
     }
     CHECK_THAT(squares, WithinAbs(least_squares(values, classes), 1e-4));

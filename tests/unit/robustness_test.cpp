@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "core/phantom.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/support/volumes.hpp"
+#include "tests/support/trial.hpp"
 
 namespace voxseg::test {
 namespace {
@@ -51,8 +51,8 @@ Segmentation check_slabs(const std::vector<double>& values, int classes, Storage
 
 TEST_CASE("classes without variance") {
   const Storage storage = GENERATE(Storage::codes, Storage::floats);
-  CHECK(check_slabs(slabs_of({{0, 0}, {100, 8}, {200, 8}}), 3, storage).classes[0].sd == 0);
-  CHECK(check_slabs(slabs_of({{0, 0}, {1, 0}, {60000, 0}}), 3, storage).classes[1].mean == 1);
+  CHECK(check_slabs(slabs_of({{0, 0}, {100, 8}, {200, 8}}), 3, storage).classes[0].sd[0] == 0);
+  CHECK(check_slabs(slabs_of({{0, 0}, {1, 0}, {60000, 0}}), 3, storage).classes[1].mean[0] == 1);
 }
 
 TEST_CASE("values of any sign, offset and scale") {
@@ -62,8 +62,8 @@ TEST_CASE("values of any sign, offset and scale") {
   std::vector<double> values = slabs_of({{0, 10}, {120, 10}, {240, 10}});
   for (double& value : values) value = offset + scale * value;
   const ClassSummary middle = check_slabs(values, 3, Storage::floats).classes[1];
-  CHECK_THAT((middle.mean - offset) / scale, WithinAbs(120, 0.5));
-  CHECK_THAT(middle.sd / scale, WithinAbs(10, 0.5));
+  CHECK_THAT((middle.mean[0] - offset) / scale, WithinAbs(120, 0.5));
+  CHECK_THAT(middle.sd[0] / scale, WithinAbs(10, 0.5));
 }
 
 TEST_CASE("a few hot or cold voxels neither claim a class nor drag one") {
@@ -74,6 +74,26 @@ TEST_CASE("a few hot or cold voxels neither claim a class nor drag one") {
   values[values.size() - 100] = 60000;
   values[values.size() - 200] = 30000;
   CHECK(check_slabs(values, 3, storage).outlier_voxels == 4);
+}
+
+TEST_CASE("on request, a few extreme voxels do claim a class") {
+  std::vector<double> values = slabs_of({{5000, 8}, {5100, 8}});
+  std::fill_n(values.begin(), 20, 9000);
+  Image image = image_of(kExtent, values, GENERATE(Storage::codes, Storage::floats));
+  CHECK(segment_on(*cpu::open_cpu(), image, {.outliers = Outliers::kept}).classes[2].voxels == 20);
+}
+
+TEST_CASE("a huge fill value is a class, and blurs no other") {
+  const double fill = GENERATE(-1e9, -1e29);
+  const Segmentation result =
+      check_slabs(slabs_of({{fill, 0}, {0, 1}, {15, 1}, {30, 1}}), 4, Storage::floats);
+  CHECK_THAT(result.model.classes[2].covariance[0], WithinAbs(1, 0.1));
+}
+
+TEST_CASE("a float background takes in the ripples that resampling has left on it") {
+  std::vector<double> values = slabs_of({{0, 0}, {0, 0}, {60, 8}, {60, 8}, {160, 8}, {160, 8}});
+  for (std::size_t i = 0; i < 600; ++i) values[1800 + i] = std::pow(-0.27, 1 + i % 20);
+  check_slabs(values, 3, Storage::floats);
 }
 
 TEST_CASE("as many classes as distinct values, even if one value is rare") {
@@ -97,13 +117,7 @@ TEST_CASE("255 classes") {
 TEST_CASE("fewer distinct values than classes is an input error") {
   const Storage storage = GENERATE(Storage::codes, Storage::floats);
   const auto refusal = [&](const std::vector<double>& values) {
-    try {
-      survey_image(image_of(values, storage), 3);
-    } catch (const Error& error) {
-      CHECK(error.fault() == Fault::input);
-      return std::string(error.what());
-    }
-    return std::string("accepted");
+    return refusal_of(Fault::input, [&] { survey_image(image_of(values, storage), 3); });
   };
   const double none = std::nan("");
   CHECK(refusal({1, 2, 1, none}).find("only 2 distinct values") != std::string::npos);
@@ -133,7 +147,7 @@ TEST_CASE("any small volume: labels rise with their means, and the table is thei
       REQUIRE(classes[k].voxels == own.size());
       if (own.empty()) continue;
       const double mean = std::reduce(own.begin(), own.end()) / static_cast<double>(own.size());
-      CHECK_THAT(classes[k].mean, WithinAbs(mean, 1e-8));
+      CHECK_THAT(classes[k].mean[0], WithinAbs(mean, 1e-8));
       CHECK(std::exchange(darker, mean) <= mean);
     }
   }
@@ -143,9 +157,12 @@ TEST_CASE("the field mends most of the errors that noise leaves on a phantom") {
   const Extent extent{96, 96, 48};
   const Phantom phantom = make_phantom({.extent = extent});
   const int neighbors = GENERATE(6, 18, 26);
+  const Optimizer optimizer = GENERATE(from_range(kAllOptimizers));
+  CAPTURE(neighbors, optimizer);
   const auto errors_after = [&](Stage stage) {
     Image image = phantom_image(extent, 3, Storage::floats);
-    segment_on(*cpu::open_cpu(), image, {.stop_after = stage, .mrf = {.neighbors = neighbors}});
+    segment_on(*cpu::open_cpu(), image,
+               {.stop_after = stage, .mrf = {.optimizer = optimizer, .neighbors = neighbors}});
     return std::transform_reduce(image.labels.begin(), image.labels.end(), phantom.truth.begin(), 0,
                                  std::plus{}, std::not_equal_to{});
   };

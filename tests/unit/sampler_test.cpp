@@ -10,16 +10,16 @@
 namespace voxseg::test {
 namespace {
 
-/// The probability of each labelling, numbered with voxel i as digit i in base `terms.size()`.
-std::vector<double> boltzmann(const Voxels& voxels, ClassTerms terms, const SweepRule& rule) {
+/// The probability of each labelling, numbered with voxel i as digit i in base `terms.classes`.
+std::vector<double> boltzmann(const Voxels& voxels, const TermTable& terms, const SweepRule& rule) {
   reference::Volume volume(voxels);
   std::vector<double> probabilities(
-      static_cast<std::size_t>(std::pow(terms.size(), volume.labels.size())));
+      static_cast<std::size_t>(std::pow(terms.classes, volume.labels.size())));
   for (std::size_t state = 0; state < probabilities.size(); ++state) {
     std::size_t digits = state;
     for (int& label : volume.labels) {
-      label = static_cast<int>(digits % terms.size()) + 1;
-      digits /= terms.size();
+      label = static_cast<int>(digits % terms.classes) + 1;
+      digits /= terms.classes;
     }
     probabilities[state] =
         std::exp(-reference::field_energy(volume, terms, rule) / rule.temperature);
@@ -80,7 +80,7 @@ double excess_chi_square(const std::vector<double>& counts, const std::vector<do
   return (statistic - freedom) / std::sqrt(2 * freedom);
 }
 
-TEST_CASE("the sampler's frequencies are those of the enumerated Boltzmann distribution") {
+TEST_CASE("the samplers' frequencies are those of the enumerated Boltzmann distribution") {
   struct Case {
     Extent lattice;
     std::size_t classes;
@@ -90,22 +90,25 @@ TEST_CASE("the sampler's frequencies are those of the enumerated Boltzmann distr
   const auto [lattice, classes, neighbors, temperature] =
       GENERATE(Case{{2, 2, 2}, 2, 26, 1}, Case{{2, 2, 2}, 2, 18, 1.5}, Case{{3, 2, 1}, 3, 6, 0.7},
                Case{{1, 2, 2}, 4, 26, 1});
-  CAPTURE(to_string(lattice), classes, neighbors);
+  const Optimizer optimizer = GENERATE(Optimizer::metropolis, Optimizer::gibbs);
+  CAPTURE(to_string(lattice), classes, neighbors, optimizer);
   std::vector<double> values{0.1, 1.3, 0.8, 1.9, 0.3, 1.6, 0.2, 0.9};
   values.resize(lattice.voxels());
-  std::vector<ClassTerm> terms{{0, 0.8F, 0}, {1, 1.2F, 0.3F}, {2, 0.7F, -0.2F}, {3, 0.5F, 0}};
-  terms.resize(classes);
-  const Window window{-10, 10};
+  const std::vector<std::array<float, 3>> all{
+      {0, 0.8F, 0}, {1, 1.2F, 0.3F}, {2, 0.7F, -0.2F}, {3, 0.5F, 0}};
+  ClassTerms terms(classes, 1, false);
+  for (std::size_t k = 0; k < classes; ++k) std::ranges::copy(all[k], terms.of_class(k).begin());
+  const std::vector<Window> windows{{-10, 10}};
 
   Image one = image_of(lattice, values, Storage::floats);
   one.grid.steps[2][2] = 1.6;
-  SweepRule rule =
-      first_sweep_rule(one.grid, {.neighbors = neighbors, .beta = 0.3, .t0 = temperature});
-  const std::vector<double> exact = boltzmann(voxels_of(one, window), terms, rule);
+  SweepRule rule = first_sweep_rule(
+      one.grid, {.optimizer = optimizer, .neighbors = neighbors, .beta = 0.3, .t0 = temperature});
+  const std::vector<double> exact = boltzmann(voxels_of(one, windows), terms, rule);
 
   Copies copies(lattice, values);
   const auto cpu = cpu::open_cpu();
-  const auto backend = cpu->load(voxels_of(copies.image, window));
+  const auto backend = cpu->load(voxels_of(copies.image, windows));
   std::vector<double> counts(exact.size());
   constexpr int kSweepsToForget = 20;
   for (int round = 0; round < 120; ++round) {
@@ -117,7 +120,7 @@ TEST_CASE("the sampler's frequencies are those of the enumerated Boltzmann distr
 
   // The test can tell: it rejects a coupling that is a fifth too strong.
   rule.coupling *= 1.2F;
-  CHECK(excess_chi_square(counts, boltzmann(voxels_of(one, window), terms, rule)) > 6);
+  CHECK(excess_chi_square(counts, boltzmann(voxels_of(one, windows), terms, rule)) > 6);
 }
 
 TEST_CASE("neighbours are weighted by their distance") {

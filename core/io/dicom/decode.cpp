@@ -84,10 +84,8 @@ std::string decompressed_pixels(const Document& document, const PixelFormat& for
     return pixmap.GetColumns() == format.columns && pixmap.GetRows() == format.rows &&
            pixmap.GetBufferLength() == pixels.size();
   };
-  // The JPEG decoder makes up what it cannot decode, and only prints that it did.
   if (!reader.Read() || !has_claimed_size() || !pixmap.GetBuffer(pixels.data()) ||
-      !has_claimed_size() || printed_during_request().find("Corrupt JPEG") != std::string::npos ||
-      printed_during_request().find("Premature end") != std::string::npos) {
+      !has_claimed_size() || decoder_made_up_pixels()) {
     throw damaged("it is damaged: its compressed pixels do not decode to the image that it claims");
   }
   isolate_stored_bits(pixels, format, 0);

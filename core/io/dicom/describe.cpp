@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <limits>
 
 #include "core/io/byte_source.hpp"
 #include "core/io/dicom/document.hpp"
@@ -18,6 +19,8 @@ namespace {
 constexpr Tag kImageType = 0x00080008;
 constexpr Tag kSopClass = 0x00080016;
 constexpr Tag kSopInstance = 0x00080018;
+constexpr Tag kAcquisitionDate = 0x00080022;
+constexpr Tag kAcquisitionTime = 0x00080032;
 constexpr Tag kModality = 0x00080060;
 constexpr Tag kSeriesDescription = 0x0008103E;
 constexpr Tag kFrameType = 0x00089007;
@@ -26,6 +29,7 @@ constexpr Tag kPatientName = 0x00100010;
 constexpr Tag kPatientId = 0x00100020;
 constexpr Tag kSliceThickness = 0x00180050;
 constexpr Tag kEchoTime = 0x00180081;
+constexpr Tag kInversionTime = 0x00180082;
 constexpr Tag kEchoNumber = 0x00180086;
 constexpr Tag kTriggerTime = 0x00181060;
 constexpr Tag kEffectiveEchoTime = 0x00189082;
@@ -38,6 +42,7 @@ constexpr Tag kPosition = 0x00200032;
 constexpr Tag kOrientation = 0x00200037;
 constexpr Tag kTemporalPosition = 0x00200100;
 constexpr Tag kTemporalPositionIndex = 0x00209128;
+constexpr Tag kConcatenation = 0x00209161;
 constexpr Tag kSamplesPerPixel = 0x00280002;
 constexpr Tag kPhotometric = 0x00280004;
 constexpr Tag kPixelSpacing = 0x00280030;
@@ -46,6 +51,7 @@ constexpr Tag kPaddingLimit = 0x00280121;
 constexpr Tag kRescaleIntercept = 0x00281052;
 constexpr Tag kRescaleSlope = 0x00281053;
 constexpr Tag kModalityTable = 0x00283000;
+constexpr Tag kFrameReferenceTime = 0x00541300;
 constexpr Tag kSharedGroups = 0x52009229;
 constexpr Tag kFrameGroups = 0x52009230;
 constexpr Tag kSpectroscopyData = 0x56000020;
@@ -112,11 +118,22 @@ std::vector<Attributes> frame_attributes(const Attributes& top, std::size_t fram
 
 using Refusal = std::optional<std::array<std::string, 2>>;
 
+bool is_possible(const std::vector<double>& cosines, const std::vector<double>& spacing) {
+  const auto is_unit = [&](std::size_t i) {
+    return std::abs(length({cosines[i], cosines[i + 1], cosines[i + 2]}) - 1) <= 0.05;
+  };
+  return is_unit(0) && is_unit(3) && spacing[0] > 0 && spacing[1] > 0;
+}
+
 Refusal find_refusal(const Document& document, const PixelFormat& format,
                      const std::vector<Attributes>& frames) {
   const Attributes top = document.attributes();
   const std::string type = top.text(kImageType);
   const std::string photometric = top.text(kPhotometric);
+  if (!document.unknown_syntax().empty()) {
+    return {{"stored in the transfer syntax " + document.unknown_syntax(),
+             "Export it uncompressed, or as JPEG, JPEG-LS, JPEG 2000 or RLE"}};
+  }
   if (contains(type, "MOSAIC") || contains(type, "\\VFRAME")) {
     return {{"a mosaic, with many slices tiled in each image", kConvert}};
   }
@@ -139,6 +156,9 @@ Refusal find_refusal(const Document& document, const PixelFormat& format,
       return {{"stripped of its position, orientation or pixel spacing",
                "Export the series anew, keeping these attributes when it is anonymised"}};
     }
+    if (!is_possible(frame.numbers(kOrientation), frame.numbers(kPixelSpacing))) {
+      return {{"stored with an impossible orientation or pixel spacing", "Export the series anew"}};
+    }
   }
   return std::nullopt;
 }
@@ -150,7 +170,8 @@ Meaning meaning_of(const Attributes& attributes, const PixelFormat& format) {
   if (const auto offset = attributes.numbers(kRescaleIntercept); !offset.empty()) {
     meaning.intercept = offset[0];
   }
-  if (!std::isnormal(meaning.slope)) throw damaged("it is damaged: its rescale slope is 0");
+  // A PET slice without counts has the slope 0. This one gives every pixel the intercept too.
+  if (!std::isnormal(meaning.slope)) meaning.slope = std::numeric_limits<double>::min();
   if (const auto value = attributes.binary<std::uint16_t>(kPaddingValue)) {
     const auto stored = [&](std::uint16_t bits) {
       return format.has_sign ? static_cast<std::int16_t>(bits) : static_cast<double>(bits);
@@ -172,9 +193,6 @@ Frame frame_of(const Attributes& attributes, const PixelFormat& format) {
     const Vector3 direction{cosines[3 * axis], cosines[3 * axis + 1], cosines[3 * axis + 2]};
     // The spacing between rows comes first.
     const double mm = spacing[1 - axis];
-    if (std::abs(length(direction) - 1) > 0.05 || mm <= 0) {
-      throw damaged("it is damaged: its orientation or pixel spacing is impossible");
-    }
     frame.steps[axis] = mm / length(direction) * swap_lps_ras(direction);
   }
   if (const double mm = attributes.number_or(kSliceThickness, 0); mm > 0) frame.thickness = mm;
@@ -186,14 +204,17 @@ Frame frame_of(const Attributes& attributes, const PixelFormat& format) {
   };
   std::string kind = attributes.text(attributes.has(kFrameType) ? kFrameType : kImageType);
   if (attributes.has(kComplexComponent)) kind += "\\" + attributes.text(kComplexComponent);
-  frame.contrast = {
-      printable(kind),
-      {attributes.number_or(kEchoNumber, 0),
-       real(kEffectiveEchoTime, attributes.number_or(kEchoTime, 0)), real(kDiffusionWeighting, 0)}};
+  frame.contrast = {printable(kind),
+                    {attributes.number_or(kEchoNumber, 0),
+                     real(kEffectiveEchoTime, attributes.number_or(kEchoTime, 0)),
+                     real(kDiffusionWeighting, 0), attributes.number_or(kInversionTime, 0)}};
   frame.moment = {attributes.number_or(kTemporalPosition, 0) +
                       attributes.binary<std::uint32_t>(kTemporalPositionIndex).value_or(0),
                   attributes.number_or(kAcquisitionNumber, 0),
-                  attributes.number_or(kTriggerTime, 0)};
+                  attributes.number_or(kTriggerTime, 0),
+                  attributes.number_or(kFrameReferenceTime, 0),
+                  1e6 * std::fmod(attributes.number_or(kAcquisitionDate, 0), 1e6) +
+                      attributes.number_or(kAcquisitionTime, 0)};
   return frame;
 }
 
@@ -239,6 +260,7 @@ File describe(const Path& path) {
   file.fingerprint = XXH3_64bits(document.rest().data(), document.rest().size());
   file.columns = format.columns;
   file.rows = format.rows;
+  file.is_part = top.has(kConcatenation);
 
   const std::vector<Attributes> frames = frame_attributes(top, format.frames);
   file.refusal = find_refusal(document, format, frames);

@@ -43,23 +43,27 @@ std::string read_all(ByteSource& source) {
   return all;
 }
 
+/// For a file that names its syntax.
+std::size_t meta_end(const std::string& contents) {
+  constexpr std::size_t kMetaLengthAt = 140;
+  std::uint32_t meta_length = 0;
+  contents.copy(reinterpret_cast<char*>(&meta_length), sizeof(meta_length), kMetaLengthAt);
+  return kMetaLengthAt + sizeof(meta_length) + meta_length;
+}
+
 /// GDCM would inflate a deflated data set without checking it. So that is done here, and GDCM gets
-/// the data set alone, whose syntax it recognises.
-std::string contents_of(const Path& path) {
+/// the data set alone, whose syntax it recognises. So it does where the pixels' syntax is unknown.
+std::string contents_of(const Path& path, std::string& unknown_syntax) {
   std::string contents = read_all(*open_contents(path));
   const std::string syntax = meta_uid(contents, kTransferSyntax);
   const auto known = gdcm::TransferSyntax::GetTSType(syntax.c_str());
   if (!syntax.empty() && known == gdcm::TransferSyntax::TS_END) {
-    throw input_error(
-        "it is stored in the transfer syntax " + syntax + ", which voxseg does not read",
-        "Export it uncompressed, or as JPEG, JPEG-LS, JPEG 2000 or RLE");
+    unknown_syntax = syntax;
+    return contents.substr(std::min(contents.size(), meta_end(contents)));
   }
   if (known != gdcm::TransferSyntax::DeflatedExplicitVRLittleEndian) return contents;
-  constexpr std::size_t kMetaLengthAt = 140;
-  std::uint32_t meta_length = 0;
-  std::memcpy(&meta_length, &contents[kMetaLengthAt], sizeof(meta_length));
   Source deflated = open_contents(path);
-  deflated->skip(kMetaLengthAt + sizeof(meta_length) + meta_length);
+  deflated->skip(meta_end(contents));
   return read_all(*inflate(std::move(deflated), Wrapper::none));
 }
 
@@ -170,7 +174,7 @@ PixelFormat::PixelFormat(const Attributes& attributes)
       high_bit(attributes.binary<std::uint16_t>(kHighBit).value_or(stored_bits - 1)),
       has_sign(attributes.binary<std::uint16_t>(kPixelRepresentation).value_or(0) != 0) {}
 
-Document::Document(const Path& path, Part part) : contents_(contents_of(path)) {
+Document::Document(const Path& path, Part part) : contents_(contents_of(path, unknown_syntax_)) {
   WatchedBytes bytes(contents_);
   std::istream stream(&bytes);
   reader_.SetStream(stream);

@@ -95,6 +95,9 @@ class Document {
     return reader_.GetFile().GetHeader().GetDataSetTransferSyntax();
   }
 
+  /// The UID of a syntax that GDCM does not know, of which only the header can be read; or "".
+  [[nodiscard]] const std::string& unknown_syntax() const { return unknown_syntax_; }
+
   /// The file's contents, inflated.
   [[nodiscard]] const std::string& contents() const { return contents_; }
   /// After the header: the contents from the pixel data on. Empty if there is none.
@@ -103,6 +106,7 @@ class Document {
   }
 
  private:
+  std::string unknown_syntax_;
   std::string contents_;
   std::size_t parsed_ = 0;
   gdcm::Reader reader_;

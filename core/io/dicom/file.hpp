@@ -24,10 +24,11 @@ struct Frame {
   Meaning meaning;
 
   /// What tells images at one position apart. First, what they show: the kind (magnitude, phase and
-  /// so on), the echo's number and time, and the diffusion weighting.
-  std::pair<std::string, std::array<double, 3>> contrast;
-  /// Then when they were taken: the temporal position, the acquisition and the trigger time.
-  std::array<double, 3> moment{};
+  /// so on), the echo's number and time, the diffusion weighting and the inversion time.
+  std::pair<std::string, std::array<double, 4>> contrast;
+  /// Then when they were taken: the temporal position, the acquisition, the trigger time, PET's
+  /// frame time, and the date and time.
+  std::array<double, 5> moment{};
 };
 
 struct File {
@@ -43,6 +44,8 @@ struct File {
   std::uint64_t fingerprint = 0;
   std::size_t columns = 0;
   std::size_t rows = 0;
+  /// One of several multi-frame files that make up one image.
+  bool is_part = false;
   /// A localiser or a screen capture.
   bool is_incidental = false;
   /// The kind of image that it is, and the remedy, if voxseg does not read that kind. The frames

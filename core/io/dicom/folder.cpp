@@ -1,11 +1,13 @@
 #include "core/io/dicom/folder.hpp"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <map>
 #include <memory>
 
+#include "core/io/alignment.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/dicom/placement.hpp"
@@ -21,6 +23,8 @@ struct Study {
   std::vector<Worker> workers = std::vector<Worker>(static_cast<std::size_t>(current_threads()));
   std::vector<File> files;
 };
+
+constexpr std::size_t kMostListed = 20;
 
 using Stacks = std::vector<const Stack*>;
 
@@ -60,37 +64,45 @@ const Stack* choose_stack(const Stacks& all, const Selection& selection) {
       .followed_by(list_of(candidates));
 }
 
-PlacedVolume choose_slices(const Stack& stack, const Selection& selection, Header& header) {
+std::vector<PlacedVolume> choose_slices(const Stack& stack, const Selection& selection,
+                                        Header& header) {
   if (const auto& refusal = stack.first_file().refusal) {
     throw input_error(fmt::format("series {} cannot be read: it is {}", stack.id, refusal->front()),
                       refusal->back());
   }
   const auto volumes = split_into_volumes(stack);
-  constexpr std::size_t kMostListed = 20;
   std::string list;
   for (std::size_t i = 0; i < std::min(volumes.size(), kMostListed); ++i) {
     list += fmt::format("\n  {}: {}", i, describe_volume(volumes[i]));
   }
   if (volumes.size() > kMostListed) list += "\n  and so on";
   header.volumes = volumes.size();
-  return place_slices(volumes[choose_volume(volumes.size(), selection, list)],
-                      selection.allow_uneven_slices);
+  std::vector<PlacedVolume> placed;
+  const Range chosen = choose_volumes(volumes.size(), selection, list);
+  for (std::size_t i = chosen.begin; i < chosen.end; ++i) {
+    placed.push_back(place_slices(volumes[i], selection.allow_uneven_slices));
+    // Slices always rise along the normal, so volumes on one grid have one order.
+    Alignment({placed.front().grid}, {placed.back().grid}, fmt::format("volume {}", i));
+  }
+  return placed;
 }
 
 std::size_t frame_bytes(const File& file) {
   return file.columns * file.rows * size_of(file.frames.front().meaning.type);
 }
 
-StoredVoxels decode_volume(Study& study, const PlacedVolume& volume) {
+StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volumes) {
   std::vector<const File*> files;
   std::map<const File*, std::size_t> place_of;
   double bytes = 0;
-  for (const auto& slice : volume.slices) {
-    if (!slice || !place_of.emplace(slice->file, files.size()).second) continue;
-    files.push_back(slice->file);
-    bytes += static_cast<double>(frame_bytes(*slice->file) * slice->file->frames.size());
+  for (const PlacedVolume& volume : volumes) {
+    for (const auto& slice : volume.slices) {
+      if (!slice || !place_of.emplace(slice->file, files.size()).second) continue;
+      files.push_back(slice->file);
+      bytes += static_cast<double>(frame_bytes(*slice->file) * slice->file->frames.size());
+    }
   }
-  require_memory(volume.grid.extent, bytes, 2);
+  require_memory(volumes.front().grid.extent, bytes, 2);
 
   StoredVoxels stored;
   stored.storage.resize(files.size());
@@ -98,18 +110,26 @@ StoredVoxels decode_volume(Study& study, const PlacedVolume& volume) {
     const File& file = *files[index];
     stored.storage[index] = ask_dicom_pixels(worker, file.path);
     if (stored.storage[index].size() != frame_bytes(file) * file.frames.size()) {
-      throw input_error("it changed while it was read", "Wait until it has been written")
-          .about(file.path);
+      throw changed_while_read().about(file.path);
     }
   });
-  for (const auto& slice : volume.slices) {
-    Slab& slab = stored.slabs.emplace_back();
-    slab.voxels = volume.grid.extent.x * volume.grid.extent.y;
-    if (!slice) continue;
-    slab.bytes = &stored.storage[place_of[slice->file]][slice->index * frame_bytes(*slice->file)];
-    slab.meaning = slice->frame().meaning;
+  for (const PlacedVolume& volume : volumes) {
+    Channel& channel = stored.channels.emplace_back();
+    for (const auto& slice : volume.slices) {
+      Slab& slab = channel.emplace_back();
+      slab.voxels = volume.grid.extent.x * volume.grid.extent.y;
+      if (!slice) continue;
+      slab.bytes = &stored.storage[place_of[slice->file]][slice->index * frame_bytes(*slice->file)];
+      slab.meaning = slice->frame().meaning;
+    }
   }
   return stored;
+}
+
+/// Some anonymisers give each file a series UID of its own.
+bool is_same_scan(const File& a, const File& b) {
+  return a.series_uid == b.series_uid ||
+         (!a.series_number.empty() && a.series_number == b.series_number);
 }
 
 /// `named` is the slice that the user gave in place of a folder, or null.
@@ -125,29 +145,35 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
     input.series.push_back(summarise(stack));
   }
   if (all.empty()) {
-    throw input_error(
-        "it holds no DICOM image",
-        "Name a folder with a DICOM series in it, or a NIfTI, NRRD or MetaImage file");
+    throw input_error("it holds no DICOM image",
+                      "Name a folder with a DICOM series in it, or the file of one volume");
   }
   const Stack* chosen = choose_stack(all, selection);
   if (chosen == nullptr) return input;
 
   Header& header = input.header;
-  const PlacedVolume volume = choose_slices(*chosen, selection, header);
+  const std::vector<PlacedVolume> volumes = choose_slices(*chosen, selection, header);
+  const PlacedVolume& volume = volumes.front();
+  input.channels = volumes.size();
   header.geometry.grid = volume.grid;
   header.type = chosen->slices.front().frame().meaning.type;
-  if (!volume.warning.empty()) header.warnings.push_back(volume.warning);
-  if (named != nullptr && chosen->slices.size() > 1) {
-    header.warnings.push_back(fmt::format(
-        "it is one image of {} in its folder; the whole series is read", chosen->slices.size()));
+  for (const PlacedVolume& each : volumes) {
+    if (!each.warning.empty()) header.warnings.push_back(each.warning);
   }
-  for (const Stack* stack : all) {
-    const bool is_sibling = stack->first_file().series_uid == chosen->first_file().series_uid;
-    if (stack != chosen && stack->is_incidental && (is_sibling || !selection.series)) {
-      header.warnings.push_back("passed over series " + to_string(summarise(*stack)));
+  if (named != nullptr && chosen->slices.size() > named->frames.size()) {
+    header.warnings.push_back(
+        fmt::format("it holds {} of {} images in its folder; the whole series is read",
+                    named->frames.size(), chosen->slices.size()));
+  }
+  for (const Stack& stack : stacks) {
+    const bool is_sibling = is_same_scan(stack.first_file(), chosen->first_file());
+    const bool is_unasked =
+        named != nullptr ? is_sibling : stack.is_incidental && (is_sibling || !selection.series);
+    if (&stack != chosen && is_unasked && header.warnings.size() < kMostListed) {
+      header.warnings.push_back("passed over series " + to_string(summarise(stack)));
     }
   }
-  input.read = [study, volume](auto&) { return decode_volume(*study, volume); };
+  input.read = [study, volumes](auto&) { return decode_volumes(*study, volumes); };
   return input;
 }
 
@@ -161,10 +187,10 @@ Input open_folder(const Path& folder, const Selection& selection) {
 
 Input open_one_file(const Path& path, const Selection& selection) {
   const Path folder = path.has_parent_path() ? path.parent_path() : ".";
-  if (path.filename() == "DICOMDIR") return open_folder(folder, selection);
+  if (strcasecmp(path.filename().c_str(), "DICOMDIR") == 0) return open_folder(folder, selection);
   const auto study = std::make_shared<Study>();
   const File named = ask_dicom_description(study->workers.front(), path);
-  if (named.frames.size() != 1) {
+  if (named.frames.size() != 1 && !named.is_part) {
     study->files = {named};
     return open_study(study, selection, nullptr);
   }

@@ -1,7 +1,6 @@
 #include "core/io/dicom/scan.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "core/io/byte_source.hpp"
@@ -44,12 +43,17 @@ std::vector<Path> list_files(const Path& root, Depth depth) {
   return files;
 }
 
-/// The path with each run of digits in its name as one '#'.
+/// The path with each number in its name as one '#'. A UUID or a hash counts as a number.
 Path pattern_of(const Path& path) {
+  constexpr std::size_t kShortestHash = 16;
+  const std::string name = path.filename();
   std::string pattern;
-  for (const char letter : path.filename().string()) {
-    const bool is_digit = std::isdigit(static_cast<unsigned char>(letter)) != 0;
-    if (!is_digit || !pattern.ends_with('#')) pattern += is_digit ? '#' : letter;
+  for (std::size_t at = 0; at < name.size();) {
+    std::size_t end = std::min(name.find_first_not_of("0123456789abcdefABCDEF-", at), name.size());
+    if (end - at < kShortestHash)
+      end = std::min(name.find_first_not_of("0123456789", at), name.size());
+    pattern += end > at ? '#' : name[at];
+    at = std::max(end, at + 1);
   }
   return path.parent_path() / pattern;
 }

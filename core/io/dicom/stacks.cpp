@@ -78,16 +78,22 @@ std::vector<Slices> split_in_time(const Slices& rising) {
   if (fewest->size() == most->size()) {
     std::vector<Slices> volumes(most->size());
     for (Slices& run : runs) {
-      std::stable_sort(run.begin(), run.end(), [](const Slice& a, const Slice& b) {
-        return std::tie(a.frame().moment, a.file->instance_number, a.index) <
-               std::tie(b.frame().moment, b.file->instance_number, b.index);
-      });
+      const auto order_of = [](const Slice& slice) {
+        return std::tie(slice.frame().moment, slice.file->instance_number, slice.index);
+      };
+      std::ranges::stable_sort(run, {}, order_of);
+      if (const auto tie = std::ranges::adjacent_find(run, {}, order_of); tie != run.end()) {
+        throw input_error(fmt::format("{} and {} are different images at one position, and nothing "
+                                      "in them says which volume each belongs to",
+                                      name_of(tie[0]), name_of(tie[1])),
+                          "Put each volume's files in a folder of their own");
+      }
       for (std::size_t i = 0; i < run.size(); ++i) volumes[i].push_back(run[i]);
     }
     return volumes;
   }
   // Volumes of different lengths can be told apart only where the files number them.
-  for (std::size_t which = 0; which < 3; ++which) {
+  for (std::size_t which = 0; which < Frame{}.moment.size(); ++which) {
     auto volumes =
         split_by(rising, [&](const Slice& slice) { return slice.frame().moment[which]; });
     if (volumes.size() == most->size() &&
@@ -216,7 +222,7 @@ std::vector<Slices> split_into_volumes(const Stack& stack) {
 
 std::string describe_volume(const Slices& slices) {
   const Frame& frame = slices.front().frame();
-  const auto [echo, echo_time, weighting] = frame.contrast.second;
+  const auto [echo, echo_time, weighting, inversion_time] = frame.contrast.second;
   std::string text = fmt::format("{} slices", slices.size());
   const auto add = [&](const char* name, double value, const char* unit = "") {
     if (value != 0) text += fmt::format(", {} {:g}{}", name, value, unit);
@@ -224,9 +230,11 @@ std::string describe_volume(const Slices& slices) {
   add("echo", echo);
   add("echo time", echo_time, " ms");
   add("b", weighting);
+  add("inversion time", inversion_time, " ms");
   add("time point", frame.moment[0]);
   add("acquisition", frame.moment[1]);
   add("trigger time", frame.moment[2], " ms");
+  add("frame time", frame.moment[3], " ms");
   return frame.contrast.first.empty() ? text : text + ", " + frame.contrast.first;
 }
 

@@ -1,4 +1,5 @@
-// The Metropolis sweep: one launch updates rows of one (y, z) parity, even x and then odd x.
+// The Metropolis and MMD sweep, for up to four channels: one launch updates rows of one (y, z)
+// parity, even x and then odd x.
 //
 // A lane owns a cell of 16 voxels, and up to 32 lanes share a row; a longer row takes several
 // segments, and the blocks stride through the rows. The lane loads its cell from the nine rows
@@ -6,90 +7,14 @@
 // and labels at a cell's ends come from the next lane. Per voxel it moves a sample, a label in and
 // a label out (4 or 6 bytes), and 8 bytes of neighbours that the caches mostly hold; it is bound by
 // integer arithmetic.
+#include "cuda/data_terms.cuh"
 #include "cuda/neighbours.cuh"
+#include "cuda/rows.cuh"
 
 namespace voxseg::cuda {
 namespace {
 
 constexpr unsigned kCellWords = kCellVoxels / 4;
-constexpr unsigned kOtherRows = 8;
-
-/// One x in the eight other rows: groups of labels, or their weights a byte each. The faces are
-/// y - 1, y + 1, z - 1 and z + 1; the diagonals are y - 1 and y + 1 at z - 1, then at z + 1.
-struct Column {
-  std::uint32_t faces;
-  std::uint32_t diagonals;
-};
-
-/// The steps in memory to the rows on either side. At the volume's edge the step is 0, and the row
-/// that it leads to has no weight, so that no load needs a condition.
-struct Steps {
-  std::int32_t y_before;
-  std::int32_t y_after;
-  std::int64_t z_before;
-  std::int64_t z_after;
-
-  /// `other` counts the rows in a Column's order.
-  template <class Labels>
-  __device__ Labels load(const Label* own, unsigned other) const {
-    if (other == 2 || other == 4 || other == 5) own += z_before;
-    if (other == 3 || other >= 6) own += z_after;
-    if (other < 2 || other >= 4) own += other % 2 == 0 ? y_before : y_after;
-    return *reinterpret_cast<const Labels*>(own);
-  }
-};
-
-struct Row {
-  /// Lanes beyond the launch's last row repeat its loads, and change nothing.
-  bool exists;
-  std::uint32_t y;
-  std::uint32_t z;
-  std::uint64_t start;
-  Steps steps;
-  /// The weights of the column at a voxel's own x, of those at x - 1 and x + 1, and of the two
-  /// neighbours in the row.
-  Column level;
-  Column aside;
-  std::uint32_t in_row;
-  std::uint32_t total_weight;
-};
-
-__device__ Row find_row(const SweepArguments& arguments, std::uint32_t ordinal) {
-  Row row;
-  row.exists = ordinal < arguments.rows;
-  const std::uint32_t from_slice_start = arguments.first_y / 2 + min(ordinal, arguments.rows - 1);
-  row.y = arguments.first_y % 2 + 2 * (from_slice_start % arguments.rows_per_slice);
-  row.z = arguments.first_z + 2 * (from_slice_start / arguments.rows_per_slice);
-  const auto pitch = static_cast<std::int32_t>(arguments.pitch);
-  const std::int64_t slice = std::int64_t{pitch} * arguments.height;
-  row.start = row.z * slice + std::uint64_t{row.y} * arguments.pitch;
-
-  const bool y_before = row.y > 0;
-  const bool y_after = row.y + 1 < arguments.height;
-  const bool z_before = row.z > 0;
-  const bool z_after = row.z + 1 < arguments.depth;
-  row.steps = {y_before ? -pitch : 0, y_after ? pitch : 0, z_before ? -slice : 0,
-               z_after ? slice : 0};
-  const std::uint32_t ys = (y_before ? 0x01 : 0) | (y_after ? 0x0100 : 0);
-  const std::uint32_t zs = (z_before ? 0x010000 : 0) | (z_after ? 0x01000000 : 0);
-  const std::uint32_t diagonals = (z_before ? ys : 0) | (z_after ? ys << 16 : 0);
-  const NeighbourWeights w = arguments.rule.weights;
-  row.level = {ys * w.y + zs * w.z, diagonals * w.yz};
-  row.aside = {ys * w.xy + zs * w.xz, diagonals * w.xyz};
-  row.in_row = 0x0101 * w.x;
-  row.total_weight =
-      __dp4a(row.level.faces, kEachByte, __dp4a(row.level.diagonals, kEachByte, 2U * w.x)) +
-      2 * __dp4a(row.aside.faces, kEachByte, __dp4a(row.aside.diagonals, kEachByte, 0U));
-  return row;
-}
-
-__device__ inline std::uint32_t word_of(const uint4& cell, unsigned word) {
-  return word == 0 ? cell.x : word == 1 ? cell.y : word == 2 ? cell.z : cell.w;
-}
-
-__device__ inline std::uint32_t word_of(const Words4& words, unsigned word) {
-  return word_of(make_uint4(words.a, words.b, words.c, words.d), word);
-}
 
 template <class Votes>
 __device__ Column column_of(const std::uint32_t (&words)[kOtherRows], unsigned index) {
@@ -188,35 +113,44 @@ __device__ std::int32_t loyalty_of(const Surroundings& around, unsigned i, uint2
   return static_cast<std::int32_t>(tally);
 }
 
-/// Updates a cell, and returns how many of its voxels changed. Every lane must call it.
-template <class Sample, class Votes>
-__device__ std::uint32_t sweep_cell(const SweepArguments& arguments, const Votes& votes,
-                                    const Row& row, const Cell& cell) {
+/// The block's tables, in shared memory.
+template <class Data, class Votes>
+struct Tables {
+  Data data;
+  Votes votes;
+};
+
+/// Every lane must call it.
+template <class Data, class Votes>
+__device__ void sweep_cell(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
+                           const Row& row, const Cell& cell, SweepTally& tally) {
   const SweepRule& rule = arguments.rule;
-  const std::uint32_t classes = arguments.classes.count;
+  const std::uint32_t classes = arguments.terms.classes;
   Label* labels = arguments.voxels.labels + row.start + cell.x;
-  const Sample* source = static_cast<const Sample*>(arguments.voxels.samples) + row.start + cell.x;
 
   const uint4 own = *reinterpret_cast<const uint4*>(labels);
   Surroundings around;
   gather<Votes>(labels, row.steps, cell, own, around);
-  float samples[kCellVoxels];
-  Words4 random[kCellWords];
+  float prepared[kCellVoxels];
+  std::uint32_t spreads[kCellVoxels];
 #pragma unroll
-  for (unsigned word = 0; word < kCellWords; ++word) {
-    load_quad(source + 4 * word, &samples[4 * word]);
-    random[word] = site_words(rule, cell.x / 4 + word, row.y, row.z);
+  for (unsigned first = 0; first < kCellVoxels; first += 4) {
+    const Words4 random = site_words(rule, (cell.x + first) / 4, row.y, row.z);
+#pragma unroll
+    for (unsigned i = 0; i < 4; ++i) spreads[first + i] = spread_word(word_of(random, i), classes);
+    tables.data.prepare(arguments, row.start + cell.x + first, &around.labels[first + 1],
+                        &spreads[first], &prepared[first]);
   }
 
+  std::int32_t discord = 0;
   const auto update = [&](unsigned i) {
     const std::uint32_t current = around.labels[i + 1];
-    const std::uint32_t spread = spread_word(word_of(random[i / 4], i % 4), classes);
-    const std::uint32_t proposed = propose(spread, current, classes);
-    const float sample = clamp_to(arguments.voxels.window, samples[i]);
-    const Move move = votes.move(current, proposed);
-    const float room = slack(rule, spread, cost(move.from, sample), cost(move.to, sample));
-    if (accepts(rule, loyalty_of<Votes>(around, i, move.ballot, row), room)) {
+    const std::uint32_t proposed = propose(spreads[i], current, classes);
+    const Move move = tables.votes.move(current, proposed);
+    const std::int32_t loyalty = loyalty_of<Votes>(around, i, move.ballot, row);
+    if (accepts(rule, loyalty, slack(rule, spreads[i], Data::gain(move, prepared[i])))) {
       around.labels[i + 1] = proposed;
+      discord += loyalty;
     }
   };
 
@@ -239,15 +173,15 @@ __device__ std::uint32_t sweep_cell(const SweepArguments& arguments, const Votes
     words[word] = four[0] + (four[1] << 8) + (four[2] << 16) + (four[3] << 24);
     changed = __dp4a(__vsetne4(words[word], word_of(own, word)), kEachByte, changed);
   }
-  if (!cell.exists || changed == 0) return 0;
+  if (!cell.exists || changed == 0) return;
   *reinterpret_cast<uint4*>(labels) = make_uint4(words[0], words[1], words[2], words[3]);
-  return changed;
+  tally.add(changed, discord);
 }
 
-/// Updates a row, and returns how many of this lane's voxels changed. Every lane must call it.
-template <class Sample, class Votes>
-__device__ std::uint32_t sweep_row(const SweepArguments& arguments, const Votes& votes,
-                                   const Row& row) {
+/// Every lane must call it.
+template <class Data, class Votes>
+__device__ void sweep_row(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
+                          const Row& row, SweepTally& tally) {
   const std::uint32_t log2_lanes = arguments.log2_row_lanes;
   const std::uint32_t last_lane = (1U << log2_lanes) - 1;
   const std::uint32_t lane = threadIdx.x & last_lane;
@@ -255,50 +189,48 @@ __device__ std::uint32_t sweep_row(const SweepArguments& arguments, const Votes&
 
   // Right to left: a segment's last voxel is odd and must see the next segment's first one updated,
   // while that one is even and must see it unchanged.
-  std::uint32_t changed = 0;
   for (std::uint32_t segment = (last_cell >> log2_lanes) + 1; segment-- > 0;) {
     const std::uint32_t index = (segment << log2_lanes) + lane;
     const Cell cell{row.exists && index <= last_cell, index <= last_cell ? index * kCellVoxels : 0,
                     index == 0 ? Beyond::nothing : (lane == 0 ? Beyond::segment : Beyond::lane),
                     index >= last_cell ? Beyond::nothing
                                        : (lane == last_lane ? Beyond::segment : Beyond::lane)};
-    changed += sweep_cell<Sample>(arguments, votes, row, cell);
+    sweep_cell(arguments, tables, row, cell, tally);
     __syncwarp();
   }
-  return changed;
 }
 
 /// Four blocks to a multiprocessor leave a thread 128 registers, which hold a cell without spills.
-template <class Sample, class Votes>
+template <class Data, class Votes>
 __global__ void __launch_bounds__(kBlockThreads, 4)
     sweep_rows(const __grid_constant__ SweepArguments arguments) {
-  __shared__ Votes votes;
-  votes.load(arguments.classes);
+  __shared__ Tables<Data, Votes> tables;
+  tables.data.load(arguments.terms);
+  tables.votes.load(arguments.classes);
   await_previous_kernel();
   const std::uint32_t log2_lanes = arguments.log2_row_lanes;
-  std::uint32_t changed = 0;
+  SweepTally tally;
   for (std::uint32_t first = blockIdx.x * kBlockThreads; first >> log2_lanes < arguments.rows;
        first += gridDim.x * kBlockThreads) {
     const Row row = find_row(arguments, (first + threadIdx.x) >> log2_lanes);
-    changed += sweep_row<Sample>(arguments, votes, row);
+    sweep_row(arguments, tables, row, tally);
   }
-  changed = warp_sum(changed);
-  if (threadIdx.x % kWarpLanes == 0 && changed != 0) {
-    atomicAdd(&arguments.counters[kTotalCounter], Counter{changed});
-  }
+  tally.flush(arguments.counters);
 }
 
-template <class Votes>
-Kernel<SweepArguments> sweep_with(SampleType type) {
-  return by_sample_type("a Metropolis sweep", type, sweep_rows<std::uint16_t, Votes>,
-                        sweep_rows<float, Votes>);
+template <class Data>
+Kernel<SweepArguments> sweep_with(unsigned classes) {
+  const auto entry = classes <= NibbleVotes::kMostClasses ? sweep_rows<Data, NibbleVotes>
+                                                          : sweep_rows<Data, ByteVotes>;
+  return {"a sweep", reinterpret_cast<const void*>(entry)};
 }
 
 }  // namespace
 
-Kernel<SweepArguments> sweep_kernel(SampleType type, unsigned classes) {
-  return classes <= NibbleVotes::kMostClasses ? sweep_with<NibbleVotes>(type)
-                                              : sweep_with<ByteVotes>(type);
+Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms) {
+  if (terms.channels > 1) return sweep_with<FewChannels>(terms.classes);
+  return type == SampleType::code ? sweep_with<OneChannel<std::uint16_t>>(terms.classes)
+                                  : sweep_with<OneChannel<float>>(terms.classes);
 }
 
 }  // namespace voxseg::cuda

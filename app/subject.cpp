@@ -1,0 +1,142 @@
+#include "app/subject.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/io/channel_stack.hpp"
+#include "core/math/channels.hpp"
+
+namespace voxseg::app {
+
+io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context) {
+  std::vector<std::string> warnings = input.header.warnings;
+  io::StoredVoxels stored = input.read(warnings);
+  for (const std::string& warning : warnings) context.log.warn("the {}: {}", role, warning);
+  return stored;
+}
+
+io::StoredVoxels Subject::Part::read(Context& context) const {
+  return concerning(path, [&] { return read_logged(input, role, context); });
+}
+
+Subject::Subject(const SubjectRequest& request) {
+  const std::size_t count = request.inputs.size();
+  if (request.series.size() > 1 && request.series.size() != count) {
+    throw Error(Fault::usage, "--series",
+                fmt::format("it is given {} times", request.series.size()),
+                "Give it once, or once for each input");
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    io::Selection selection = request.selection;
+    if (!request.series.empty()) selection.series = request.series[i % request.series.size()];
+    inputs_.push_back(
+        open(request.inputs[i], count == 1 ? "input" : fmt::format("input {}", i + 1), selection));
+    channels_ += inputs_.back().input.channels;
+    if (channels_ > kMaxChannels) {
+      throw input_error(
+          fmt::format("it brings the channels to {}, and the limit is {}", channels_, kMaxChannels),
+          "Choose among the channels, or reduce them first")
+          .about(request.inputs[i]);
+    }
+  }
+  io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices};
+  if (request.mask == kNonzeroMask) {
+    zeros_ = io::Zeros::exclude;
+  } else if (request.mask) {
+    mask_ = open_overlay(*request.mask, "mask", overlay);
+  }
+  overlay.palette = io::Palette::indices;
+  if (request.init) init_ = open_overlay(*request.init, "label volume", overlay);
+}
+
+Subject::Part Subject::open(const io::Path& path, const std::string& role,
+                            const io::Selection& selection) {
+  io::Input input = io::open_input(path, selection);
+  files_.insert(files_.end(), input.files.begin(), input.files.end());
+  return concerning(path, [&] {
+    // Painting programs save a mask as RGB.
+    const bool is_painted =
+        role == "mask" && !input.header.geometry.is_placed && input.channels == 3;
+    if (selection.is_inspection &&
+        (!input.read || input.header.volumes > 1 || (input.channels > 1 && !is_painted))) {
+      throw input_error("it holds several volumes or channels, and a " + role + " is one",
+                        "Save the one that is meant as a file of its own");
+    }
+    const io::Alignment alignment(inputs_.empty() ? input.header.geometry : geometry(),
+                                  input.header.geometry, role);
+    return Part{path, role, std::move(input), alignment};
+  });
+}
+
+Subject::Part Subject::open_overlay(const io::Path& path, const std::string& role,
+                                    io::Selection selection) {
+  selection.is_inspection = true;
+  return open(path, role, selection);
+}
+
+io::LoadedImage Subject::load(Context& context) const {
+  const Grid& grid = geometry().grid;
+  io::LoadedImage loaded = concerning(inputs_.front().path, [&] {
+    io::ChannelStack stack(grid, channels_, zeros_);
+    for (const Part& part : inputs_) {
+      const io::StoredVoxels stored = part.read(context);
+      for (const io::Channel& channel : stored.channels) stack.add(channel, part.alignment);
+    }
+    return stack.finish();
+  });
+  if (mask_) concerning(mask_->path, [&] { apply_mask(loaded.image, context); });
+
+  const io::Header& header = inputs_.front().input.header;
+  const Vector3 spacing = grid.spacing();
+  context.log.info("read {} {}, {} voxels of {:.4g} x {:.4g} x {:.4g} mm{}", header.format,
+                   name_of(header.type), to_string(grid.extent), spacing[0], spacing[1], spacing[2],
+                   channels_ > 1 ? fmt::format(", {} channels", channels_) : "");
+  if (loaded.no_data_voxels > 0)
+    context.log.info("{} voxels hold no data, and get label 0", loaded.no_data_voxels);
+  return loaded;
+}
+
+void Subject::apply_mask(Image& image, Context& context) const {
+  const io::StoredVoxels stored = mask_->read(context);
+  const io::Geometry& own = mask_->input.header.geometry;
+  io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
+  for (const io::Channel& channel : stored.channels) stack.add(channel, {own, own, mask_->role});
+  const Buffer<Label> inside = stack.finish().image.labels;
+  if (std::ranges::count(inside, kOutside) == std::ssize(inside)) {
+    throw input_error("the mask is empty: no voxel is other than 0",
+                      "Check that it is the right file");
+  }
+  mask_->alignment.for_voxels([&](std::size_t to, std::size_t from) {
+    if (inside[from] == kOutside) image.labels[to] = kOutside;
+  });
+}
+
+Buffer<std::uint16_t> Subject::load_init(Context& context) const {
+  const Part& init = init_.value();
+  const Image given = io::to_image(init.read(context).channels.front(),
+                                   init.input.header.geometry.grid, io::Zeros::keep)
+                          .image;
+  Buffer<std::uint16_t> labels(given.labels.size());
+  std::atomic<bool> is_labels = true;
+  given.with_channel(0, [&](auto samples) {
+    init.alignment.for_voxels([&](std::size_t to, std::size_t from) {
+      const double value =
+          given.labels[from] == kOutside ? 0 : given.calibrations.front().value(samples[from]);
+      // Some writers scale labels to fill an integer type, which leaves them a little off.
+      const bool is_label =
+          value > -0.5 && value < 65535.5 && std::abs(value - std::rint(value)) < 0.05;
+      labels[to] = is_label ? static_cast<std::uint16_t>(std::rint(value)) : 0;
+      if (!is_label) is_labels = false;
+    });
+  });
+  if (!is_labels) {
+    throw input_error("its values are not all whole numbers from 0 to 65535",
+                      "Give --init a label volume")
+        .about(init.path);
+  }
+  return labels;
+}
+
+}  // namespace voxseg::app

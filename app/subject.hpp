@@ -1,0 +1,72 @@
+// The files that a command labels: one subject's channels, and its mask.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/context.hpp"
+#include "core/io/alignment.hpp"
+#include "core/io/input.hpp"
+
+namespace voxseg::app {
+
+/// In place of a file, for `--mask`.
+constexpr std::string_view kNonzeroMask = "nonzero";
+
+struct SubjectRequest {
+  std::vector<io::Path> inputs;
+  /// None, one for all inputs, or one for each.
+  std::vector<std::string> series;
+  io::Selection selection;
+  std::optional<io::Path> mask;
+  /// Labels to start from.
+  std::optional<io::Path> init;
+};
+
+/// Reads an input's voxels, and logs its warnings. `role` names it there, as in "mask": a path may
+/// hold a patient's name.
+io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context);
+
+class Subject {
+ public:
+  /// Checks all that can be checked without reading a voxel.
+  explicit Subject(const SubjectRequest& request);
+
+  /// The first input's.
+  [[nodiscard]] const io::Geometry& geometry() const {
+    return inputs_.front().input.header.geometry;
+  }
+  [[nodiscard]] std::size_t channels() const { return channels_; }
+  [[nodiscard]] const std::vector<io::Path>& files() const { return files_; }
+
+  /// What the mask leaves out is outside.
+  io::LoadedImage load(Context& context) const;
+
+  /// The labels to start from, in the image's order. They must have been asked for.
+  Buffer<std::uint16_t> load_init(Context& context) const;
+
+ private:
+  /// An input on the first one's grid.
+  struct Part {
+    io::Path path;
+    std::string role;
+    io::Input input;
+    io::Alignment alignment;
+
+    [[nodiscard]] io::StoredVoxels read(Context& context) const;
+  };
+
+  Part open(const io::Path& path, const std::string& role, const io::Selection& selection);
+  Part open_overlay(const io::Path& path, const std::string& role, io::Selection selection);
+  void apply_mask(Image& image, Context& context) const;
+
+  std::vector<io::Path> files_;
+  std::vector<Part> inputs_;
+  std::optional<Part> mask_;
+  std::optional<Part> init_;
+  std::size_t channels_ = 0;
+  io::Zeros zeros_ = io::Zeros::keep;
+};
+
+}  // namespace voxseg::app

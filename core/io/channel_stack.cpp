@@ -1,0 +1,61 @@
+#include "core/io/channel_stack.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/io/claims.hpp"
+
+namespace voxseg::io {
+namespace {
+
+constexpr Label kWanted = 1;
+constexpr Label kNoData = 2;
+
+}  // namespace
+
+ChannelStack::ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros)
+    : channels_(channels), zeros_(zeros), stack_{{grid, {}, {}, {}}, 0, NAN, NAN} {
+  if (channels == 1) return;
+  require_memory(grid.extent, 0, (channels + 1) * sizeof(float));
+  stack_.image.samples = Buffer<float>(grid.extent.voxels() * channels);
+  stack_.image.labels = Buffer<Label>(grid.extent.voxels());
+  std::ranges::fill(stack_.image.labels, zeros == Zeros::keep ? kWanted : 0);
+}
+
+void ChannelStack::add(const Channel& channel, const Alignment& alignment) {
+  Image& image = stack_.image;
+  if (channels_ == 1) {
+    stack_ = to_image(channel, image.grid, zeros_);
+    return;
+  }
+  Label* flags = image.labels.data();
+  if (zeros_ == Zeros::exclude) {
+    const Buffer<Label> nonzero = to_image(channel, image.grid, Zeros::exclude).image.labels;
+    alignment.for_voxels([&](std::size_t to, std::size_t from) {
+      if (nonzero[from] != kOutside) flags[to] |= kWanted;
+    });
+  }
+  const LoadedImage loaded = to_image(channel, image.grid, Zeros::keep);
+  float* plane = &std::get<Buffer<float>>(image.samples)[image.channels() * image.labels.size()];
+  loaded.image.with_channel(0, [&](auto samples) {
+    alignment.for_voxels([&](std::size_t to, std::size_t from) {
+      plane[to] = samples[from];
+      if (loaded.image.labels[from] == kOutside) flags[to] |= kNoData;
+    });
+  });
+  image.calibrations.push_back(loaded.image.calibrations.front());
+  stack_.lowest = std::fmin(stack_.lowest, loaded.lowest);
+  stack_.highest = std::fmax(stack_.highest, loaded.highest);
+}
+
+LoadedImage ChannelStack::finish() {
+  if (channels_ > 1) {
+    for (Label& label : stack_.image.labels) {
+      stack_.no_data_voxels += (label & kNoData) != 0 ? 1 : 0;
+      label = label == kWanted ? 1 : kOutside;
+    }
+  }
+  return std::move(stack_);
+}
+
+}  // namespace voxseg::io

@@ -1,0 +1,34 @@
+// How a volume is cut up when a GPU cannot hold all of it.
+#pragma once
+
+#include <vector>
+
+#include "core/grid.hpp"
+#include "core/parallel.hpp"
+
+namespace voxseg {
+
+/// Whole rows of a volume.
+struct Box {
+  Range y;
+  Range z;
+
+  [[nodiscard]] std::size_t rows() const { return y.size() * z.size(); }
+};
+
+inline Box whole(const Extent& extent) {
+  return {{0, extent.y}, {0, extent.z}};
+}
+
+/// The box and the rows next to it.
+Box with_halo(const Box& box, const Extent& extent);
+
+/// Boxes that cover the volume, each with at most `most_rows` rows with its halo. They are whole
+/// slices if those fit. None if nothing does.
+std::vector<Box> cut_into_slabs(const Extent& extent, std::size_t most_rows);
+
+/// The row colours that a sweep may update in one visit to a slab: those whose rows have no
+/// neighbour in another slab that they also change.
+std::vector<Range> colour_phases(const std::vector<Box>& slabs, const Extent& extent);
+
+}  // namespace voxseg

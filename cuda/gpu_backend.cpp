@@ -1,0 +1,187 @@
+#include "cuda/gpu_backend.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "core/schedule/row_colour.hpp"
+#include "cuda/counters.hpp"
+#include "cuda/device_volume.hpp"
+
+namespace voxseg::cuda {
+namespace {
+
+/// Keeps a sweep's thread numbers within 32 bits.
+constexpr std::size_t kMaxRowsPerLaunch = std::size_t{1} << 26;
+
+std::uint32_t narrow(std::size_t value) {
+  return static_cast<std::uint32_t>(value);
+}
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(Launcher& launcher, Launcher& copier, Allowance& allowance, const Voxels& voxels)
+      : launcher_(launcher), counters_(launcher), volume_(launcher, copier, allowance, voxels) {}
+
+  Moments nearest_moments(const TermTable& terms) override {
+    return run_tiles(TilePass::nearest_moments, terms);
+  }
+  Moments mixture_moments(const TermTable& terms) override {
+    return run_tiles(TilePass::mixture_moments, terms);
+  }
+  Moments label_moments(const TermTable& terms) override {
+    return run_tiles(TilePass::label_moments, terms);
+  }
+  void assign(const TermTable& terms) override { run_tiles(TilePass::assign, terms); }
+  SweepResult sweep(const TermTable& terms, const SweepRule& rule) override;
+  void collect_labels() override { volume_.collect_labels(); }
+
+ private:
+  /// What has been learnt about one kind of work, on this volume.
+  struct Plan {
+    Planner planner;
+    std::size_t resident_blocks;
+  };
+
+  /// `variant` tells apart the kinds of work that one kernel does. The first chunk gives every
+  /// multiprocessor a block.
+  template <class Arguments, class Variant>
+  Plan& plan_for(Kernel<Arguments> kernel, Variant variant, const TermTable& terms,
+                 std::size_t least_units) {
+    const std::tuple key{kernel.entry, static_cast<int>(variant), terms.classes, terms.is_full};
+    if (!plans_.contains(key)) {
+      plans_.emplace(key, Plan{launcher_.planner(least_units),
+                               launcher_.resident_blocks(kernel.entry, kernel.shared_bytes)});
+    }
+    return plans_.at(key);
+  }
+
+  void set_classes(const TermTable& terms, bool in_memory, PassArguments& arguments);
+  Moments run_tiles(TilePass pass, const TermTable& terms);
+  void sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const HeldSlab& slab, Range colours,
+                  SweepArguments& arguments);
+
+  Launcher& launcher_;
+  Counters counters_;
+  DeviceVolume volume_;
+  DeviceMemory<float> terms_;
+  std::size_t terms_room_ = 0;
+  std::map<std::tuple<const void*, int, std::uint32_t, bool>, Plan> plans_;
+};
+
+void GpuBackend::set_classes(const TermTable& terms, bool in_memory, PassArguments& arguments) {
+  arguments.terms = terms;
+  arguments.terms.values = nullptr;
+  arguments.classes.count = terms.classes;
+  if (!in_memory) {
+    for (std::uint32_t k = 0; k < terms.classes; ++k) arguments.classes.terms[k] = terms.single(k);
+    return;
+  }
+  const auto count = static_cast<std::size_t>(terms.metric() + terms.channels - terms.values);
+  if (count > terms_room_) {
+    terms_ = launcher_.allocate<float>(count);
+    terms_room_ = count;
+  }
+  launcher_.copy(terms_.get(), terms.values, count * sizeof(float));
+  arguments.terms.values = terms_.get();
+}
+
+Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
+  const bool is_single = terms.channels == 1;
+  const auto kernel = !is_single ? channels_kernel(terms)
+                      : pass == TilePass::mixture_moments
+                          ? mixture_kernel(volume_.sample_type(), terms.classes)
+                          : hard_kernel(pass, volume_.sample_type(), terms.classes);
+  const std::size_t block_voxels = is_single ? kBlockWarps * kTileVoxels : kBlockThreads;
+  Plan& plan =
+      plan_for(kernel, pass, terms, launcher_.multiprocessors() * block_voxels / kTileVoxels);
+  Moments moments(terms);
+  TileArguments arguments{};
+  arguments.pass = pass;
+  arguments.counters = counters_.begin(moments.sums.size());
+  set_classes(terms, !is_single, arguments);
+
+  using Use = DeviceVolume::Use;
+  volume_.for_slabs(pass == TilePass::assign ? Use::relabel : Use::read, [&](const HeldSlab& slab) {
+    arguments.voxels = slab.voxels;
+    launcher_.run(kernel.name, plan.planner, slab.tiles, [&](Launcher::Queue& queue, Range tiles) {
+      arguments.first_tile = tiles.begin;
+      arguments.end_tile = tiles.end;
+      queue.launch(
+          kernel,
+          std::min(divide_up(tiles.size() * kTileVoxels, block_voxels), plan.resident_blocks),
+          arguments);
+      if (tiles.end == slab.tiles) counters_.fetch(queue);
+    });
+  });
+  moments.cost = counters_.take(kTotalCounter);
+  for (std::size_t i = 0; i < moments.sums.size(); ++i)
+    moments.sums[i] = counters_.take(kFirstSumCounter + i);
+  return moments;
+}
+
+void GpuBackend::sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const HeldSlab& slab,
+                            Range colours, SweepArguments& arguments) {
+  arguments.voxels = slab.voxels;
+  arguments.height = narrow(slab.held.y.size());
+  arguments.depth = narrow(slab.held.z.size());
+  arguments.slab_y = narrow(slab.held.y.begin);
+  arguments.slab_z = narrow(slab.held.z.begin);
+  std::vector<RowColour> colour_rows;
+  std::size_t units = 0;
+  for (std::size_t colour = colours.begin; colour < colours.end; ++colour) {
+    units += colour_rows.emplace_back(slab.own, static_cast<int>(colour)).count();
+  }
+  // The rows are numbered colour by colour, so a chunk may span colours: a launch for each.
+  launcher_.run(kernel.name, plan.planner, units, [&](Launcher::Queue& queue, Range chunk) {
+    std::size_t start = 0;
+    for (const RowColour& rows : colour_rows) {
+      const std::size_t end = std::min(chunk.end, start + rows.count());
+      for (std::size_t row = std::max(chunk.begin, start); row < end; row += kMaxRowsPerLaunch) {
+        arguments.first_y = narrow(rows.y(0) - slab.held.y.begin);
+        arguments.first_z = narrow(rows.z(row - start) - slab.held.z.begin);
+        arguments.skipped_rows = narrow((row - start) % rows.per_slice());
+        arguments.rows_per_slice = narrow(rows.per_slice());
+        arguments.rows = narrow(std::min(end - row, kMaxRowsPerLaunch));
+        const std::size_t blocks =
+            divide_up(arguments.rows, kBlockThreads >> arguments.log2_row_lanes);
+        queue.launch(kernel, std::min(blocks, plan.resident_blocks), arguments);
+      }
+      start += rows.count();
+    }
+    if (chunk.end == units) counters_.fetch(queue);
+  });
+}
+
+SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
+  const bool is_fast = proposes(rule.optimizer) && terms.channels <= kMostFastChannels;
+  const auto kernel =
+      (is_fast ? fast_sweep_kernel : general_sweep_kernel)(volume_.sample_type(), terms);
+  const std::size_t cells = volume_.pitch() / kCellVoxels;
+  const std::size_t row_lanes =
+      is_fast ? std::min<std::size_t>(std::bit_ceil(cells), kWarpLanes) : kWarpLanes;
+  Plan& plan = plan_for(kernel, rule.optimizer, terms,
+                        launcher_.multiprocessors() * kBlockThreads / row_lanes);
+
+  SweepArguments arguments{};
+  arguments.counters = counters_.begin(1);
+  set_classes(terms, !is_fast || terms.channels > 1, arguments);
+  arguments.pitch = narrow(volume_.pitch());
+  arguments.log2_row_lanes = static_cast<std::uint32_t>(std::countr_zero(row_lanes));
+  arguments.rule = rule;
+  for (const Range colours : colour_phases(volume_.slabs(), volume_.extent())) {
+    volume_.for_slabs(DeviceVolume::Use::sweep, [&](const HeldSlab& slab) {
+      sweep_slab(kernel, plan, slab, colours, arguments);
+    });
+  }
+  return {counters_.take(kTotalCounter), counters_.take(kDiscordCounter)};
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(Launcher& launcher, Launcher& copier, Allowance& allowance,
+                                      const Voxels& voxels) {
+  return std::make_unique<GpuBackend>(launcher, copier, allowance, voxels);
+}
+
+}  // namespace voxseg::cuda

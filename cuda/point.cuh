@@ -1,0 +1,47 @@
+// For the kernels in which a thread takes one voxel, with all its channels.
+#pragma once
+
+#include "cuda/warp.cuh"
+
+namespace voxseg::cuda {
+
+/// Clamps the samples to their windows. Returns whether that changed none.
+template <class Sample, unsigned kRoom>
+__device__ bool load_point(const PassArguments& arguments, std::uint64_t voxel, Point<kRoom>& x) {
+  const DeviceVoxels& voxels = arguments.voxels;
+  bool within = true;
+  x.for_first(arguments.terms.channels, [&](unsigned i) {
+    const float sample =
+        __ldg(static_cast<const Sample*>(voxels.samples) + i * voxels.plane + voxel);
+    x.at[i] = clamp_to(voxels.windows[i], sample);
+    within &= x.at[i] == sample;
+  });
+  return within;
+}
+
+/// A thread's score for each class, for passes that go through the classes several times. The first
+/// few stay in shared memory, and the rest are computed again.
+class ScoreCache {
+ public:
+  __device__ void keep(unsigned k, float score) {
+    if (has(k)) scores_[k][threadIdx.x] = score;
+  }
+  __device__ bool has(unsigned k) const { return k < kKept; }
+  __device__ float get(unsigned k) const { return scores_[k][threadIdx.x]; }
+
+ private:
+  static constexpr unsigned kKept = 32;
+  float scores_[kKept][kBlockThreads];
+};
+
+/// The first class with the least score.
+struct Cheapest {
+  float score = INFINITY;
+  std::uint32_t label = 1;
+
+  __device__ void offer(unsigned k, float offered) {
+    if (offered < score) *this = {offered, k + 1};
+  }
+};
+
+}  // namespace voxseg::cuda
