@@ -96,6 +96,9 @@ ClassTerms Mixture::kmeans_terms() const {
 
 ClassTerms Mixture::distance_terms() const {
   ClassTerms terms = kmeans_terms();
+  // Alone, a channel may have any factor, and beside a fill value its spread would square to 0.
+  if (model_.channels() == 1)
+    terms.metric()[0] = static_cast<float>(1 / survey_->channels[0].least_sd);
   for (std::size_t k = 0; k < model_.classes.size(); ++k) {
     *std::ranges::copy(terms.metric(), &terms.of_class(k)[model_.channels()]).out = 0;
   }

@@ -91,7 +91,7 @@ TEST_CASE("a huge fill value is a class, and blurs no other") {
 }
 
 TEST_CASE("a float background takes in the ripples that resampling has left on it") {
-  std::vector<double> values = slabs_of({{0, 0}, {0, 0}, {60, 8}, {60, 8}, {160, 8}, {160, 8}});
+  std::vector<double> values = slabs_of({{0, 0}, {0, 0}, {90, 8}, {90, 8}, {190, 8}, {190, 8}});
   for (std::size_t i = 0; i < 600; ++i) values[1800 + i] = std::pow(-0.27, 1 + i % 20);
   check_slabs(values, 3, Storage::floats);
 }
