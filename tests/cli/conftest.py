@@ -38,10 +38,13 @@ class Voxseg:
         assert done.returncode == code, done.stderr
         return done
 
-    def segment(self, source, *words):
+    def segment(self, source, *words, command="segment"):
         """The report, with the log under "log"."""
-        done = self.run("segment", source, "-o", self.output, "--report", "report.json", *words)
+        done = self.run(command, source, "-o", self.output, "--report", "report.json", *words)
         return json.loads(Path("report.json").read_text()) | {"log": done.stderr}
+
+    def classify(self, source, model, *words):
+        return self.segment(source, "--model", model, *words, command="classify")
 
     def reads(self, source, scene, *words, tolerance=0.02):
         """Checks the labels, their place and the class table against the scene."""
@@ -54,12 +57,17 @@ class Voxseg:
         voxel_ml = abs(np.linalg.det(scene.affine)) / 1000
         for row in report["classes"]:
             values = scene.values[scene.labels == row["label"]].astype(float)
-            scale = np.ptp(values) or 1
-            assert row["voxels"] == values.size
-            assert row["volume_ml"] == pytest.approx(values.size * voxel_ml, rel=tolerance)
-            assert (row["mean"][0] - values.mean()) / scale == pytest.approx(0, abs=1e-3)
-            assert row["sd"][0] / scale == pytest.approx((values / scale).std(), abs=1e-3)
+            assert row["voxels"] == len(values)
+            assert row["volume_ml"] == pytest.approx(len(values) * voxel_ml, rel=tolerance)
+            channels = values.reshape(len(values), -1).T
+            for mean, sd, channel in zip(row["mean"], row["sd"], channels, strict=True):
+                scale = np.ptp(channel) or 1
+                assert (mean - channel.mean()) / scale == pytest.approx(0, abs=1e-3)
+                assert sd / scale == pytest.approx((channel / scale).std(), abs=1e-3)
         return report
+
+    def labels(self):
+        return np.asarray(nib.load(self.output).dataobj)
 
     def refuses(self, source, *says, words=(), code=3):
         """Checks that the message has a subject, a cause and a remedy, and that nothing is left."""

@@ -76,3 +76,25 @@ def write(path, data):
 
 def cut(path, keep):
     return write(path, path.read_bytes()[:keep])
+
+
+def channels_of(scene, count, seed=1):
+    """The scene's own values first, then other contrasts, along a further axis."""
+    random = np.random.default_rng(seed)
+    others = [
+        random.permutation([30, 60, 90])[scene.labels - 1]
+        + random.integers(-4, 5, scene.labels.shape)
+        for _ in range(count - 1)
+    ]
+    return scene.but(values=np.stack([scene.values, *others], -1).astype(np.int16))
+
+
+def blobs(classes, channels, spread, shape=SHAPE, seed=1):
+    """Correlated Gaussians whose means are `spread` apart, with labels that lie anywhere."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(0, classes, shape)
+    means = spread * random.standard_normal((classes, channels))
+    means = means[np.argsort(means[:, 0])]
+    shapes = np.eye(channels) + random.standard_normal((classes, channels, channels)) / channels
+    noise = np.einsum("...ij,...j", shapes[labels], random.standard_normal((*shape, channels)))
+    return Scene(means[labels] + noise, labels + 1, oblique_affine())

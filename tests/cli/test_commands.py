@@ -49,6 +49,30 @@ def test_report(voxseg, scene, last, stages):
     assert "too small to repay" in report["log"]
 
 
+@pytest.mark.parametrize("optimizer", ["metropolis", "mmd", "gibbs", "icm", "mean-field"])
+@pytest.mark.parametrize("neighbors", [6, 18, 26])
+def test_every_optimiser_cleans_up_with_its_defaults(voxseg, optimizer, neighbors):
+    voxseg.run("phantom", "-o", V, "--truth", "truth.nii", "--size", "64x64x40", "--noise", 35)
+    truth = nib.load("truth.nii").get_fdata()
+    voxseg.segment(V, "--stop-after", "em")
+    wrong_before = np.mean(voxseg.labels() != truth)
+    report = voxseg.segment(V, "--optimizer", optimizer, "--neighbors", neighbors)
+    assert np.mean(voxseg.labels() != truth) < wrong_before / 2
+    field, sweeps = report["stages"][-2], report["sweeps"]
+    assert (field["stopped"], field["iterations"]) == ("converged", len(sweeps))
+    assert sweeps[-1]["energy"] < sweeps[0]["energy"]
+    assert 0 <= sweeps[-1]["changed"] < sweeps[0]["changed"] < 1
+
+
+def test_sweep_reports_the_share_that_it_changed(voxseg):
+    voxseg.run("phantom", "-o", V, "--size", "40x40x20", "--noise", 40)
+    voxseg.segment(V, "--sweeps", 2)
+    before = voxseg.labels()
+    report = voxseg.segment(V, "--sweeps", 3)
+    assert report["stages"][-2]["stopped"] == "cap"
+    assert report["sweeps"][2]["changed"] == pytest.approx(np.mean(voxseg.labels() != before))
+
+
 def test_class_table_is_all_that_stdout_gets(voxseg, scene):
     head, *rows = voxseg.run("segment", save(scene, V), "-o", "l.nii").stdout.splitlines()
     assert head.split() == ["label", "voxels", "volume_ml", "mean", "sd"]
@@ -95,6 +119,13 @@ def test_without_a_gpu(voxseg, monkeypatch):
         "--max-launch-ms 0",
         "--stop-after all",
         "--volume -1",
+        "--optimizer fast",
+        "--covariance round",
+        "--alpha 0",
+        "--max-device-memory lots",
+        "--channels --volume 0",
+        "--keep-model",
+        "--model m.json --init l.nii",
         "--unknown",
     ],
 )

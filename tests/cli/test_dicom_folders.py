@@ -1,6 +1,7 @@
 """Finding the slices of one volume among many files, and placing them."""
 
 import gzip
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
-from dicom_files import PATIENT_ID, dataset, slices_of, store, store_all
-from scene import cut, make_scene, write
+from dicom_files import PATIENT_ID, dataset, enhanced_of, slices_of, store, store_all
+from scene import channels_of, cut, make_scene, write
 
 SCAN = Path("scan")
 SAGITTAL = np.array([[0, 0, 2.5, 3], [-0.9, 0, 0, 4], [0, -1.1, 0, 5], [0, 0, 0, 1]])
@@ -70,6 +71,7 @@ def test_stray_files_and_links(voxseg, scene):
     write(SCAN / "003.dcm", gzip.compress((SCAN / "003.dcm").read_bytes()))
     voxseg.reads(SCAN, scene)
     voxseg.reads(SCAN / "DICOMDIR", scene)
+    voxseg.reads((SCAN / "DICOMDIR").rename(SCAN / "dicomdir"), scene)
     for path in SCAN.glob("0*.dcm"):
         path.unlink()
     voxseg.refuses(SCAN, SCAN, "no DICOM image")
@@ -79,6 +81,12 @@ def test_stray_files_and_links(voxseg, scene):
 def test_lost_end_slice(voxseg, scene, content):
     store_all(slices_of(scene), pattern="IM{}")
     voxseg.refuses(write(SCAN / "IM11", content).parent, "IM11", "named like a slice")
+
+
+def test_lost_slice_among_hashed_names(voxseg, scene):
+    for index, data in enumerate(slices_of(scene)):
+        last = store(data, SCAN / hashlib.sha256(bytes([index])).hexdigest())
+    voxseg.refuses(write(last, b"").parent, last.name, "named like a slice")
 
 
 def test_repeated_files(voxseg, scene):
@@ -119,7 +127,11 @@ def test_series_that_share_a_number_or_a_uid(voxseg, scene):
 
 
 @pytest.mark.parametrize(
-    "tag", ["EchoTime", "EchoNumbers", "TemporalPositionIdentifier", "AcquisitionNumber"]
+    "tag",
+    [
+        *("EchoTime", "EchoNumbers", "InversionTime"),
+        *("TemporalPositionIdentifier", "AcquisitionNumber", "FrameReferenceTime"),
+    ],
 )
 def test_echoes_and_time_points(voxseg, scene, tag):
     second = make_scene(2)
@@ -130,6 +142,47 @@ def test_echoes_and_time_points(voxseg, scene, tag):
     (SCAN / "005.dcm").unlink()
     voxseg.reads(SCAN, scene, "--volume", 0)
     voxseg.refuses(SCAN, "missing", words=["--volume", 1])
+
+
+def test_time_points_told_apart_by_the_clock_alone(voxseg, scene):
+    second = make_scene(2)
+    late = slices_of(second, AcquisitionDate="20200102", AcquisitionTime="000100")
+    store_all(late + slices_of(scene, AcquisitionDate="20200101", AcquisitionTime="235900"))
+    voxseg.reads(SCAN, second, "--volume", 1)
+    store_all(slices_of(second) + slices_of(scene))
+    voxseg.refuses(SCAN, "nothing in them says which volume", words=["--volume", 0])
+
+
+def test_echoes_and_series_as_channels(voxseg, scene):
+    pair = channels_of(scene, 2)
+    first, second = (pair.but(values=pair.values[..., i]) for i in range(2))
+    store_all(slices_of(second, EchoTime=80) + slices_of(first, EchoTime=10))
+    voxseg.reads(SCAN, pair, "--channels")
+    store_all(slices_of(second, 4) + slices_of(first, 7))
+    voxseg.reads(SCAN, pair, SCAN, "--series", 7, "--series", 4)
+
+
+def test_concatenation_is_read_whole(voxseg, scene):
+    parts = [enhanced_of(slices_of(scene)[first : first + 4]) for first in (0, 4, 8)]
+    for part in parts:
+        part.ConcatenationUID = "2.25.5"
+    assert "the whole series" in voxseg.reads(store_all(parts) / "001.dcm", scene)["log"]
+
+
+def test_named_slice_mentions_the_rest_of_its_scan(voxseg, scene):
+    store_all(slices_of(scene)[:6] + slices_of(scene, 2, SeriesNumber=1)[6:])
+    assert "passed over" in voxseg.reads(SCAN / "000.dcm", scene.cropped(np.s_[:, :, :6]))["log"]
+
+
+def test_unreadable_series_does_not_spoil_another(voxseg, scene):
+    store_all(slices_of(scene))
+    store_all(slices_of(scene, 2, ImageOrientationPatient=[0] * 6), pattern="flat{}")
+    for index, data in enumerate(slices_of(scene, 3)):
+        path = store(data, SCAN / f"private{index}")
+        write(path, path.read_bytes().replace(b"1.2.840.10008.1.2.1", b"1.2.840.99999.1.2.1"))
+    voxseg.reads(SCAN, scene, "--series", 1)
+    voxseg.refuses(SCAN, "impossible orientation", words=["--series", 2])
+    voxseg.refuses(SCAN, "1.2.840.99999.1.2.1", words=["--series", 3])
 
 
 @pytest.mark.parametrize("lost", [1, 5, 10])

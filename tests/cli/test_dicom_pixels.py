@@ -102,6 +102,13 @@ def test_slope_per_slice(voxseg, scene):
     voxseg.reads(store_all(with_slopes(scene)), scene)
 
 
+def test_slope_of_zero_gives_the_intercept(voxseg, scene):
+    slices = slices_of(scene)
+    slices[0].RescaleSlope, slices[0].RescaleIntercept = 0, 20
+    scene.values[:, :, 0], scene.labels[:, :, 0] = 20, 1
+    voxseg.reads(store_all(slices), scene)
+
+
 @pytest.mark.parametrize("limit", [None, -1990])
 def test_padding_is_no_data(voxseg, scene, limit):
     values = scene.values.copy()
@@ -187,7 +194,6 @@ def test_unknown_syntax(voxseg, scene):
         ({"BitsAllocated": 1, "BitsStored": 1}, "1 bits"),
         ({"Columns": 20}, "claims 800 bytes"),
         ({"Rows": 60000}, "cut short"),
-        ({"RescaleSlope": 0}, "slope"),
         ({"ImageOrientationPatient": [0] * 6}, "orientation"),
     ],
 )

@@ -43,7 +43,7 @@ def test_rounded_grid(voxseg, scene):
 def test_elsewhere(voxseg, scene, change):
     mask_of(scene.but(affine=scene.affine @ change)).to_filename(MASK)
     voxseg.refuses(
-        save(scene, V), MASK, "image: 24x20x12", "mask:  24x20x12", words=["--mask", MASK]
+        save(scene, V), MASK, "image: 24x20x12", "mask: 24x20x12", words=["--mask", MASK]
     )
 
 

@@ -52,6 +52,23 @@ def test_analyze_stays_unplaced(voxseg, scene):
     assert labels.header.get_zooms() == pytest.approx((0.9, 1.1, 2.5))
 
 
+@pytest.mark.parametrize("kind", [nib.AnalyzeImage, nib.Nifti1Pair])
+def test_unplaced_volume_lies_where_itk_shows_it(voxseg, scene, plain_itk, kind):
+    image = kind(scene.values, None)
+    image.header.set_zooms((0.9, 1.1, 2.5))
+    image.to_filename("v.img")
+    voxseg.run("segment", "v.hdr", "-o", "l.nrrd")
+    assert np.allclose(plain_itk("l.nrrd")[1], plain_itk("v.hdr", np.int16)[1], atol=1e-5)
+
+
+def test_spm_origin(voxseg, scene):
+    image = nib.Spm2AnalyzeImage(scene.values, None)
+    image.header.set_zooms((2, 3, 4))
+    image.header["origin"][:3] = 5, 7, 3
+    image.to_filename("v.img")
+    voxseg.reads("v.hdr", scene.but(affine=image.header.get_origin_affine()))
+
+
 @pytest.mark.parametrize("name", ["v.nii", "V.NII.GZ", "scan", "v.mha", "größe 脳 (1)/1.5%d {}.gz"])
 def test_content_decides_not_the_name(voxseg, scene, name):
     voxseg.reads(write(Path(name), gzip.compress(nifti_of(scene).to_bytes())), scene)
@@ -199,11 +216,6 @@ def test_volumes(voxseg):
         voxseg.reads(GZ, each, "--volume", index)
     voxseg.refuses(cut(GZ, -30), "cut short", words=["--volume", 0])
     voxseg.reads(save(scenes[0].but(values=scenes[0].values[..., None]), V), scenes[0])
-
-
-def test_channels_are_refused(voxseg, scene):
-    save(scene.but(values=np.stack([scene.values] * 2, -1)[:, :, :, None]), V)
-    voxseg.refuses(V, "2 channels")
 
 
 @pytest.mark.parametrize("index", [np.s_[:, :, 0], np.s_[:, :, :1]])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scene import LPS, cut, make_scene, write
+from scene import LPS, channels_of, cut, make_scene, write
 
 NRRD = Path("v.nrrd")
 MHA = Path("v.mha")
@@ -74,6 +74,8 @@ NRRD_KINDS = {
     "cm": lambda s: nrrd(s, LPS / 10, space_units='"cm" "cm" "cm"') + raw(s),
     "skips": lambda s: nrrd(s, line_skip=2, byte_skip=3) + b"a\nb\nxyz" + raw(s),
     "from the end": lambda s: nrrd(s, byte_skip=-1) + b"other" + raw(s),
+    "cm, spelt out": lambda s: nrrd(s, LPS / 10, space_units='"Centimeters" ' * 3) + raw(s),
+    "end of gzip": lambda s: nrrd(s, encoding="gz", byte_skip=-1) + gzip.compress(b"xy" + raw(s)),
     "skip in gzip": lambda s: nrrd(s, encoding="gz", byte_skip=3) + gzip.compress(b"xyz" + raw(s)),
 }
 META_KINDS = {
@@ -134,6 +136,25 @@ def test_a_file_for_each_slice(voxseg, scene, make):
     voxseg.reads(write(Path("header"), make(scene)), scene)
 
 
+def test_pattern_with_a_space(voxseg, scene):
+    for z in range(12):
+        write(Path(f"my slice {z}.raw"), scene.values[:, :, z].tobytes(order="F"))
+    voxseg.reads(write(MHA, meta(scene, "my slice %d.raw 0 11 1")), scene)
+
+
+def test_unknown_unit_is_mentioned(voxseg, scene):
+    write(NRRD, nrrd(scene, space_units='"ell" "ell" "ell"') + raw(scene))
+    assert "unit" in voxseg.reads(NRRD, scene)["log"]
+
+
+def test_vector_voxels(voxseg, scene):
+    three = channels_of(scene, 3)
+    stored = three.but(values=np.moveaxis(three.values, -1, 0))
+    kinds = {"dimension": 4, "directions": "none {}", "kinds": "vector domain domain domain"}
+    voxseg.reads(write(NRRD, nrrd(stored, **kinds) + raw(stored)), three)
+    voxseg.reads(write(MHA, meta(scene, ElementNumberOfChannels=3) + raw(stored)), three)
+
+
 @pytest.mark.parametrize(("axis", "directions"), [(0, "none {}"), (3, "{} none")])
 def test_nrrd_volumes(voxseg, scene, axis, directions):
     second = make_scene(2)
@@ -141,6 +162,10 @@ def test_nrrd_volumes(voxseg, scene, axis, directions):
     write(NRRD, nrrd(both, dimension=4, directions=directions) + raw(both))
     voxseg.refuses(NRRD, "2 volumes")
     voxseg.reads(NRRD, second, "--volume", 1)
+    pair = channels_of(scene, 2)
+    both = pair.but(values=np.moveaxis(pair.values, -1, axis))
+    write(NRRD, nrrd(both, dimension=4, directions=directions) + raw(both))
+    voxseg.reads(NRRD, pair, "--channels")
 
 
 def test_flat_and_unplaced(voxseg, scene):
