@@ -47,7 +47,7 @@ TEST_CASE("slabs do not change the bits", "[small]") {
   const auto cpu = cpu::open_cpu();
   for (const Optimizer optimizer : kAllOptimizers) {
     // Several slices, one slice, and parts of a slice.
-    for (const std::size_t memory : {150'000, 70'000, 30'000}) {
+    for (const std::size_t memory : {100'000, 55'000, 30'000}) {
       const auto gpu = cuda::open_gpu(0, {.max_memory_bytes = memory});
       check_same_passes(*gpu, *cpu, {{70, 23, 21}, 3, Storage::codes, 26, optimizer});
       CHECK(gpu->launch_record().slabs > 1);
