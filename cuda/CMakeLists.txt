@@ -34,6 +34,7 @@ add_library(voxseg_cuda STATIC
   survey.cpp
   channel_passes.cu
   fast_sweep.cu
+  few_channel_passes.cu
   general_sweep.cu
   hard_passes.cu
   lookup.cu

@@ -1,4 +1,4 @@
-// k-means, EM, class sums and labelling for several channels.
+// k-means, EM, class sums and labelling for many channels or many classes.
 //
 // A thread takes a voxel, and holds its channels in registers (up to 16) or local memory. It reads
 // 4 bytes a channel and a label; the classes come through the cache, the same for a whole warp. A

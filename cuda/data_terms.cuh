@@ -2,6 +2,7 @@
 // one float for each of four voxels before any is decided, and `gain` finishes from it.
 #pragma once
 
+#include "cuda/full_class.cuh"
 #include "cuda/neighbours.cuh"
 
 namespace voxseg::cuda {
@@ -25,25 +26,15 @@ struct OneChannel {
   }
 };
 
-/// The float is the gain itself. Every class is padded to four channels and a full W, with zeros,
-/// which change no bit. An instance lives in shared memory.
+/// The float is the gain itself. An instance lives in shared memory.
 class FewChannels {
  public:
   /// Every thread of the block must call it, and then synchronise.
   __device__ void load(const TermTable& terms) {
     for (unsigned label = threadIdx.x; label <= terms.classes; label += kBlockThreads) {
       Padded padded{};
-      padded.bias() = label == kOutside ? -INFINITY : terms.bias(label - 1);
-      const unsigned channels = label == kOutside ? 0 : terms.channels;
-      Four::for_first(channels, [&](unsigned i) {
-        padded.values[i] = terms.mean(label - 1)[i];
-        Four::for_first(i + 1, [&](unsigned j) {
-          if (terms.is_full || j == i) {
-            padded.values[kMostFastChannels + triangle(i) + j] =
-                terms.whitening(label - 1)[terms.is_full ? triangle(i) + j : i];
-          }
-        });
-      });
+      padded.own.bias() = -INFINITY;
+      if (label != kOutside) padded.own = {terms, label - 1};
       classes_[label] = padded;
     }
   }
@@ -74,18 +65,15 @@ class FewChannels {
  private:
   using Four = Point<kMostFastChannels>;
 
-  /// A TermTable of one class. Five quads long, so that neighbouring classes lie in other banks.
+  /// Five quads long, so that neighbouring classes lie in other banks.
   struct __align__(16) Padded {
-    float values[20];
-
-    __device__ float& bias() {
-      return values[kMostFastChannels + triangle(kMostFastChannels)];
-    }
+    FullClass<kMostFastChannels> own;
   };
+  static_assert(sizeof(Padded) == 5 * sizeof(float4));
 
   __device__ float cost_of(std::uint32_t label, const Four& x) const {
     const Padded padded = classes_[label];
-    return cost(TermTable{padded.values, 1, kMostFastChannels, true}, 0, x);
+    return cost(padded.own.table(), 0, x);
   }
 
   Padded classes_[kMaxClasses + 1];

@@ -18,6 +18,18 @@ std::uint32_t narrow(std::size_t value) {
   return static_cast<std::uint32_t>(value);
 }
 
+bool has_few_channels(const TermTable& terms) {
+  return terms.channels <= kMostFastChannels && terms.classes <= kMostFastClasses;
+}
+
+Kernel<TileArguments> kernel_for(TilePass pass, SampleType type, const TermTable& terms) {
+  if (terms.channels > 1) {
+    return has_few_channels(terms) ? few_channels_kernel(pass, terms) : channels_kernel(terms);
+  }
+  return pass == TilePass::mixture_moments ? mixture_kernel(type, terms.classes)
+                                           : hard_kernel(pass, type, terms.classes);
+}
+
 class GpuBackend final : public Backend {
  public:
   GpuBackend(Launcher& launcher, Launcher& copier, Allowance& allowance, const Voxels& voxels)
@@ -88,11 +100,9 @@ void GpuBackend::set_classes(const TermTable& terms, bool in_memory, PassArgumen
 
 Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
   const bool is_single = terms.channels == 1;
-  const auto kernel = !is_single ? channels_kernel(terms)
-                      : pass == TilePass::mixture_moments
-                          ? mixture_kernel(volume_.sample_type(), terms.classes)
-                          : hard_kernel(pass, volume_.sample_type(), terms.classes);
-  const std::size_t block_voxels = is_single ? kBlockWarps * kTileVoxels : kBlockThreads;
+  const auto kernel = kernel_for(pass, volume_.sample_type(), terms);
+  const std::size_t block_voxels =
+      is_single || has_few_channels(terms) ? kBlockWarps * kTileVoxels : kBlockThreads;
   Plan& plan =
       plan_for(kernel, pass, terms, launcher_.multiprocessors() * block_voxels / kTileVoxels);
   Moments moments(terms);

@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     sum_by_owner(const __grid_constant__ TileArguments arguments) {
   __shared__ TermsByLabel terms;
   terms.load(arguments.classes);
-  BlockSums sums(arguments.classes.count);
+  BlockSums sums(kSumsPerClass * arguments.classes.count);
   for_tiles<Sample>(arguments, [&](const LaneVoxels& lane) {
     std::uint32_t owners[kLaneVoxels];
     if constexpr (kOwner == Owner::nearest) {
@@ -70,15 +70,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     std::uint32_t chosen[kLaneVoxels];
     choose_least(
         lane, arguments.classes, [](ClassTerm term, float x) { return cost(term, x); }, chosen);
-#pragma unroll
-    for (unsigned quad = 0; quad < kLaneQuads; ++quad) {
-      std::uint32_t word = 0;
-#pragma unroll
-      for (unsigned i = 4 * quad; i < 4 * quad + 4; ++i) {
-        if (lane.label(i) != kOutside) word |= chosen[i] << i % 4 * 8;
-      }
-      *reinterpret_cast<std::uint32_t*>(arguments.voxels.labels + lane.start_of(quad)) = word;
-    }
+    lane.relabel(arguments.voxels.labels, chosen);
   });
 }
 

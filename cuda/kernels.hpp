@@ -21,6 +21,9 @@ constexpr unsigned kCellVoxels = 16;
 /// Padding is outside.
 constexpr unsigned kTileVoxels = 512;
 
+/// Up to so many channels, a thread keeps many voxels in its registers.
+constexpr unsigned kMostFastChannels = 4;
+
 /// A kernel whose one parameter is an `Arguments`.
 template <class Arguments>
 struct Kernel {
@@ -83,7 +86,11 @@ struct TileArguments : PassArguments {
 /// For one channel. They read `classes`.
 Kernel<TileArguments> hard_kernel(TilePass pass, SampleType type, unsigned classes);
 Kernel<TileArguments> mixture_kernel(SampleType type, unsigned classes);
-/// For several. It reads `terms`.
+/// For two channels to kMostFastChannels. Each warp keeps all sums in shared memory, which bounds
+/// the classes. It reads `terms`.
+constexpr unsigned kMostFastClasses = 64;
+Kernel<TileArguments> few_channels_kernel(TilePass pass, const TermTable& terms);
+/// For any other table. It reads `terms`.
 Kernel<TileArguments> channels_kernel(const TermTable& terms);
 
 /// Consecutive rows of one RowColour, in the coordinates of the slab that the GPU holds.
@@ -106,8 +113,7 @@ struct SweepArguments : PassArguments {
   SweepRule rule;
 };
 
-/// Metropolis and MMD for up to this many channels. For one it reads `classes`, else `terms`.
-constexpr unsigned kMostFastChannels = 4;
+/// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
 Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms);
 
 /// Any optimiser and any number of channels. It reads `terms`, and gives a row a whole warp.

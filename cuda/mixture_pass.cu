@@ -10,7 +10,7 @@ template <class Sample, unsigned kClasses>
 __global__ void __launch_bounds__(kBlockThreads)
     sum_small_mixture(const __grid_constant__ TileArguments arguments) {
   const ClassTerm* terms = arguments.classes.terms;
-  BlockSums sums(kClasses);
+  BlockSums sums(kSumsPerClass * kClasses);
   for_tiles<Sample>(arguments, [&](const LaneVoxels& lane) {
     PartialMoments partials[kClasses];
     std::uint32_t lane_cost = 0;
@@ -48,38 +48,34 @@ template <class Sample>
 __global__ void __launch_bounds__(kBlockThreads)
     sum_any_mixture(const __grid_constant__ TileArguments arguments) {
   const ClassTable& classes = arguments.classes;
-  BlockSums sums(classes.count);
+  BlockSums sums(kSumsPerClass * classes.count);
   for_tiles<Sample>(arguments, [&](const LaneVoxels& lane) {
     const auto for_classes = [&](const auto& visit) {
 #pragma unroll 1
       for (unsigned k = 0; k < classes.count; ++k) visit(k, classes.terms[k]);
     };
-    const auto for_voxels = [&](const auto& visit) {
-#pragma unroll
-      for (unsigned i = 0; i < kLaneVoxels; ++i) visit(i, lane.samples[i]);
-    };
+    const float(&x)[kLaneVoxels] = lane.samples;
     float least[kLaneVoxels];
-    for_voxels([&](unsigned i, float) { least[i] = INFINITY; });
+    for_voxels([&](unsigned i) { least[i] = INFINITY; });
     for_classes([&](unsigned, ClassTerm term) {
-      for_voxels([&](unsigned i, float x) { least[i] = at_most(cost(term, x), least[i]); });
+      for_voxels([&](unsigned i) { least[i] = at_most(cost(term, x[i]), least[i]); });
     });
     float total[kLaneVoxels] = {};
     for_classes([&](unsigned, ClassTerm term) {
-      for_voxels(
-          [&](unsigned i, float x) { total[i] += relative_density(cost(term, x), least[i]); });
+      for_voxels([&](unsigned i) { total[i] += relative_density(cost(term, x[i]), least[i]); });
     });
     float to_share[kLaneVoxels];
     std::uint32_t lane_cost = 0;
-    for_voxels([&](unsigned i, float) {
+    for_voxels([&](unsigned i) {
       to_share[i] = lane.counted[i] ? share_per_density(total[i]) : 0;
       lane_cost += lane.counted[i] ? mixture_cost(least[i], total[i]) : 0;
     });
     sums.add_total(lane_cost);
     for_classes([&](unsigned k, ClassTerm term) {
       PartialMoments partial;
-      for_voxels([&](unsigned i, float x) {
-        add_moments(partial, relative_density(cost(term, x), least[i]) * to_share[i],
-                    deviation(term, x));
+      for_voxels([&](unsigned i) {
+        add_moments(partial, relative_density(cost(term, x[i]), least[i]) * to_share[i],
+                    deviation(term, x[i]));
       });
       sums.add_class(k, partial);
     });

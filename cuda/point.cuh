@@ -34,14 +34,4 @@ class ScoreCache {
   float scores_[kKept][kBlockThreads];
 };
 
-/// The first class with the least score.
-struct Cheapest {
-  float score = INFINITY;
-  std::uint32_t label = 1;
-
-  __device__ void offer(unsigned k, float offered) {
-    if (offered < score) *this = {offered, k + 1};
-  }
-};
-
 }  // namespace voxseg::cuda

@@ -1,4 +1,4 @@
-// The layout of the passes over one channel in which a voxel does not look at its neighbours.
+// The layout of the passes over a few channels in which a voxel does not look at its neighbours.
 //
 // A warp takes a tile of 512 voxels and strides through the launch's tiles. A lane holds four quads
 // of the tile, 128 voxels apart, so that every load of the warp is contiguous.
@@ -12,7 +12,7 @@ constexpr unsigned kLaneVoxels = kTileVoxels / kWarpLanes;
 constexpr unsigned kLaneQuads = kLaneVoxels / 4;
 static_assert(kTileVoxels <= kMaxTermsIn32Bits);
 
-/// One lane's part of a tile.
+/// One lane's part of a tile, in the first channel.
 struct LaneVoxels {
   /// Clamped to the window.
   float samples[kLaneVoxels];
@@ -26,7 +26,26 @@ struct LaneVoxels {
     return first_voxel + quad * 4 * kWarpLanes;
   }
   __device__ std::uint32_t label(unsigned i) const { return byte_of(labels[i / 4], i % 4); }
+
+  /// Stores the chosen labels of the voxels that are inside.
+  __device__ void relabel(Label* volume, const std::uint32_t (&chosen)[kLaneVoxels]) const {
+#pragma unroll
+    for (unsigned quad = 0; quad < kLaneQuads; ++quad) {
+      std::uint32_t word = 0;
+#pragma unroll
+      for (unsigned i = 4 * quad; i < 4 * quad + 4; ++i) {
+        if (label(i) != kOutside) word |= chosen[i] << i % 4 * 8;
+      }
+      *reinterpret_cast<std::uint32_t*>(volume + start_of(quad)) = word;
+    }
+  }
 };
+
+template <class Visit>
+__device__ void for_voxels(const Visit& visit) {
+#pragma unroll
+  for (unsigned i = 0; i < kLaneVoxels; ++i) visit(i);
+}
 
 /// Calls `visit(LaneVoxels&)` in every lane, for each of the warp's tiles that has a voxel inside.
 template <class Sample, class Visit>
@@ -57,25 +76,20 @@ __device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
   }
 }
 
-constexpr unsigned kCountersPerClass = 3;
-
-__host__ __device__ constexpr unsigned counters_for(unsigned classes) {
-  return kFirstSumCounter + kCountersPerClass * classes;
-}
-
-inline Kernel<TileArguments> tile_kernel(const char* name, SampleType type, unsigned classes,
-                                         void (*for_codes)(TileArguments),
-                                         void (*for_reals)(TileArguments)) {
-  return {name, reinterpret_cast<const void*>(type == SampleType::code ? for_codes : for_reals),
-          sizeof(Counter) * kBlockWarps * counters_for(classes)};
-}
+/// With one channel.
+constexpr unsigned kSumsPerClass = 3;
 
 /// A block's sums. Each warp has 64-bit counters of its own in dynamic shared memory, which it adds
 /// to once a tile; the block adds them to the global ones once, at its end.
 class BlockSums {
  public:
+  /// `sums` counts those of all classes.
+  static std::size_t shared_bytes(unsigned sums) {
+    return sizeof(Counter) * kBlockWarps * (kFirstSumCounter + sums);
+  }
+
   /// Every thread of the block must call it.
-  __device__ explicit BlockSums(unsigned classes) : count_(counters_for(classes)) {
+  __device__ explicit BlockSums(unsigned sums) : count_(kFirstSumCounter + sums) {
     extern __shared__ Counter shared_counters[];
     block_ = shared_counters;
     warp_ = block_ + threadIdx.x / kWarpLanes * count_;
@@ -93,10 +107,13 @@ class BlockSums {
     const std::uint32_t first = warp_sum(partial.first);
     const std::uint32_t second = warp_sum(partial.second);
     const unsigned lane = threadIdx.x % kWarpLanes;
-    if (lane < kCountersPerClass) {
-      warp_[kFirstSumCounter + kCountersPerClass * k + lane] +=
-          widen(lane == 0 ? weight : (lane == 1 ? first : second));
-    }
+    add_sums(k, kSumsPerClass, lane == 0 ? weight : (lane == 1 ? first : second));
+  }
+
+  /// Lane i brings the warp's sum i of class k, which has `count`.
+  __device__ void add_sums(unsigned k, unsigned count, std::uint32_t sum) {
+    const unsigned lane = threadIdx.x % kWarpLanes;
+    if (lane < count) warp_[kFirstSumCounter + count * k + lane] += widen(sum);
   }
 
   /// Every thread of the block must call it.
@@ -114,5 +131,12 @@ class BlockSums {
   Counter* block_;
   Counter* warp_;
 };
+
+inline Kernel<TileArguments> tile_kernel(const char* name, SampleType type, unsigned classes,
+                                         void (*for_codes)(TileArguments),
+                                         void (*for_reals)(TileArguments)) {
+  return {name, reinterpret_cast<const void*>(type == SampleType::code ? for_codes : for_reals),
+          BlockSums::shared_bytes(kSumsPerClass * classes)};
+}
 
 }  // namespace voxseg::cuda

@@ -66,6 +66,16 @@ __device__ inline void load_quad(const std::uint16_t* samples, float* values) {
   values[3] = float_of(__byte_perm(quad.y, bits_of(kTwoTo23), 0x7632)) - kTwoTo23;
 }
 
+/// The first class with the least score.
+struct Cheapest {
+  float score = INFINITY;
+  std::uint32_t label = 1;
+
+  __device__ void offer(unsigned k, float offered) {
+    if (offered < score) *this = {offered, k + 1};
+  }
+};
+
 /// Being outside costs minus infinity, so that no move away from it is ever accepted.
 __device__ inline ClassTerm term_of(const ClassTable& classes, unsigned label) {
   return label == kOutside ? ClassTerm{0, 0, -INFINITY} : classes.terms[label - 1];

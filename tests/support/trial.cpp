@@ -77,6 +77,11 @@ std::vector<TrialKind> awkward_trials() {
       }
     }
   }
+  // On either side of the most classes that the GPU's passes for a few channels take.
+  for (const int classes : {64, 65}) {
+    for (const bool is_full : {false, true})
+      add({{181, 4, 5}, classes, Storage::floats, 0, Optimizer::metropolis, 4, is_full});
+  }
   return kinds;
 }
 
