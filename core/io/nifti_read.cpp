@@ -181,10 +181,7 @@ class Parser {
     const Extent extent = header.geometry.grid.extent;
     if (is_analyze_) place_as_spm(placement);
     header.geometry.is_placed = placement.sform_code > 0 || placement.qform_code > 0;
-    Grid grid = grid_of(placement, extent);
-    // An Analyze image's rows run to the front.
-    if (is_analyze_ && !header.geometry.is_placed) grid.steps[1] = -1 * grid.steps[1];
-    header.geometry.grid = checked_grid(grid);
+    header.geometry.grid = checked_grid(grid_of(placement, extent));
     header.geometry.nifti = placement;
     if (placement.sform_code > 0) return;
     if (placement.qform_code <= 0) {
