@@ -157,7 +157,9 @@ def test_calibration_table_agrees_with_numpy(voxseg, scene, offset):
     table = np.hstack([0.5 / variances, -means / variances]).T
     bias = (0.5 * (means**2 / variances + np.log(variances))).sum(1)
     regrets = []
-    for part, labels in zip(samples.reshape(-1, 100, 64), voxseg.labels().reshape(-1, 100), strict=True):
+    for part, labels in zip(
+        samples.reshape(-1, 100, 64), voxseg.labels().reshape(-1, 100), strict=True
+    ):
         costs = np.hstack([part**2, part]) @ table + bias
         regrets += list(costs[np.arange(100), labels - 1] - costs.min(1))
     print(f"{np.count_nonzero(regrets)} of {count} differ, by {max(regrets):.1e} nats at most")
