@@ -11,6 +11,8 @@ add_library(voxseg_test_support STATIC
   parity/parity.cpp
   reference/reference.cpp
   support/catch_main.cpp)
+# Catch2 v2 must be included there first.
+set_source_files_properties(support/catch_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(voxseg_test_support PUBLIC voxseg_test_data Catch2::Catch2)
 target_compile_definitions(voxseg_test_support PUBLIC VOXSEG_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
