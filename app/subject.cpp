@@ -127,7 +127,7 @@ Buffer<std::uint16_t> Subject::load_init(Context& context) const {
       // Some writers scale labels to fill an integer type, which leaves them a little off.
       const bool is_label =
           value > -0.5 && value < 65535.5 && std::abs(value - std::rint(value)) < 0.05;
-      labels[to] = is_label ? static_cast<std::uint16_t>(std::rint(value)) : 0;
+      labels[to] = static_cast<std::uint16_t>(is_label ? std::rint(value) : 0);
       if (!is_label) is_labels = false;
     });
   });
