@@ -11,6 +11,7 @@ add_executable(voxseg
   labelling.cpp
   main.cpp
   phantom.cpp
+  presets.cpp
   report.cpp
   segment.cpp
   subject.cpp)

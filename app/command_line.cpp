@@ -6,6 +6,7 @@
 
 #include "app/commands.hpp"
 #include "app/option_names.hpp"
+#include "app/presets.hpp"
 #include "core/error.hpp"
 #include "core/io/number_text.hpp"
 #include "core/parallel.hpp"
@@ -40,19 +41,25 @@ CLI::Validator whole_within(std::uint64_t low, std::uint64_t high) {
 }
 
 /// An option whose text is one of `choices`.
-template <class Target, class Names>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
-                        const Names& choices, const std::string& help) {
+template <class Names, class Take>
+CLI::Option* add_choice_function(CLI::App& app, const std::string& name, const Names& choices,
+                                 const Take& take, const std::string& help) {
   std::string all;
   for (const auto& choice : choices) all.append(all.empty() ? "" : "|").append(choice.word);
-  const auto choose = [name, choices, all, &target](const std::string& text) {
+  const auto choose = [name, choices, all, take](const std::string& text) {
     const auto found = std::ranges::find(choices, text, &Names::value_type::word);
     if (found == choices.end())
       throw CLI::ValidationError(name, "'" + text + "' is not one of " + all);
-    target = found->value;
+    take(found->value);
   };
-  return app.add_option_function<std::string>(name, choose, help)
-      ->type_name(all)
+  return app.add_option_function<std::string>(name, choose, help)->type_name(all);
+}
+
+template <class Target, class Names>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
+                        const Names& choices, const std::string& help) {
+  return add_choice_function(
+             app, name, choices, [&target](auto value) { target = value; }, help)
       ->default_str(std::string(word_for(choices, target)));
 }
 
@@ -67,6 +74,15 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Target& path,
   return app
       .add_option_function<std::string>(
           name, [&path](const std::string& text) { path = text; }, help)
+      ->check(check_name)
+      ->type_name("FILE");
+}
+
+CLI::Option* add_paths(CLI::App& app, const std::string& name, std::vector<io::Path>& paths,
+                       const std::string& help) {
+  return app
+      .add_option_function<std::vector<std::string>>(
+          name, [&paths](const auto& names) { paths.assign(names.begin(), names.end()); }, help)
       ->check(check_name)
       ->type_name("FILE");
 }
@@ -86,19 +102,15 @@ void add_selection(CLI::App& app, Series& series, io::Selection& selection) {
 }
 
 void add_subject(CLI::App& app, SubjectRequest& subject) {
-  app.add_option_function<std::vector<std::string>>(
-         "input",
-         [&subject](const auto& names) { subject.inputs.assign(names.begin(), names.end()); },
-         "A volume, a picture or a DICOM folder; several are the channels of one subject")
-      ->check(check_name)
-      ->type_name("FILE")
+  add_paths(app, "input", subject.inputs,
+            "A volume, a picture or a DICOM folder; several are the channels of one subject")
       ->required();
   add_selection(app, subject.series, subject.selection);
   app.add_flag("--channels", subject.selection.all_volumes,
                "Take all volumes of a 4-D file or series, as channels")
       ->excludes("--volume");
   add_path(app, "--mask", subject.mask, "Label only where the mask, or the input itself, is not 0")
-      ->type_name("FILE|nonzero");
+      ->type_name("FILE|nonzero|none");
 }
 
 void add_results(CLI::App& app, LabellingCommand& command) {
@@ -221,20 +233,66 @@ void add_model(CLI::App& app, SegmentCommand& command) {
   app.add_flag("--keep-model", options.keep_model, "Use the model as it is, and fit nothing")
       ->needs("--model")
       ->excludes("--covariance");
-  add_path(app, "--save-model", command.save_model, "Keep the fitted model, as JSON");
+  add_path(app, "--save-model", command.further.model, "Keep the fitted model, as JSON");
+  add_paths(app, "--priors", command.subject.priors,
+            "A probability map for each class, one 4-D file, or a pattern such as p%02d.nii.gz");
+  app.add_option("--prior-weight", options.prior_weight,
+                 "From 0, only to start from, to 1, the priors alone")
+      ->check(real_within(0, 1))
+      ->needs("--priors")
+      ->type_name("W");
   app.add_flag_callback(
       "--keep-outliers", [&options] { options.outliers = Outliers::kept; },
       "Let even a few extreme voxels claim a class");
 }
 
+/// Options take effect in the order in which they are added, so this comes before all that it sets.
+void add_preset(CLI::App& app, SegmentCommand& command) {
+  add_choice_function(
+      app, "--preset", kPresets, [&command](Preset preset) { apply_preset(preset, command); },
+      "Settings for a kind of scan; any other option overrides them");
+}
+
+void add_corrections(CLI::App& app, SegmentOptions& options) {
+  app.option_defaults()->group("Corrections");
+  app.add_flag("--bias,!--no-bias", options.bias,
+               "Estimate a smooth bias field, and divide it out");
+  app.add_flag("--denoise,!--no-denoise", options.denoise, "Non-local means, suited to the noise");
+  app.add_flag("--partial-volume,!--no-partial-volume", options.partial_volume,
+               "Fit the classes to pure voxels, and label mixed ones by their larger part");
+  app.add_option("--rims", options.rims, "Dissolve false rims of up to so many voxels, 0 to 4")
+      ->transform(whole_within(0, kMostRimVoxels))
+      ->type_name("N");
+}
+
+void add_maps(CLI::App& app, SegmentCommand& command) {
+  app.option_defaults()->group("Further volumes");
+  const auto add = [&](const std::string& name, Map map, const std::string& help) {
+    const auto choose = [&command, name, map](const std::string& text) {
+      command.further.maps[map] = text;
+      command.options.maps.insert(map);
+      command.options.bias |= map == Map::bias || map == Map::corrected;
+    };
+    app.add_option_function<std::string>(name, choose, help)->check(check_name)->type_name("FILE");
+  };
+  add("--posteriors", Map::posteriors, "Each class's probability, as a 4-D file");
+  add("--fractions", Map::fractions, "The part of each voxel that each class fills, as a 4-D file");
+  add("--uncertainty", Map::uncertainty, "The posteriors' entropy, from 0 to 1");
+  add("--bias-out", Map::bias, "The bias field; implies --bias");
+  add("--corrected", Map::corrected, "The input without its bias field; implies --bias");
+}
+
 CLI::App* add_segment(CLI::App& program, SegmentCommand& command, int& threads) {
   CLI::App& app =
       *program.add_subcommand("segment", "Fit classes to a volume, and label its voxels");
-  app.footer("Example: voxseg segment t1.nii.gz --mask brain.nii.gz -o labels.nii.gz");
+  app.footer("Example: voxseg segment t1.nii.gz --preset brain -o labels.nii.gz");
   add_results(app, command);
+  add_preset(app, command);
   add_choice(app, "--stop-after", command.options.stop_after, kStages, "The last stage");
   add_subject(app, command.subject);
   add_model(app, command);
+  add_corrections(app, command.options);
+  add_maps(app, command);
   add_field(app, command.options.mrf);
   add_device(app, command.device);
   add_threads(app, threads);
@@ -269,12 +327,40 @@ CLI::App* add_devices(CLI::App& program, DevicesCommand& command) {
   return &app;
 }
 
+/// How a phantom is imaged.
+void add_scanner(CLI::App& app, PhantomOptions& options) {
+  const auto set_spacing = [&options](const std::string& text) {
+    std::smatch match;
+    std::regex_match(text, match, std::regex("([0-9.]{1,12})x([0-9.]{1,12})x([0-9.]{1,12})"));
+    for (int i = 0; i < 3; ++i)
+      options.spacing[i] = match.empty() ? 0 : io::parse_number(match[i + 1].str()).value_or(0);
+    if (std::ranges::min(options.spacing) < 1e-4 || std::ranges::max(options.spacing) > 1e4)
+      throw CLI::ValidationError("--spacing", "'" + text + "' is not millimetres such as 1x1x3");
+  };
+  app.add_option_function<std::string>("--spacing", set_spacing, "A voxel's size in millimetres")
+      ->type_name("XxYxZ")
+      ->default_str("1x1x1");
+  app.add_option("--noise", options.noise,
+                 "The noise's standard deviation; class means are 100 apart")
+      ->check(real_within(0, 1000))
+      ->type_name("SD");
+  app.add_option("--bias", options.bias, "The range of a smooth field; 40 is from 0.8 to 1.2")
+      ->check(real_within(0, 180))
+      ->type_name("PERCENT");
+  app.add_flag("--partial-volume", options.partial_volume, "Mix the classes on their boundaries");
+  app.add_option("--contrasts", options.contrasts, "More than one make a 4-D file, for --channels")
+      ->transform(whole_within(1, kMaxChannels))
+      ->type_name("N");
+}
+
 CLI::App* add_phantom(CLI::App& program, PhantomCommand& command, int& threads) {
   CLI::App& app = *program.add_subcommand("phantom", "Make a noisy volume whose labels are known");
   PhantomOptions& options = command.options;
   add_path(app, "-o,--output", command.output, "The image: .nii.gz, .nii, .nrrd, .mha or .tif")
       ->required();
   add_path(app, "--truth", command.truth, "Its true labels");
+  add_path(app, "--fractions", command.fractions, "Its true fractions, as a 4-D file");
+  add_path(app, "--bias-out", command.bias_output, "Its true bias field");
   const auto set_size = [&options](const std::string& text) {
     std::smatch match;
     std::regex_match(text, match, std::regex("([0-9]{1,7})x([0-9]{1,7})x([0-9]{1,7})"));
@@ -290,10 +376,7 @@ CLI::App* add_phantom(CLI::App& program, PhantomCommand& command, int& threads) 
       ->type_name("XxYxZ")
       ->default_str(to_string(options.extent));
   add_classes(app, options.classes);
-  app.add_option("--noise", options.noise,
-                 "The noise's standard deviation; class means are 100 apart")
-      ->check(real_within(0, 1000))
-      ->type_name("SD");
+  add_scanner(app, options);
   add_choice(app, "--type", command.type,
              std::to_array<Named<io::VoxelType>>(
                  {{"int16", io::VoxelType::int16}, {"float32", io::VoxelType::float32}}),

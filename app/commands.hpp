@@ -1,6 +1,7 @@
 // What the command line asks for. Each command is run by the file of its name.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -8,6 +9,7 @@
 #include "app/context.hpp"
 #include "app/device_choice.hpp"
 #include "app/subject.hpp"
+#include "core/model.hpp"
 #include "core/options.hpp"
 #include "core/phantom.hpp"
 
@@ -22,11 +24,20 @@ struct LabellingCommand {
   DeviceRequest device;
 };
 
+/// What only `segment` writes.
+struct FurtherOutputs {
+  std::optional<io::Path> model;
+  std::map<Map, io::Path> maps;
+};
+
 struct SegmentCommand : LabellingCommand {
   /// If -k was given.
   std::optional<int> classes;
-  std::optional<io::Path> save_model;
+  FurtherOutputs further;
   SegmentOptions options;
+  /// The preset's word or "", and its classes if it brings them.
+  std::string preset;
+  std::optional<Model> anchors;
 };
 
 struct ClassifyCommand : LabellingCommand {};
@@ -44,6 +55,8 @@ struct DevicesCommand {
 struct PhantomCommand {
   io::Path output;
   std::optional<io::Path> truth;
+  std::optional<io::Path> fractions;
+  std::optional<io::Path> bias_output;
   io::VoxelType type = io::VoxelType::int16;
   PhantomOptions options;
 };

@@ -13,28 +13,35 @@ namespace voxseg::app {
 namespace {
 
 std::vector<io::Path> checked_outputs(const LabellingCommand& command,
-                                      const std::optional<io::Path>& model) {
+                                      const FurtherOutputs& further) {
   std::vector<io::Path> outputs{command.output};
   if (command.report) outputs.push_back(*command.report);
-  if (model) outputs.push_back(*model);
+  if (further.model) outputs.push_back(*further.model);
   io::output_format(command.output);
+  for (const auto& [map, path] : further.maps) {
+    io::output_format(path);
+    outputs.push_back(path);
+  }
   io::check_outputs(outputs);
   return outputs;
 }
 
 }  // namespace
 
-Labelling::Labelling(const LabellingCommand& command, const std::optional<io::Path>& model_output,
-                     Context& context)
+Labelling::Labelling(const LabellingCommand& command, FurtherOutputs further, Context& context)
     : command_(command),
-      model_output_(model_output),
+      further_(std::move(further)),
       context_(context),
-      outputs_(checked_outputs(command, model_output)),
+      outputs_(checked_outputs(command, further_)),
       subject_(command.subject) {
   io::check_not_inputs(outputs_, subject_.files());
   const std::string loss =
       io::check_fits_format(command.output, subject_.geometry(), io::VoxelType::uint16);
   if (!loss.empty()) context.log.warn("{}", loss);
+  for (const auto& [map, path] : further_.maps) {
+    io::check_fits_format(path, subject_.geometry(), io::VoxelType::float32,
+                          volumes_of(map, 2, subject_.channels()) > 1);
+  }
   if (command.model) read_model(*command.model);
 }
 
@@ -57,8 +64,8 @@ Image& Labelling::load(double cpu_seconds) {
   return loaded_.image;
 }
 
-void Labelling::finish(const std::function<Segmentation(Device&)>& job, const Json& options) {
-  const StageRecord read{"read", 1, "done", reading_.seconds()};
+Segmentation Labelling::run(const std::function<Segmentation(Device&)>& job) {
+  read_ = {"read", 1, "done", reading_.seconds()};
   const ChosenDevice chosen = starting_.get();
   context_.log.info("using {}", chosen.explanation);
   Segmentation result = concerning(command_.subject.inputs.front(), [&] {
@@ -67,16 +74,22 @@ void Labelling::finish(const std::function<Segmentation(Device&)>& job, const Js
                    job, [&](const std::string& text) { context_.log.warn("{}", text); });
   });
   log_result(result);
+  return result;
+}
 
+void Labelling::write(Segmentation& result, const Json& more) {
   const Stopwatch writing;
   io::write_volume(context_.outputs, command_.output, subject_.geometry(),
                    result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
                                                  : io::label_data(loaded_.image.labels));
-  if (model_output_) context_.outputs.write(*model_output_, {io::model_text(result.model)});
-  result.stages.insert(result.stages.begin(), read);
+  for (const auto& [map, path] : further_.maps) {
+    io::write_volume(context_.outputs, path, subject_.geometry(),
+                     io::float_data(result.maps.at(map).voxels, loaded_.image.grid.extent));
+  }
+  if (further_.model) context_.outputs.write(*further_.model, {io::model_text(result.model)});
+  result.stages.insert(result.stages.begin(), read_);
   result.stages.push_back({"write", 1, "done", writing.seconds()});
-  if (command_.report)
-    context_.outputs.write(*command_.report, {report_of(result, loaded_, options)});
+  if (command_.report) context_.outputs.write(*command_.report, {report_of(result, loaded_, more)});
   context_.outputs.commit();
   std::cout << class_table(result.classes);
 }
@@ -88,6 +101,8 @@ void Labelling::log_result(const Segmentation& result) const {
              stage.stopped == "cap" ? "stopped at its cap" : stage.stopped, stage.iterations,
              stage.iterations == 1 ? "" : "s", stage.seconds);
   }
+  for (const auto& [least, greatest] : result.bias_ranges)
+    log.info("the bias field runs from {:.2f} to {:.2f}", least, greatest);
   if (result.launches.slabs > 1)
     log.info("the data went through the GPU in {} parts", result.launches.slabs);
   if (result.outlier_voxels > 0) {

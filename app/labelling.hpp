@@ -13,18 +13,20 @@ namespace voxseg::app {
 class Labelling {
  public:
   /// Checks the outputs, opens the inputs and reads the model. The command must outlive it.
-  Labelling(const LabellingCommand& command, const std::optional<io::Path>& model_output,
-            Context& context);
+  Labelling(const LabellingCommand& command, FurtherOutputs further, Context& context);
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
+  [[nodiscard]] const io::LoadedImage& loaded() const { return loaded_; }
   /// If the command names one.
   [[nodiscard]] std::optional<Model>& model() { return model_; }
 
   /// Reads the voxels while the device starts. `cpu_seconds` is what the job would take one thread.
   Image& load(double cpu_seconds);
 
-  /// Runs the job, and writes all that comes of it. `options` go into the report.
-  void finish(const std::function<Segmentation(Device&)>& job, const Json& options);
+  Segmentation run(const std::function<Segmentation(Device&)>& job);
+
+  /// Writes all that comes of the job. `more` are further keys of the report.
+  void write(Segmentation& result, const Json& more);
 
  private:
   void read_model(const io::Path& path);
@@ -32,7 +34,8 @@ class Labelling {
 
   Stopwatch reading_;
   const LabellingCommand& command_;
-  std::optional<io::Path> model_output_;
+  FurtherOutputs further_;
+  StageRecord read_;
   Context& context_;
   std::vector<io::Path> outputs_;
   Subject subject_;

@@ -32,13 +32,19 @@ Json json_of(const std::vector<SweepRecord>& sweeps) {
 
 }  // namespace
 
-Json json_of(const SegmentOptions& options) {
+Json json_of(const SegmentOptions& options, const std::string& preset, bool has_priors) {
   const MrfOptions mrf = with_defaults(options.mrf);
-  return {{"classes", options.classes},
+  return {{"preset", preset.empty() ? Json() : Json(preset)},
+          {"classes", options.classes},
           {"stop_after", word_for(kStages, options.stop_after)},
           {"covariance", word_for(kCovariances, options.covariance)},
           {"keep_model", options.keep_model},
           {"keep_outliers", options.outliers == Outliers::kept},
+          {"denoise", options.denoise},
+          {"bias", options.bias},
+          {"partial_volume", options.partial_volume},
+          {"rims", options.label_rims()},
+          {"prior_weight", has_priors ? Json(options.prior_weight) : Json()},
           {"optimizer", word_for(kOptimizers, mrf.optimizer)},
           {"neighbors", mrf.neighbors},
           {"beta", mrf.beta.value()},
@@ -49,22 +55,33 @@ Json json_of(const SegmentOptions& options) {
           {"seed", mrf.seed}};
 }
 
+Json noise_json(const Survey& survey) {
+  Json all = Json::array();
+  for (std::size_t i = 0; i < survey.channels.size(); ++i) {
+    const std::optional<Noise>& noise = survey.channels[i].noise;
+    all.push_back(noise ? Json(noise->fine * survey.calibrations[i].scale) : Json());
+  }
+  return all;
+}
+
 std::string class_table(const std::vector<ClassSummary>& classes) {
-  constexpr const char* kRow = "{:>5} {:>12} {:>12} {:>{}} {:>{}}\n";
+  constexpr const char* kRow = "{:>5} {:>12} {:>12} {:>{}} {:>{}}{}\n";
   std::size_t width = 12;
   for (const ClassSummary& row : classes)
     width = std::max({width, column_of(row.mean, 7).size(), column_of(row.sd, 5).size()});
-  std::string table =
-      fmt::format(kRow, "label", "voxels", "volume_ml", "mean", width + 1, "sd", width);
+  const bool has_names =
+      std::ranges::any_of(classes, [](const auto& row) { return !row.name.empty(); });
+  std::string table = fmt::format(kRow, "label", "voxels", "volume_ml", "mean", width + 1, "sd",
+                                  width, has_names ? "  name" : "");
   for (const ClassSummary& row : classes) {
     table += fmt::format(kRow, row.label, row.voxels, fmt::format("{:.6g}", row.volume_ml),
-                         column_of(row.mean, 7), width + 1, column_of(row.sd, 5), width);
+                         column_of(row.mean, 7), width + 1, column_of(row.sd, 5), width,
+                         row.name.empty() ? "" : "  " + row.name);
   }
   return table;
 }
 
-std::string report_of(const Segmentation& result, const io::LoadedImage& input,
-                      const Json& options) {
+std::string report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more) {
   Json classes = Json::array();
   std::uint64_t labelled = 0;
   for (const ClassSummary& row : result.classes) {
@@ -74,6 +91,7 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input,
                        {"volume_ml", row.volume_ml},
                        {"mean", row.mean},
                        {"sd", row.sd}});
+    if (!row.name.empty()) classes.back()["name"] = row.name;
   }
   Json stages = Json::array();
   for (const StageRecord& stage : result.stages) {
@@ -83,23 +101,25 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input,
                       {"seconds", stage.seconds}});
   }
   const Grid& grid = input.image.grid;
-  return to_text({{"format", kReportFormat},
-                  {"version", VOXSEG_VERSION},
-                  {"device", result.device},
-                  {"labels_digest", result.labels_digest},
-                  {"launches", result.launches.launches},
-                  {"longest_launch_ms", result.launches.longest_ms},
-                  {"classes", classes},
-                  {"stages", stages},
-                  {"sweeps", json_of(result.sweeps)},
-                  {"gpu_ms", result.launches.total_ms},
-                  {"slabs", result.launches.slabs},
-                  {"channels", input.image.channels()},
-                  {"no_data_voxels", input.no_data_voxels},
-                  {"masked_voxels", grid.extent.voxels() - labelled - input.no_data_voxels},
-                  {"outlier_voxels", result.outlier_voxels},
-                  {"grid", app::json_of(grid)},
-                  {"options", options}});
+  Json report{{"format", kReportFormat},
+              {"version", VOXSEG_VERSION},
+              {"device", result.device},
+              {"labels_digest", result.labels_digest},
+              {"launches", result.launches.launches},
+              {"longest_launch_ms", result.launches.longest_ms},
+              {"classes", classes},
+              {"stages", stages},
+              {"sweeps", json_of(result.sweeps)},
+              {"gpu_ms", result.launches.total_ms},
+              {"slabs", result.launches.slabs},
+              {"channels", input.image.channels()},
+              {"no_data_voxels", input.no_data_voxels},
+              {"masked_voxels", grid.extent.voxels() - labelled - input.no_data_voxels},
+              {"outlier_voxels", result.outlier_voxels},
+              {"grid", app::json_of(grid)}};
+  if (!result.bias_ranges.empty()) report["bias_range"] = result.bias_ranges;
+  report.update(more);
+  return to_text(report);
 }
 
 }  // namespace voxseg::app

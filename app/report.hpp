@@ -12,10 +12,12 @@ namespace voxseg::app {
 std::string class_table(const std::vector<ClassSummary>& classes);
 
 /// JSON. It names no file, so it can be shared where paths cannot.
-std::string report_of(const Segmentation& result, const io::LoadedImage& input,
-                      const Json& options);
+std::string report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more);
 
 /// With the defaults that were in force.
-Json json_of(const SegmentOptions& options);
+Json json_of(const SegmentOptions& options, const std::string& preset, bool has_priors);
+
+/// For each channel, in the input's units; null where it could not be measured.
+Json noise_json(const Survey& survey);
 
 }  // namespace voxseg::app

@@ -4,11 +4,30 @@
 #include <atomic>
 #include <cmath>
 
+#include "core/algo/priors.hpp"
 #include "core/error.hpp"
 #include "core/io/channel_stack.hpp"
+#include "core/io/claims.hpp"
+#include "core/io/numbered_files.hpp"
 #include "core/math/channels.hpp"
 
 namespace voxseg::app {
+namespace {
+
+/// What has no data, or is negative, is 0.
+void copy_probabilities(const Image& given, const io::Alignment& alignment, float* into) {
+  const Calibration calibration = given.calibrations.front();
+  // A scaled integer that stands for 0 may be off by its rounding.
+  const double least = calibration.is_whole ? 0.25 * calibration.scale : 0;
+  given.with_channel(0, [&](auto samples) {
+    alignment.for_voxels([&](std::size_t to, std::size_t from) {
+      const double value = given.labels[from] == kOutside ? 0 : calibration.value(samples[from]);
+      into[to] = value > least ? static_cast<float>(value) : 0;
+    });
+  });
+}
+
+}  // namespace
 
 io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context) {
   std::vector<std::string> warnings = input.header.warnings;
@@ -44,9 +63,10 @@ Subject::Subject(const SubjectRequest& request) {
   io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices};
   if (request.mask == kNonzeroMask) {
     zeros_ = io::Zeros::exclude;
-  } else if (request.mask) {
+  } else if (request.mask && request.mask != kNoMask) {
     mask_ = open_overlay(*request.mask, "mask", overlay);
   }
+  if (!request.priors.empty()) open_priors(request.priors, overlay);
   overlay.palette = io::Palette::indices;
   if (request.init) init_ = open_overlay(*request.init, "label volume", overlay);
 }
@@ -74,6 +94,22 @@ Subject::Part Subject::open_overlay(const io::Path& path, const std::string& rol
                                     io::Selection selection) {
   selection.is_inspection = true;
   return open(path, role, selection);
+}
+
+void Subject::open_priors(const std::vector<io::Path>& names, io::Selection selection) {
+  selection.all_volumes = true;
+  for (const io::Path& name : names) {
+    for (const io::Path& path : io::files_matching(name)) {
+      priors_.push_back(open(path, "prior", selection));
+      prior_volumes_ += priors_.back().input.channels;
+    }
+  }
+  if (prior_volumes_ < 2 || prior_volumes_ > kMaxClasses) {
+    throw input_error(fmt::format("the priors are {} volume{}, and there must be 2 to 255",
+                                  prior_volumes_, prior_volumes_ == 1 ? "" : "s"),
+                      "Give a probability map for each class; labels go to --init")
+        .about(names.front());
+  }
 }
 
 io::LoadedImage Subject::load(Context& context) const {
@@ -137,6 +173,40 @@ Buffer<std::uint16_t> Subject::load_init(Context& context) const {
         .about(init.path);
   }
   return labels;
+}
+
+Buffer<PriorCode> Subject::load_priors(Context& context) const {
+  if (priors_.empty()) return {};
+  const Extent extent = geometry().grid.extent;
+  concerning(priors_.front().path,
+             [&] { io::require_memory(extent, 0, prior_volumes_ * (sizeof(float) + 1)); });
+  Buffer<float> probabilities(prior_volumes_ * extent.voxels());
+  float* volume = probabilities.data();
+  std::vector<double> peaks;
+  for (const Part& part : priors_) {
+    const io::StoredVoxels stored = part.read(context);
+    for (const io::Channel& channel : stored.channels) {
+      const io::LoadedImage given = concerning(part.path, [&] {
+        return io::to_image(channel, part.input.header.geometry.grid, io::Zeros::keep);
+      });
+      // Interpolation leaves values a little below 0.
+      if (given.lowest < -0.5 * std::max(given.highest, 1e-3) || given.highest > 1e30) {
+        throw input_error(
+            fmt::format("its values run from {:g} to {:g}, so they are no probabilities",
+                        given.lowest, given.highest),
+            "Give --priors maps from 0 to 1, or all in another scale")
+            .about(part.path);
+      }
+      if (given.highest > 0) peaks.push_back(given.highest);
+      copy_probabilities(given.image, part.alignment, volume);
+      volume += extent.voxels();
+    }
+  }
+  if (!peaks.empty() && std::ranges::max(peaks) > 50 * std::ranges::min(peaks)) {
+    context.log.warn("one prior reaches {:g} and another only {:g}; all must have the same scale",
+                     std::ranges::max(peaks), std::ranges::min(peaks));
+  }
+  return encode_priors(probabilities.span(), prior_volumes_);
 }
 
 }  // namespace voxseg::app

@@ -1,4 +1,4 @@
-// The files that a command labels: one subject's channels, and its mask.
+// The files that a command labels: one subject's channels, and what lies on their grid.
 #pragma once
 
 #include <optional>
@@ -8,11 +8,13 @@
 #include "app/context.hpp"
 #include "core/io/alignment.hpp"
 #include "core/io/input.hpp"
+#include "core/math/prior.hpp"
 
 namespace voxseg::app {
 
 /// In place of a file, for `--mask`.
 constexpr std::string_view kNonzeroMask = "nonzero";
+constexpr std::string_view kNoMask = "none";
 
 struct SubjectRequest {
   std::vector<io::Path> inputs;
@@ -22,6 +24,8 @@ struct SubjectRequest {
   std::optional<io::Path> mask;
   /// Labels to start from.
   std::optional<io::Path> init;
+  /// Each is a volume, several, or a pattern such as prior%02d.nii.gz.
+  std::vector<io::Path> priors;
 };
 
 /// Reads an input's voxels, and logs its warnings. `role` names it there, as in "mask": a path may
@@ -38,6 +42,7 @@ class Subject {
     return inputs_.front().input.header.geometry;
   }
   [[nodiscard]] std::size_t channels() const { return channels_; }
+  [[nodiscard]] std::size_t priors() const { return prior_volumes_; }
   [[nodiscard]] const std::vector<io::Path>& files() const { return files_; }
 
   /// What the mask leaves out is outside.
@@ -45,6 +50,9 @@ class Subject {
 
   /// The labels to start from, in the image's order. They must have been asked for.
   Buffer<std::uint16_t> load_init(Context& context) const;
+
+  /// Empty if there are none.
+  Buffer<PriorCode> load_priors(Context& context) const;
 
  private:
   /// An input on the first one's grid.
@@ -59,12 +67,15 @@ class Subject {
 
   Part open(const io::Path& path, const std::string& role, const io::Selection& selection);
   Part open_overlay(const io::Path& path, const std::string& role, io::Selection selection);
+  void open_priors(const std::vector<io::Path>& names, io::Selection selection);
   void apply_mask(Image& image, Context& context) const;
 
   std::vector<io::Path> files_;
   std::vector<Part> inputs_;
   std::optional<Part> mask_;
   std::optional<Part> init_;
+  std::vector<Part> priors_;
+  std::size_t prior_volumes_ = 0;
   std::size_t channels_ = 0;
   io::Zeros zeros_ = io::Zeros::keep;
 };

@@ -7,23 +7,34 @@ add_library(voxseg_core STATIC
   phantom.cpp
   triangle.cpp
   algo/anneal.cpp
+  algo/bias_field.cpp
   algo/class_summary.cpp
+  algo/classify.cpp
   algo/discord.cpp
   algo/fit.cpp
   algo/histogram_passes.cpp
+  algo/maps.cpp
   algo/mixture.cpp
+  algo/noise.cpp
   algo/optimal_partition.cpp
   algo/outliers.cpp
   algo/pipeline.cpp
+  algo/preparation.cpp
+  algo/priors.cpp
+  algo/pure_voxels.cpp
   algo/recovery.cpp
+  algo/segmentation.cpp
   algo/start.cpp
   algo/survey.cpp
   algo/terms.cpp
+  algo/window.cpp
   cpu/cpu_device.cpp
+  cpu/denoise.cpp
   cpu/instruction_set.cpp
   cpu/intensity_passes.cpp
   cpu/look_up.cpp
   cpu/proposing_sweep.cpp
+  cpu/stencils.cpp
   cpu/weighing_sweep.cpp
   schedule/planner.cpp
   schedule/slabs.cpp)

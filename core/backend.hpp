@@ -13,7 +13,9 @@
 #include "core/grid.hpp"
 #include "core/math/label.hpp"
 #include "core/math/lookup.hpp"
+#include "core/math/prior.hpp"
 #include "core/math/site_update.hpp"
+#include "core/stencil.hpp"
 
 namespace voxseg {
 
@@ -80,6 +82,14 @@ class Backend : public IntensityPasses {
 
 using SampleView = std::variant<std::span<const std::uint16_t>, std::span<const float>>;
 
+/// They add to the costs in `mixture_moments`, `assign` and `sweep`, and need samples of floats.
+struct PriorView {
+  /// A volume for each class, or none.
+  std::span<const PriorCode> codes = {};
+  /// See `with_prior`.
+  float unit = 0;
+};
+
 /// A volume in host memory, which must outlive the back end that it is given to.
 struct Voxels {
   Extent extent;
@@ -89,6 +99,7 @@ struct Voxels {
   std::vector<Window> windows;
   /// For mean field, a volume for each class. It is the back end's to use as scratch space.
   std::span<Belief> beliefs = {};
+  PriorView priors = {};
 };
 
 /// What a job has asked of a GPU.
@@ -114,6 +125,9 @@ class Device {
   /// Sets `cheapest` to the index of each voxel's cheapest class; a tie goes to the first.
   virtual void look_up(const LookupTable& table, std::span<const float> samples,
                        std::span<std::uint16_t> cheapest) = 0;
+
+  /// Writes the stencil's results for every voxel.
+  virtual void apply(const Stencil& stencil, const StencilData& data) = 0;
 
   /// Forgets the last job's launches and its shortage of memory.
   virtual void begin_job() {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 namespace voxseg {
@@ -12,6 +13,8 @@ struct Gaussian {
   std::vector<double> mean;
   /// The variances or, in a full model, the lower triangle packed by rows. Positive definite.
   std::vector<double> covariance;
+  /// May be empty.
+  std::string name = {};
 
   bool operator==(const Gaussian&) const = default;
 };

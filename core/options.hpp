@@ -1,7 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "core/math/site_update.hpp"
 
@@ -14,6 +18,14 @@ enum class Covariance { full, diagonal, tied };
 
 /// What the fits do with the few voxels that lie far beyond all the rest.
 enum class Outliers { left_out, kept };
+
+/// The volumes that a segmentation can give beside its labels.
+enum class Map { posteriors, fractions, uncertainty, bias, corrected };
+
+constexpr std::size_t volumes_of(Map map, std::size_t classes, std::size_t channels) {
+  if (map == Map::uncertainty) return 1;
+  return map == Map::posteriors || map == Map::fractions ? classes : channels;
+}
 
 /// What is unset gets a default that suits the rest; see `with_defaults` in core/algo/anneal.hpp.
 struct MrfOptions {
@@ -42,6 +54,31 @@ struct SegmentOptions {
   Outliers outliers = Outliers::left_out;
   /// Its seed also serves k-means++.
   MrfOptions mrf = {};
+
+  bool denoise = false;
+  bool bias = false;
+  /// The classes are those of the pure voxels alone.
+  bool partial_volume = false;
+  /// The thickest false rim to dissolve, in voxels. Unset: 1 for partial volume and for fractions.
+  std::optional<int> rims = std::nullopt;
+  /// From 0 to 1.
+  double prior_weight = 0.5;
+  /// The last two need `bias`.
+  std::set<Map> maps = {};
+
+  // What presets know.
+
+  /// Values beyond these count as these. For one channel.
+  std::optional<std::array<double, 2>> range = std::nullopt;
+  /// None, or one for each class: see `start_from_quantiles`.
+  std::vector<double> start_quantiles = {};
+  /// Later classes, counted from 1, neither are a rim nor gain from one.
+  int last_rim_class = kMaxClasses;
+  bool is_brightest_first = false;
+  /// None, or one for each class, in order of the first channel's mean.
+  std::vector<std::string> names = {};
+
+  [[nodiscard]] int label_rims() const { return rims.value_or(partial_volume ? 1 : 0); }
 };
 
 }  // namespace voxseg

@@ -29,8 +29,10 @@ add_library(voxseg_cuda STATIC
   gpu_backend.cpp
   gpu_device.cpp
   gpu_lookup.cpp
+  gpu_stencil.cpp
   launcher.cpp
   runtime.cpp
+  slab_copy.cpp
   survey.cpp
   channel_passes.cu
   fast_sweep.cu
@@ -39,7 +41,8 @@ add_library(voxseg_cuda STATIC
   hard_passes.cu
   lookup.cu
   mixture_pass.cu
-  publish.cu)
+  publish.cu
+  stencils.cu)
 # The kernels keep to C++17, because CMake before 3.25.2 does not know that nvcc has C++20.
 set_target_properties(voxseg_cuda PROPERTIES CUDA_STANDARD 17)
 set(nvcc_options --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra

@@ -1,4 +1,4 @@
-// k-means, EM, class sums and labelling for many channels or many classes.
+// k-means, EM, class sums and labelling for many channels, many classes, or priors.
 //
 // A thread takes a voxel, and holds its channels in registers (up to 16) or local memory. It reads
 // 4 bytes a channel and a label; the classes come through the cache, the same for a whole warp. A
@@ -53,8 +53,8 @@ __device__ void run_pass(const TileArguments& arguments, std::uint64_t voxel, Sc
   if (pass != TilePass::label_moments) {
     owner = {};
     for (unsigned k = 0; k < terms.classes; ++k) {
-      const float score =
-          pass == TilePass::nearest_moments ? distance(terms, k, x) : cost(terms, k, x);
+      const float score = pass == TilePass::nearest_moments ? distance(terms, k, x)
+                                                            : cost_at(arguments, voxel, k, x);
       owner.offer(k, score);
       cache.keep(k, score);
     }
@@ -72,8 +72,8 @@ __device__ void run_pass(const TileArguments& arguments, std::uint64_t voxel, Sc
     for (unsigned k = 0; k < terms.classes; ++k) {
       float share = owner.label == k + 1 ? kWholeShare : 0;
       if (is_mixture) {
-        const float density =
-            relative_density(cache.has(k) ? cache.get(k) : cost(terms, k, x), owner.score);
+        const float density = relative_density(
+            cache.has(k) ? cache.get(k) : cost_at(arguments, voxel, k, x), owner.score);
         if (round == 0) total += density;
         share = density * to_share;
       }

@@ -9,17 +9,10 @@ DeviceVolume::DeviceVolume(Launcher& launcher, Launcher& copier, Allowance& allo
     : copier_(copier),
       host_(std::move(host)),
       pitch_(divide_up(extent().x, kCellVoxels) * kCellVoxels) {
-  std::visit(
-      [&](auto samples) {
-        // Samples only ever go to the GPU.
-        char* bytes = const_cast<char*>(reinterpret_cast<const char*>(samples.data()));
-        samples_ = {bytes, host_.windows.size(), sizeof(samples[0]), 0};
-      },
-      host_.samples);
-  labels_ = {reinterpret_cast<char*>(host_.labels.data()), 1, 1,
-             samples_.count * samples_.voxel_bytes};
-  beliefs_ = {reinterpret_cast<char*>(host_.beliefs.data()),
-              host_.beliefs.size() / host_.labels.size(), 1, labels_.slot_offset + 1};
+  std::visit([&](auto samples) { samples_.host = {samples, extent()}; }, host_.samples);
+  labels_ = {{host_.labels, extent()}, samples_.slot_end()};
+  beliefs_ = {{host_.beliefs, extent()}, labels_.slot_end()};
+  priors_ = {{host_.priors.codes, extent()}, beliefs_.slot_end()};
 
   plan_slabs(allowance.bytes(launcher.free_bytes()));
   const std::size_t bytes = std::min<std::size_t>(slabs_.size(), 2) * plane_ * voxel_bytes();
@@ -44,7 +37,7 @@ void DeviceVolume::plan_slabs(std::size_t allowed_bytes) {
 }
 
 SampleType DeviceVolume::sample_type() const {
-  return samples_.voxel_bytes == sizeof(float) ? SampleType::real : SampleType::code;
+  return samples_.host.voxel_bytes == sizeof(float) ? SampleType::real : SampleType::code;
 }
 
 char* DeviceVolume::start_of(const Planes& planes, std::size_t index) const {
@@ -57,6 +50,8 @@ HeldSlab DeviceVolume::held_slab(std::size_t index, Use use) const {
   HeldSlab slab{{start_of(samples_, index),
                  reinterpret_cast<Label*>(start_of(labels_, index)),
                  reinterpret_cast<Belief*>(start_of(beliefs_, index)),
+                 has_priors() ? reinterpret_cast<PriorCode*>(start_of(priors_, index)) : nullptr,
+                 host_.priors.unit,
                  plane_,
                  {}},
                 own,
@@ -68,29 +63,15 @@ HeldSlab DeviceVolume::held_slab(std::size_t index, Use use) const {
 
 void DeviceVolume::transfer(const Planes& planes, std::size_t index, Use use, Direction direction) {
   const HeldSlab slab = held_slab(index, use);
-  const Box held = slab.held;
-  const bool with_neighbours = direction == Direction::to_gpu && &planes != &samples_;
-  const Box box = with_neighbours ? held : slab.own;
-  const std::size_t width = extent().x * planes.voxel_bytes;
-  const std::size_t pitch = pitch_ * planes.voxel_bytes;
-  // Whole slices follow one another on both sides, so they go in one copy.
-  const std::size_t slices = box.y.size() == extent().y ? box.z.size() : 1;
-  for (std::size_t plane = 0; plane < planes.count; ++plane) {
-    for (std::size_t z = box.z.begin; z < box.z.end; z += slices) {
-      char* host = planes.host + ((plane * extent().z + z) * extent().y + box.y.begin) * width;
-      char* device = start_of(planes, index) + plane * plane_ * planes.voxel_bytes +
-                     ((z - held.z.begin) * held.y.size() + box.y.begin - held.y.begin) * pitch;
-      if (direction == Direction::to_gpu) {
-        copier_.copy_rows({device, pitch}, {host, width}, width, slices * box.y.size());
-      } else {
-        copier_.copy_rows({host, width}, {device, pitch}, width, slices * box.y.size());
-      }
-    }
-  }
+  const bool with_neighbours =
+      direction == Direction::to_gpu && (&planes == &labels_ || &planes == &beliefs_);
+  copy_box(copier_, planes.host, {start_of(planes, index), pitch_, plane_, slab.held},
+           with_neighbours ? slab.held : slab.own, direction);
 }
 
 void DeviceVolume::upload(std::size_t index, Use use) {
   transfer(samples_, index, use, Direction::to_gpu);
+  transfer(priors_, index, use, Direction::to_gpu);
   transfer(labels_, index, use, Direction::to_gpu);
   if (use == Use::sweep) transfer(beliefs_, index, use, Direction::to_gpu);
   // A longer slab may have left labels in what is now the last tile's padding.

@@ -7,7 +7,7 @@
 #include "core/backend.hpp"
 #include "core/schedule/slabs.hpp"
 #include "cuda/allowance.hpp"
-#include "cuda/launcher.hpp"
+#include "cuda/slab_copy.hpp"
 
 namespace voxseg::cuda {
 
@@ -34,25 +34,26 @@ class DeviceVolume {
   [[nodiscard]] std::size_t pitch() const { return pitch_; }
   [[nodiscard]] const std::vector<Box>& slabs() const { return slabs_; }
   [[nodiscard]] SampleType sample_type() const;
+  [[nodiscard]] bool has_priors() const { return priors_.host.count > 0; }
 
   void for_slabs(Use use, const std::function<void(const HeldSlab&)>& work);
 
   void collect_labels();
 
  private:
-  enum class Direction { to_gpu, to_host };
-
   /// The arrays of one kind, which follow one another in a slot.
   struct Planes {
-    char* host;
-    std::size_t count;
-    std::size_t voxel_bytes;
+    HostVolumes host;
     /// In planes of one byte a voxel.
-    std::size_t slot_offset;
+    std::size_t slot_offset = 0;
+
+    [[nodiscard]] std::size_t slot_end() const {
+      return slot_offset + host.count * host.voxel_bytes;
+    }
   };
 
   void plan_slabs(std::size_t allowed_bytes);
-  [[nodiscard]] std::size_t voxel_bytes() const { return beliefs_.slot_offset + beliefs_.count; }
+  [[nodiscard]] std::size_t voxel_bytes() const { return priors_.slot_end(); }
   [[nodiscard]] std::size_t padded_voxels(std::size_t rows) const;
   [[nodiscard]] char* start_of(const Planes& planes, std::size_t index) const;
   [[nodiscard]] HeldSlab held_slab(std::size_t index, Use use) const;
@@ -66,6 +67,7 @@ class DeviceVolume {
   Planes samples_{};
   Planes labels_{};
   Planes beliefs_{};
+  Planes priors_{};
   std::vector<Box> slabs_;
   /// Voxels in each of a slot's planes.
   std::size_t plane_ = 0;

@@ -116,7 +116,7 @@ __device__ void update(const SweepArguments& arguments, const Row& row, std::uin
           rule.optimizer == Optimizer::mean_field
               ? neighbours_in(beliefs_in(k)).weigh(row, [](std::uint32_t bytes) { return bytes; })
               : labels.support(row, k + 1);
-      return local_energy(rule, cost(terms, k, point), support);
+      return local_energy(rule, cost_at(arguments, voxel, k, point), support);
     };
     next = weigh_labels(rule, terms.classes, word, cache, energy_of,
                         [&](unsigned k, Belief belief) { beliefs_in(k)[voxel] = belief; });
@@ -127,7 +127,7 @@ __device__ void update(const SweepArguments& arguments, const Row& row, std::uin
     float gain = 0;
 #pragma unroll 1
     for (unsigned turn = 0; turn < 2; ++turn) {
-      const float own = cost(terms, (turn == 0 ? current : next) - 1, point);
+      const float own = cost_at(arguments, voxel, (turn == 0 ? current : next) - 1, point);
       gain = turn == 0 ? own : gain - own;
     }
     if (!accepts(rule, loyalty, slack(rule, spread, gain))) return;

@@ -18,14 +18,22 @@ std::uint32_t narrow(std::size_t value) {
   return static_cast<std::uint32_t>(value);
 }
 
-bool has_few_channels(const TermTable& terms) {
-  return terms.channels <= kMostFastChannels && terms.classes <= kMostFastClasses;
+/// The three families of kernels for the passes over tiles.
+enum class Family { one_channel, few_channels, general };
+
+Family family_for(TilePass pass, const TermTable& terms, bool has_priors) {
+  if (has_priors && (pass == TilePass::mixture_moments || pass == TilePass::assign))
+    return Family::general;
+  if (terms.channels == 1) return Family::one_channel;
+  return terms.channels <= kMostFastChannels && terms.classes <= kMostFastClasses
+             ? Family::few_channels
+             : Family::general;
 }
 
-Kernel<TileArguments> kernel_for(TilePass pass, SampleType type, const TermTable& terms) {
-  if (terms.channels > 1) {
-    return has_few_channels(terms) ? few_channels_kernel(pass, terms) : channels_kernel(terms);
-  }
+Kernel<TileArguments> kernel_for(Family family, TilePass pass, SampleType type,
+                                 const TermTable& terms) {
+  if (family == Family::general) return channels_kernel(terms);
+  if (family == Family::few_channels) return few_channels_kernel(pass, terms);
   return pass == TilePass::mixture_moments ? mixture_kernel(type, terms.classes)
                                            : hard_kernel(pass, type, terms.classes);
 }
@@ -99,17 +107,17 @@ void GpuBackend::set_classes(const TermTable& terms, bool in_memory, PassArgumen
 }
 
 Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
-  const bool is_single = terms.channels == 1;
-  const auto kernel = kernel_for(pass, volume_.sample_type(), terms);
+  const Family family = family_for(pass, terms, volume_.has_priors());
+  const auto kernel = kernel_for(family, pass, volume_.sample_type(), terms);
   const std::size_t block_voxels =
-      is_single || has_few_channels(terms) ? kBlockWarps * kTileVoxels : kBlockThreads;
+      family == Family::general ? kBlockThreads : kBlockWarps * kTileVoxels;
   Plan& plan =
       plan_for(kernel, pass, terms, launcher_.multiprocessors() * block_voxels / kTileVoxels);
   Moments moments(terms);
   TileArguments arguments{};
   arguments.pass = pass;
   arguments.counters = counters_.begin(moments.sums.size());
-  set_classes(terms, !is_single, arguments);
+  set_classes(terms, family != Family::one_channel, arguments);
 
   using Use = DeviceVolume::Use;
   volume_.for_slabs(pass == TilePass::assign ? Use::relabel : Use::read, [&](const HeldSlab& slab) {
@@ -164,7 +172,8 @@ void GpuBackend::sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const Hel
 }
 
 SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
-  const bool is_fast = proposes(rule.optimizer) && terms.channels <= kMostFastChannels;
+  const bool is_fast =
+      proposes(rule.optimizer) && terms.channels <= kMostFastChannels && !volume_.has_priors();
   const auto kernel =
       (is_fast ? fast_sweep_kernel : general_sweep_kernel)(volume_.sample_type(), terms);
   const std::size_t cells = volume_.pitch() / kCellVoxels;

@@ -15,4 +15,7 @@ std::unique_ptr<Backend> make_backend(Launcher& launcher, Launcher& copier, Allo
 void look_up(Launcher& launcher, Allowance& allowance, const LookupTable& table,
              std::span<const float> samples, std::span<std::uint16_t> cheapest);
 
+void apply(Launcher& launcher, Allowance& allowance, const Stencil& stencil,
+           const StencilData& data);
+
 }  // namespace voxseg::cuda

@@ -45,6 +45,9 @@ class GpuDevice final : public Device {
                std::span<std::uint16_t> cheapest) override {
     cuda::look_up(launcher_, allowance_, table, samples, cheapest);
   }
+  void apply(const Stencil& stencil, const StencilData& data) override {
+    cuda::apply(launcher_, allowance_, stencil, data);
+  }
   void begin_job() override {
     launcher_.record() = {};
     allowance_ = Allowance(max_memory_bytes_);

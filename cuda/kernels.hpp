@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/math/label.hpp"
+#include "core/math/bias.hpp"
+#include "core/math/denoise.hpp"
 #include "core/math/lookup.hpp"
-#include "core/math/site_update.hpp"
+#include "core/math/mixed_voxels.hpp"
+#include "core/math/posterior.hpp"
 
 namespace voxseg::cuda {
 
@@ -39,7 +41,10 @@ struct DeviceVoxels {
   const void* samples;
   Label* labels;
   Belief* beliefs;
-  /// Voxels from one channel, or one class's beliefs, to the next.
+  /// Null if there are none.
+  const PriorCode* priors;
+  float prior_unit;
+  /// Voxels from one channel, or one class's beliefs or priors, to the next.
   std::uint64_t plane;
   Window windows[kMaxChannels];
 };
@@ -90,7 +95,7 @@ Kernel<TileArguments> mixture_kernel(SampleType type, unsigned classes);
 /// the classes. It reads `terms`.
 constexpr unsigned kMostFastClasses = 64;
 Kernel<TileArguments> few_channels_kernel(TilePass pass, const TermTable& terms);
-/// For any other table. It reads `terms`.
+/// For any other table, and for priors. It reads `terms`.
 Kernel<TileArguments> channels_kernel(const TermTable& terms);
 
 /// Consecutive rows of one RowColour, in the coordinates of the slab that the GPU holds.
@@ -116,7 +121,8 @@ struct SweepArguments : PassArguments {
 /// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
 Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms);
 
-/// Any optimiser and any number of channels. It reads `terms`, and gives a row a whole warp.
+/// Any optimiser, any number of channels, and priors. It reads `terms`, and gives a row a whole
+/// warp.
 Kernel<SweepArguments> general_sweep_kernel(SampleType type, const TermTable& terms);
 
 /// A block searches one span of the table for one tile of voxels.
@@ -138,5 +144,21 @@ struct LookupArguments {
 };
 
 Kernel<LookupArguments> lookup_kernel(const LookupTable& table);
+
+template <class Own>
+struct StencilArguments {
+  Patch patch;
+  /// The rows to work on: where they start in the patch, and how many a slice has.
+  Site own_corner;
+  std::uint32_t own_height;
+  /// Of those rows' voxels.
+  std::uint64_t first_voxel;
+  std::uint64_t end_voxel;
+  Own stencil;
+};
+
+/// For each kind of Stencil.
+template <class Own>
+Kernel<StencilArguments<Own>> stencil_kernel();
 
 }  // namespace voxseg::cuda

@@ -19,6 +19,15 @@ __device__ bool load_point(const PassArguments& arguments, std::uint64_t voxel, 
   return within;
 }
 
+template <unsigned kRoom>
+__device__ float cost_at(const PassArguments& arguments, std::uint64_t voxel, unsigned k,
+                         const Point<kRoom>& x) {
+  const DeviceVoxels& voxels = arguments.voxels;
+  const float own = cost(arguments.terms, k, x);
+  if (voxels.priors == nullptr) return own;
+  return with_prior(own, __ldg(voxels.priors + k * voxels.plane + voxel), voxels.prior_unit);
+}
+
 /// A thread's score for each class, for passes that go through the classes several times. The first
 /// few stay in shared memory, and the rest are computed again.
 class ScoreCache {

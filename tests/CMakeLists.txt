@@ -9,6 +9,7 @@ target_link_libraries(voxseg_test_data PUBLIC voxseg_core)
 
 add_library(voxseg_test_support STATIC
   parity/parity.cpp
+  parity/stencils.cpp
   reference/reference.cpp
   support/catch_main.cpp)
 # Catch2 v2 must be included there first.
@@ -18,6 +19,7 @@ target_compile_definitions(voxseg_test_support PUBLIC VOXSEG_CATCH_MAJOR=${Catch
 
 add_executable(voxseg-tests
   parity/cpu_test.cpp
+  unit/denoise_test.cpp
   unit/fit_test.cpp
   unit/main.cpp
   unit/math_test.cpp

@@ -32,6 +32,31 @@ void set_temperature(SweepRule& rule, double temperature) {
   rule.coldness = static_cast<float>(1 / std::max(temperature, 1e-20));
 }
 
+/// The noise, as a part of the distance between the two closest classes. Nothing if it is unknown.
+std::optional<double> relative_noise(const Mixture& mixture) {
+  const Survey& survey = mixture.survey();
+  const std::vector<Gaussian>& classes = mixture.model().classes;
+  if (std::ranges::none_of(survey.channels, [](const auto& own) { return own.noise.has_value(); }))
+    return std::nullopt;
+  double least = INFINITY;
+  for (std::size_t k = 0; k < classes.size(); ++k) {
+    for (std::size_t other = 0; other < k; ++other) {
+      double squares = 0;
+      for (std::size_t i = 0; i < survey.channels.size(); ++i) {
+        const ChannelSurvey& own = survey.channels[i];
+        const Noise noise = own.noise.value_or(Noise{});
+        // The one measure misses noise that neighbours share, and the other takes in anatomy.
+        const double sd = std::max(std::sqrt(noise.fine * noise.coarse), own.least_sd);
+        const double z =
+            (classes[k].mean[i] - classes[other].mean[i]) / (sd * survey.calibrations[i].scale);
+        squares += z * z;
+      }
+      least = std::min(least, squares);
+    }
+  }
+  return 1 / std::sqrt(least);
+}
+
 }  // namespace
 
 NeighbourWeights neighbour_weights(const Grid& grid, int neighbors) {
@@ -65,6 +90,17 @@ MrfOptions with_defaults(MrfOptions options) {
   return options;
 }
 
+double suited_beta(const SegmentOptions& options, const Mixture& mixture) {
+  constexpr double kUsualNoise = 0.25;
+  if (options.mrf.beta) return *options.mrf.beta;
+  const double noise = relative_noise(mixture).value_or(kUsualNoise);
+  // In tenths, so that the scale of the input and its rounding do not change it.
+  const double tenths = std::rint(10 * std::clamp(noise / kUsualNoise, 0.4, 1.5));
+  // Denoising has done most of the smoothing, and has left errors that neighbours share.
+  const double part = options.denoise ? 0.4 : 1;
+  return std::rint(with_defaults(options.mrf).beta.value() * part * tenths * 1e3) / 1e4;
+}
+
 SweepRule first_sweep_rule(const Grid& grid, const MrfOptions& options) {
   constexpr std::uint32_t kDrawBits = 0xFFFFFF;
   const MrfOptions full = with_defaults(options);
@@ -94,8 +130,8 @@ Buffer<Belief> beliefs_in(std::span<const Label> labels, std::size_t classes) {
   return beliefs;
 }
 
-Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Image& image, Mixture& mixture,
-                 const SegmentOptions& options) {
+Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels, const Grid& grid,
+                 Mixture& mixture, const SegmentOptions& options) {
   const MrfOptions mrf = with_defaults(options.mrf);
   const std::size_t classes = mixture.model().classes.size();
   Buffer<Belief> beliefs;
@@ -103,13 +139,12 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Image& image,
     // The beliefs change how much of the volume fits on a GPU, so it is loaded anew.
     backend->collect_labels();
     backend.reset();
-    beliefs = beliefs_in(image.labels.span(), classes);
-    Voxels voxels = voxels_of(image, mixture.survey().windows());
+    beliefs = beliefs_in(voxels.labels, classes);
     voxels.beliefs = beliefs.span();
     backend = device.load(voxels);
   }
 
-  SweepRule rule = first_sweep_rule(image.grid, mrf);
+  SweepRule rule = first_sweep_rule(grid, mrf);
   const double nats_per_weight = *mrf.beta / kFullWeight;
   Annealing result;
   std::int64_t discord = 0;
@@ -132,8 +167,7 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Image& image,
   backend->collect_labels();
 
   // Sweeps tell only by how much the pairs' energy changes, so it is counted once, at the end.
-  const std::int64_t at_first =
-      discord_of(image.labels.span(), image.grid.extent, rule.weights) - discord;
+  const std::int64_t at_first = discord_of(voxels.labels, grid.extent, rule.weights) - discord;
   for (SweepRecord& sweep : result.sweeps)
     sweep.energy += nats_per_weight * static_cast<double>(at_first);
   return result;

@@ -13,6 +13,9 @@ namespace voxseg {
 /// A neighbour's weight is the distance to the nearest neighbour over the distance to it.
 NeighbourWeights neighbour_weights(const Grid& grid, int neighbors);
 
+/// The options' own beta, else the default times a factor that grows with the noise.
+double suited_beta(const SegmentOptions& options, const Mixture& mixture);
+
 /// Sets what is unset.
 MrfOptions with_defaults(MrfOptions options);
 
@@ -35,9 +38,9 @@ struct Annealing {
   std::vector<SweepRecord> sweeps;
 };
 
-/// Sweeps until the labels have settled, and collects them. Unless the model is to be kept, the
-/// classes are estimated again after each sweep.
-Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Image& image, Mixture& mixture,
-                 const SegmentOptions& options);
+/// Sweeps until the labels of `voxels`, which `backend` holds, have settled, and collects them.
+/// Unless the model is to be kept, the classes are estimated again after each sweep.
+Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels, const Grid& grid,
+                 Mixture& mixture, const SegmentOptions& options);
 
 }  // namespace voxseg

@@ -66,6 +66,7 @@ std::vector<ClassSummary> summarise_any(const Image& image, std::span<const Inde
       const double variance = voxels > 0 ? std::max(second / count - shift * shift, 0.0) : shift;
       ClassSummary& summary = summaries[k];
       summary.label = model.classes[k].label;
+      summary.name = model.classes[k].name;
       summary.voxels = voxels;
       summary.volume_ml = count * image.grid.voxel_volume_mm3() / 1000;
       summary.mean.push_back(calibration.value(centres[k + 1] + shift));

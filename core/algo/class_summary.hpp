@@ -12,6 +12,7 @@ namespace voxseg {
 /// The plain statistics of the voxels with one label, in the input's units.
 struct ClassSummary {
   int label = 0;
+  std::string name;
   std::uint64_t voxels = 0;
   double volume_ml = 0;
   /// For each channel; NaN for a class without voxels.

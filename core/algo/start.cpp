@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/algo/fit.hpp"
+#include "core/algo/sampling.hpp"
 #include "core/cpu/cpu_device.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -154,6 +155,37 @@ Model start_from_survey(const Image& image, const Survey& survey, std::size_t cl
   return *best;
 }
 
+Model start_from_quantiles(const Image& image, const Survey& survey,
+                           std::span<const double> quantiles) {
+  std::vector<std::size_t> voxels =
+      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, 1 << 14));
+  image.with_channel(0, [&](auto samples) {
+    std::ranges::sort(voxels, {}, [&](std::size_t i) { return std::pair(samples[i], i); });
+  });
+  const auto last = static_cast<double>(voxels.size() - 1);
+  std::vector<std::vector<double>> means;
+  for (const double quantile : quantiles) {
+    const auto first = static_cast<std::size_t>((quantile - kQuantileReach) * last);
+    const std::span near(&voxels[first], static_cast<std::size_t>(2 * kQuantileReach * last) + 1);
+    std::vector<double>& mean = means.emplace_back(image.channels());
+    for (std::size_t i = 0; i < mean.size(); ++i) {
+      image.with_channel(i, [&](auto samples) {
+        for (const std::size_t voxel : near)
+          mean[i] += clamp_to(survey.channels[i].window, samples[voxel]);
+      });
+      mean[i] /= static_cast<double>(near.size());
+    }
+  }
+  return model_around(means, survey);
+}
+
+Mixture alike_classes(std::size_t classes, const Survey& survey) {
+  std::vector<double> centre(survey.channels.size());
+  std::ranges::transform(survey.channels, centre.begin(), &ChannelSurvey::mean);
+  return {model_around(std::vector(classes, centre), survey),
+          centre.size() > 1 ? Covariance::full : Covariance::diagonal, survey};
+}
+
 Model start_from_labels(Image& image, const Survey& survey, std::span<const std::uint16_t> given) {
   std::vector<std::size_t> index_of(std::size_t{1} << 16);
   for (std::size_t i = 0; i < given.size(); ++i)
@@ -177,10 +209,7 @@ Model start_from_labels(Image& image, const Survey& survey, std::span<const std:
       });
   Voxels voxels = voxels_of(image, survey.windows());
   voxels.labels = indices.span();
-  std::vector<double> centre;
-  for (const ChannelSurvey& channel : survey.channels) centre.push_back(channel.mean);
-  Mixture mixture(model_around(std::vector(labels.size(), centre), survey),
-                  image.channels() > 1 ? Covariance::full : Covariance::diagonal, survey);
+  Mixture mixture = alike_classes(labels.size(), survey);
   // Sums are rounded in the units of the class's present shape, so each pass sharpens the next.
   const auto cpu = cpu::open_cpu();
   for (int pass = 0; pass < 4; ++pass) fit_labels(*cpu->load(voxels), mixture);

@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/algo/survey.hpp"
-#include "core/model.hpp"
+#include "core/algo/mixture.hpp"
 
 namespace voxseg {
 
@@ -13,6 +12,15 @@ namespace voxseg {
 /// few runs of k-means++ on the survey's subset, with each channel in units of its spread.
 Model start_from_survey(const Image& image, const Survey& survey, std::size_t classes,
                         std::uint64_t seed);
+
+/// A class at each of these quantiles of the first channel: the mean of the voxels within
+/// kQuantileReach of it. They must be at least that far from 0 and 1.
+constexpr double kQuantileReach = 0.01;
+Model start_from_quantiles(const Image& image, const Survey& survey,
+                           std::span<const double> quantiles);
+
+/// Classes that each have the whole image's mean and spread.
+Mixture alike_classes(std::size_t classes, const Survey& survey);
 
 /// A class for each value but 0 that `given`, which has one for each voxel, takes inside the image.
 /// Throws an input error unless there are 2 to 255.

@@ -7,19 +7,17 @@
 #include <numeric>
 #include <set>
 
+#include "core/algo/sampling.hpp"
+#include "core/algo/window.hpp"
 #include "core/error.hpp"
-#include "core/math/philox.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg {
 namespace {
 
-using Values = std::vector<ValueCount>;
-
 constexpr std::size_t kCodes = std::size_t{1} << 16;
 constexpr std::size_t kSubsetSize = std::size_t{1} << 16;
-/// Larger floats are always outliers, so that no difference of two samples can overflow.
-constexpr float kLargestFitted = 1e30F;
+constexpr std::size_t kNoiseVoxels = 1 << 12;
 
 Values count_codes(std::span<const std::uint16_t> codes, std::span<const Label> labels) {
   const std::size_t piece_size = std::max(coarse_piece_size(codes.size(), 32), 16 * kCodes);
@@ -39,20 +37,11 @@ Values count_codes(std::span<const std::uint16_t> codes, std::span<const Label> 
   return values;
 }
 
-/// One voxel of the run of `stride` from `start`, at a random place so that it cannot keep step
-/// with the rows.
-std::size_t pick_voxel(std::size_t start, std::size_t stride) {
-  return start + (stride == 1 ? 0 : philox({}, start).a % stride);
-}
-
 Values count_floats(std::span<const float> samples, std::span<const Label> labels,
                     std::size_t stride) {
   std::vector<float> seen;
-  for (std::size_t start = 0; start < samples.size(); start += stride) {
-    const std::size_t i = pick_voxel(start, stride);
-    if (i < samples.size() && labels[i] != kOutside && std::abs(samples[i]) <= kLargestFitted) {
-      seen.push_back(samples[i]);
-    }
+  for (const std::size_t i : sample_voxels(labels, stride)) {
+    if (std::abs(samples[i]) <= kAllSamples.high) seen.push_back(samples[i]);
   }
   Values values;
   std::sort(seen.begin(), seen.end());
@@ -61,45 +50,6 @@ Values count_floats(std::span<const float> samples, std::span<const Label> label
     ++values.back().count;
   }
   return values;
-}
-
-double total_count(const Values& values) {
-  double total = 0;
-  for (const ValueCount& entry : values) total += static_cast<double>(entry.count);
-  return total;
-}
-
-/// The first value after `skipped` voxels.
-template <class Iterator>
-double value_after(Iterator entry, double skipped) {
-  for (; static_cast<double>(entry->count) <= skipped; ++entry) {
-    skipped -= static_cast<double>(entry->count);
-  }
-  return entry->value;
-}
-
-/// The range of the values without `tail` voxels at either end, widened by half of it each way.
-Window fences(const Values& values, double tail) {
-  const double low = value_after(values.begin(), tail);
-  const double high = value_after(values.rbegin(), tail);
-  const double margin = (high - low) / 2;
-  return {static_cast<float>(low - margin), static_cast<float>(high + margin)};
-}
-
-Values within(const Values& values, Window window) {
-  Values kept;
-  std::copy_if(values.begin(), values.end(), std::back_inserter(kept),
-               [&](ValueCount entry) { return clamp_to(window, entry.value) == entry.value; });
-  return kept;
-}
-
-/// "A few" of n voxels is at most sqrt(n), and at most 1 %: a structure that grows with the volume
-/// soon outgrows that. The tail shrinks where the classes need its values.
-Window choose_window(const Values& values, std::uint64_t inside_voxels, std::size_t classes) {
-  const double share = std::min(0.01, 1 / std::sqrt(static_cast<double>(inside_voxels)));
-  double tail = share * total_count(values);
-  while (within(values, fences(values, tail)).size() < classes) tail /= 2;
-  return fences(values, tail);
 }
 
 void require_distinct(std::size_t distinct, std::size_t classes) {
@@ -129,12 +79,14 @@ Values count_values(const Image& image, std::size_t channel, std::uint64_t insid
 
 /// Drops the outliers from `values`, but keeps `wanted` distinct ones if there are so many.
 ChannelSurvey survey_channel(Values& values, std::uint64_t inside_voxels, std::size_t wanted,
-                             Outliers outliers) {
+                             Outliers outliers, const std::optional<Noise>& noise) {
   if (values.empty())
     throw input_error("a channel's values are all too large to be fitted", "Scale them down");
-  ChannelSurvey survey{outliers == Outliers::kept
-                           ? Window{-kLargestFitted, kLargestFitted}
-                           : choose_window(values, inside_voxels, std::min(wanted, values.size()))};
+  ChannelSurvey survey{
+      .window = outliers == Outliers::kept
+                    ? kAllSamples
+                    : choose_window(values, inside_voxels, std::min(wanted, values.size()), noise),
+      .noise = noise};
   values = within(values, survey.window);
   const Run all = describe(values);
   survey.mean = all.mean;
@@ -180,7 +132,8 @@ void set_least_sd(ChannelSurvey& survey, const Calibration& calibration, double 
 std::vector<std::size_t> choose_subset(const Image& image, const Survey& survey,
                                        std::size_t wanted) {
   constexpr std::size_t kSize = 1 << 14;
-  std::vector<std::size_t> subset;
+  std::vector<std::size_t> subset =
+      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, kSize));
   std::set<std::vector<float>> distinct;
   const auto is_new = [&](std::size_t voxel) {
     std::vector<float> point;
@@ -192,13 +145,7 @@ std::vector<std::size_t> choose_subset(const Image& image, const Survey& survey,
     return distinct.insert(point).second;
   };
   const std::size_t voxels = image.labels.size();
-  const std::size_t stride = divide_up(survey.inside_voxels, kSize);
-  for (std::size_t start = 0; start < voxels; start += stride) {
-    const std::size_t voxel = pick_voxel(start, stride);
-    if (voxel >= voxels || image.labels[voxel] == kOutside) continue;
-    subset.push_back(voxel);
-    if (distinct.size() < wanted) is_new(voxel);
-  }
+  for (std::size_t i = 0; i < subset.size() && distinct.size() < wanted; ++i) is_new(subset[i]);
   for (std::size_t voxel = 0; voxel < voxels && distinct.size() < wanted; ++voxel) {
     if (image.labels[voxel] != kOutside && is_new(voxel)) subset.push_back(voxel);
   }
@@ -234,11 +181,14 @@ Survey survey_image(const Image& image, int classes, Outliers outliers) {
   Survey survey;
   survey.inside_voxels = count_inside(image);
   survey.calibrations = image.calibrations;
+  const std::vector<std::size_t> probes =
+      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, kNoiseVoxels));
   if (image.channels() == 1) {
     survey.values = count_values(image, 0, survey.inside_voxels, wanted);
     survey.is_histogram = std::holds_alternative<Buffer<std::uint16_t>>(image.samples);
     require_distinct(survey.values.size(), wanted);
-    survey.channels = {survey_channel(survey.values, survey.inside_voxels, wanted, outliers)};
+    survey.channels = {survey_channel(survey.values, survey.inside_voxels, wanted, outliers,
+                                      measure_noise(image, 0, probes))};
     survey.partition = optimal_partition(survey.values, wanted);
     const Calibration& calibration = image.calibrations.front();
     set_least_sd(survey.channels.front(), calibration,
@@ -247,7 +197,8 @@ Survey survey_image(const Image& image, int classes, Outliers outliers) {
   }
   survey.channels = map_pieces(image.channels(), 1, [&](Range channel) {
     Values values = count_values(image, channel.begin, survey.inside_voxels, 2);
-    ChannelSurvey own = survey_channel(values, survey.inside_voxels, wanted, outliers);
+    ChannelSurvey own = survey_channel(values, survey.inside_voxels, wanted, outliers,
+                                       measure_noise(image, channel.begin, probes));
     set_least_sd(own, image.calibrations[channel.begin], least_sd_among(values, own.spread));
     return own;
   });

@@ -5,12 +5,16 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/algo/noise.hpp"
 #include "core/algo/optimal_partition.hpp"
 #include "core/backend.hpp"
 #include "core/image.hpp"
 #include "core/options.hpp"
 
 namespace voxseg {
+
+/// Larger floats are always outliers, so that no difference of two samples can overflow.
+constexpr Window kAllSamples{-1e30F, 1e30F};
 
 /// In sample units.
 struct ChannelSurvey {
@@ -21,6 +25,7 @@ struct ChannelSurvey {
   double spread = 0;
   /// No class gets narrower than this, so that a constant one keeps a finite density.
   double least_sd = 0;
+  std::optional<Noise> noise = std::nullopt;
 
   /// Nor narrower than a step of a float at its mean.
   [[nodiscard]] double least_sd_at(double class_mean) const {

@@ -26,7 +26,10 @@ struct alignas(64) Lanes : std::array<T, kBlockVoxels> {};
 /// Consecutive voxels. Lanes past the end of a short block are outside. Its loops do the operations
 /// of core/math/channels.hpp in their order, for all voxels at once.
 struct Block {
-  explicit Block(const Voxels& voxels) : samples(voxels.windows.size()) {}
+  explicit Block(const Voxels& voxels)
+      : samples(voxels.windows.size()),
+        priors_(voxels.priors.codes.size() / voxels.labels.size()),
+        prior_unit_(voxels.priors.unit) {}
 
   /// For each channel, clamped to its window.
   std::vector<Lanes<float>> samples;
@@ -52,6 +55,10 @@ struct Block {
         convert(std::get<0>(voxels.samples).subspan(start, range.size()), voxels.windows[channel],
                 samples[channel]);
       }
+    }
+    for (std::size_t k = 0; k < priors_.size(); ++k) {
+      std::copy_n(&voxels.priors.codes[k * voxels.labels.size() + range.begin], range.size(),
+                  priors_[k].begin());
     }
     return true;
   }
@@ -91,6 +98,10 @@ struct Block {
     } else {
       sum_squares(terms.mean(k), terms.whitening(k), terms.bias(k), sums);
     }
+    if (priors_.empty()) return;
+    const Lanes<PriorCode> codes = priors_[k];
+    const float unit = prior_unit_;
+    for (std::size_t i = 0; i < kBlockVoxels; ++i) sums[i] = with_prior(sums[i], codes[i], unit);
   }
 
   void distances(const TermTable& terms, std::uint32_t k, Lanes<float>& sums) const {
@@ -122,6 +133,9 @@ struct Block {
       for (std::size_t i = 0; i < kBlockVoxels; ++i) sums[i] = cost({mean, scale, sums[i]}, x[i]);
     }
   }
+
+  std::vector<Lanes<PriorCode>> priors_;
+  float prior_unit_;
 };
 
 /// For each voxel, the least of the values offered so far, and the first label that had it.

@@ -42,6 +42,9 @@ class CpuDevice final : public Device {
                std::span<std::uint16_t> cheapest) override {
     cpu::look_up(table, samples, cheapest, set_);
   }
+  void apply(const Stencil& stencil, const StencilData& data) override {
+    cpu::apply(stencil, data, set_);
+  }
 
  private:
   InstructionSet set_;

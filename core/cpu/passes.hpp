@@ -21,4 +21,7 @@ SweepResult weighing_sweep(const Voxels& voxels, const TermTable& terms, const S
 void look_up(const LookupTable& table, std::span<const float> samples,
              std::span<std::uint16_t> cheapest, InstructionSet set);
 
+void apply(const Stencil& stencil, const StencilData& data, InstructionSet set);
+void denoise(const Denoise& stencil, const StencilData& data, InstructionSet set);
+
 }  // namespace voxseg::cpu

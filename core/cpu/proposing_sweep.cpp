@@ -44,7 +44,7 @@ class ProposingSweeper {
   [[nodiscard]] Lanes<float> gains_of(const Lanes<std::uint32_t>& current,
                                       const Lanes<std::uint32_t>& proposed) const {
     Lanes<float> before{};
-    if (terms_.classes > 2 * kFewClasses) {
+    if (terms_.classes > 2 * kFewClasses && voxels_.priors.codes.empty()) {
       for (std::size_t i = 0; i < kBlockVoxels; ++i) {
         const auto gain_at = [&](const auto& x) {
           return cost(terms_, std::max(current[i], 1U) - 1, x) - cost(terms_, proposed[i] - 1, x);

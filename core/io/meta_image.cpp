@@ -118,19 +118,24 @@ Layout parse_meta_image(const Path& path) {
   return layout;
 }
 
-std::string meta_image_header(const Geometry& geometry, VoxelType type, std::size_t packed_bytes) {
+std::string meta_image_header(const Geometry& geometry, VoxelType type, std::size_t volumes,
+                              std::size_t packed_bytes) {
   const Grid& grid = geometry.grid;
   const Vector3 spacing = grid.spacing();
+  const bool is_4d = volumes > 1;
+  const auto list = [&](const auto& three, std::size_t fourth) {
+    return fmt::format("{}{}", fmt::join(three, " "), is_4d ? fmt::format(" {}", fourth) : "");
+  };
   const auto direction = [&](std::size_t axis) {
-    return fmt::format("{}", fmt::join(swap_lps_ras(1 / spacing[axis] * grid.steps[axis]), " "));
+    return list(swap_lps_ras(1 / spacing[axis] * grid.steps[axis]), 0);
   };
   return fmt::format(
-      "ObjectType = Image\nNDims = 3\nBinaryData = True\nBinaryDataByteOrderMSB = False\n"
-      "CompressedData = True\nCompressedDataSize = {}\nTransformMatrix = {} {} {}\nOffset = {}\n"
+      "ObjectType = Image\nNDims = {}\nBinaryData = True\nBinaryDataByteOrderMSB = False\n"
+      "CompressedData = True\nCompressedDataSize = {}\nTransformMatrix = {} {} {}{}\nOffset = {}\n"
       "ElementSpacing = {}\nDimSize = {}\nElementType = {}\nElementDataFile = LOCAL\n",
-      packed_bytes, direction(0), direction(1), direction(2),
-      fmt::join(swap_lps_ras(grid.origin), " "), fmt::join(spacing, " "),
-      fmt::join(grid.extent.axes(), " "),
+      is_4d ? 4 : 3, packed_bytes, direction(0), direction(1), direction(2),
+      is_4d ? " 0 0 0 1" : "", list(swap_lps_ras(grid.origin), 0), list(spacing, 1),
+      list(grid.extent.axes(), volumes),
       MET_ValueTypeName[kElementTypes.at(static_cast<std::size_t>(type))]);
 }
 

@@ -14,6 +14,7 @@ bool is_meta_image(std::string_view head);
 Layout parse_meta_image(const Path& path);
 
 /// All that comes before the voxels in a .mha, which follow as `packed_bytes` of zlib.
-std::string meta_image_header(const Geometry& geometry, VoxelType type, std::size_t packed_bytes);
+std::string meta_image_header(const Geometry& geometry, VoxelType type, std::size_t volumes,
+                              std::size_t packed_bytes);
 
 }  // namespace voxseg::io

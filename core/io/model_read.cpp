@@ -59,6 +59,15 @@ class Entry {
     return static_cast<int>(value);
   }
 
+  /// On one line. Anything but text is no name.
+  [[nodiscard]] std::string name() const {
+    if (!fields_.contains("name") || !fields_["name"].is_string()) return "";
+    auto text = fields_["name"].get<std::string>();
+    std::ranges::replace_if(
+        text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+    return text;
+  }
+
   [[nodiscard]] double weight() const {
     const double value = number("weight", field("weight"));
     if (value < 0) throw fault("weight", "is negative", "Give the class's share of the voxels");
@@ -238,7 +247,8 @@ class Collector {
     Gaussian gaussian{entry.label(),
                       has_weights_ ? entry.weight() : 1,
                       entry.mean(entries_ == 0 ? 0 : model_.channels()),
-                      {}};
+                      {},
+                      entry.name()};
     const std::size_t channels = gaussian.mean.size();
     gaussian.covariance = model_.is_full ? entry.covariance(channels) : entry.variances(channels);
     if (!labels_.insert(gaussian.label).second) {

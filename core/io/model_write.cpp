@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "core/io/model_file.hpp"
 #include "core/triangle.hpp"
 
@@ -34,8 +36,11 @@ std::string model_text(const Model& model) {
         model.is_full ? "\"covariance\": " +
                             matrix_of(Triangle(model.channels(), true, gaussian.covariance.data()))
                       : "\"variance\": " + list_of(gaussian.covariance);
-    lines.push_back(fmt::format(R"(    {{"label": {}, "weight": {}, "mean": {}, {}}})",
-                                gaussian.label, gaussian.weight, list_of(gaussian.mean), spread));
+    const std::string name =
+        gaussian.name.empty() ? "" : "\"name\": " + nlohmann::json(gaussian.name).dump() + ", ";
+    lines.push_back(fmt::format(R"(    {{"label": {}, {}"weight": {}, "mean": {}, {}}})",
+                                gaussian.label, name, gaussian.weight, list_of(gaussian.mean),
+                                spread));
   }
   return fmt::format(
       "{{\n  \"format\": 1,\n  \"covariance\": \"{}\",\n  \"classes\": [\n{}\n  ]\n}}\n",

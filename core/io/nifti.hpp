@@ -19,7 +19,8 @@ std::optional<Path> header_beside(const Path& image);
 Layout parse_nifti(const Path& path, const std::optional<Path>& image = std::nullopt);
 
 /// All that comes before the voxels in a .nii.
-std::string nifti_header(const Geometry& geometry, VoxelType type, bool is_labels);
+std::string nifti_header(const Geometry& geometry, VoxelType type, bool is_labels,
+                         std::size_t volumes = 1);
 
 /// The grid that the fields stand for: by the sform, else the qform, else the spacing alone.
 Grid grid_of(const NiftiPlacement& placement, const Extent& extent);

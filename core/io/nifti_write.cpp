@@ -76,7 +76,7 @@ bool fits_first_version(const Geometry& geometry, const NiftiPlacement& placemen
 
 template <class Fields>
 std::string serialise(const Geometry& geometry, const NiftiPlacement& placement, VoxelType type,
-                      bool is_labels, std::string_view magic) {
+                      bool is_labels, std::size_t volumes, std::string_view magic) {
   Fields fields{};
   using Real = decltype(fields.scl_slope);
   using Size = std::remove_extent_t<decltype(fields.dim)>;
@@ -91,11 +91,12 @@ std::string serialise(const Geometry& geometry, const NiftiPlacement& placement,
   fields.bitpix = static_cast<std::int16_t>(8 * size_of(type));
   fields.intent_code = is_labels ? NIFTI_INTENT_LABEL : NIFTI_INTENT_NONE;
   fields.scl_slope = 1;
-  fields.dim[0] = geometry.is_flat ? 2 : 3;
+  fields.dim[0] = volumes > 1 ? 4 : (geometry.is_flat ? 2 : 3);
   for (std::size_t i = 1; i < 8; ++i) {
     fields.dim[i] = static_cast<Size>(i <= 3 ? geometry.grid.extent.axes()[i - 1] : 1);
     fields.pixdim[i] = 1;
   }
+  fields.dim[4] = static_cast<Size>(volumes);
   fields.qform_code = static_cast<Code>(placement.qform_code);
   fields.sform_code = static_cast<Code>(placement.sform_code);
   fields.xyzt_units = static_cast<decltype(fields.xyzt_units)>(placement.xyzt_units);
@@ -118,13 +119,15 @@ std::string serialise(const Geometry& geometry, const NiftiPlacement& placement,
 
 }  // namespace
 
-std::string nifti_header(const Geometry& geometry, VoxelType type, bool is_labels) {
+std::string nifti_header(const Geometry& geometry, VoxelType type, bool is_labels,
+                         std::size_t volumes) {
   using namespace std::string_view_literals;
   const NiftiPlacement placement =
       geometry.nifti ? with_true_pixdim(*geometry.nifti) : placement_of(geometry.grid);
   return fits_first_version(geometry, placement)
-             ? serialise<nifti_1_header>(geometry, placement, type, is_labels, "n+1")
-             : serialise<nifti_2_header>(geometry, placement, type, is_labels, "n+2\0\r\n\032\n"sv);
+             ? serialise<nifti_1_header>(geometry, placement, type, is_labels, volumes, "n+1")
+             : serialise<nifti_2_header>(geometry, placement, type, is_labels, volumes,
+                                         "n+2\0\r\n\032\n"sv);
 }
 
 }  // namespace voxseg::io

@@ -188,19 +188,21 @@ Layout parse_nrrd(const Path& path) {
   return layout;
 }
 
-std::string nrrd_header(const Geometry& geometry, VoxelType type) {
+std::string nrrd_header(const Geometry& geometry, VoxelType type, std::size_t volumes) {
   const Grid& grid = geometry.grid;
   const auto vector = [](const Vector3& ras) {
     return fmt::format("({})", fmt::join(swap_lps_ras(ras), ","));
   };
   const std::string name =
       is_integer(type) ? name_of(type) : (type == VoxelType::float32 ? "float" : "double");
+  const bool is_4d = volumes > 1;
   return fmt::format(
-      "NRRD0004\ntype: {}\ndimension: 3\nspace: left-posterior-superior\nsizes: {}\n"
-      "space directions: {} {} {}\nkinds: domain domain domain\nendian: little\nencoding: gzip\n"
-      "space origin: {}\n\n",
-      name, fmt::join(grid.extent.axes(), " "), vector(grid.steps[0]), vector(grid.steps[1]),
-      vector(grid.steps[2]), vector(grid.origin));
+      "NRRD0004\ntype: {}\ndimension: {}\nspace: left-posterior-superior\nsizes: {}{}\n"
+      "space directions: {} {} {}{}\nkinds: domain domain domain{}\nendian: little\n"
+      "encoding: gzip\nspace origin: {}\n\n",
+      name, is_4d ? 4 : 3, fmt::join(grid.extent.axes(), " "),
+      is_4d ? fmt::format(" {}", volumes) : "", vector(grid.steps[0]), vector(grid.steps[1]),
+      vector(grid.steps[2]), is_4d ? " none" : "", is_4d ? " list" : "", vector(grid.origin));
 }
 
 }  // namespace voxseg::io

@@ -9,6 +9,6 @@ namespace voxseg::io {
 Layout parse_nrrd(const Path& path);
 
 /// All that comes before the voxels, which follow as gzip.
-std::string nrrd_header(const Geometry& geometry, VoxelType type);
+std::string nrrd_header(const Geometry& geometry, VoxelType type, std::size_t volumes);
 
 }  // namespace voxseg::io

@@ -22,4 +22,20 @@ std::vector<std::string> numbered_files(const std::string& pattern, long first, 
   return names;
 }
 
+std::vector<std::filesystem::path> files_matching(const std::filesystem::path& name) {
+  std::error_code ignored;
+  const std::string& text = name.native();
+  const std::size_t start = text.rfind('%');
+  const std::size_t end = text.find_first_not_of("0123456789", start + 1);
+  if (exists(name, ignored) || start == std::string::npos || end > start + 3 || text[end] != 'd')
+    return {name};
+  const auto numbered = [&](std::size_t number) -> std::filesystem::path {
+    return text.substr(0, start) + fmt::sprintf(text.substr(start, end + 1 - start), number) +
+           text.substr(end + 1);
+  };
+  std::vector<std::filesystem::path> files{numbered(1)};
+  while (exists(numbered(files.size() + 1), ignored)) files.push_back(numbered(files.size() + 1));
+  return files;
+}
+
 }  // namespace voxseg::io

@@ -59,8 +59,14 @@ OutputFormat output_format(const Path& path) {
               "End it in .nii.gz, .nii, .nrrd, .mha, .png or .tif");
 }
 
-std::string check_fits_format(const Path& path, const Geometry& geometry, VoxelType type) {
+std::string check_fits_format(const Path& path, const Geometry& geometry, VoxelType type,
+                              bool is_4d) {
   const OutputFormat format = output_format(path);
+  const bool is_picture = format == OutputFormat::png || format == OutputFormat::tiff;
+  if (is_picture && is_4d) {
+    throw Error(Fault::usage, path, "it has several volumes, and a PNG or TIFF is written with one",
+                "End it in .nii.gz, .nii, .nrrd or .mha");
+  }
   if (format == OutputFormat::png && geometry.grid.extent.z > 1) {
     throw Error(Fault::usage, path,
                 "a PNG holds one slice, and the volume is " + to_string(geometry.grid.extent),
@@ -73,7 +79,6 @@ std::string check_fits_format(const Path& path, const Geometry& geometry, VoxelT
   if (format != OutputFormat::tiff && geometry.tiff_orientation != 1) {
     return "the input is a TIFF that is shown turned or mirrored, which only a TIFF output keeps";
   }
-  const bool is_picture = format == OutputFormat::png || format == OutputFormat::tiff;
   return is_picture && geometry.is_placed
              ? "a PNG or TIFF keeps the spacing, but no position or orientation"
              : "";
@@ -86,21 +91,24 @@ void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geo
   concerning(path, [&] {
     switch (output_format(path)) {
       case OutputFormat::nifti:
-        return outputs.write(path, {nifti_header(geometry, data.type, data.is_labels), voxels});
+        return outputs.write(
+            path, {nifti_header(geometry, data.type, data.is_labels, data.volumes), voxels});
       case OutputFormat::nifti_gzip:
         return outputs.write(
             path,
-            {deflate({nifti_header(geometry, data.type, data.is_labels), voxels}, IGZIP_GZIP)});
+            {deflate({nifti_header(geometry, data.type, data.is_labels, data.volumes), voxels},
+                     IGZIP_GZIP)});
       case OutputFormat::nrrd:
-        return outputs.write(path,
-                             {nrrd_header(geometry, data.type), deflate({voxels}, IGZIP_GZIP)});
+        return outputs.write(
+            path, {nrrd_header(geometry, data.type, data.volumes), deflate({voxels}, IGZIP_GZIP)});
       case OutputFormat::png:
         return outputs.write(path, {encode_png(geometry, data.type, voxels)});
       case OutputFormat::tiff:
         return outputs.write(path, {encode_tiff(geometry, data.type, voxels)});
       case OutputFormat::meta_image:
         const std::string packed = deflate({voxels}, IGZIP_ZLIB);
-        return outputs.write(path, {meta_image_header(geometry, data.type, packed.size()), packed});
+        return outputs.write(
+            path, {meta_image_header(geometry, data.type, data.volumes, packed.size()), packed});
     }
   });
 }

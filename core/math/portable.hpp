@@ -85,7 +85,7 @@ VOXSEG_HOST_DEVICE float portable_reciprocal(float x) {
   return fmaf(better, fmaf(-x, better, 1.0F), better);
 }
 
-/// 2^x for x <= 0, to a relative error of 3e-6. Exact at 0; never below 2^-40.
+/// 2^x for x < 100, to a relative error of 3e-6. Exact at 0; never below 2^-40.
 VOXSEG_HOST_DEVICE float portable_exp2(float x) {
   x = at_least(x, -40.0F);
   const float shifted = x + kRoundingShift;

@@ -20,12 +20,12 @@ inline Box whole(const Extent& extent) {
   return {{0, extent.y}, {0, extent.z}};
 }
 
-/// The box and the rows next to it.
-Box with_halo(const Box& box, const Extent& extent);
+/// The box and the rows within `reach` of it.
+Box with_halo(const Box& box, const Extent& extent, std::size_t reach = 1);
 
 /// Boxes that cover the volume, each with at most `most_rows` rows with its halo. They are whole
 /// slices if those fit. None if nothing does.
-std::vector<Box> cut_into_slabs(const Extent& extent, std::size_t most_rows);
+std::vector<Box> cut_into_slabs(const Extent& extent, std::size_t most_rows, std::size_t reach = 1);
 
 /// The row colours that a sweep may update in one visit to a slab: those whose rows have no
 /// neighbour in another slab that they also change.

@@ -2,6 +2,7 @@
 #include "core/cpu/cpu_device.hpp"
 #include "core/parallel.hpp"
 #include "tests/parity/parity.hpp"
+#include "tests/parity/stencils.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -25,6 +26,23 @@ TEST_CASE("every instruction set gives the same bits") {
 
 TEST_CASE("the CPU finds the most likely class of a table, with every instruction set") {
   for (const auto set : cpu::supported_instruction_sets()) check_classify(*cpu::open_cpu(set));
+}
+
+TEST_CASE("the CPU's stencils are their definitions, with every instruction set") {
+  for (const auto set : cpu::supported_instruction_sets()) {
+    for (const TrialKind& kind : stencil_trials()) check_stencils(*cpu::open_cpu(set), kind);
+  }
+}
+
+TEST_CASE("the number of threads changes no correction") {
+  std::vector<Segmentation> results;
+  for (const int threads : {1, 5}) {
+    Image image = phantom_channels({67, 53, 31}, 3, 2);
+    with_threads(threads, [&] {
+      results.push_back(segment_on(*cpu::open_cpu(), image, with_everything(Optimizer::gibbs)));
+    });
+  }
+  check_same_results(results[0], results[1]);
 }
 
 TEST_CASE("the number of threads changes neither the labels nor the statistics") {

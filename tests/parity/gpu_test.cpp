@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "tests/parity/parity.hpp"
+#include "tests/parity/stencils.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/catch_main.hpp"
 
@@ -52,7 +53,38 @@ TEST_CASE("slabs do not change the bits", "[small]") {
       check_same_passes(*gpu, *cpu, {{70, 23, 21}, 3, Storage::codes, 26, optimizer});
       CHECK(gpu->launch_record().slabs > 1);
       check_same_passes(*gpu, *cpu, {{33, 150, 1}, 5, Storage::floats, 26, optimizer, 3, true});
+      check_same_passes(*gpu, *cpu,
+                        {{70, 23, 21}, 3, Storage::floats, 26, optimizer, 1, false, true});
     }
+  }
+}
+
+TEST_CASE("the GPU's stencils are their definitions, whole, in chunks or in slabs", "[small]") {
+  // The limits give slabs of several slices, and parts of a slice.
+  const std::size_t memory = GENERATE(SIZE_MAX, 400'000, 120'000);
+  const auto gpu = cuda::open_gpu(0, {kImpossibleBudgetMs, memory});
+  for (const TrialKind& kind : stencil_trials()) {
+    if (memory == SIZE_MAX || kind.classes < 255) check_stencils(*gpu, kind);
+  }
+  CHECK((gpu->launch_record().slabs > 1) == (memory != SIZE_MAX));
+}
+
+TEST_CASE("corrections, priors and maps are the same on the GPU and the CPU") {
+  const std::size_t channels = GENERATE(1, 2, 5);
+  const bool has_priors = GENERATE(false, true);
+  Image image = phantom_channels({91, 70, 45}, 3, channels);
+  const Survey survey = survey_image(image, 3);
+  std::vector<PriorCode> priors;
+  for (std::size_t i = 0; has_priors && i < 3 * image.labels.size(); ++i)
+    priors.push_back(static_cast<PriorCode>(i % 4099 / 100));
+  for (const Optimizer optimizer : kAllOptimizers) {
+    CAPTURE(channels, has_priors, optimizer);
+    const auto run = [&](const std::unique_ptr<Device>& device) {
+      return segment(image, survey, with_everything(optimizer), *device, std::nullopt, priors);
+    };
+    const Segmentation expected = run(cpu::open_cpu());
+    check_same_results(expected, run(cuda::open_gpu(0)));
+    check_same_results(expected, run(cuda::open_gpu(0, {0.2, 2'000'000})));
   }
 }
 

@@ -164,6 +164,24 @@ void check_against_reference(Device& device, const TrialKind& kind) {
   check_sweep(results, kind);
 }
 
+SegmentOptions with_everything(Optimizer optimizer) {
+  return {.mrf = {.optimizer = optimizer},
+          .denoise = true,
+          .bias = true,
+          .partial_volume = optimizer != Optimizer::mmd,
+          .rims = 2,
+          .maps = {Map::posteriors, Map::fractions, Map::uncertainty, Map::bias, Map::corrected}};
+}
+
+void check_same_results(const Segmentation& first, const Segmentation& second) {
+  CHECK(first.labels_digest == second.labels_digest);
+  CHECK(first.model == second.model);
+  for (const auto& [map, volumes] : first.maps) {
+    CAPTURE(static_cast<int>(map));
+    CHECK(std::ranges::equal(volumes.voxels, second.maps.at(map).voxels));
+  }
+}
+
 void check_classify(Device& device) {
   for (const double remoteness : {0.0, 1e6}) {
     for (const bool is_full : {false, true}) {

@@ -14,4 +14,10 @@ void check_against_reference(Device& device, const TrialKind& kind);
 /// On tables of many shapes, `classify` agrees with tests/reference, and with the CPU bit for bit.
 void check_classify(Device& device);
 
+/// Every correction, and every map.
+SegmentOptions with_everything(Optimizer optimizer);
+
+/// The labels, the model and the maps have the same bits.
+void check_same_results(const Segmentation& first, const Segmentation& second);
+
 }  // namespace voxseg::test

@@ -180,6 +180,8 @@ Volume::Volume(const Voxels& voxels)
     values[i % labels.size()].push_back(clamped);
     if (clamped != all[i]) is_fitted[i % labels.size()] = false;
   }
+  for (const PriorCode code : voxels.priors.codes)
+    prior_energies.push_back(nats(voxels.priors.unit) * (code == kRuledOut ? 0x1p20 : code));
 }
 
 Sums nearest_sums(const Volume& volume, const TermTable& terms) {
@@ -220,7 +222,9 @@ double mixture_energy(const Volume& volume, const TermTable& terms) {
 
 double data_energy(const Volume& volume, const TermTable& terms, std::size_t voxel, int label) {
   const Vector z = deviations_of(terms, label - 1, volume.values[voxel]);
-  return nats(std::inner_product(z.begin(), z.end(), z.begin(), 0.0) + terms.bias(label - 1));
+  const std::vector<double>& priors = volume.prior_energies;
+  return nats(std::inner_product(z.begin(), z.end(), z.begin(), 0.0) + terms.bias(label - 1)) +
+         (priors.empty() ? 0 : priors[(label - 1) * volume.labels.size() + voxel]);
 }
 
 void for_neighbours(const Volume& volume, const SweepRule& rule, std::size_t voxel,

@@ -22,6 +22,8 @@ struct Volume {
   /// 0 is outside.
   std::vector<int> labels;
   std::vector<int> beliefs;
+  /// What the priors add to the data terms, class by class.
+  std::vector<double> prior_energies;
 };
 
 /// For each class the sums of r, of r z, and of r z z' in the shape of its W.

@@ -41,11 +41,11 @@ void fill_terms(ClassTerms& terms, Window window, Random& random) {
 }  // namespace
 
 std::string describe(const TrialKind& kind) {
-  return fmt::format("{}, {} classes, {} {} channels of {}, {} neighbours, optimiser {}",
+  return fmt::format("{}, {} classes, {} {} channels of {}, {} neighbours, optimiser {}{}",
                      to_string(kind.extent), kind.classes, kind.channels,
                      kind.is_full ? "full" : "diagonal",
                      kind.storage == Storage::codes ? "codes" : "floats", kind.neighbors,
-                     static_cast<int>(kind.optimizer));
+                     static_cast<int>(kind.optimizer), kind.has_priors ? ", priors" : "");
 }
 
 std::vector<TrialKind> awkward_trials() {
@@ -82,6 +82,11 @@ std::vector<TrialKind> awkward_trials() {
     for (const bool is_full : {false, true})
       add({{181, 4, 5}, classes, Storage::floats, 0, Optimizer::metropolis, 4, is_full});
   }
+  for (const Optimizer optimizer : kAllOptimizers) {
+    add({{275, 4, 3}, 3, Storage::floats, 0, optimizer, 1, false, true});
+    add({{47, 6, 2}, 40, Storage::floats, 0, optimizer, 1, false, true});
+    add({{17, 5, 4}, 4, Storage::floats, 0, optimizer, 3, true, true});
+  }
   return kinds;
 }
 
@@ -113,11 +118,17 @@ Trial::Trial(const TrialKind& kind)
                                        .seed = count * 0x9E3779B97F4A7C15});
   if (kind.optimizer == Optimizer::mean_field)
     beliefs = beliefs_in(image.labels.span(), kind.classes);
+  // The first class is never ruled out, so that one is always left.
+  for (std::size_t i = 0; kind.has_priors && i < count * kind.classes; ++i) {
+    const bool is_ruled_out = i >= count && random.between(0, 1) < 0.1;
+    priors.push_back(is_ruled_out ? kRuledOut : static_cast<PriorCode>(random.between(0, 255)));
+  }
 }
 
 Voxels Trial::voxels() {
   Voxels voxels = voxels_of(image, std::vector(image.channels(), window));
   voxels.beliefs = beliefs.span();
+  voxels.priors = {priors, 0.02F};
   return voxels;
 }
 

@@ -19,6 +19,7 @@ struct TrialKind {
   Optimizer optimizer = Optimizer::metropolis;
   std::size_t channels = 1;
   bool is_full = false;
+  bool has_priors = false;
 };
 
 std::string describe(const TrialKind& kind);
@@ -39,6 +40,7 @@ struct Trial {
   ClassTerms terms;
   SweepRule rule;
   Buffer<Belief> beliefs;
+  std::vector<PriorCode> priors;
 };
 
 /// Samples, each drawn from one of a model's overlapping classes, whose labels are 1 to its size.

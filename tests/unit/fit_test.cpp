@@ -99,7 +99,7 @@ TEST_CASE("k-means and then EM find the mixture that the values were drawn from"
                   fitting.survey);
   CHECK_FALSE(fit_kmeans(*fitting.backend, mixture, 1).converged);
   CHECK(fit_kmeans(*fitting.backend, mixture).converged);
-  CHECK_FALSE(fit_em(*fitting.backend, mixture, 1).converged);
+  CHECK_FALSE(fit_em(*fitting.backend, mixture, Weights::included, 1).converged);
   CHECK(fit_em(*fitting.backend, mixture).converged);
   for (std::size_t k = 0; k < truth.size(); ++k) {
     CHECK_THAT(class_of(mixture, k).weight, WithinAbs(truth[k].weight, 0.005));

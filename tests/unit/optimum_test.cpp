@@ -21,7 +21,8 @@ TEST_CASE("annealing ends within 1 % of the exact minimum, and reports its energ
   const Model model{false, {{1, 0.5, {100}, {noise * noise}}, {2, 0.5, {200}, {noise * noise}}}};
   const ClassTerms terms(model, image.calibrations, Weights::left_out);
   const Survey survey = survey_image(image, 2);
-  const SweepRule rule = first_sweep_rule(image.grid, {.neighbors = neighbors});
+  const std::optional<double> beta = with_defaults({.neighbors = neighbors}).beta;
+  const SweepRule rule = first_sweep_rule(image.grid, {.neighbors = neighbors, .beta = beta});
 
   const reference::Volume given(voxels_of(image, survey.windows()));
   const double least = reference::least_excess_energy(given, terms, rule);
@@ -32,8 +33,8 @@ TEST_CASE("annealing ends within 1 % of the exact minimum, and reports its energ
   }
   for (const Optimizer optimizer : kAllOptimizers) {
     CAPTURE(neighbors, noise, optimizer);
-    const SegmentOptions options{.keep_model = true,
-                                 .mrf = {.optimizer = optimizer, .neighbors = neighbors}};
+    const SegmentOptions options{
+        .keep_model = true, .mrf = {.optimizer = optimizer, .neighbors = neighbors, .beta = beta}};
     const Segmentation result = segment(image, survey, options, *cpu::open_cpu(), model);
     const double energy =
         reference::field_energy(reference::Volume(voxels_of(image, survey.windows())), terms, rule);

@@ -23,6 +23,9 @@ class FailingDevice final : public Device {
                std::span<std::uint16_t> cheapest) override {
     cpu_->look_up(table, samples, cheapest);
   }
+  void apply(const Stencil& stencil, const StencilData& data) override {
+    cpu_->apply(stencil, data);
+  }
   bool shrink() override { return can_shrink_; }
 
  private:

@@ -57,5 +57,20 @@ TEST_CASE(
   CHECK(cut_into_slabs({1, 5, 5}, 8).empty());
 }
 
+TEST_CASE("slabs fit with a wider halo too, and cover the volume") {
+  std::mt19937 random(2);
+  for (int trial = 0; trial < 500; ++trial) {
+    const Extent extent{1, 1 + random() % 30, 1 + random() % 30};
+    const std::size_t reach = random() % 5;
+    const std::size_t most_rows = (2 * reach + 1) * (2 * reach + 1) + random() % extent.rows();
+    std::size_t rows = 0;
+    for (const Box& slab : cut_into_slabs(extent, most_rows, reach)) {
+      REQUIRE(with_halo(slab, extent, reach).rows() <= most_rows);
+      rows += slab.rows();
+    }
+    REQUIRE(rows == extent.rows());
+  }
+}
+
 }  // namespace
 }  // namespace voxseg::test

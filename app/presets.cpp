@@ -1,0 +1,58 @@
+#include "app/presets.hpp"
+
+#include <algorithm>
+
+namespace voxseg::app {
+namespace {
+
+void apply_brain(bool is_t2, SegmentCommand& command) {
+  command.subject.mask = kNonzeroMask;
+  SegmentOptions& options = command.options;
+  options.denoise = options.bias = options.partial_volume = true;
+  // In thick slices the cortex itself is a thin layer between CSF and white matter.
+  options.rims = 0;
+  // k-means would rather split a T2's wide CSF than its grey from its white matter.
+  options.start_quantiles = {0.03, 0.4, 0.85};
+  options.names = {"CSF", "grey matter", "white matter"};
+  if (!is_t2) return;
+  for (double& quantile : options.start_quantiles) quantile = 1 - quantile;
+  std::ranges::reverse(options.names);
+  options.is_brightest_first = true;
+}
+
+/// Nothing is fitted, so an absent tissue cannot take another's voxels. The classes meet at about
+/// -935, -260, -30 and 160 HU, and the range keeps the wide one from winning far out.
+void apply_ct(SegmentCommand& command) {
+  const auto tissue = [](int label, double mean, double sd) {
+    return Gaussian{label, 0.2, {mean}, {sd * sd}};
+  };
+  command.anchors = Model{false,
+                          {tissue(1, -1000, 28), tissue(2, -750, 130), tissue(3, -100, 40),
+                           tissue(4, 40, 40), tissue(5, 280, 40)}};
+  SegmentOptions& options = command.options;
+  options.classes = 5;
+  options.range = {-1000, 280};
+  options.rims = 3;
+  // What lies between lung or fat and bone is really soft tissue.
+  options.last_rim_class = 4;
+  options.names = {"air", "lung", "fat", "soft tissue", "bone"};
+}
+
+}  // namespace
+
+void apply_preset(Preset preset, SegmentCommand& command) {
+  command.preset = word_for(kPresets, preset);
+  // Their classes are far apart, so annealing would find no better labels.
+  command.options.mrf.optimizer = Optimizer::icm;
+  if (preset == Preset::ct) return apply_ct(command);
+  apply_brain(preset == Preset::brain_t2, command);
+}
+
+void forget_preset_classes(SegmentOptions& options) {
+  options.names.clear();
+  options.start_quantiles.clear();
+  options.range.reset();
+  options.last_rim_class = kMaxClasses;
+}
+
+}  // namespace voxseg::app

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "core/image.hpp"
+#include "core/math/patch.hpp"
+#include "core/math/philox.hpp"
+#include "core/parallel.hpp"
+
+namespace voxseg {
+
+/// The voxels that are inside among one from each run of `stride`. Each is at a random place in its
+/// run, so that they cannot keep step with the rows.
+inline std::vector<std::size_t> sample_voxels(std::span<const Label> labels, std::size_t stride) {
+  std::vector<std::size_t> voxels;
+  for (std::size_t start = 0; start < labels.size(); start += stride) {
+    const std::size_t voxel = start + (stride == 1 ? 0 : philox({}, start).a % stride);
+    if (voxel < labels.size() && labels[voxel] != kOutside) voxels.push_back(voxel);
+  }
+  return voxels;
+}
+
+inline Site site_of(std::size_t voxel, const Extent& extent) {
+  return {static_cast<std::int32_t>(voxel % extent.x),
+          static_cast<std::int32_t>(voxel / extent.x % extent.y),
+          static_cast<std::int32_t>(voxel / extent.x / extent.y)};
+}
+
+}  // namespace voxseg
