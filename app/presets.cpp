@@ -1,7 +1,5 @@
 #include "app/presets.hpp"
 
-#include <algorithm>
-
 namespace voxseg::app {
 namespace {
 
@@ -11,12 +9,14 @@ void apply_brain(bool is_t2, SegmentCommand& command) {
   options.denoise = options.bias = options.partial_volume = true;
   // In thick slices the cortex itself is a thin layer between CSF and white matter.
   options.rims = 0;
-  // k-means would rather split a T2's wide CSF than its grey from its white matter.
-  options.start_quantiles = {0.03, 0.4, 0.85};
+  // k-means would rather split a T2's wide CSF than its grey from its white matter. These are for a
+  // usual brain, for one with much CSF, and for one with little grey matter.
+  options.start_quantiles = {{0.03, 0.4, 0.85}, {0.1, 0.75, 0.97}, {0.02, 0.15, 0.7}};
   options.names = {"CSF", "grey matter", "white matter"};
   if (!is_t2) return;
-  for (double& quantile : options.start_quantiles) quantile = 1 - quantile;
-  std::ranges::reverse(options.names);
+  for (std::vector<double>& start : options.start_quantiles) {
+    for (double& quantile : start) quantile = 1 - quantile;
+  }
   options.is_brightest_first = true;
 }
 

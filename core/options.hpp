@@ -70,12 +70,12 @@ struct SegmentOptions {
 
   /// Values beyond these count as these. For one channel.
   std::optional<std::array<double, 2>> range = std::nullopt;
-  /// None, or one for each class: see `start_from_quantiles`.
-  std::vector<double> start_quantiles = {};
+  /// Starts to try for the pure classes, the likeliest first: see `starts_from_quantiles`.
+  std::vector<std::vector<double>> start_quantiles = {};
   /// Later classes, counted from 1, neither are a rim nor gain from one.
   int last_rim_class = kMaxClasses;
   bool is_brightest_first = false;
-  /// None, or one for each class, in order of the first channel's mean.
+  /// None, or one for each class, from the darkest in the first channel, or from the brightest.
   std::vector<std::string> names = {};
 
   [[nodiscard]] int label_rims() const { return rims.value_or(partial_volume ? 1 : 0); }

@@ -46,7 +46,7 @@ class Segmenter {
     Model model = start ? *start : own_start();
     const bool fits_pure_voxels =
         options_.bias || (options_.partial_volume && !options_.keep_model);
-    if (fits_pure_voxels) model = fit_pure(model);
+    if (fits_pure_voxels) model = fit_pure(model, is_guided);
     Mixture mixture(std::move(model), *options_.covariance, survey_);
     label(mixture, is_guided || fits_pure_voxels);
     conclude(mixture);
@@ -103,14 +103,15 @@ class Segmenter {
 
   Model own_start() {
     if (!prior_codes_.empty()) return start_from_priors(working(), survey_, prior_codes_, device_);
-    if (!options_.start_quantiles.empty())
-      return start_from_quantiles(working(), survey_, options_.start_quantiles);
     return start_from_survey(image_, survey_, static_cast<std::size_t>(options_.classes),
                              options_.mrf.seed);
   }
 
-  Model fit_pure(const Model& start) {
-    PureFit fit = fit_pure_voxels(working(), survey_, start, priors_, options_);
+  Model fit_pure(const Model& start, bool is_guided) {
+    std::vector<Model> starts;
+    if (!is_guided) starts = starts_from_quantiles(working(), survey_, options_.start_quantiles);
+    starts.push_back(start);
+    PureFit fit = fit_pure_voxels(working(), survey_, starts, priors_, options_);
     field_ = std::move(fit.field);
     if (field_) field_->divide_out(working(), device_);
     record(ends_with_kmeans() ? "kmeans" : "em", fit.outcome);

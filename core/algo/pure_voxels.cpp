@@ -82,8 +82,8 @@ double median_of(std::vector<double>& values) {
 /// The sample, as an image of one row.
 class Sample {
  public:
-  Sample(const Image& image, const Survey& survey, PriorView priors) : survey_(survey) {
-    const std::vector<Probe> probes = probes_of(image, survey);
+  Sample(const Image& image, const Survey& survey, std::span<const Probe> probes, PriorView priors)
+      : survey_(survey) {
     for (const Probe& probe : probes) {
       voxels_.push_back(probe.voxel);
       labels_.push_back(image.labels[probe.voxel]);
@@ -124,6 +124,24 @@ class Sample {
       for (std::size_t channel = 0; !own.empty() && channel < survey_.channels.size(); ++channel)
         drop_strays(own, channel);
     }
+  }
+
+  /// Minus log2 of the likelihood of the smoother half, per voxel, with all of them labelled and
+  /// each class in its own width. Splitting one tissue raises it, and so does joining two.
+  double misfit(const Mixture& mixture) {
+    label(mixture);
+    std::fill(labels_.begin() + (std::ssize(labels_) + 1) / 2, labels_.end(), kOutside);
+    Mixture own(mixture.model(), Covariance::diagonal, survey_);
+    fit_labels(*load(corrected_.local), own);
+    double bits = 0;
+    for (std::size_t k = 0; k < own.model().classes.size(); ++k) {
+      const double weight = own.model().classes[k].weight;
+      if (weight == 0) continue;
+      bits -= weight * log2_of(weight);
+      for (std::size_t i = 0; i < survey_.channels.size(); ++i)
+        bits += weight * log2_of(own.sd(k, i));
+    }
+    return bits;
   }
 
   void estimate(Mixture& mixture) { fit_labels(*load(corrected_.own), mixture); }
@@ -187,17 +205,15 @@ Model equally_likely(Model model) {
   return model;
 }
 
-}  // namespace
-
-PureFit fit_pure_voxels(const Image& image, const Survey& survey, const Model& start,
-                        PriorView priors, const SegmentOptions& options) {
+/// Leaves the sample labelled, and gives the classes with one covariance unless they are kept.
+PureFit iterate(Sample& sample, const Image& image, const Survey& survey, const Model& start,
+                const SegmentOptions& options) {
   // In standard deviations of a class, and as a part of the field.
   constexpr double kSettledMean = 0.02;
   constexpr double kSettledField = 1e-3;
-  Sample sample(image, survey, priors);
-  const Covariance shape = options.covariance.value();
   // Classes of their own widths would let one grow into a catch-all while the field is still wrong.
-  Mixture mixture(start, options.keep_model ? shape : Covariance::tied, survey);
+  Mixture mixture(start, options.keep_model ? options.covariance.value() : Covariance::tied,
+                  survey);
   PureFit fit{start, std::nullopt, {}};
   if (options.bias) fit.field.emplace(image, sample.voxels());
   while (!fit.outcome.converged && fit.outcome.iterations < kMaxIterations) {
@@ -211,15 +227,44 @@ PureFit fit_pure_voxels(const Image& image, const Survey& survey, const Model& s
     if (!options.keep_model) sample.estimate(mixture);
     fit.outcome.converged = is_field_settled && has_settled(before, mixture, kSettledMean);
   }
+  fit.model = mixture.model();
+  return fit;
+}
+
+Model best_start(const Image& image, const Survey& survey, std::span<const Probe> probes,
+                 std::span<const Model> starts, const SegmentOptions& options) {
+  constexpr std::size_t kTrialVoxels = 1 << 12;
+  constexpr double kClearlyBetterBits = 0.15;
+  std::vector<Probe> few;
+  for (std::size_t i = 0; i < probes.size(); i += divide_up(probes.size(), kTrialVoxels))
+    few.push_back(probes[i]);
+  const auto trials = map_pieces(starts.size(), 1, [&](Range start) {
+    Sample sample(image, survey, few, {});
+    const Model model = iterate(sample, image, survey, starts[start.begin], options).model;
+    const double misfit = sample.misfit({model, Covariance::tied, survey});
+    return std::pair(misfit - (start.begin == 0 ? kClearlyBetterBits : 0), model);
+  });
+  return std::ranges::min(trials, {}, &std::pair<double, Model>::first).second;
+}
+
+}  // namespace
+
+PureFit fit_pure_voxels(const Image& image, const Survey& survey, std::span<const Model> starts,
+                        PriorView priors, const SegmentOptions& options) {
+  const std::vector<Probe> probes = probes_of(image, survey);
+  const Model start =
+      starts.size() > 1 ? best_start(image, survey, probes, starts, options) : starts.front();
+  Sample sample(image, survey, probes, priors);
+  PureFit fit = iterate(sample, image, survey, start, options);
   if (options.keep_model) return fit;
-  Mixture shaped(mixture.model(), shape, survey);
+  Mixture shaped(fit.model, options.covariance.value(), survey);
   sample.estimate(shaped);
   fit.model = equally_likely(shaped.model());
   return fit;
 }
 
 Model pure_classes_of(const Image& image, const Survey& survey, const Model& model) {
-  Sample sample(image, survey, {});
+  Sample sample(image, survey, probes_of(image, survey), {});
   sample.keep_pure(model.classes.size());
   Mixture mixture(model, Covariance::tied, survey);
   // Sums are rounded in the units of the present shape, so one pass sharpens the next.

@@ -19,8 +19,9 @@ struct PureFit {
 };
 
 /// Classification EM on an image in floats. Each M-step estimates the classes, unless the options
-/// keep them, and the bias field if they ask for one.
-PureFit fit_pure_voxels(const Image& image, const Survey& survey, const Model& start,
+/// keep them, and the bias field if they ask for one. Several `starts` are tried on a part of the
+/// sample; the first is taken unless another ends clearly better.
+PureFit fit_pure_voxels(const Image& image, const Survey& survey, std::span<const Model> starts,
                         PriorView priors, const SegmentOptions& options);
 
 /// The classes of a labelled image in floats, with one covariance. One without voxels stays as

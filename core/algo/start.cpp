@@ -155,19 +155,17 @@ Model start_from_survey(const Image& image, const Survey& survey, std::size_t cl
   return *best;
 }
 
-Model start_from_quantiles(const Image& image, const Survey& survey,
-                           std::span<const double> quantiles) {
+std::vector<Model> starts_from_quantiles(const Image& image, const Survey& survey,
+                                         std::span<const std::vector<double>> lists) {
   std::vector<std::size_t> voxels =
-      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, 1 << 14));
+      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, 1 << 13));
   image.with_channel(0, [&](auto samples) {
     std::ranges::sort(voxels, {}, [&](std::size_t i) { return std::pair(samples[i], i); });
   });
-  const auto last = static_cast<double>(voxels.size() - 1);
-  std::vector<std::vector<double>> means;
-  for (const double quantile : quantiles) {
-    const auto first = static_cast<std::size_t>((quantile - kQuantileReach) * last);
-    const std::span near(&voxels[first], static_cast<std::size_t>(2 * kQuantileReach * last) + 1);
-    std::vector<double>& mean = means.emplace_back(image.channels());
+  const auto mean_at = [&, last = static_cast<double>(voxels.size() - 1)](double quantile) {
+    const std::span near(&voxels[static_cast<std::size_t>((quantile - kQuantileReach) * last)],
+                         static_cast<std::size_t>(2 * kQuantileReach * last) + 1);
+    std::vector<double> mean(image.channels());
     for (std::size_t i = 0; i < mean.size(); ++i) {
       image.with_channel(i, [&](auto samples) {
         for (const std::size_t voxel : near)
@@ -175,8 +173,15 @@ Model start_from_quantiles(const Image& image, const Survey& survey,
       });
       mean[i] /= static_cast<double>(near.size());
     }
+    return mean;
+  };
+  std::vector<Model> starts;
+  for (const std::vector<double>& quantiles : lists) {
+    std::vector<std::vector<double>> means(quantiles.size());
+    std::ranges::transform(quantiles, means.begin(), mean_at);
+    starts.push_back(model_around(means, survey));
   }
-  return model_around(means, survey);
+  return starts;
 }
 
 Mixture alike_classes(std::size_t classes, const Survey& survey) {

@@ -13,11 +13,11 @@ namespace voxseg {
 Model start_from_survey(const Image& image, const Survey& survey, std::size_t classes,
                         std::uint64_t seed);
 
-/// A class at each of these quantiles of the first channel: the mean of the voxels within
-/// kQuantileReach of it. They must be at least that far from 0 and 1.
+/// For each list, a class at each of its quantiles of the first channel: the mean of the voxels
+/// within kQuantileReach of it. They must be at least that far from 0 and 1.
 constexpr double kQuantileReach = 0.01;
-Model start_from_quantiles(const Image& image, const Survey& survey,
-                           std::span<const double> quantiles);
+std::vector<Model> starts_from_quantiles(const Image& image, const Survey& survey,
+                                         std::span<const std::vector<double>> lists);
 
 /// Classes that each have the whole image's mean and spread.
 Mixture alike_classes(std::size_t classes, const Survey& survey);

@@ -160,7 +160,7 @@ struct DissolveRims {
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const Label own = patch.label(site);
-    const Label offered = patch.marks[patch.index(site)];
+    const Label offered = own == kOutside ? kOutside : patch.marks[patch.index(site)];
     int balance = 0;
     for (int z = -kReach; offered != kOutside && z <= kReach; ++z) {
       for (int y = -kReach; y <= kReach; ++y) {

@@ -50,7 +50,7 @@ def test_a_background_does_not_disturb_the_field(voxseg, background):
 
 
 def test_a_field_in_one_slice(voxseg):
-    fractions, truth = brain((150, 140, 1))
+    fractions, truth = (volume[:, :, 7:8] for volume in brain((120, 110, 15)))
     voxseg.segment(put("v.nii", scan(fractions, field=shading(truth.shape, 0.3))), "--bias", *MASK)
     assert agreement(voxseg.labels(), truth) > 0.98
 

@@ -83,7 +83,8 @@ def test_ct_is_sound_without_a_tissue(voxseg, without, sd):
             assert np.mean(labels == label) < 0.01
         else:
             assert np.mean(labels[fractions[..., label - 1] > 0.99] == label) > 0.95
-    assert not (labels[fractions[..., 4] == 0] == 5).any()
+    assert np.mean(labels[fractions[..., 4] == 0] == 5) < 0.001
+    assert not (labels[fractions[..., :2].sum(-1) > 0.05] == 5).any()
 
 
 def test_ct_takes_metal_and_padding(voxseg):

@@ -19,6 +19,7 @@ auto check_stencil(Device& device, const Own& stencil, StencilData data, std::si
     for (std::size_t voxel = 0; voxel < data.extent.voxels(); ++voxel)
       stencil(data.patch(), site_of(voxel, data.extent));
   });
+  CAPTURE(Stencil(stencil).index(), volumes);
   CHECK(std::ranges::equal(tested, expected));
   return tested;
 }

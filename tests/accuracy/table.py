@@ -1,0 +1,174 @@
+"""Prints the tables of docs/accuracy.md. Run it through scripts/accuracy."""
+
+import argparse
+import subprocess
+from pathlib import Path
+
+import ants
+import nibabel as nib
+import numpy as np
+from scans import Cell, dice, load, save, simulate, smooth_field
+
+COLIN = Path("/usr/share/mricron/templates/ch2bet.nii.gz")
+BRAINWEB_CELLS = [
+    Cell(1, 0),
+    Cell(3, 20),
+    Cell(5, 40),
+    Cell(9, 0),
+    Cell(9, 40),
+    Cell(1, 40, 3),
+    Cell(5, 0, 3),
+    Cell(9, 20, 5),
+    Cell(1, 20, 1, "T1+T2"),
+    Cell(9, 40, 1, "T1+T2"),
+    Cell(5, 20, 3, "T1+T2"),
+]
+PHANTOM_CELLS = [Cell(1, 0), Cell(9, 0), Cell(5, 40), Cell(3, 20, 3), Cell(7, 40, 1, "T1+T2")]
+HOUNSFIELD_RANGES = {
+    "air": (-1100, -970),
+    "lung": (-900, -600),
+    "fat": (-120, -70),
+    "soft tissue": (20, 80),
+    "bone": (300, 3000),
+}
+
+
+def header(*columns):
+    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+class Bench:
+    def __init__(self, program, folder):
+        self.program = program
+        self.folder = folder
+        self.lost = []
+
+    def run(self, *words):
+        done = subprocess.run([self.program, *map(str, words)], capture_output=True, check=False)
+        if done.returncode != 0:
+            raise SystemExit(done.stderr.decode())
+
+    def segment(self, *words):
+        self.run("segment", *words, "-o", self.folder / "labels.nii")
+        return load(self.folder / "labels.nii")
+
+    def compare(self, name, channels, truth, spacing=(1, 1, 1)):
+        """A row: the preset, the defaults, and Atropos without and with N4."""
+        paths = [save(self.folder / f"{i}.nii", values, spacing) for i, values in enumerate(channels)]
+        mask = save(self.folder / "mask.nii", (truth > 0).astype(np.uint8), spacing)
+        results = [self.segment(*paths, "--mask", mask, *words) for words in (["--preset", "brain"], [])]
+        if ants.is_installed():
+            results += [ants.atropos(paths, mask, self.folder, with_n4) for with_n4 in (False, True)]
+        scores = [np.mean(dice(labels, truth)) for labels in results]
+        if scores[0] < max(scores[2:], default=0):
+            self.lost.append(name)
+        row(name, *[f"{score:.4f}" for score in scores], *["skipped"] * (4 - len(scores)))
+
+    def phantom(self, cell, *words):
+        """Gives the image, whose last axis is the contrast, and its true labels and fractions."""
+        paths = [self.folder / f"phantom-{name}.nii" for name in ("image", "truth", "fractions")]
+        self.run(
+            *["phantom", "-o", paths[0], "--truth", paths[1], "--fractions", paths[2]],
+            *["--size", f"128x128x{96 // cell.slice_mm}", "--spacing", f"1x1x{cell.slice_mm}"],
+            *["--noise", 3 * cell.noise, "--bias", cell.field, "--partial-volume"],
+            *["--contrasts", len(cell.contrasts.split("+")), *words],
+        )
+        image, truth, fractions = map(load, paths)
+        return image.reshape(*truth.shape, -1), truth, fractions
+
+
+METHODS = ("`--preset brain`", "defaults", "Atropos", "N4, Atropos")
+CELL_COLUMNS = ("noise", "field", "slices", "contrasts")
+
+
+def brainweb_table(bench, image, labels):
+    header("scan", *METHODS)
+    image = image.astype(np.float32)
+    bench.compare("BrainWeb", [image], labels)
+    shaded = image * smooth_field(labels > 0, 40, 0)
+    bench.compare("with a further field of 0.8 to 1.2", [shaded.astype(np.float32)], labels)
+    bench.compare("in under 20 grey levels", [np.rint(image / 10).astype(np.int16)], labels)
+
+
+def grid_table(bench, labels):
+    header("anatomy", *CELL_COLUMNS, *METHODS)
+    for cell in BRAINWEB_CELLS if labels is not None else []:
+        bench.compare(f"BrainWeb | {cell}", *simulate(labels, cell), (1, 1, cell.slice_mm))
+    for cell in PHANTOM_CELLS:
+        image, truth, _ = bench.phantom(cell)
+        bench.compare(f"phantom | {cell}", np.moveaxis(image, -1, 0), truth, (1, 1, cell.slice_mm))
+
+
+def fractions_table(bench):
+    header(*CELL_COLUMNS, "volume errors, %", "error of fractions", "of posteriors")
+    maps = [bench.folder / name for name in ("fractions.nii", "posteriors.nii")]
+    for cell in [*PHANTOM_CELLS, Cell(3, 20, 3, "T1+T2")]:
+        *_, true = bench.phantom(cell)
+        words = ["--channels", "--bias", "--partial-volume", "--fractions", maps[0], "--posteriors", maps[1]]
+        bench.segment(bench.folder / "phantom-image.nii", *words)
+        fractions, posteriors = map(load, maps)
+        errors = 100 * (fractions.sum((0, 1, 2), float) / true.sum((0, 1, 2), float) - 1)
+        spreads = [f"{np.std(found - true):.3f}" for found in (fractions, posteriors)]
+        row(cell, ", ".join(f"{error:+.1f}" for error in errors), *spreads)
+
+
+def ct_table(bench, path):
+    header("tissue", "HU", "voxels with that label")
+    values = nib.load(path).get_fdata()
+    labels = bench.segment(path, "--preset", "ct")
+    for label, (name, (low, high)) in enumerate(HOUNSFIELD_RANGES.items(), 1):
+        found = labels[(values >= low) & (values <= high)]
+        row(name, f"{low} to {high}", f"{100 * np.mean(found == label):.1f} %")
+    print(f"\nBone below 0 HU: {100 * np.mean(values[labels == 5] < 0):.2f} %")
+
+
+def colin_table(bench):
+    header("Colin 27", "CSF", "grey", "white")
+    values = load(COLIN)
+    image = save(bench.folder / "0.nii", values.astype(np.float32))
+    ours = bench.segment(image, "--preset", "brain")
+    row("`--preset brain`, ml", *[round(np.sum(ours == k) / 1000) for k in (1, 2, 3)])
+    if ants.is_installed():
+        mask = save(bench.folder / "mask.nii", (values > 0).astype(np.uint8))
+        theirs = ants.atropos([image], mask, bench.folder, with_n4=True)
+        row("N4, Atropos, ml", *[round(np.sum(theirs == k) / 1000) for k in (1, 2, 3)])
+        row("Dice between them", *[f"{score:.2f}" for score in dice(ours, theirs)])
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/accuracy", description=__doc__)
+    parser.add_argument("--brainweb", nargs=2, type=Path, metavar=("T1", "LABELS"))
+    parser.add_argument("--ct", type=Path, help="a chest CT in NIfTI")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    bench = Bench(options.build / "voxseg", options.build / "accuracy")
+    bench.folder.mkdir(exist_ok=True)
+
+    labels = load(options.brainweb[1]) if options.brainweb else None
+    if options.brainweb:
+        brainweb_table(bench, load(options.brainweb[0]), labels)
+    grid_table(bench, labels)
+    fractions_table(bench)
+    if options.ct:
+        ct_table(bench, options.ct)
+    if COLIN.exists():
+        colin_table(bench)
+    print()
+    for is_there, what in [
+        (options.brainweb, "BrainWeb, which --brainweb names"),
+        (options.ct, "the CT, which --ct names"),
+        (COLIN.exists(), "Colin 27, from Debian's mricron-data"),
+        (ants.is_installed(), "Atropos and N4, from conda-forge's ants, which must be on PATH"),
+    ]:
+        if not is_there:
+            print("skipped:", what)
+    if bench.lost:
+        raise SystemExit(f"Atropos is better on: {bench.lost}")
+
+
+if __name__ == "__main__":
+    main()
