@@ -44,9 +44,34 @@ find_package(TBB REQUIRED)
 
 add_subdirectory(core)
 add_subdirectory(core/io)
+add_subdirectory(core/view)
 add_subdirectory(cuda)
 add_subdirectory(app)
 if(VOXSEG_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(GNUInstallDirs)
+install(TARGETS voxseg)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+install(PROGRAMS scripts/slurm-array DESTINATION ${CMAKE_INSTALL_DATADIR}/voxseg)
+install(FILES scripts/completion.bash RENAME voxseg
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+# These are compiled in.
+foreach(package fonts-dejavu-core libcli11-dev libstb-dev libxxhash-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${package}/copyright RENAME ${package}
+          DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices OPTIONAL)
+endforeach()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "voxseg developers" CACHE STRING "The maintainer of the .deb")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Segments medical volumes by their intensities")
+set(CPACK_PACKAGE_DESCRIPTION
+    "k-means, Gaussian mixtures and Markov random fields, with the same labels\non an NVIDIA GPU and on the CPU.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_STRIP_FILES ON)
+include(CPack)

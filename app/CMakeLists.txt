@@ -3,8 +3,10 @@ find_package(spdlog REQUIRED)
 
 add_executable(voxseg
   classify.cpp
-  command_line.cpp
+  compare.cpp
+  console.cpp
   device_choice.cpp
+  device_pool.cpp
   devices.cpp
   info.cpp
   interrupts.cpp
@@ -14,7 +16,22 @@ add_executable(voxseg
   presets.cpp
   report.cpp
   segment.cpp
-  subject.cpp)
+  subject.cpp
+  batch/batch.cpp
+  batch/bids.cpp
+  batch/index_page.cpp
+  batch/item.cpp
+  batch/list.cpp
+  batch/records.cpp
+  batch/summary.cpp
+  cli/command_line.cpp
+  cli/config.cpp
+  cli/groups.cpp)
+# ITK may lie outside the loader's own folders.
+set_target_properties(voxseg PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_definitions(voxseg PRIVATE VOXSEG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxseg PRIVATE
-  voxseg_io voxseg_cuda CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+  voxseg_io voxseg_view voxseg_cuda CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+# Parsing takes no time, and compiling CLI11 at full optimisation does.
+set_source_files_properties(cli/command_line.cpp cli/config.cpp cli/groups.cpp
+                            PROPERTIES COMPILE_OPTIONS -O1)

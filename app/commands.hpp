@@ -21,6 +21,8 @@ struct LabellingCommand {
   std::optional<io::Path> model;
   io::Path output;
   std::optional<io::Path> report;
+  std::optional<io::Path> preview;
+  std::optional<io::Path> colour_table;
   DeviceRequest device;
 };
 
@@ -41,6 +43,26 @@ struct SegmentCommand : LabellingCommand {
 };
 
 struct ClassifyCommand : LabellingCommand {};
+
+struct BatchCommand {
+  std::vector<io::Path> items;
+  std::optional<io::Path> list;
+  /// Without inputs. Its output is the folder, and its further outputs are the endings of names.
+  SegmentCommand each;
+  std::size_t shard = 0;
+  std::size_t shards = 1;
+  bool force = false;
+  bool only_merges = false;
+  bool previews = true;
+  std::optional<std::size_t> max_memory_bytes;
+};
+
+struct CompareCommand {
+  io::Path first;
+  io::Path second;
+  std::optional<double> min_dice;
+  bool json = false;
+};
 
 struct InfoCommand {
   io::Path input;
@@ -63,14 +85,18 @@ struct PhantomCommand {
 
 void run(const SegmentCommand& command, Context& context);
 void run(const ClassifyCommand& command, Context& context);
+void run(const BatchCommand& batch, Context& context);
+void run(const CompareCommand& command, Context& context);
 void run(const InfoCommand& command, Context& context);
 void run(const DevicesCommand& command, Context& context);
 void run(const PhantomCommand& command, Context& context);
 
 struct Invocation {
-  std::variant<SegmentCommand, ClassifyCommand, InfoCommand, DevicesCommand, PhantomCommand>
+  std::variant<SegmentCommand, ClassifyCommand, BatchCommand, CompareCommand, InfoCommand,
+               DevicesCommand, PhantomCommand>
       command;
   int threads;
+  spdlog::level::level_enum log_level = spdlog::level::info;
 };
 
 /// Nothing if help or the version was asked for, and has been printed. Throws usage errors.

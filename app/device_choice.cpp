@@ -17,7 +17,7 @@ ChosenDevice choose_cpu(int threads, const std::string& why) {
                       cpu::name_of(cpu::supported_instruction_sets().back()), why)};
 }
 
-ChosenDevice choose_gpu(const DeviceRequest& request) {
+ChosenDevice choose_gpu(const DeviceRequest& request, std::optional<int> index) {
   const cuda::GpuSurvey survey = cuda::survey_gpus();
   const bool demanded = request.kind == DeviceKind::cuda;
   if (survey.gpus.empty()) {
@@ -26,7 +26,7 @@ ChosenDevice choose_gpu(const DeviceRequest& request) {
   }
   std::optional<Error> first_failure;
   for (const cuda::GpuInfo& gpu : by_preference(survey.gpus)) {
-    if (request.index && gpu.index != *request.index) continue;
+    if (index && gpu.index != *index) continue;
     try {
       return {cuda::open_gpu(gpu.index, request.gpu),
               fmt::format("{} ({}, {}): {}", cuda::gpu_name(gpu.index), gpu.model,
@@ -36,7 +36,7 @@ ChosenDevice choose_gpu(const DeviceRequest& request) {
       if (!first_failure) first_failure = error;
     }
   }
-  throw first_failure.value_or(Error(Fault::device, cuda::gpu_name(request.index.value_or(0)),
+  throw first_failure.value_or(Error(Fault::device, cuda::gpu_name(index.value_or(0)),
                                      "there is no such GPU", "Run 'voxseg devices' to list them"));
 }
 
@@ -63,7 +63,8 @@ double classify_seconds(std::size_t voxels, const Model& model) {
   return static_cast<double>(voxels) * 1e-10 * static_cast<double>(products);
 }
 
-std::future<ChosenDevice> start_device(const DeviceRequest& request, double cpu_seconds) {
+std::future<ChosenDevice> start_device(const DeviceRequest& request, std::optional<int> index,
+                                       double cpu_seconds) {
   constexpr double kCudaStartSeconds = 0.35;
   const int threads = current_threads();
   if (request.kind == DeviceKind::cpu) {
@@ -75,7 +76,7 @@ std::future<ChosenDevice> start_device(const DeviceRequest& request, double cpu_
   }
   return std::async(std::launch::async, [=] {
     try {
-      return choose_gpu(request);
+      return choose_gpu(request, index);
     } catch (const Error& error) {
       if (request.kind == DeviceKind::cuda) throw;
       return choose_cpu(threads, std::string("no usable GPU: ") + error.what());

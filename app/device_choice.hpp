@@ -16,8 +16,8 @@ enum class DeviceKind { automatic, cpu, cuda };
 
 struct DeviceRequest {
   DeviceKind kind = DeviceKind::automatic;
-  /// Of the GPU. Unset: the best.
-  std::optional<int> index = std::nullopt;
+  /// Of the GPUs. None: the best.
+  std::vector<int> indices = {};
   cuda::GpuOptions gpu = {};
 };
 
@@ -36,6 +36,7 @@ double classify_seconds(std::size_t voxels, const Model& model);
 
 /// A GPU starts in the background, so that the input can be read meanwhile. The result is a device
 /// error only if a GPU was demanded.
-std::future<ChosenDevice> start_device(const DeviceRequest& request, double cpu_seconds);
+std::future<ChosenDevice> start_device(const DeviceRequest& request, std::optional<int> index,
+                                       double cpu_seconds);
 
 }  // namespace voxseg::app

@@ -14,7 +14,7 @@ namespace voxseg::app {
 void run(const DevicesCommand& command, Context& /*context*/) {
   const cuda::GpuSurvey survey = cuda::survey_gpus();
   const std::string_view instructions = cpu::name_of(cpu::supported_instruction_sets().back());
-  const ChosenDevice chosen = start_device({}, INFINITY).get();
+  const ChosenDevice chosen = start_device({}, std::nullopt, INFINITY).get();
   if (command.json) {
     Json gpus = Json::array();
     for (const cuda::GpuInfo& gpu : survey.gpus) {

@@ -1,36 +1,47 @@
 #include "app/labelling.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
-#include <iostream>
 
 #include "app/report.hpp"
-#include "core/algo/recovery.hpp"
 #include "core/error.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/volume_writer.hpp"
+#include "core/view/palette.hpp"
+#include "core/view/preview.hpp"
 
 namespace voxseg::app {
 namespace {
 
 std::vector<io::Path> checked_outputs(const LabellingCommand& command,
                                       const FurtherOutputs& further) {
-  std::vector<io::Path> outputs{command.output};
-  if (command.report) outputs.push_back(*command.report);
-  if (further.model) outputs.push_back(*further.model);
   io::output_format(command.output);
-  for (const auto& [map, path] : further.maps) {
-    io::output_format(path);
-    outputs.push_back(path);
-  }
+  for (const auto& [map, path] : further.maps) io::output_format(path);
+  if (command.preview && command.preview->has_extension() &&
+      strcasecmp(command.preview->extension().c_str(), ".png") != 0)
+    throw Error(Fault::usage, *command.preview, "a preview is a PNG", "End it in .png");
+  std::vector<io::Path> outputs = outputs_of(command, further);
   io::check_outputs(outputs);
   return outputs;
 }
 
 }  // namespace
 
-Labelling::Labelling(const LabellingCommand& command, FurtherOutputs further, Context& context)
+std::vector<io::Path> outputs_of(const LabellingCommand& command, const FurtherOutputs& further) {
+  std::vector<io::Path> outputs{command.output};
+  for (const auto& path : {command.report, command.preview, command.colour_table, further.model}) {
+    if (path) outputs.push_back(*path);
+  }
+  for (const auto& [map, path] : further.maps) outputs.push_back(path);
+  return outputs;
+}
+
+Labelling::Labelling(const LabellingCommand& command, FurtherOutputs further, DevicePool& devices,
+                     Context& context)
     : command_(command),
       further_(std::move(further)),
+      devices_(devices),
       context_(context),
       outputs_(checked_outputs(command, further_)),
       subject_(command.subject) {
@@ -59,25 +70,21 @@ void Labelling::read_model(const io::Path& path) {
 }
 
 Image& Labelling::load(double cpu_seconds) {
-  starting_ = start_device(command_.device, cpu_seconds);
+  devices_.start(cpu_seconds);
   loaded_ = subject_.load(context_);
   return loaded_.image;
 }
 
 Segmentation Labelling::run(const std::function<Segmentation(Device&)>& job) {
   read_ = {"read", 1, "done", reading_.seconds()};
-  const ChosenDevice chosen = starting_.get();
-  context_.log.info("using {}", chosen.explanation);
-  Segmentation result = concerning(command_.subject.inputs.front(), [&] {
-    return run_job(*chosen.device,
-                   command_.device.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
-                   job, [&](const std::string& text) { context_.log.warn("{}", text); });
-  });
+  devices_.await();
+  Segmentation result =
+      concerning(command_.subject.inputs.front(), [&] { return devices_.run(job, context_.log); });
   log_result(result);
   return result;
 }
 
-void Labelling::write(Segmentation& result, const Json& more) {
+void Labelling::write_results(Segmentation& result) {
   const Stopwatch writing;
   io::write_volume(context_.outputs, command_.output, subject_.geometry(),
                    result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
@@ -87,15 +94,29 @@ void Labelling::write(Segmentation& result, const Json& more) {
                      io::float_data(result.maps.at(map).voxels, loaded_.image.grid.extent));
   }
   if (further_.model) context_.outputs.write(*further_.model, {io::model_text(result.model)});
+  if (command_.preview)
+    context_.outputs.write(*command_.preview, {view::preview_png(loaded_.image, result,
+                                                                 subject_.geometry().is_placed)});
+  if (command_.colour_table) {
+    std::map<int, std::string> names;
+    for (const ClassSummary& row : result.classes) names[row.label] = row.name;
+    context_.outputs.write(*command_.colour_table,
+                           {view::colour_table(names, *command_.colour_table)});
+  }
   result.stages.insert(result.stages.begin(), read_);
   result.stages.push_back({"write", 1, "done", writing.seconds()});
+}
+
+void Labelling::commit(const Segmentation& result, const Json& more) {
   if (command_.report) context_.outputs.write(*command_.report, {report_of(result, loaded_, more)});
   context_.outputs.commit();
-  std::cout << class_table(result.classes);
 }
 
 void Labelling::log_result(const Segmentation& result) const {
   spdlog::logger& log = context_.log;
+  for (const SweepRecord& sweep : result.sweeps)
+    log.debug("sweep at T = {:.3f}: energy {:.8g}, {:.3f} % changed", sweep.temperature,
+              sweep.energy, 100 * sweep.changed);
   for (const StageRecord& stage : result.stages) {
     log.info("{}: {} after {} iteration{}, {:.3f} s", stage.name,
              stage.stopped == "cap" ? "stopped at its cap" : stage.stopped, stage.iterations,

@@ -3,17 +3,21 @@
 #include <functional>
 
 #include "app/commands.hpp"
+#include "app/device_pool.hpp"
 #include "app/json.hpp"
 #include "core/algo/pipeline.hpp"
 #include "core/stopwatch.hpp"
 
 namespace voxseg::app {
 
+std::vector<io::Path> outputs_of(const LabellingCommand& command, const FurtherOutputs& further);
+
 /// The steps that `segment` and `classify` share, in their order.
 class Labelling {
  public:
   /// Checks the outputs, opens the inputs and reads the model. The command must outlive it.
-  Labelling(const LabellingCommand& command, FurtherOutputs further, Context& context);
+  Labelling(const LabellingCommand& command, FurtherOutputs further, DevicePool& devices,
+            Context& context);
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
   [[nodiscard]] const io::LoadedImage& loaded() const { return loaded_; }
@@ -25,8 +29,11 @@ class Labelling {
 
   Segmentation run(const std::function<Segmentation(Device&)>& job);
 
-  /// Writes all that comes of the job. `more` are further keys of the report.
-  void write(Segmentation& result, const Json& more);
+  /// Writes all that comes of the job but the report, and adds the stages before and after it.
+  void write_results(Segmentation& result);
+
+  /// Writes the report, with the keys `more`, and gives all outputs their names, the report last.
+  void commit(const Segmentation& result, const Json& more);
 
  private:
   void read_model(const io::Path& path);
@@ -35,12 +42,12 @@ class Labelling {
   Stopwatch reading_;
   const LabellingCommand& command_;
   FurtherOutputs further_;
+  DevicePool& devices_;
   StageRecord read_;
   Context& context_;
   std::vector<io::Path> outputs_;
   Subject subject_;
   std::optional<Model> model_;
-  std::future<ChosenDevice> starting_;
   io::LoadedImage loaded_;
 };
 

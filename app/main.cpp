@@ -1,5 +1,3 @@
-#include <spdlog/sinks/stdout_sinks.h>
-
 #include <cstdlib>
 #include <iostream>
 
@@ -12,11 +10,13 @@
 namespace voxseg::app {
 namespace {
 
-void run_command(int argc, char** argv, spdlog::logger& log) {
+int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
   io::PendingOutputs outputs;
   const InterruptWatcher watcher(outputs);
-  Context context{log, outputs};
+  Context context{log, outputs, console};
   if (const auto invocation = parse_command_line(argc, argv)) {
+    log.set_level(invocation->log_level);
+    if (!log.should_log(spdlog::level::info)) console.hide_progress();
     with_threads(invocation->threads, [&] {
       std::visit([&](const auto& command) { run(command, context); }, invocation->command);
     });
@@ -27,23 +27,22 @@ void run_command(int argc, char** argv, spdlog::logger& log) {
                 "it cannot be written (" + io::system_message() + ")",
                 "Check where it is redirected to");
   }
+  return context.has_findings ? 1 : 0;
 }
 
 /// The one place where an error becomes a message and an exit code.
 int run_program(int argc, char** argv) {
-  spdlog::logger log("voxseg", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  log.set_pattern("voxseg: %l: %v");
+  const auto console = std::make_shared<Console>();
+  spdlog::logger log("", console);
   try {
-    run_command(argc, argv, log);
-    return 0;
+    return run_command(argc, argv, log, *console);
   } catch (const Error& error) {
     log.error("{}", error.what());
     return static_cast<int>(error.fault());
   } catch (const std::bad_alloc&) {
     log.error("{}", out_of_memory().what());
   } catch (const std::exception& error) {
-    log.error("the system refused a request ({}). Check its limits, or lower --threads.",
-              error.what());
+    log.error("{}", refused_by_system(error).what());
   }
   return static_cast<int>(Fault::input);
 }

@@ -1,4 +1,7 @@
-#include "app/labelling.hpp"
+#include "app/segment.hpp"
+
+#include <iostream>
+
 #include "app/presets.hpp"
 #include "app/report.hpp"
 #include "core/algo/start.hpp"
@@ -8,61 +11,7 @@
 namespace voxseg::app {
 namespace {
 
-/// What -k, a model, initial labels and priors say of the number of classes. They must agree.
-class ClassCount {
- public:
-  explicit ClassCount(std::optional<int> asked) : count_(asked) {}
-
-  [[nodiscard]] std::optional<int> value() const { return count_; }
-
-  void confirm(std::size_t count, const io::Path& source) {
-    if (count < 2 || count > kMaxClasses) {
-      throw input_error(fmt::format("segment fits 2 to 255 classes, and it has {}", count),
-                        "Use 'voxseg classify'")
-          .about(source);
-    }
-    if (count_ && std::cmp_not_equal(*count_, count)) {
-      throw input_error(fmt::format("it has {} classes, and {} {}", count,
-                                    is_asked_ ? "-k asks for" : "the priors are for", *count_),
-                        is_asked_ ? "Leave out -k" : "Give a prior for each class")
-          .about(source);
-    }
-    is_asked_ &= count_.has_value();
-    count_ = static_cast<int>(count);
-  }
-
- private:
-  std::optional<int> count_;
-  bool is_asked_ = true;
-};
-
-/// Takes the preset's classes if nothing else gives or contradicts them.
-void settle_classes(const SegmentCommand& command, const ClassCount& count, SegmentOptions& options,
-                    std::optional<Model>& start) {
-  const bool is_presets =
-      count.value().value_or(command.options.classes) == command.options.classes;
-  options = command.options;
-  options.classes = count.value().value_or(options.classes);
-  if (!is_presets) forget_preset_classes(options);
-  if (!command.anchors || !is_presets || start || command.subject.init) return;
-  start = command.anchors;
-  options.keep_model = !options.covariance && !options.partial_volume;
-}
-
-void check_hounsfield_input(const Labelling& labelling, const SegmentCommand& command,
-                            Context& context) {
-  if (labelling.subject().channels() > 1) {
-    throw input_error("the ct preset takes one channel", "Give one volume, or leave out --preset")
-        .about(command.subject.inputs.front());
-  }
-  if (labelling.loaded().lowest >= 0) {
-    context.log.warn(
-        "the ct preset needs Hounsfield units, and no voxel is below 0; if the scan has air or "
-        "fat, it is in other units and the labels are wrong");
-  }
-}
-
-/// Volumes of floats that the job holds at one time, at most.
+/// Volumes of floats that corrections and maps hold at one time, at most.
 std::size_t working_volumes(const SegmentOptions& options, std::size_t channels) {
   std::size_t volumes = options.denoise || options.bias ? 2 * channels : 0;
   for (const Map map : options.maps)
@@ -72,43 +21,107 @@ std::size_t working_volumes(const SegmentOptions& options, std::size_t channels)
 
 }  // namespace
 
-void run(const SegmentCommand& command, Context& context) {
-  Labelling labelling(command, command.further, context);
-  const Subject& subject = labelling.subject();
-  const io::Path& input = command.subject.inputs.front();
-  const Extent extent = subject.geometry().grid.extent;
-  std::optional<Model>& start = labelling.model();
-  ClassCount count(command.classes);
-  if (subject.priors() > 0) count.confirm(subject.priors(), command.subject.priors.front());
-  if (start) count.confirm(start->classes.size(), command.model.value());
-  SegmentOptions options;
-  settle_classes(command, count, options, start);
-  concerning(input, [&] {
-    io::require_memory(extent, 0, sizeof(float) * working_volumes(options, subject.channels()));
+SegmentJob::SegmentJob(const SegmentCommand& command, DevicePool& devices, Context& context)
+    : command_(command),
+      context_(context),
+      labelling_(command, command.further, devices, context),
+      classes_(command.classes) {
+  const Subject& subject = labelling_.subject();
+  if (subject.priors() > 0) confirm_classes(subject.priors(), command.subject.priors.front());
+  if (labelling_.model())
+    confirm_classes(labelling_.model()->classes.size(), command.model.value());
+  settle_options();
+  concerning(command.subject.inputs.front(), [&] {
+    if (options_.range && subject.channels() > 1)
+      throw input_error("the ct preset takes one channel",
+                        "Give one volume, or leave out --preset");
+    io::require_memory(subject.geometry().grid.extent, 0,
+                       sizeof(float) * working_volumes(options_, subject.channels()));
   });
+}
 
-  Image& image = labelling.load(segment_seconds(extent.voxels(), subject.channels(), options));
-  if (options.range) check_hounsfield_input(labelling, command, context);
-  const Buffer<PriorCode> priors = subject.load_priors(context);
-  const std::optional<io::Path>& init = command.subject.init;
-  const Survey survey = concerning(input, [&] {
+void SegmentJob::confirm_classes(std::size_t count, const io::Path& source) {
+  if (count < 2 || count > kMaxClasses) {
+    throw input_error(fmt::format("segment fits 2 to 255 classes, and it has {}", count),
+                      "Use 'voxseg classify'")
+        .about(source);
+  }
+  if (classes_ && std::cmp_not_equal(*classes_, count)) {
+    throw input_error(
+        fmt::format("it has {} classes, and {} {}", count,
+                    command_.classes ? "-k asks for" : "the priors are for", *classes_),
+        command_.classes ? "Leave out -k" : "Give a prior for each class")
+        .about(source);
+  }
+  classes_ = static_cast<int>(count);
+}
+
+/// Takes the preset's classes if nothing else gives or contradicts them.
+void SegmentJob::settle_options() {
+  options_ = command_.options;
+  options_.classes = classes_.value_or(options_.classes);
+  if (options_.classes != command_.options.classes) return forget_preset_classes(options_);
+  if (!command_.anchors || command_.model || command_.subject.init) return;
+  labelling_.model() = command_.anchors;
+  options_.keep_model = !options_.covariance && !options_.partial_volume;
+}
+
+std::size_t SegmentJob::peak_bytes() const {
+  const Subject& subject = labelling_.subject();
+  const std::size_t floats = 2 * subject.channels() + working_volumes(options_, subject.channels());
+  return subject.geometry().grid.extent.voxels() *
+         (sizeof(float) * (floats + subject.priors()) + static_cast<std::size_t>(options_.classes));
+}
+
+Segmentation SegmentJob::run(Json& report, const std::function<void(int, int)>& on_sweep) {
+  const Subject& subject = labelling_.subject();
+  std::optional<Model>& start = labelling_.model();
+  Image& image = labelling_.load(
+      segment_seconds(subject.geometry().grid.extent.voxels(), subject.channels(), options_));
+  if (options_.range && labelling_.loaded().lowest >= 0) {
+    context_.log.warn(
+        "the ct preset needs Hounsfield units, and no voxel is below 0; if the scan has air or "
+        "fat, it is in other units and the labels are wrong");
+  }
+  const Buffer<PriorCode> priors = subject.load_priors(context_);
+  const std::optional<io::Path>& init = command_.subject.init;
+  const Survey survey = concerning(command_.subject.inputs.front(), [&] {
     // A start needs no value of its own for each class.
-    return survey_image(image, start || init || subject.priors() > 0 ? 2 : options.classes,
-                        options.outliers);
+    return survey_image(image, start || init || subject.priors() > 0 ? 2 : options_.classes,
+                        options_.outliers);
   });
   if (init) {
-    start = concerning(
-        *init, [&] { return start_from_labels(image, survey, subject.load_init(context).span()); });
-    count.confirm(start->classes.size(), *init);
-    settle_classes(command, count, options, start);
+    start = concerning(*init, [&] {
+      return start_from_labels(image, survey, subject.load_init(context_).span());
+    });
+    confirm_classes(start->classes.size(), *init);
+    settle_options();
   }
-  options.covariance = covariance_for(options, image.channels(), start);
-  Segmentation result = labelling.run([&](Device& device) {
-    return segment(image, survey, options, device, start, priors.span());
+  options_.covariance = covariance_for(options_, image.channels(), start);
+  options_.on_sweep = on_sweep;
+  Segmentation result = labelling_.run([&](Device& device) {
+    return segment(image, survey, options_, device, start, priors.span());
   });
-  options.mrf.beta = result.beta;
-  labelling.write(result, {{"noise", noise_json(survey)},
-                           {"options", json_of(options, command.preset, subject.priors() > 0)}});
+  options_.mrf.beta = result.beta;
+  report["noise"] = noise_json(survey);
+  report["options"] = json_of(options_, command_.preset, subject.priors() > 0);
+  context_.log.debug("noise {}, options {}", report["noise"].dump(), report["options"].dump());
+  labelling_.write_results(result);
+  return result;
+}
+
+void run(const SegmentCommand& command, Context& context) {
+  DevicePool devices(command.device, 1, context.log);
+  SegmentJob job(command, devices, context);
+  Json report;
+  std::optional<Progress> progress;
+  const Segmentation result = job.run(report, [&](int done, int expected) {
+    if (!progress) progress.emplace(context.console, "sweeps");
+    progress->update(static_cast<std::size_t>(done), static_cast<std::size_t>(expected), 1);
+  });
+  progress.reset();
+  job.labelling().commit(result, report);
+  std::cout << class_table(result.classes);
 }
 
 }  // namespace voxseg::app

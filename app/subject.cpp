@@ -6,6 +6,7 @@
 
 #include "core/algo/priors.hpp"
 #include "core/error.hpp"
+#include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/numbered_files.hpp"
@@ -60,6 +61,7 @@ Subject::Subject(const SubjectRequest& request) {
           .about(request.inputs[i]);
     }
   }
+  scan_files_ = std::ssize(files_);
   io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices};
   if (request.mask == kNonzeroMask) {
     zeros_ = io::Zeros::exclude;
@@ -69,6 +71,14 @@ Subject::Subject(const SubjectRequest& request) {
   if (!request.priors.empty()) open_priors(request.priors, overlay);
   overlay.palette = io::Palette::indices;
   if (request.init) init_ = open_overlay(*request.init, "label volume", overlay);
+}
+
+std::vector<io::Path> Subject::overlay_files() const {
+  return {files_.begin() + scan_files_, files_.end()};
+}
+
+std::string Subject::scan_digest() const {
+  return io::digest_of_files({files_.begin(), files_.begin() + scan_files_});
 }
 
 Subject::Part Subject::open(const io::Path& path, const std::string& role,
@@ -169,7 +179,7 @@ Buffer<std::uint16_t> Subject::load_init(Context& context) const {
   });
   if (!is_labels) {
     throw input_error("its values are not all whole numbers from 0 to 65535",
-                      "Give --init a label volume")
+                      "Give a volume of labels")
         .about(init.path);
   }
   return labels;

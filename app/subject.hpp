@@ -45,6 +45,11 @@ class Subject {
   [[nodiscard]] std::size_t priors() const { return prior_volumes_; }
   [[nodiscard]] const std::vector<io::Path>& files() const { return files_; }
 
+  /// Those of the mask, the priors and the initial labels.
+  [[nodiscard]] std::vector<io::Path> overlay_files() const;
+  /// Of the channels' files.
+  [[nodiscard]] std::string scan_digest() const;
+
   /// What the mask leaves out is outside.
   io::LoadedImage load(Context& context) const;
 
@@ -71,6 +76,8 @@ class Subject {
   void apply_mask(Image& image, Context& context) const;
 
   std::vector<io::Path> files_;
+  /// So many of them, at the front, are the channels'.
+  std::ptrdiff_t scan_files_ = 0;
   std::vector<Part> inputs_;
   std::optional<Part> mask_;
   std::optional<Part> init_;

@@ -2,6 +2,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(voxseg_core STATIC
   buffer.cpp
+  digest.cpp
   grid.cpp
   parallel.cpp
   phantom.cpp

@@ -111,13 +111,16 @@ struct LaunchRecord {
   std::size_t slabs = 0;
 };
 
-/// A processor that has been started. It serves any number of jobs, one after another.
+/// A processor that has been started. It serves any number of jobs.
 class Device {
  public:
   virtual ~Device() = default;
 
   /// "cpu" or "cuda:N".
   [[nodiscard]] virtual std::string name() const = 0;
+
+  /// Whether jobs on several threads may use it at once.
+  [[nodiscard]] virtual bool is_shared() const { return false; }
 
   /// The back end must not outlive the device.
   virtual std::unique_ptr<Backend> load(const Voxels& voxels) = 0;

@@ -49,6 +49,12 @@ inline Error out_of_memory() {
                      "Crop or downsample the volume, or run with more");
 }
 
+/// For any exception that is not ours.
+inline Error refused_by_system(const std::exception& error) {
+  return input_error(std::string("the system refused a request (") + error.what() + ")",
+                     "Check its limits, or lower --threads");
+}
+
 /// Runs `work`, and names `subject` in any error that names nothing yet.
 template <class Work>
 decltype(auto) concerning(const std::string& subject, Work&& work) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -65,6 +66,9 @@ struct SegmentOptions {
   double prior_weight = 0.5;
   /// The last two need `bias`.
   std::set<Map> maps = {};
+
+  /// Is told the sweeps that are done, and about how many there will be.
+  std::function<void(int, int)> on_sweep = {};
 
   // What presets know.
 

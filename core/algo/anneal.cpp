@@ -26,6 +26,16 @@ bool has_settled(const SweepRule& rule, double changed, std::size_t classes) {
   return rule.temperature <= kColdTemperature && changed * tries < kSettledShare;
 }
 
+/// Annealing goes on for some sweeps after it is cold.
+int sweeps_expected(const MrfOptions& mrf, Outcome so_far, double temperature) {
+  if (so_far.converged) return so_far.iterations;
+  int expected = so_far.iterations + 3;
+  for (; mrf.cooling < 1 && temperature > kColdTemperature / 2 && expected < mrf.max_sweeps;
+       ++expected)
+    temperature *= *mrf.cooling;
+  return std::min(expected, mrf.max_sweeps);
+}
+
 void set_temperature(SweepRule& rule, double temperature) {
   // Far below this a float would be denormal, and slow.
   rule.temperature = temperature < 1e-20 ? 0 : static_cast<float>(temperature);
@@ -163,6 +173,9 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels
         {temperature, changed,
          data_energy(moments, terms) + nats_per_weight * static_cast<double>(discord)});
     result.outcome = {result.outcome.iterations + 1, has_settled(rule, changed, classes)};
+    if (options.on_sweep)
+      options.on_sweep(result.outcome.iterations,
+                       sweeps_expected(mrf, result.outcome, temperature));
   }
   backend->collect_labels();
 

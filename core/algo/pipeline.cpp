@@ -53,6 +53,8 @@ class Segmenter {
     if (wants(Map::fractions) && !has_pure_classes()) map_fractions_apart(mixture.model());
     if (field_) map_bias(*field_);
     if (prepared_) image_.labels = std::move(prepared_->labels);
+    if (options_.denoise || options_.bias)
+      result_.fitted_samples = std::get<Buffer<float>>(std::move(working().samples));
 
     result_.model = mixture.model();
     result_.classes = summarise(image_, image_.labels.span(), result_.model);
@@ -186,6 +188,7 @@ class Segmenter {
     options.covariance = Covariance::tied;
     options.stop_after = Stage::mrf;
     options.maps = {Map::fractions};
+    options.on_sweep = {};
     Image copy = in_floats(working(), std::vector(image_.channels(), kAllSamples));
     result_.maps.merge(Segmenter(copy, survey_, options, device_, prior_codes_).run(start).maps);
   }

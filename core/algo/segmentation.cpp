@@ -1,22 +1,14 @@
 #include "core/algo/segmentation.hpp"
 
-#define XXH_INLINE_ALL
-#include <fmt/core.h>
-#include <xxhash.h>
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
+#include "core/digest.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg {
 namespace {
-
-std::string digest_of(std::span<const std::byte> labels) {
-  const XXH128_hash_t hash = XXH3_128bits(labels.data(), labels.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
 
 void sort_class_volumes(Segmentation& result, std::size_t voxels) {
   for (const Map map : {Map::posteriors, Map::fractions}) {
@@ -63,7 +55,10 @@ void finish(std::span<const Index> indices, Image& image, const Device& device,
       for (std::size_t i = piece.begin; i < piece.end; ++i)
         labels[i] = static_cast<Final>(label_of[indices[i]]);
     });
-    result.labels_digest = digest_of(std::as_bytes(labels.span()));
+    result.labels_digest =
+        Digest()
+            .add({reinterpret_cast<const char*>(labels.data()), labels.span().size_bytes()})
+            .text();
   };
   if (std::ranges::max(label_of) > kMaxClasses) {
     result.wide_labels = Buffer<std::uint16_t>(indices.size());

@@ -27,6 +27,8 @@ struct Segmentation {
   Model model;
   std::vector<ClassSummary> classes;
   std::map<Map, MapVolumes> maps;
+  /// The samples that the classes describe, if they were denoised or corrected.
+  Buffer<float> fitted_samples;
 
   std::string device;
   LaunchRecord launches;

@@ -12,6 +12,7 @@ add_library(voxseg_io STATIC
   byte_source.cpp
   channel_stack.cpp
   claims.cpp
+  folder.cpp
   inflate.cpp
   input.cpp
   jobs.cpp
@@ -28,6 +29,8 @@ add_library(voxseg_io STATIC
   picture.cpp
   png.cpp
   stored_voxels.cpp
+  table_read.cpp
+  text_file.cpp
   tiff_read.cpp
   tiff_stack.cpp
   tiff_write.cpp

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/digest.hpp"
+
 namespace voxseg::io {
 namespace {
 
@@ -99,6 +101,19 @@ Source open_contents(const Path& path) {
   int layers = 0;
   while (layers < kMostLayers && is_gzip(open_layers(path, layers)->read_text(3))) ++layers;
   return open_layers(path, layers);
+}
+
+std::string digest_of_files(const std::vector<Path>& paths) {
+  Digest digest;
+  std::vector<char> room(std::size_t{1} << 17);
+  for (const Path& path : paths) {
+    concerning(path, [&] {
+      const Source source = open_file(path);
+      for (std::size_t count = 0; (count = source->read(room)) > 0;)
+        digest.add({room.data(), count});
+    });
+  }
+  return digest.text();
 }
 
 }  // namespace voxseg::io

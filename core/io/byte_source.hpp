@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/io/descriptor.hpp"
@@ -35,6 +36,9 @@ Source open_file(const Path& path);
 
 /// What the file holds once any layers of gzip are taken off.
 Source open_contents(const Path& path);
+
+/// Of their bytes on disk, one file after another.
+std::string digest_of_files(const std::vector<Path>& paths);
 
 enum class Wrapper { gzip, zlib, none };
 

@@ -33,20 +33,6 @@ double control_group_limit() {
   return least;
 }
 
-double memory_limit() {
-  double limit = control_group_limit();
-  if (struct sysinfo machine{}; sysinfo(&machine) == 0) {
-    limit = std::min(limit,
-                     static_cast<double>(machine.totalram + machine.totalswap) * machine.mem_unit);
-  }
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    if (rlimit own{}; getrlimit(resource, &own) == 0) {
-      limit = std::min(limit, static_cast<double>(own.rlim_cur));
-    }
-  }
-  return limit;
-}
-
 void complete_flat_axes(Grid& grid) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (grid.extent.axes()[axis] > 1 || length(grid.steps[axis]) > 0) continue;
@@ -97,6 +83,20 @@ Grid checked_grid(Grid grid) {
         "Mend the header's spacing and orientation, or export the volume anew");
   }
   return grid;
+}
+
+double memory_limit() {
+  double limit = control_group_limit();
+  if (struct sysinfo machine{}; sysinfo(&machine) == 0) {
+    limit = std::min(limit,
+                     static_cast<double>(machine.totalram + machine.totalswap) * machine.mem_unit);
+  }
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit own{}; getrlimit(resource, &own) == 0) {
+      limit = std::min(limit, static_cast<double>(own.rlim_cur));
+    }
+  }
+  return limit;
 }
 
 void require_memory(const Extent& extent, double stored_bytes, std::size_t sample_bytes) {

@@ -20,6 +20,9 @@ std::size_t checked_count(double count, const std::string& what);
 /// no step gets one of 1 mm, at right angles to the others.
 Grid checked_grid(Grid grid);
 
+/// The bytes that this process may have.
+double memory_limit();
+
 /// Refuses a volume that, with `stored_bytes` of it as read from the file, cannot fit in memory.
 void require_memory(const Extent& extent, double stored_bytes, std::size_t sample_bytes);
 

@@ -7,6 +7,7 @@
 
 #include "core/io/byte_source.hpp"
 #include "core/io/model_file.hpp"
+#include "core/io/text_file.hpp"
 #include "core/math/lookup.hpp"
 #include "core/triangle.hpp"
 
@@ -14,22 +15,6 @@ namespace voxseg::io {
 namespace {
 
 using Json = nlohmann::json;
-
-/// The parser takes UTF-8 with or without its mark. Windows also saves UTF-16, of which only the
-/// ASCII matters here.
-std::string text_of(const Path& path) {
-  const Source source = open_contents(path);
-  std::string text;
-  for (std::string part; !(part = source->read_text(1 << 24)).empty();) text += part;
-  if (!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF")) return text;
-  const std::size_t low = text.front() == '\xFF' ? 0 : 1;
-  std::string narrow;
-  for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
-    const bool is_ascii = text[i + 1 - low] == 0 && static_cast<unsigned char>(text[i + low]) < 128;
-    narrow += is_ascii ? text[i + low] : '?';
-  }
-  return narrow;
-}
 
 /// Short, and fit for a terminal.
 std::string shown(const Json& value) {
@@ -300,7 +285,7 @@ Model parse_model(const std::string& text, std::vector<std::string>& warnings) {
 }  // namespace
 
 Model read_model(const Path& path, std::vector<std::string>& warnings) {
-  return concerning(path, [&] { return parse_model(text_of(path), warnings); });
+  return concerning(path, [&] { return parse_model(read_text_file(path), warnings); });
 }
 
 }  // namespace voxseg::io

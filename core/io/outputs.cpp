@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <optional>
 #include <random>
+#include <set>
 
+#include "core/digest.hpp"
 #include "core/error.hpp"
 
 namespace voxseg::io {
@@ -60,11 +63,15 @@ Path target_of(const Path& path) {
 /// Beside the target, so that renaming is atomic; hidden, so that no pattern picks it up.
 std::pair<Descriptor, Path> create_temporary(const Path& path, const Path& target) {
   std::random_device random;
-  const Path temporary =
-      target.parent_path() / fmt::format(".voxseg-{:08x}{:08x}.part", random(), random());
-  Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) throw cannot_write(path, errno);
-  return {std::move(file), temporary};
+  while (true) {
+    const Path temporary =
+        target.parent_path() / fmt::format(".voxseg-{:08x}{:08x}.part", random(), random());
+    Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file) throw cannot_write(path, errno);
+    // Until it is locked, another process may take it for abandoned.
+    flock(file.get(), LOCK_EX);
+    if (status_of(temporary)) return {std::move(file), temporary};
+  }
 }
 
 void write_all(const Descriptor& file, const Path& path,
@@ -99,17 +106,25 @@ void check_outputs(const std::vector<Path>& outputs) {
 }
 
 void check_not_inputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs) {
+  std::set<std::pair<dev_t, ino_t>> read;
+  for (const Path& input : inputs) {
+    if (const auto status = status_of(input)) read.emplace(status->st_dev, status->st_ino);
+  }
   for (const Path& output : outputs) {
     const auto written = status_of(output);
-    if (!written) continue;
-    for (const Path& input : inputs) {
-      const auto read = status_of(input);
-      if (read && read->st_dev == written->st_dev && read->st_ino == written->st_ino) {
-        throw Error(Fault::output, output, "it is an input, which an output never replaces",
-                    "Choose another name for the output");
-      }
+    if (written && read.contains({written->st_dev, written->st_ino})) {
+      throw Error(Fault::output, output, "it is an input, which an output never replaces",
+                  "Choose another name for the output");
     }
   }
+}
+
+PendingOutputs::~PendingOutputs() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->pending.remove_if([this](const Pending& file) {
+    if (file.owner == this) unlink(file.temporary.c_str());
+    return file.owner == this;
+  });
 }
 
 void PendingOutputs::write(const Path& path, const std::vector<std::string_view>& parts) {
@@ -120,9 +135,10 @@ void PendingOutputs::write(const Path& path, const std::vector<std::string_view>
     if (!file) throw cannot_write(path, errno);
   } else {
     const Path target = target_of(path);
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(shared_->mutex);
     auto [created, temporary] = create_temporary(path, target);
-    pending_.push_back({temporary, target});
+    shared_->pending.push_back(
+        {this, temporary, target, Descriptor(fcntl(created.get(), F_DUPFD_CLOEXEC, 0))});
     file = std::move(created);
     // A file system without permissions refuses, and loses nothing by it.
     if (const auto earlier = status_of(target)) fchmod(file.get(), earlier->st_mode & 0777);
@@ -131,21 +147,39 @@ void PendingOutputs::write(const Path& path, const std::vector<std::string_view>
   // Network file systems report a full disk only now. EINVAL: this one cannot sync.
   if (!stream && fsync(file.get()) != 0 && errno != EINVAL) throw cannot_write(path, errno);
   if (close(file.release()) != 0) throw cannot_write(path, errno);
+  if (!keeps_digests_) return;
+  Digest digest;
+  for (const std::string_view part : parts) digest.add(part);
+  digests_[path.filename()] = digest.text();
 }
 
 void PendingOutputs::commit() {
-  const std::lock_guard lock(mutex_);
-  for (; !pending_.empty(); pending_.erase(pending_.begin())) {
-    const auto& [temporary, target] = pending_.front();
-    if (std::rename(temporary.c_str(), target.c_str()) != 0) throw cannot_write(target, errno);
+  const std::lock_guard lock(shared_->mutex);
+  std::list<Pending>& pending = shared_->pending;
+  for (auto file = pending.begin(); file != pending.end();) {
+    const bool is_own = file->owner == this;
+    if (is_own && std::rename(file->temporary.c_str(), file->target.c_str()) != 0)
+      throw cannot_write(file->target, errno);
+    file = is_own ? pending.erase(file) : std::next(file);
   }
 }
 
 std::unique_lock<std::mutex> PendingOutputs::abandon() {
-  std::unique_lock lock(mutex_);
-  for (const Pending& file : pending_) unlink(file.temporary.c_str());
-  pending_.clear();
+  std::unique_lock lock(shared_->mutex);
+  for (const Pending& file : shared_->pending) unlink(file.temporary.c_str());
+  shared_->pending.clear();
   return lock;
+}
+
+void remove_abandoned(const Path& folder) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(".voxseg-") || !name.ends_with(".part")) continue;
+    const Descriptor file(open(entry->path().c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+    if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(entry->path().c_str());
+  }
 }
 
 }  // namespace voxseg::io

@@ -88,8 +88,23 @@ struct Fractions {
       best = offered;
       partner = other;
     }
+    std::uint32_t base = own;
+    // A sheet thinner than a voxel can have a third class's label, which further channels betray.
+    float unexplained = Mix(patch.terms(shape), x, own, own).pure - best.gain - kAlone;
+    for (std::uint32_t a = 1; a <= shape.classes && shape.channels > 1 && unexplained > 0; ++a) {
+      if (a == own || neighbours.support(a) == 0) continue;
+      for (std::uint32_t b = 1; b <= shape.classes; ++b) {
+        const Mix mix(patch.terms(shape), x, a, b);
+        const float rest = mix.pure - mix.gain(mix.part());
+        if (b == own || b == a || rest >= unexplained) continue;
+        unexplained = rest;
+        best.part = mix.part();
+        base = a;
+        partner = b;
+      }
+    }
     patch.result<float>(site, partner - 1) = best.part;
-    patch.result<float>(site, own - 1) = 1 - best.part;
+    patch.result<float>(site, base - 1) = 1 - best.part;
   }
 };
 

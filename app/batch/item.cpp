@@ -1,0 +1,159 @@
+#include "app/batch/item.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include "app/batch/records.hpp"
+#include "core/digest.hpp"
+#include "core/error.hpp"
+
+namespace voxseg::app {
+namespace {
+
+/// Some file systems take names that differ only in case for the same.
+std::string folded(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+/// Fit for a file's name, a line of a table and JSON.
+std::string tidied(std::string name) {
+  constexpr std::size_t kMostBytes = 180;
+  name.resize(std::min(name.size(), kMostBytes));
+  name = Json::parse(to_text(name));
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c < ' ' || c == '/' || c == 0x7F; }, '_');
+  return name.empty() ? "item" : name;
+}
+
+/// As it was given, not where links lead: an annexed file's target has a checksum for a name.
+io::Path given_path(const Item& item) {
+  io::Path path = absolute(item.inputs.front()).lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
+}
+
+std::string stem_of(const io::Path& path) {
+  std::string name = path.filename();
+  if (std::error_code ignored; is_directory(path, ignored)) return name;
+  for (const std::string_view ending : {".gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr",
+                                        ".img", ".png", ".tif", ".tiff", ".dcm"}) {
+    if (folded(name).ends_with(ending)) name.resize(name.size() - ending.size());
+  }
+  return name;
+}
+
+/// What tells it from any other item.
+std::string identity_of(const Item& item) {
+  std::string text = item.source().string() + '\0' + item.mask.value_or("").string();
+  for (const auto* paths : {&item.inputs, &item.priors}) {
+    for (std::size_t i = paths == &item.inputs ? 1 : 0; i < paths->size(); ++i)
+      text += '\0' + (*paths)[i].string();
+  }
+  return text;
+}
+
+/// The indices of the items that would write the same files, for each such name.
+std::vector<std::vector<std::size_t>> collisions(const std::vector<Item>& items) {
+  std::map<std::string, std::vector<std::size_t>> by_name;
+  for (std::size_t i = 0; i < items.size(); ++i) by_name[folded(items[i].file(""))].push_back(i);
+  std::vector<std::vector<std::size_t>> groups;
+  for (auto& [name, group] : by_name) {
+    if (group.size() > 1) groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+/// Puts the folders in which their paths differ in front: a/mri/t1 and b/mri/t1 give a_t1 and b_t1.
+void name_by_folders(std::vector<Item>& items, const std::vector<std::size_t>& group) {
+  std::vector<io::Path> folders;
+  folders.reserve(group.size());
+  for (const std::size_t i : group) folders.push_back(given_path(items[i]).parent_path());
+  const auto count_distinct = [&](const auto& of) {
+    std::set<io::Path> distinct;
+    for (std::size_t i = 0; i < group.size(); ++i) distinct.insert(of(i));
+    return distinct.size();
+  };
+  while (count_distinct([&](std::size_t i) { return folders[i]; }) > 1 &&
+         count_distinct([&](std::size_t i) { return items[group[i]].name; }) < group.size()) {
+    const bool differs = count_distinct([&](std::size_t i) { return folders[i].filename(); }) > 1;
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      std::string& name = items[group[i]].name;
+      if (differs) name = tidied(folders[i].filename().string().append("_").append(name));
+      folders[i] = folders[i].parent_path();
+    }
+  }
+}
+
+/// Whether an earlier run left another scan's results under its name. A scan that has only moved is
+/// the same scan.
+bool is_name_taken(const Item& item, const BatchCommand& batch) {
+  const Json earlier = read_report(batch.each.output, item).value("item", Json::object());
+  if (earlier.empty() ||
+      earlier.value("source", "") == Json::parse(to_text(item.source().string())))
+    return false;
+  try {
+    return earlier.value("scan_digest", "") !=
+           Subject(command_for(item, batch).subject).scan_digest();
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+}  // namespace
+
+io::Path Item::source() const {
+  return given_path(*this);
+}
+
+SegmentCommand command_for(const Item& item, const BatchCommand& batch) {
+  const auto in_folder = [&](std::string_view ending) {
+    return batch.each.output / item.file(ending);
+  };
+  SegmentCommand command = batch.each;
+  command.subject.inputs = item.inputs;
+  if (item.mask) command.subject.mask = item.mask;
+  if (!item.priors.empty()) command.subject.priors = item.priors;
+  command.output = in_folder(kLabelsEnding);
+  command.report = in_folder(kReportEnding);
+  if (batch.previews) command.preview = in_folder(kPreviewEnding);
+  // The batch's own command has the endings where files would be.
+  if (command.further.model) command.further.model = in_folder(command.further.model->native());
+  for (auto& [map, path] : command.further.maps) path = in_folder(path.native());
+  return command;
+}
+
+void name_items(std::vector<Item>& items, const BatchCommand& batch, spdlog::logger& log) {
+  std::set<std::pair<std::string, std::string>> seen;
+  const std::size_t repeats = std::erase_if(
+      items, [&](const Item& item) { return !seen.emplace(item.name, identity_of(item)).second; });
+  if (repeats > 0) log.warn("{} of the items repeat another, and are done once", repeats);
+
+  std::vector<bool> is_given;
+  for (Item& item : items) {
+    is_given.push_back(!item.name.empty());
+    item.name = tidied(is_given.back() ? item.name : stem_of(given_path(item)));
+  }
+  for (std::vector<std::size_t>& group : collisions(items)) {
+    log.warn("{} items have the name '{}', so each gets a longer one", group.size(),
+             items[group.front()].name);
+    std::erase_if(group, [&](std::size_t i) { return is_given[i]; });
+    name_by_folders(items, group);
+  }
+  const auto mark = [](Item& item) {
+    item.name += "-" + Digest().add(item.name).add(identity_of(item)).text().substr(0, 8);
+  };
+  for (const std::vector<std::size_t>& group : collisions(items)) {
+    for (const std::size_t i : group) mark(items[i]);
+  }
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (is_given[i] || !is_name_taken(items[i], batch)) continue;
+    const std::string taken = items[i].name;
+    mark(items[i]);
+    log.warn("the folder has another scan's results as '{}', so this one is '{}'", taken,
+             items[i].name);
+  }
+}
+
+}  // namespace voxseg::app

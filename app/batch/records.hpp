@@ -1,0 +1,31 @@
+// What a batch's folder remembers of an item. Its report is written last, and says what the results
+// were made from; a failure leaves a note.
+#pragma once
+
+#include "app/batch/item.hpp"
+#include "app/json.hpp"
+
+namespace voxseg::app {
+
+/// Hidden, in the batch's folder.
+io::Path state_folder(const io::Path& folder);
+
+/// An empty object if there is none, or it is damaged.
+Json read_report(const io::Path& folder, const Item& item);
+
+/// Of all that the command line says about the results. The device is no part of it.
+std::string options_digest(const SegmentCommand& command);
+
+/// The report's "item", without the outputs' digests.
+Json record_of(const Item& item, const SegmentCommand& command, const Subject& subject);
+
+/// Whether the report has this record, and the outputs are still as it says.
+bool is_finished(const io::Path& folder, const Item& item, const SegmentCommand& command,
+                 const Json& record);
+
+std::optional<std::string> read_failure(const io::Path& folder, const Item& item);
+void note_failure(const io::Path& folder, const Item& item, const std::string& message,
+                  io::PendingOutputs& outputs);
+void forget_failure(const io::Path& folder, const Item& item);
+
+}  // namespace voxseg::app

@@ -1,0 +1,138 @@
+#include "app/cli/config.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/io/text_file.hpp"
+
+namespace voxseg::app {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::size_t edit_distance(const std::string& a, const std::string& b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+/// Such as " (did you mean --beta?)", or "" if none is near.
+std::string hint_for(const std::string& word, const Words& known) {
+  const auto distance = [&](const std::string& name) {
+    return word.size() > 4 && name.starts_with(word) ? 1 : edit_distance(word, name);
+  };
+  const std::string nearest = std::ranges::min(known, {}, distance);
+  return distance(nearest) <= std::max<std::size_t>(2, word.size() / 4)
+             ? " (did you mean " + nearest + "?)"
+             : "";
+}
+
+std::string unknown_option(const CLI::App& command, const std::string& name) {
+  Words known;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& own : option->get_lnames()) known.push_back("--" + own);
+  }
+  return fmt::format("{} has no option {}{}", command.get_name(), name, hint_for(name, known));
+}
+
+const CLI::App* command_named(const CLI::App& program, const std::string& name) {
+  const auto found =
+      program.get_subcommands([&](const CLI::App* app) { return app->check_name(name); });
+  return found.empty() ? nullptr : found.front();
+}
+
+/// The option that a word names, or "".
+std::string name_in(const std::string& word) {
+  if (word.starts_with("--")) return word.substr(0, word.find('='));
+  return word.size() > 1 && word.front() == '-' ? word.substr(0, 2) : "";
+}
+
+std::vector<CLI::ConfigItem> read_config(const std::string& path) {
+  std::istringstream text(concerning(path, [&] { return io::read_text_file(path); }));
+  std::stringstream plain;
+  // CLI11 would keep a comment after a value as more values.
+  for (std::string line; std::getline(text, line);) {
+    const bool is_quoted = line.find_first_of("\"'") < line.find(" #");
+    const std::size_t from = is_quoted ? line.find_last_of("\"'") : 0;
+    plain << line.substr(0, std::min(line.find(" #", from), line.find("\t#", from))) << '\n';
+  }
+  return CLI::ConfigTOML().from_config(plain);
+}
+
+bool applies_to(const CLI::ConfigItem& item, const CLI::App& program, const CLI::App& command,
+                const std::string& path) {
+  if (item.name == "++" || item.name == "--") return false;  // A section's start and end.
+  if (item.parents.empty()) return true;
+  const std::string& section = item.parents.front();
+  if (command_named(program, section) == nullptr) {
+    throw Error(Fault::usage, path, "the section [" + section + "] is no command",
+                "Name it after a command, or leave it out");
+  }
+  return section == command.get_name() || (section == "segment" && command.get_name() == "batch");
+}
+
+}  // namespace
+
+Words with_config(const CLI::App& program, Words words) {
+  const CLI::App* command = words.empty() ? nullptr : command_named(program, words.front());
+  if (command == nullptr) return words;
+  const auto end = std::ranges::find(words, "--");
+  std::set<const CLI::Option*> given;
+  std::string path;
+  for (auto word = words.begin(); word != end; ++word) {
+    if (!name_in(*word).empty()) given.insert(command->get_option_no_throw(name_in(*word)));
+    if (*word == "--config" && word + 1 != end) path = word[1];
+    if (word->starts_with("--config=")) path = word->substr(word->find('=') + 1);
+  }
+  if (path.empty()) return words;
+
+  Words more;
+  for (CLI::ConfigItem& item : read_config(path)) {
+    if (!applies_to(item, program, *command, path)) continue;
+    std::ranges::replace(item.name, '_', '-');
+    item.name.erase(0, item.name.find_first_not_of('-'));
+    const std::string name = (item.name.size() == 1 ? "-" : "--") + item.name;
+    const CLI::Option* option = command->get_option_no_throw(name);
+    if (option == nullptr)
+      throw Error(Fault::usage, path, unknown_option(*command, name), "Correct it");
+    if (given.contains(option)) continue;
+    // A name with spaces is one value, unless the option takes several.
+    if (option->get_expected_max() == 1 && item.inputs.size() > 1)
+      item.inputs = {CLI::detail::join(item.inputs, " ")};
+    for (const std::string& value : item.inputs) {
+      if (value.empty())
+        throw Error(Fault::usage, path, item.name + " has no value", "Give it one");
+      more.push_back(fmt::format("{}{}{}", name, name.size() > 2 ? "=" : "", value));
+    }
+  }
+  words.insert(end, more.begin(), more.end());
+  return words;
+}
+
+std::string explain_unknown(const CLI::App& program, const Words& words) {
+  if (words.empty() || words.front().starts_with('-')) return "";
+  const CLI::App* command = command_named(program, words.front());
+  if (command == nullptr) {
+    Words known;
+    for (const CLI::App* app : program.get_subcommands({})) known.push_back(app->get_name());
+    return fmt::format("'{}' is not a command{}", words.front(), hint_for(words.front(), known));
+  }
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    if (word->starts_with("--") && command->get_option_no_throw(name_in(*word)) == nullptr)
+      return unknown_option(*command, name_in(*word));
+  }
+  return "";
+}
+
+}  // namespace voxseg::app

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/view/palette.hpp"
+
+namespace voxseg::view {
+
+/// In pixels, from the top left.
+struct Area {
+  int x;
+  int y;
+  int width;
+  int height;
+};
+
+enum class Align { left, centre, right };
+
+constexpr Colour kInk{225, 225, 225};
+constexpr Colour kFaintInk{150, 150, 150};
+
+/// A picture being drawn. What falls beyond it is left out.
+class Canvas {
+ public:
+  Canvas(int width, int height, Colour background);
+
+  void blend(int x, int y, Colour colour, double opacity = 1);
+  void fill(Area area, Colour colour, double opacity = 1);
+  /// UTF-8, with the middle of its line at `y`. It ends early rather than exceed `most_width`.
+  void write(int x, int y, const std::string& text, Colour colour, Align align = Align::left,
+             int most_width = 1 << 16);
+
+  [[nodiscard]] std::string png() const;
+
+ private:
+  int width_;
+  int height_;
+  std::vector<Colour> pixels_;
+};
+
+}  // namespace voxseg::view

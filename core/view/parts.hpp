@@ -1,0 +1,32 @@
+// The parts of a preview.
+#pragma once
+
+#include "core/algo/segmentation.hpp"
+#include "core/view/canvas.hpp"
+
+namespace voxseg::view {
+
+/// What is shown.
+struct Scene {
+  const Image& image;
+  const Segmentation& result;
+  /// A sample of those that are inside; at least one.
+  std::vector<std::size_t> voxels;
+
+  [[nodiscard]] int label(std::size_t voxel) const {
+    return result.wide_labels.size() > 0 ? result.wide_labels[voxel] : image.labels[voxel];
+  }
+  /// In the first channel, in the input's units.
+  [[nodiscard]] double value(std::size_t voxel) const {
+    return image.calibrations.front().value(
+        image.with_channel(0, [&](auto samples) -> double { return samples[voxel]; }));
+  }
+};
+
+/// Without the most extreme ones. It is not empty.
+std::array<double, 2> range_of(std::vector<double> values);
+
+void draw_slices(Canvas& canvas, Area area, const Scene& scene, bool is_placed);
+void draw_histogram(Canvas& canvas, Area area, const Scene& scene);
+
+}  // namespace voxseg::view

@@ -1,0 +1,57 @@
+#include "core/view/preview.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/algo/sampling.hpp"
+#include "core/view/parts.hpp"
+
+namespace voxseg::view {
+namespace {
+
+void draw_legend(Canvas& canvas, Area area, const std::vector<ClassSummary>& classes) {
+  constexpr int kLine = 21;
+  const auto room = static_cast<std::size_t>(area.height / kLine);
+  const std::size_t shown = classes.size() > room ? room - 1 : classes.size();
+  int y = area.y + kLine / 2;
+  for (const ClassSummary& row : std::span(classes).first(shown)) {
+    canvas.fill({area.x, y - 7, 14, 14}, colour_of(row.label));
+    canvas.write(area.x + 24, y, fmt::format("{}  {}", row.label, row.name), kInk, Align::left,
+                 area.width - 130);
+    canvas.write(area.x + area.width, y, fmt::format("{:.5g} ml", row.volume_ml), kInk,
+                 Align::right);
+    y += kLine;
+  }
+  if (shown < classes.size())
+    canvas.write(area.x + 24, y, fmt::format("and {} more", classes.size() - shown), kFaintInk);
+}
+
+}  // namespace
+
+std::array<double, 2> range_of(std::vector<double> values) {
+  const auto tail = std::ssize(values) / 500;
+  const auto at = [&](std::ptrdiff_t rank) {
+    std::nth_element(values.begin(), values.begin() + rank, values.end());
+    return values[rank];
+  };
+  const double low = at(tail);
+  const double high = at(std::ssize(values) - 1 - tail);
+  return {low, high > low ? high : low + std::max(std::abs(low), 1.0)};
+}
+
+std::string preview_png(const Image& image, const Segmentation& result, bool is_placed) {
+  constexpr std::size_t kSampleVoxels = 1 << 16;
+  std::size_t inside = 0;
+  for (const ClassSummary& row : result.classes) inside += row.voxels;
+  const Scene scene{image, result,
+                    sample_voxels(image.labels.span(), divide_up(inside, kSampleVoxels))};
+  Canvas canvas(1140, 860, {24, 24, 24});
+  draw_slices(canvas, {0, 0, 1140, 640}, scene, is_placed);
+  draw_legend(canvas, {20, 655, 320, 190}, result.classes);
+  draw_histogram(canvas, {400, 655, 700, 195}, scene);
+  return canvas.png();
+}
+
+}  // namespace voxseg::view

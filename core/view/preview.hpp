@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/algo/segmentation.hpp"
+
+namespace voxseg::view {
+
+/// A PNG: three slices of the first channel, plain and under the labels, a legend, and the
+/// histogram with the fitted classes. Sides are marked if the image `is_placed` in a patient.
+std::string preview_png(const Image& image, const Segmentation& result, bool is_placed);
+
+}  // namespace voxseg::view
