@@ -96,6 +96,7 @@ struct Invocation {
                DevicesCommand, PhantomCommand>
       command;
   int threads;
+  std::optional<io::Path> config = std::nullopt;
   spdlog::level::level_enum log_level = spdlog::level::info;
 };
 

@@ -14,6 +14,10 @@ inline std::string to_text(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+inline std::string as_utf8(const std::string& bytes) {
+  return Json::parse(to_text(bytes));
+}
+
 /// `affine` takes a voxel's index to RAS millimetres.
 inline Json json_of(const Grid& grid) {
   Json affine = Json::array();

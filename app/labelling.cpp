@@ -136,7 +136,7 @@ void Labelling::log_result(const Segmentation& result) const {
   if (empty == 0) return;
   const int first = std::ranges::find(result.classes, 0U, &ClassSummary::voxels)->label;
   log.warn("class {}{} ended with no voxels", first,
-           empty > 1 ? fmt::format(" and {} more", empty - 1) : "");
+           empty > 1 ? fmt::format(", and {} of the others,", empty - 1) : "");
 }
 
 }  // namespace voxseg::app

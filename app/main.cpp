@@ -15,6 +15,7 @@ int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
   const InterruptWatcher watcher(outputs);
   Context context{log, outputs, console};
   if (const auto invocation = parse_command_line(argc, argv)) {
+    if (invocation->config) outputs.protect(*invocation->config);
     log.set_level(invocation->log_level);
     if (!log.should_log(spdlog::level::info)) console.hide_progress();
     with_threads(invocation->threads, [&] {

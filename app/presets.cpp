@@ -23,19 +23,19 @@ void apply_brain(bool is_t2, SegmentCommand& command) {
 /// Nothing is fitted, so an absent tissue cannot take another's voxels. The classes meet at about
 /// -935, -260, -30 and 160 HU, and the range keeps the wide one from winning far out.
 void apply_ct(SegmentCommand& command) {
-  const auto tissue = [](int label, double mean, double sd) {
-    return Gaussian{label, 0.2, {mean}, {sd * sd}};
+  const auto tissue = [](int label, const char* name, double mean, double sd) {
+    return Gaussian{label, 0.2, {mean}, {sd * sd}, name};
   };
-  command.anchors = Model{false,
-                          {tissue(1, -1000, 28), tissue(2, -750, 130), tissue(3, -100, 40),
-                           tissue(4, 40, 40), tissue(5, 280, 40)}};
+  command.anchors =
+      Model{false,
+            {tissue(1, "air", -1000, 28), tissue(2, "lung", -750, 130), tissue(3, "fat", -100, 40),
+             tissue(4, "soft tissue", 40, 40), tissue(5, "bone", 280, 40)}};
   SegmentOptions& options = command.options;
   options.classes = 5;
   options.range = {-1000, 280};
   options.rims = 3;
   // What lies between lung or fat and bone is really soft tissue.
   options.last_rim_class = 4;
-  options.names = {"air", "lung", "fat", "soft tissue", "bone"};
 }
 
 }  // namespace

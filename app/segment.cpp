@@ -63,7 +63,7 @@ void SegmentJob::settle_options() {
   if (options_.classes != command_.options.classes) return forget_preset_classes(options_);
   if (!command_.anchors || command_.model || command_.subject.init) return;
   labelling_.model() = command_.anchors;
-  options_.keep_model = !options_.covariance && !options_.partial_volume;
+  options_.keep_model = !command_.options.covariance;
 }
 
 std::size_t SegmentJob::peak_bytes() const {
@@ -82,6 +82,11 @@ Segmentation SegmentJob::run(Json& report, const std::function<void(int, int)>& 
     context_.log.warn(
         "the ct preset needs Hounsfield units, and no voxel is below 0; if the scan has air or "
         "fat, it is in other units and the labels are wrong");
+  }
+  if (options_.bias && labelling_.loaded().lowest < -0.25 * labelling_.loaded().highest) {
+    context_.log.warn(
+        "a bias field is a factor on magnitudes, and these values go far below 0; if they have "
+        "been centred, use --no-bias");
   }
   const Buffer<PriorCode> priors = subject.load_priors(context_);
   const std::optional<io::Path>& init = command_.subject.init;
@@ -102,6 +107,11 @@ Segmentation SegmentJob::run(Json& report, const std::function<void(int, int)>& 
   Segmentation result = labelling_.run([&](Device& device) {
     return segment(image, survey, options_, device, start, priors.span());
   });
+  const auto is_zeros = [least = 0.01 * labelling_.loaded().highest](const ClassSummary& row) {
+    return std::abs(row.mean[0]) + row.sd[0] < least;
+  };
+  if (!command_.subject.mask && std::ranges::any_of(result.classes, is_zeros))
+    context_.log.info("a class holds little but zeros; --mask nonzero would leave them out");
   options_.mrf.beta = result.beta;
   report["noise"] = noise_json(survey);
   report["options"] = json_of(options_, command_.preset, subject.priors() > 0);

@@ -97,6 +97,7 @@ class Runner {
     Json record = record_of(item, command, job.labelling().subject());
     if (!batch_.force && is_finished(folder, item, command, record)) return false;
 
+    warn_of_earlier_outputs(folder, item, command, context.log);
     share.emplace(memory_, job.peak_bytes());
     Json report;
     const Segmentation result = job.run(report);
@@ -171,7 +172,15 @@ std::size_t write_summaries(const std::vector<Item>& items, const BatchCommand& 
   const std::vector<ItemResult> results = collect_results(items, batch);
   std::map<int, std::string> names;
   for (const ItemResult& result : results) {
-    for (const ClassSummary& row : result.classes) names.emplace(row.label, row.name);
+    for (const ClassSummary& row : result.classes) {
+      // A label that means different tissues in different items gets no name.
+      if (std::string& name = names.emplace(row.label, row.name).first->second; name != row.name)
+        name.clear();
+    }
+  }
+  if (batch.only_merges && names.empty()) {
+    throw Error(Fault::input, folder, "it has no results for these items with these options",
+                "Give --merge with the command that the shards ran");
   }
   outputs.write(folder / "volumes.tsv", {volumes_table(results)});
   outputs.write(folder / "failures.tsv", {failures_table(results)});
@@ -209,7 +218,9 @@ void run(const BatchCommand& batch, Context& context) {
   const std::size_t missing = write_summaries(items, batch, context.outputs);
   context.has_findings = (batch.only_merges ? missing : failed) > 0;
   if (batch.only_merges && missing > 0)
-    context.log.error("{} of the {} items have failed, or are not done", missing, items.size());
+    context.log.error(
+        "{} of the {} items have failed, or are not done with these options; see index.html",
+        missing, items.size());
   context.log.info("see {}", (folder / "index.html").string());
 }
 

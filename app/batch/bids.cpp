@@ -47,7 +47,11 @@ std::vector<Item> bids_items(const io::Path& dataset, const std::string& preset)
         const bool is_magnitude =
             name.find("_part-") == std::string::npos || name.find("_part-mag") != std::string::npos;
         if (!is_scan || !is_magnitude) continue;
-        items.push_back({.name = name.substr(0, name.rfind(suffix)),
+        // The suffix gives way to "dseg", so a T2w's results must differ from a T1w's before that.
+        std::string stem = name.substr(0, name.rfind(suffix));
+        if (suffix == "_T2w")
+          stem += stem.find("_desc-") == std::string::npos ? "_desc-T2w" : "T2w";
+        items.push_back({.name = stem,
                          .inputs = {file},
                          .folder = file.parent_path().lexically_relative(dataset)});
       }

@@ -22,7 +22,7 @@ std::string folded(std::string text) {
 std::string tidied(std::string name) {
   constexpr std::size_t kMostBytes = 180;
   name.resize(std::min(name.size(), kMostBytes));
-  name = Json::parse(to_text(name));
+  name = as_utf8(name);
   std::ranges::replace_if(
       name, [](unsigned char c) { return c < ' ' || c == '/' || c == 0x7F; }, '_');
   return name.empty() ? "item" : name;
@@ -90,15 +90,22 @@ void name_by_folders(std::vector<Item>& items, const std::vector<std::size_t>& g
 /// the same scan.
 bool is_name_taken(const Item& item, const BatchCommand& batch) {
   const Json earlier = read_report(batch.each.output, item).value("item", Json::object());
-  if (earlier.empty() ||
-      earlier.value("source", "") == Json::parse(to_text(item.source().string())))
-    return false;
+  if (earlier.empty() || earlier.value("source", "") == as_utf8(item.source())) return false;
   try {
     return earlier.value("scan_digest", "") !=
            Subject(command_for(item, batch).subject).scan_digest();
   } catch (const Error&) {
     return true;
   }
+}
+
+/// A pattern such as scans/*.nii.gz also finds the results, if they were put among the scans.
+bool is_earlier_result(const Item& item, const io::Path& folder) {
+  const io::Path path = given_path(item);
+  const std::string file = path.filename();
+  std::error_code ignored;
+  if (!item.name.empty() || !equivalent(path.parent_path(), folder, ignored)) return false;
+  return recorded_files(folder, {file.substr(0, file.rfind('_')), {}}).contains(file);
 }
 
 }  // namespace
@@ -125,6 +132,10 @@ SegmentCommand command_for(const Item& item, const BatchCommand& batch) {
 }
 
 void name_items(std::vector<Item>& items, const BatchCommand& batch, spdlog::logger& log) {
+  const std::size_t results = std::erase_if(
+      items, [&](const Item& item) { return is_earlier_result(item, batch.each.output); });
+  if (results > 0)
+    log.warn("{} of the items are results of an earlier run, and are left out", results);
   std::set<std::pair<std::string, std::string>> seen;
   const std::size_t repeats = std::erase_if(
       items, [&](const Item& item) { return !seen.emplace(item.name, identity_of(item)).second; });

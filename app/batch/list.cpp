@@ -1,9 +1,12 @@
 // The table that --list names.
 #include <algorithm>
 #include <regex>
+#include <set>
 
 #include "app/batch/item.hpp"
+#include "app/json.hpp"
 #include "core/error.hpp"
+#include "core/io/number_text.hpp"
 #include "core/io/table_read.hpp"
 #include "core/io/text_file.hpp"
 
@@ -35,7 +38,8 @@ std::optional<List> find_table(const std::string& text) {
     const std::vector<io::TableRow> rows = io::parse_table(text, separator);
     const auto last = rows.begin() + std::min(std::ssize(rows), kMostTitleRows);
     const auto heading = std::find_if(rows.begin(), last, [](const io::TableRow& row) {
-      return std::ranges::count(row.cells, Column::channels, column_of) > 0;
+      return std::ranges::any_of(
+          row.cells, [](const std::string& cell) { return column_of(cell) == Column::channels; });
     });
     if (heading != last && (!best || heading->cells.size() > best->headings.size()))
       best = {heading->cells, {heading + 1, rows.end()}};
@@ -79,20 +83,55 @@ void add_paths(const std::string& cell, const io::Path& folder, std::vector<io::
   }
 }
 
-Item item_of(const io::TableRow& row, const std::vector<Column>& columns, const io::Path& folder) {
+struct Heading {
+  Column column;
+  /// Of the cell in a row.
+  std::size_t place;
+};
+
+/// Numbered ones come in the order of their numbers, wherever they stand.
+std::vector<Heading> headings_of(const std::vector<std::string>& texts, spdlog::logger& log) {
+  std::vector<Heading> headings;
+  for (const std::string& text : texts) {
+    headings.push_back({column_of(text), headings.size()});
+    if (headings.back().column == Column::other && !text.empty())
+      log.warn("the list's column '{}' is ignored: it is not name, channels, mask or priors", text);
+  }
+  for (const Column single : {Column::name, Column::mask}) {
+    if (std::ranges::count_if(headings, [=](Heading own) { return own.column == single; }) > 1)
+      throw input_error("two columns are headed 'name', or 'mask'", "Remove one");
+  }
+  std::ranges::stable_sort(headings, {}, [&](Heading own) {
+    const std::string& text = texts[own.place];
+    return io::parse_number(text.substr(text.find_last_not_of("0123456789") + 1)).value_or(0);
+  });
+  return headings;
+}
+
+Item item_of(const io::TableRow& row, const std::vector<Heading>& columns, const io::Path& folder) {
   if (row.cells.size() > columns.size()) {
     throw input_error(fmt::format("line {} has {} cells, and there are {} headings", row.line,
                                   row.cells.size(), columns.size()),
                       "Head every column, and put quotes round a cell that holds the separator");
   }
   Item item;
-  for (std::size_t i = 0; i < row.cells.size(); ++i) {
-    const std::string& cell = row.cells[i];
-    if (cell.empty() || (cell == "n/a" && columns[i] != Column::name)) continue;
-    if (columns[i] == Column::name) item.name = cell;
-    if (columns[i] == Column::channels) add_paths(cell, folder, item.inputs);
-    if (columns[i] == Column::priors) add_paths(cell, folder, item.priors);
-    if (columns[i] == Column::mask)
+  std::set<Column> gaps;
+  for (const auto [column, place] : columns) {
+    const std::string cell = place < row.cells.size() ? row.cells[place] : "";
+    if (cell.empty() || (cell == "n/a" && column != Column::name)) {
+      gaps.insert(column);
+      continue;
+    }
+    if (column != Column::other && gaps.contains(column)) {
+      throw input_error(
+          fmt::format("line {} skips a channel or a prior, so the next would take its place",
+                      row.line),
+          "Fill it in, or remove the line");
+    }
+    if (column == Column::name) item.name = cell;
+    if (column == Column::channels) add_paths(cell, folder, item.inputs);
+    if (column == Column::priors) add_paths(cell, folder, item.priors);
+    if (column == Column::mask)
       item.mask = cell == kNonzeroMask || cell == kNoMask ? io::Path(cell) : locate(cell, folder);
   }
   if (item.inputs.empty()) {
@@ -106,17 +145,11 @@ Item item_of(const io::TableRow& row, const std::vector<Column>& columns, const 
 
 std::vector<Item> read_list(const io::Path& path, spdlog::logger& log) {
   return concerning(path, [&] {
-    const List list = list_of(io::read_text_file(path));
-    std::vector<Column> columns;
-    for (const std::string& heading : list.headings) {
-      columns.push_back(column_of(heading));
-      if (columns.back() == Column::other && !heading.empty())
-        log.warn("the list's column '{}' is ignored: it is not name, channels, mask or priors",
-                 heading);
-    }
-    if (std::ranges::count(columns, Column::name) > 1 ||
-        std::ranges::count(columns, Column::mask) > 1)
-      throw input_error("two columns are headed 'name', or 'mask'", "Remove one");
+    const std::string text = io::read_text_file(path);
+    const List list = list_of(text);
+    if (as_utf8(text) != text)
+      log.warn("the list is not UTF-8, so some of its letters are lost; save it as CSV UTF-8");
+    const std::vector<Heading> columns = headings_of(list.headings, log);
     std::vector<Item> items;
     for (const io::TableRow& row : list.rows) {
       // Tables that were joined repeat their headings.

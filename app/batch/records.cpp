@@ -53,6 +53,11 @@ Json read_report(const io::Path& folder, const Item& item) {
   return is_sound ? report : Json::object();
 }
 
+Json recorded_files(const io::Path& folder, const Item& item) {
+  const Json files = read_report(folder, item).value("item", Json::object()).value("files", Json());
+  return files.is_object() ? files : Json::object();
+}
+
 std::string options_digest(const SegmentCommand& command) {
   const SubjectRequest& subject = command.subject;
   const MrfOptions& mrf = command.options.mrf;
@@ -99,6 +104,21 @@ bool is_finished(const io::Path& folder, const Item& item, const SegmentCommand&
     return path == command.report || (files.contains(name) && is_regular_file(path, ignored) &&
                                       files[name] == io::digest_of_files({path}));
   });
+}
+
+void warn_of_earlier_outputs(const io::Path& folder, const Item& item,
+                             const SegmentCommand& command, spdlog::logger& log) {
+  const std::vector<io::Path> outputs = outputs_of(command, command.further);
+  const Json files = recorded_files(folder, item);
+  for (const auto& file : files.items()) {
+    const io::Path path = folder / item.folder / file.key();
+    if (std::error_code ignored; !is_regular_file(path, ignored)) continue;
+    if (std::ranges::find(outputs, path) == outputs.end()) {
+      log.warn("{} is from an earlier run, and will not match the new labels", file.key());
+    } else if (file.value() != io::digest_of_files({path})) {
+      log.warn("{} has changed since it was written, and is replaced", file.key());
+    }
+  }
 }
 
 std::optional<std::string> read_failure(const io::Path& folder, const Item& item) {

@@ -13,6 +13,9 @@ io::Path state_folder(const io::Path& folder);
 /// An empty object if there is none, or it is damaged.
 Json read_report(const io::Path& folder, const Item& item);
 
+/// The digests of its outputs but the report, by their names.
+Json recorded_files(const io::Path& folder, const Item& item);
+
 /// Of all that the command line says about the results. The device is no part of it.
 std::string options_digest(const SegmentCommand& command);
 
@@ -22,6 +25,11 @@ Json record_of(const Item& item, const SegmentCommand& command, const Subject& s
 /// Whether the report has this record, and the outputs are still as it says.
 bool is_finished(const io::Path& folder, const Item& item, const SegmentCommand& command,
                  const Json& record);
+
+/// Before an item is done again: warns of outputs that were changed, and of those that will be
+/// stale.
+void warn_of_earlier_outputs(const io::Path& folder, const Item& item,
+                             const SegmentCommand& command, spdlog::logger& log);
 
 std::optional<std::string> read_failure(const io::Path& folder, const Item& item);
 void note_failure(const io::Path& folder, const Item& item, const std::string& message,

@@ -17,11 +17,11 @@ bool would_be_converted(const std::string& text) {
   if (text.find_first_of("=+-@#'\" ") == 0 ||
       (!has_words && text.find_first_of("0123456789") != std::string::npos))
     return true;
-  static const std::regex kDatesAndTruths(
+  static const std::regex dates_and_truths(
       "true|false|[0-9 :]+[ap]m|[0-9 "
       "./-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[0-9 ,./-]*",
       std::regex::icase);
-  return text.size() < 40 && std::regex_match(text, kDatesAndTruths);
+  return text.size() < 40 && std::regex_match(text, dates_and_truths);
 }
 
 /// An apostrophe in front keeps it text.

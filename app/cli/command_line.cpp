@@ -141,9 +141,7 @@ void add_general(CLI::App& app, Invocation& invocation) {
       ->default_str("")
       ->type_name("N");
   // with_config has read it already.
-  app.add_option("--config", "Options from a file of lines such as 'beta = 0.3'")
-      ->check(check_name)
-      ->type_name("FILE");
+  add_path(app, "--config", invocation.config, "Options from a file of lines such as 'beta = 0.3'");
   app.add_flag_callback(
       "-q,--quiet", [&] { invocation.log_level = spdlog::level::err; }, "Log only errors");
   app.add_flag_callback(

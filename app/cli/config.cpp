@@ -59,7 +59,9 @@ std::string name_in(const std::string& word) {
 }
 
 std::vector<CLI::ConfigItem> read_config(const std::string& path) {
-  std::istringstream text(concerning(path, [&] { return io::read_text_file(path); }));
+  std::string contents = concerning(path, [&] { return io::read_text_file(path); });
+  std::ranges::replace(contents, '\r', '\n');
+  std::istringstream text(contents);
   std::stringstream plain;
   // CLI11 would keep a comment after a value as more values.
   for (std::string line; std::getline(text, line);) {
@@ -79,7 +81,7 @@ bool applies_to(const CLI::ConfigItem& item, const CLI::App& program, const CLI:
     throw Error(Fault::usage, path, "the section [" + section + "] is no command",
                 "Name it after a command, or leave it out");
   }
-  return section == command.get_name() || (section == "segment" && command.get_name() == "batch");
+  return section == command.get_name();
 }
 
 }  // namespace
@@ -98,7 +100,10 @@ Words with_config(const CLI::App& program, Words words) {
   if (path.empty()) return words;
 
   Words more;
-  for (CLI::ConfigItem& item : read_config(path)) {
+  // Sections come last, and override what stands above them.
+  std::vector<CLI::ConfigItem> items = read_config(path);
+  std::ranges::reverse(items);
+  for (CLI::ConfigItem& item : items) {
     if (!applies_to(item, program, *command, path)) continue;
     std::ranges::replace(item.name, '_', '-');
     item.name.erase(0, item.name.find_first_not_of('-'));
@@ -106,7 +111,11 @@ Words with_config(const CLI::App& program, Words words) {
     const CLI::Option* option = command->get_option_no_throw(name);
     if (option == nullptr)
       throw Error(Fault::usage, path, unknown_option(*command, name), "Correct it");
-    if (given.contains(option)) continue;
+    if (!given.insert(option).second) continue;
+    const bool is_truth = item.inputs == Words{"true"} || item.inputs == Words{"false"};
+    if (is_truth && option->get_expected_min() > 0)
+      throw Error(Fault::usage, path, item.name + " takes a value, not true or false",
+                  "Give it one");
     // A name with spaces is one value, unless the option takes several.
     if (option->get_expected_max() == 1 && item.inputs.size() > 1)
       item.inputs = {CLI::detail::join(item.inputs, " ")};

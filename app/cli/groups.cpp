@@ -59,7 +59,6 @@ void add_model(CLI::App& app, SegmentCommand& command) {
   app.add_option("--prior-weight", options.prior_weight,
                  "From 0, only to start from, to 1, the priors alone")
       ->check(real_within(0, 1))
-      ->needs("--priors")
       ->type_name("W");
   app.add_flag_callback(
       "--keep-outliers", [&options] { options.outliers = Outliers::kept; },
@@ -96,11 +95,14 @@ void add_further_outputs(CLI::App& app, SegmentCommand& command, bool is_batch) 
       app.add_option_function<std::string>(name, take, help)->check(check_name)->type_name("FILE");
     }
   };
-  const auto keep = [&command](Map map) {
-    return [&command, map](const std::string& text) {
+  const auto keep = [&](Map map) {
+    return [&app, &command, map](const std::string& text) {
       command.further.maps[map] = text;
       command.options.maps.insert(map);
-      command.options.bias |= map == Map::bias || map == Map::corrected;
+      if (map != Map::bias && map != Map::corrected) return;
+      if (app.count("--bias") > 0 && !command.options.bias)
+        throw CLI::ExcludesError("--no-bias", "--bias-out and --corrected");
+      command.options.bias = true;
     };
   };
   add("--save-model", "_model.json", "The fitted model",

@@ -206,10 +206,16 @@ class Segmenter {
   void name_classes(bool keeps_labels) {
     std::vector<std::size_t> order = by_rising_mean(result_);
     if (options_.is_brightest_first) std::ranges::reverse(order);
+    // A class that a start has left empty has no rank, so the others' are in doubt.
+    const bool has_names =
+        !options_.names.empty() &&
+        (!keeps_labels || std::ranges::none_of(result_.classes, [](const ClassSummary& row) {
+          return row.voxels == 0;
+        }));
     for (std::size_t rank = 0; rank < order.size(); ++rank) {
       Gaussian& gaussian = result_.model.classes[order[rank]];
       if (!keeps_labels) gaussian.label = static_cast<int>(rank + 1);
-      if (gaussian.name.empty() && !options_.names.empty()) gaussian.name = options_.names[rank];
+      if (gaussian.name.empty() && has_names) gaussian.name = options_.names[rank];
       result_.classes[order[rank]].label = gaussian.label;
       result_.classes[order[rank]].name = gaussian.name;
     }

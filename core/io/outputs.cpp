@@ -128,6 +128,7 @@ PendingOutputs::~PendingOutputs() {
 }
 
 void PendingOutputs::write(const Path& path, const std::vector<std::string_view>& parts) {
+  check_not_inputs({path}, shared_->inputs);
   Descriptor file;
   const bool stream = is_stream(path);
   if (stream) {

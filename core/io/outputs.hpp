@@ -33,6 +33,9 @@ class PendingOutputs {
   PendingOutputs& operator=(const PendingOutputs&) = delete;
   ~PendingOutputs();
 
+  /// No write may replace this input.
+  void protect(const Path& input) { shared_->inputs.push_back(input); }
+
   /// The file is the parts, one after another. A device or a pipe is written at once.
   void write(const Path& path, const std::vector<std::string_view>& parts);
 
@@ -57,6 +60,7 @@ class PendingOutputs {
   struct Shared {
     std::mutex mutex;
     std::list<Pending> pending;
+    std::vector<Path> inputs;
   };
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();

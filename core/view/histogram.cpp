@@ -21,7 +21,7 @@ struct Bins {
 Bins bins_for(const std::vector<double>& values, const Calibration& calibration, bool is_whole) {
   constexpr int kMostBins = 175;
   const auto [low, high] = range_of(values);
-  if (!is_whole) return {low, (high - low) / (kMostBins - 1), kMostBins};
+  if (!is_whole) return {low - 0.05 * (high - low), 1.1 * (high - low) / kMostBins, kMostBins};
   const double step = calibration.scale;
   const double width = step * std::ceil((high - low + step) / step / kMostBins);
   return {low - step / 2, width,
@@ -69,7 +69,7 @@ void draw_histogram(Canvas& canvas, Area area, const Scene& scene) {
 
   // The square root keeps a background's peak from flattening the rest.
   const Area plot{area.x, area.y + 22, area.width, area.height - 48};
-  const double top = 1.4 * std::ranges::max(totals);
+  const double top = 1.7 * std::ranges::max(totals);
   const auto y_of = [&](double count) {
     return plot.y + plot.height -
            static_cast<int>(plot.height * std::sqrt(std::min(count / top, 1.0)));

@@ -134,14 +134,14 @@ void draw_slices(Canvas& canvas, Area area, const Scene& scene, bool is_placed) 
       for (int x = 0; x < std::ssize(columns); ++x) {
         const std::size_t voxel =
             axes[view.through].cut * axes[view.through].stride + rows[y] + columns[x];
-        const auto level =
-            static_cast<float>(std::clamp((scene.value(voxel) - low) / (high - low), 0.0, 1.0));
-        const auto grey = static_cast<std::uint8_t>(255 * at_least(level, 0));
+        // Not every voxel that is outside has kept its value.
+        if (scene.label(voxel) == kOutside) continue;
+        const double level = std::clamp((scene.value(voxel) - low) / (high - low), 0.0, 1.0);
+        const auto grey = static_cast<std::uint8_t>(255 * level);
         for (const Area& panel : {plain, overlaid})
           canvas.blend(panel.x + left + x, panel.y + top + y, {grey, grey, grey});
-        if (scene.label(voxel) != kOutside)
-          canvas.blend(overlaid.x + left + x, overlaid.y + top + y, colour_of(scene.label(voxel)),
-                       0.6);
+        canvas.blend(overlaid.x + left + x, overlaid.y + top + y, colour_of(scene.label(voxel)),
+                     0.6);
       }
     }
     canvas.write(plain.x + 6, plain.y + 10,

@@ -58,11 +58,17 @@ class Bench:
 
     def compare(self, name, channels, truth, spacing=(1, 1, 1)):
         """A row: the preset, the defaults, and Atropos without and with N4."""
-        paths = [save(self.folder / f"{i}.nii", values, spacing) for i, values in enumerate(channels)]
+        paths = [
+            save(self.folder / f"{i}.nii", values, spacing) for i, values in enumerate(channels)
+        ]
         mask = save(self.folder / "mask.nii", (truth > 0).astype(np.uint8), spacing)
-        results = [self.segment(*paths, "--mask", mask, *words) for words in (["--preset", "brain"], [])]
+        results = [
+            self.segment(*paths, "--mask", mask, *words) for words in (["--preset", "brain"], [])
+        ]
         if ants.is_installed():
-            results += [ants.atropos(paths, mask, self.folder, with_n4) for with_n4 in (False, True)]
+            results += [
+                ants.atropos(paths, mask, self.folder, with_n4) for with_n4 in (False, True)
+            ]
         scores = [np.mean(dice(labels, truth)) for labels in results]
         if scores[0] < max(scores[2:], default=0):
             self.lost.append(name)
@@ -104,16 +110,23 @@ def grid_table(bench, labels):
 
 
 def fractions_table(bench):
-    header(*CELL_COLUMNS, "volume errors, %", "error of fractions", "of posteriors")
+    header(*CELL_COLUMNS, "ring", "volume errors, %", "error of fractions", "of posteriors")
     maps = [bench.folder / name for name in ("fractions.nii", "posteriors.nii")]
-    for cell in [*PHANTOM_CELLS, Cell(3, 20, 3, "T1+T2")]:
+    thick = [(Cell(3, 20, 3, "T1+T2"), True), (Cell(3, 20, 3), False)]
+    for cell, has_ring in [(cell, True) for cell in PHANTOM_CELLS] + thick:
         *_, true = bench.phantom(cell)
-        words = ["--channels", "--bias", "--partial-volume", "--fractions", maps[0], "--posteriors", maps[1]]
-        bench.segment(bench.folder / "phantom-image.nii", *words)
-        fractions, posteriors = map(load, maps)
-        errors = 100 * (fractions.sum((0, 1, 2), float) / true.sum((0, 1, 2), float) - 1)
+        x, y, z = np.meshgrid(*(np.linspace(-1, 1, n) for n in true.shape[:3]), indexing="ij")
+        inside = has_ring | (x**2 + y**2 + (0.8 * z) ** 2 < 0.87**2)
+        mask = save(bench.folder / "mask.nii", inside.astype(np.uint8), (1, 1, cell.slice_mm))
+        bench.segment(
+            *[bench.folder / "phantom-image.nii", "--channels", "--mask", mask],
+            *["--bias", "--partial-volume", "--fractions", maps[0], "--posteriors", maps[1]],
+        )
+        true, fractions, posteriors = (each[inside] for each in (true, *map(load, maps)))
+        errors = 100 * (fractions.sum(0, float) / true.sum(0, float) - 1)
         spreads = [f"{np.std(found - true):.3f}" for found in (fractions, posteriors)]
-        row(cell, ", ".join(f"{error:+.1f}" for error in errors), *spreads)
+        volumes = ", ".join(f"{error:+.1f}" for error in errors)
+        row(cell, "in" if has_ring else "masked", volumes, *spreads)
 
 
 def ct_table(bench, path):

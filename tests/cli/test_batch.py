@@ -122,7 +122,10 @@ def test_shards_share_a_folder(voxseg):
     assert batch(voxseg, *items, "--shard", "1/3") == (3, 0, 0)
     voxseg.run("batch", *items, "--merge", "-o", OUT, code=1)
     words = [voxseg.program, "batch", *items, "-o", OUT, "--shard"]
-    assert [shard.wait() for shard in [subprocess.Popen([*words, f"{i}/3"]) for i in (0, 2)]] == [0, 0]
+    assert [shard.wait() for shard in [subprocess.Popen([*words, f"{i}/3"]) for i in (0, 2)]] == [
+        0,
+        0,
+    ]
     assert contents(OUT) == contents(Path("whole"))
     voxseg.run("batch", *items, "--merge", "-o", OUT)
     assert batch(voxseg, *items, "--shard", "9/10") == (0, 0, 0)
@@ -160,9 +163,9 @@ def test_what_no_item_can_mend_ends_the_batch(voxseg):
 
 
 LISTS = {
-    "csv": "name,channels,mask\none,a.nii;b.nii,m.nii\ntwo,\"c, d.nii\",\n",
-    "excel": "\ufeffsep=;\r\nStudy 7;;;\r\n\r\nMask;Name;Channel 1;Channel 2;\r\n"
-    "m.nii; one ;a.nii;b.nii;\r\n;two;c, d.nii;;\r\n;;;;\r\n",
+    "csv": 'name,channels,mask\none,a.nii;b.nii,m.nii\ntwo,"c, d.nii",\n',
+    "excel": "\ufeffsep=;\r\nStudy 7;;;\r\n\r\nMask;Name;Channel 2;Channel 1;\r\n"
+    "m.nii; one ;b.nii;a.nii;\r\n;two;;c, d.nii;\r\n;;;;\r\n",
     "tsv": 'name\tage\tchannels\tmask\r"one"\t61\t"a.nii,b.nii"\tm.nii\rtwo\t58\tc, d.nii',
 }
 
@@ -188,7 +191,7 @@ def test_a_list_of_paths_and_one_with_priors(voxseg):
     for k in (1, 2, 3):
         save(scene.but(values=np.uint8(scene.labels == k)), f"p{k}.nii")
     Path("list.txt").write_text("channels,priors,name\na.nii,p3.nii;p2.nii;p1.nii,../up\n")
-    batch(voxseg, "--list", "list.txt")
+    batch(voxseg, "--list", "list.txt", "--prior-weight", 0.6)
     assert np.array_equal(get(OUT / ".._up_dseg.nii.gz"), 4 - scene.labels)
 
 
@@ -200,6 +203,7 @@ def test_a_list_of_paths_and_one_with_priors(voxseg):
         ("name,channels\n\na,\n", "line 3 names no file"),
         ('name,channels\n"a,a.nii\n', "never closed"),
         ("name,channels\n", "lists nothing"),
+        ("channel 1,channel 2\n,b.nii\n", "line 2 skips"),
         ("PK\3\4", "CSV or TSV"),
     ],
 )
@@ -253,8 +257,8 @@ def test_a_bids_dataset_gives_derivatives(voxseg):
     description = json.loads((folder / "dataset_description.json").read_text())
     assert description["DatasetType"] == "derivative"
     assert table("dseg.tsv", folder)[1]["name"] == "grey matter"
+    assert batch(voxseg, "bids", "--preset", "brain-t2", folder=folder) == (1, 0, 0)
     assert batch(voxseg, "bids", "--preset", "brain", folder=folder) == (0, 2, 0)
-    assert batch(voxseg, "bids", "--preset", "brain-t2") == (1, 0, 0)
     assert "did not make" in voxseg.run("batch", "bids", "-o", "bids", code=4).stderr
 
 
@@ -287,3 +291,14 @@ def test_memory_does_not_grow_with_the_items(voxseg):
         pytest.skip("AddressSanitizer holds on to freed memory")
     # Keeping as little as each item's labels would take 50 MB.
     assert peak_kib(1000) < peak_kib(50) + 15_000
+
+
+def test_results_among_the_scans_are_no_items_and_stale_ones_are_named(voxseg):
+    batch(voxseg, scan("out/a.nii.gz"), "--posteriors")
+    scan("out/a_dseg.nii.gz")
+    log = voxseg.run("batch", *OUT.glob("*.nii.gz"), "-k", 2, "-o", OUT).stderr
+    assert names() == ["a"]
+    assert "a_dseg.nii.gz has changed" in log
+    assert "a_probseg.nii.gz is from an earlier run" in log
+    voxseg.run("batch", "out/a.nii.gz", "--merge", "-o", OUT, code=3)
+    assert names() == ["a"]

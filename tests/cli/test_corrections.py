@@ -26,7 +26,9 @@ def test_the_field_is_found_and_takes_no_anatomy(voxseg, strength, more):
     field = get("b.nii")
     assert np.abs(field - true / true[INSIDE].mean())[INSIDE].mean() < 0.006
     assert field[INSIDE].mean() == pytest.approx(1, abs=0.002)
-    assert report["bias_range"][0] == pytest.approx(np.percentile(field[INSIDE], [0, 100]), abs=0.02)
+    assert report["bias_range"][0] == pytest.approx(
+        np.percentile(field[INSIDE], [0, 100]), abs=0.02
+    )
     assert np.allclose(get("c.nii") * field, values, atol=1e-3)
     assert agreement(voxseg.labels(), TRUTH) > 0.97
     assert report["classes"][2]["sd"][0] == pytest.approx(values[voxseg.labels() == 3].std())
@@ -146,3 +148,11 @@ def test_any_small_volume_gives_sound_maps(voxseg, seed):
     for name in ("p.nii", "f.nii"):
         assert get(name).min() >= 0
         assert np.allclose(get(name).sum(-1), inside, atol=1e-5)
+
+
+def test_doubtful_requests_are_pointed_out(voxseg):
+    source = put("v.nii", scan(FRACTIONS))
+    assert "--mask nonzero" in voxseg.segment(source, "-k", 4, "--stop-after", "em")["log"]
+    voxseg.run("segment", source, "-o", "l.nii", "--no-bias", "--corrected", "c.nii", code=2)
+    assert "centred" not in voxseg.segment(source, "--bias")["log"]
+    assert "centred" in voxseg.segment(put("v.nii", get(source) - 90), "--bias")["log"]

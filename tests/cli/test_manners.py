@@ -45,7 +45,7 @@ def test_colour_only_on_a_terminal_that_wants_it(voxseg):
 
 
 def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(voxseg):
-    voxseg.run("phantom", "-o", "v.nii", "--size", "100x100x60")
+    voxseg.run("phantom", "-o", "v.nii", "--size", "100x100x30")
     items = [f"{n}.nii" for n in range(12)]
     for item in items:
         Path(item).symlink_to("v.nii")
@@ -69,26 +69,31 @@ def test_a_mistyped_word_gets_a_hint(voxseg, words, hint):
     assert f"did you mean {hint}?" in voxseg.run(*words.split(), code=2).stderr
 
 
-def test_options_from_a_file(voxseg, scene):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_options_from_a_file(voxseg, scene, newline):
     source = save(scene, "v.nii")
     text = """\ufeff# A study's settings
         preset = "brain"
         beta = 0.3  # smoother
         bias = false
         k = 2
+        optimizer = mmd
         save_model = my model.json
         [segment]
         optimizer = gibbs
         [batch]
         force = true
     """
-    Path("c.toml").write_text(text, newline="\r\n")
+    Path("c.toml").write_text(text, newline=newline)
     options = voxseg.segment(source, "--config", "c.toml")["options"]
     expected = {"preset": "brain", "beta": 0.3, "bias": False, "classes": 2, "optimizer": "gibbs"}
     assert options | expected == options
     assert Path("my model.json").exists()
     options = voxseg.segment(source, "-k3", "--config=c.toml", "--bias", "--beta=0.1")["options"]
     assert options | {"beta": 0.1, "bias": True, "classes": 3} == options
+    voxseg.refuses(source, "an input", words=["--config", "c.toml", "--report", "c.toml"], code=4)
+    Path("c.toml").write_text("save-model = false")
+    voxseg.refuses(source, "takes a value", words=["--config", "c.toml"], code=2)
     Path("c.toml").write_text("betta = 1")
     voxseg.refuses(source, "c.toml", "--beta?", words=["--config", "c.toml"], code=2)
     voxseg.refuses(source, "none.toml", words=["--config", "none.toml"])

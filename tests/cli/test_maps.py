@@ -86,8 +86,17 @@ def test_the_phantom_is_its_fractions_times_its_field(voxseg, contrasts):
     assert np.std(get("f.nii") - true) < 0.8 * np.std(get("p.nii") - true)
 
 
+def test_a_second_contrast_finds_sheets_thinner_than_a_voxel(voxseg):
+    words = ["--size", "96x96x24", "--spacing", "1x1x4", "--partial-volume", "--contrasts", 2]
+    voxseg.run("phantom", "-o", "v.nii", "--noise", 4, "--fractions", "true.nii", *words)
+    voxseg.segment("v.nii", "--channels", "--fractions", "f.nii")
+    assert get("f.nii").sum((0, 1, 2), float) == pytest.approx(get("true.nii").sum((0, 1, 2), float), rel=0.02)
+
+
 def test_volumes_follow_the_labels_of_a_model(voxseg):
-    rows = [{"label": n, "mean": mean, "variance": 40} for n, mean in zip((9, 300, 4), T1, strict=True)]
+    rows = [
+        {"label": n, "mean": mean, "variance": 40} for n, mean in zip((9, 300, 4), T1, strict=True)
+    ]
     Path("m.json").write_text(json.dumps({"classes": rows}))
     voxseg.segment(put("v.nii", scan(FRACTIONS)), "--model", "m.json", *MAPS, *MASK)
     for name in ("p.nii", "f.nii"):

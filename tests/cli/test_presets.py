@@ -55,6 +55,8 @@ def test_names_follow_the_tissues_in_the_order_of_priors(voxseg):
     report = voxseg.segment(put("v.nii", scan(FRACTIONS)), "--preset", "brain", "--priors", priors)
     assert [row["name"] for row in report["classes"]] == [*BRAIN_NAMES[1:], "CSF"]
     assert agreement(np.array([0, 2, 3, 1])[voxseg.labels()], TRUTH) > 0.98
+    priors = put("p.nii", get(priors) * [1, 1, 0])
+    assert "name" not in voxseg.segment("v.nii", "--preset", "brain", "--priors", priors)["classes"][0]
 
 
 def chest(without=None, sd=15):
@@ -62,7 +64,12 @@ def chest(without=None, sd=15):
 
     def tissue_at(x, y, z):
         radius = np.hypot(x, y) + 0 * z
-        places = [radius > 0.85, radius > 0.7, np.hypot(x - 0.3, y) < 0.3, np.hypot(x + 0.4, y) < 0.2]
+        places = [
+            radius > 0.85,
+            radius > 0.7,
+            np.hypot(x - 0.3, y) < 0.3,
+            np.hypot(x + 0.4, y) < 0.2,
+        ]
         labels = np.select(places, [1, 3, 2, 5], 4)
         return np.where(labels == without, 4, labels)
 
@@ -71,10 +78,10 @@ def chest(without=None, sd=15):
 
 
 @pytest.mark.parametrize("without", [None, 1, 2, 3, 5])
-@pytest.mark.parametrize("sd", [10, 35])
-def test_ct_is_sound_without_a_tissue(voxseg, without, sd):
+@pytest.mark.parametrize(("sd", "words"), [(10, []), (35, []), (20, ["--partial-volume"])])
+def test_ct_is_sound_without_a_tissue(voxseg, without, sd, words):
     values, fractions = chest(without, sd)
-    report = voxseg.segment(put("v.nii", values, (1, 1, 5)), "--preset", "ct")
+    report = voxseg.segment(put("v.nii", values, (1, 1, 5)), "--preset", "ct", *words)
     labels = voxseg.labels()
     names = [row["name"] for row in report["classes"]]
     assert names == ["air", "lung", "fat", "soft tissue", "bone"]

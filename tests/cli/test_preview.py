@@ -50,8 +50,23 @@ def test_colour_tables(voxseg, scene):
     words = [save(scene, "v.nii"), "--preset", "brain", "--color-table"]
     legend = preview(voxseg, *words, "c.txt")[660:720, 25].tolist()
     rows = [shlex.split(line) for line in Path("c.txt").read_text().splitlines()[2:]]
-    assert [(row[0], row[7]) for row in rows] == [("1", "CSF"), ("2", "grey matter"), ("3", "white matter")]
+    assert [(row[0], row[7]) for row in rows] == [
+        ("1", "CSF"),
+        ("2", "grey matter"),
+        ("3", "white matter"),
+    ]
     assert all(list(map(int, row[1:4])) in legend for row in rows)
     voxseg.segment(*words, "c.ctbl")
-    assert Path("c.ctbl").read_text().splitlines()[3].split() == ["2", "grey_matter", *rows[1][1:4], "255"]
+    assert Path("c.ctbl").read_text().splitlines()[3].split() == [
+        "2",
+        "grey_matter",
+        *rows[1][1:4],
+        "255",
+    ]
     voxseg.refuses("v.nii", "p.jpg", words=["--preview", "p.jpg"], code=2)
+
+
+def test_what_is_masked_out_is_black(voxseg, scene):
+    values = scene.values * (np.indices(scene.values.shape)[0] % 2)
+    picture = preview(voxseg, save(scene.but(values=values.astype(np.int16)), "v.nii"), "--mask", "nonzero")
+    assert np.mean(picture[20:300, 20:360, 0] > 0) < 0.5

@@ -31,7 +31,9 @@ def wait_for(condition, what):
 @pytest.fixture
 def slurm(voxseg):
     """Runs a Slurm command, and gives what it printed."""
-    if not all(shutil.which(name, path=SEARCH) for name in ["munged", "slurmctld", "slurmd", "sbatch"]):
+    if not all(
+        shutil.which(name, path=SEARCH) for name in ["munged", "slurmctld", "slurmd", "sbatch"]
+    ):
         pytest.skip("Slurm is not installed: scripts/install-packages cluster")
     # A socket's path must be short.
     home = Path(tempfile.mkdtemp(prefix="slurm"))
@@ -61,13 +63,27 @@ def slurm(voxseg):
         NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=3
         PartitionName=all Nodes=node Default=YES State=UP
     """)
-    environment = os.environ | {"SLURM_CONF": f"{home}/slurm.conf", "PATH": SEARCH, "VOXSEG": str(voxseg.program)}
+    environment = os.environ | {
+        "SLURM_CONF": f"{home}/slurm.conf",
+        "PATH": SEARCH,
+        "VOXSEG": str(voxseg.program),
+    }
 
     def run(*words):
-        done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=120, check=False)
+        done = subprocess.run(
+            words, env=environment, capture_output=True, text=True, timeout=120, check=False
+        )
         return done.stdout.strip() if done.returncode == 0 else f"failed: {done.stderr}"
 
-    files = [f"--{name}={home}/{file}" for name, file in [("socket", "socket"), ("key-file", "key"), ("pid-file", "munged.pid"), ("seed-file", "seed")]]
+    files = [
+        f"--{name}={home}/{file}"
+        for name, file in [
+            ("socket", "socket"),
+            ("key-file", "key"),
+            ("pid-file", "munged.pid"),
+            ("seed-file", "seed"),
+        ]
+    ]
     daemons = [subprocess.Popen(["munged", "--foreground", "--force", *files], env=environment)]
     try:
         wait_for((home / "socket").exists, "munged did not start")

@@ -146,7 +146,8 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
   }
   if (all.empty()) {
     throw input_error("it holds no DICOM image",
-                      "Name a folder with a DICOM series in it, or the file of one volume");
+                      "Name a folder with a DICOM series in it, or the file of a volume, or the "
+                      "root of a BIDS dataset in a batch");
   }
   const Stack* chosen = choose_stack(all, selection);
   if (chosen == nullptr) return input;
