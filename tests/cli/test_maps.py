@@ -90,7 +90,9 @@ def test_a_second_contrast_finds_sheets_thinner_than_a_voxel(voxseg):
     words = ["--size", "96x96x24", "--spacing", "1x1x4", "--partial-volume", "--contrasts", 2]
     voxseg.run("phantom", "-o", "v.nii", "--noise", 4, "--fractions", "true.nii", *words)
     voxseg.segment("v.nii", "--channels", "--fractions", "f.nii")
-    assert get("f.nii").sum((0, 1, 2), float) == pytest.approx(get("true.nii").sum((0, 1, 2), float), rel=0.02)
+    assert get("f.nii").sum((0, 1, 2), float) == pytest.approx(
+        get("true.nii").sum((0, 1, 2), float), rel=0.02
+    )
 
 
 def test_volumes_follow_the_labels_of_a_model(voxseg):

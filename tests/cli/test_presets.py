@@ -56,7 +56,9 @@ def test_names_follow_the_tissues_in_the_order_of_priors(voxseg):
     assert [row["name"] for row in report["classes"]] == [*BRAIN_NAMES[1:], "CSF"]
     assert agreement(np.array([0, 2, 3, 1])[voxseg.labels()], TRUTH) > 0.98
     priors = put("p.nii", get(priors) * [1, 1, 0])
-    assert "name" not in voxseg.segment("v.nii", "--preset", "brain", "--priors", priors)["classes"][0]
+    assert (
+        "name" not in voxseg.segment("v.nii", "--preset", "brain", "--priors", priors)["classes"][0]
+    )
 
 
 def chest(without=None, sd=15):

@@ -68,5 +68,7 @@ def test_colour_tables(voxseg, scene):
 
 def test_what_is_masked_out_is_black(voxseg, scene):
     values = scene.values * (np.indices(scene.values.shape)[0] % 2)
-    picture = preview(voxseg, save(scene.but(values=values.astype(np.int16)), "v.nii"), "--mask", "nonzero")
+    picture = preview(
+        voxseg, save(scene.but(values=values.astype(np.int16)), "v.nii"), "--mask", "nonzero"
+    )
     assert np.mean(picture[20:300, 20:360, 0] > 0) < 0.5
