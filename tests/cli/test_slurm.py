@@ -107,9 +107,8 @@ def test_three_shards_and_a_requeue_give_the_table_of_one_process(voxseg, slurm)
     job = slurm("sbatch", "--parsable", "--array=0-2", SCRIPT, "--list", "list.csv", "-o", "out")
     assert job.isdigit()
     wait_for(Path("out/s1_dseg.json").exists, "the second shard did not start")
+    # Slurm holds the task back for cred_expire. Started sooner, it can be refused as revoked.
     assert slurm("scontrol", "requeue", f"{job}_1") == ""
-    wait_for(lambda: slurm("squeue", "-h", "-j", f"{job}_1", "-o", "%t") == "PD", "no requeue")
-    slurm("scontrol", "update", f"JobId={job}_1", "StartTime=now")
     wait_for(lambda: slurm("squeue", "-h") == "", "the array did not end")
     assert "s1: skipped" in Path(f"voxseg-{job}_1.log").read_text()
     for name in ("volumes.tsv", "index.html"):
