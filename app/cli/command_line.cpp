@@ -207,9 +207,9 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
     return word != "-q" && word != "--quiet" && word != "-v" && word != "--verbose";
   });
   if (first != words.end()) std::rotate(words.begin(), first, first + 1);
-  words = with_config(program, words);
+  const Configured configured = with_config(program, words);
   try {
-    std::vector<std::string> reversed(words.rbegin(), words.rend());
+    std::vector<std::string> reversed(configured.words.rbegin(), configured.words.rend());
     program.parse(reversed);
     if (program.get_subcommands().empty()) throw CLI::RequiredError("a command");
     const auto* batch = std::get_if<BatchCommand>(&invocation.command);
@@ -223,7 +223,8 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
     const auto chosen = program.get_subcommands();
     const std::string unknown = explain_unknown(program, words);
     throw Error(
-        Fault::usage, "", unknown.empty() ? error.what() : unknown,
+        Fault::usage, unknown.empty() ? configured.source_of(error.what()) : "",
+        unknown.empty() ? error.what() : unknown,
         fmt::format("See 'voxseg {}--help'", chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
 }

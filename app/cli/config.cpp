@@ -86,9 +86,17 @@ bool applies_to(const CLI::ConfigItem& item, const CLI::App& program, const CLI:
 
 }  // namespace
 
-Words with_config(const CLI::App& program, Words words) {
+std::string Configured::source_of(const std::string& complaint) const {
+  std::istringstream text(complaint);
+  for (std::string word; text >> word;) {
+    if (std::ranges::count(options, word.substr(0, word.find(':'))) > 0) return file;
+  }
+  return "";
+}
+
+Configured with_config(const CLI::App& program, Words words) {
   const CLI::App* command = words.empty() ? nullptr : command_named(program, words.front());
-  if (command == nullptr) return words;
+  if (command == nullptr) return {words};
   const auto end = std::ranges::find(words, "--");
   std::set<const CLI::Option*> given;
   std::string path;
@@ -97,9 +105,10 @@ Words with_config(const CLI::App& program, Words words) {
     if (*word == "--config" && word + 1 != end) path = word[1];
     if (word->starts_with("--config=")) path = word->substr(word->find('=') + 1);
   }
-  if (path.empty()) return words;
+  if (path.empty()) return {words};
 
   Words more;
+  Words taken;
   // Sections come last, and override what stands above them.
   std::vector<CLI::ConfigItem> items = read_config(path);
   std::ranges::reverse(items);
@@ -112,6 +121,7 @@ Words with_config(const CLI::App& program, Words words) {
     if (option == nullptr)
       throw Error(Fault::usage, path, unknown_option(*command, name), "Correct it");
     if (!given.insert(option).second) continue;
+    taken.push_back(option->get_name());
     const bool is_truth = item.inputs == Words{"true"} || item.inputs == Words{"false"};
     if (is_truth && option->get_expected_min() > 0)
       throw Error(Fault::usage, path, item.name + " takes a value, not true or false",
@@ -126,7 +136,7 @@ Words with_config(const CLI::App& program, Words words) {
     }
   }
   words.insert(end, more.begin(), more.end());
-  return words;
+  return {words, path, taken};
 }
 
 std::string explain_unknown(const CLI::App& program, const Words& words) {

@@ -7,9 +7,19 @@
 
 namespace voxseg::app {
 
-/// The words after the program's name, with the options of their --config file that they do not
-/// give themselves.
-std::vector<std::string> with_config(const CLI::App& program, std::vector<std::string> words);
+struct Configured {
+  /// With the options of their --config file that they do not give themselves.
+  std::vector<std::string> words;
+  std::string file = {};
+  /// The long names of those options.
+  std::vector<std::string> options = {};
+
+  /// The file if a complaint is about one of its options, and else "".
+  [[nodiscard]] std::string source_of(const std::string& complaint) const;
+};
+
+/// Takes the words after the program's name.
+Configured with_config(const CLI::App& program, std::vector<std::string> words);
 
 /// "" unless a word is no command or option of the program. Else that, and the nearest that is one.
 std::string explain_unknown(const CLI::App& program, const std::vector<std::string>& words);

@@ -100,6 +100,21 @@ def test_options_from_a_file(voxseg, scene, newline):
 
 
 @pytest.mark.parametrize(
+    "line",
+    ["beta = -1", "k = many", "bias = maybe", "device = gpu0", "preset = liver", "threads = 1.5"],
+)
+def test_a_wrong_value_is_traced_to_where_it_stands(voxseg, scene, line):
+    source = save(scene, "v.nii")
+    Path("c.toml").write_text(line)
+    voxseg.refuses(source, "c.toml: ", words=["--config", "c.toml"], code=2)
+    Path("c.toml").write_text("denoise = true")
+    name, value = line.split(" = ")
+    word = f"-k{value}" if name == "k" else f"--{name}={value}"
+    done = voxseg.run("segment", source, "-o", "l.nii", "--config", "c.toml", word, code=2)
+    assert "c.toml" not in done.stderr
+
+
+@pytest.mark.parametrize(
     ("line", "offers"),
     [
         ("c", "classify compare"),
