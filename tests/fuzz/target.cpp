@@ -1,6 +1,7 @@
 // A libFuzzer target for the parsing that is voxseg's own. The first byte picks what the rest is:
 //
 //   'L'   the fields of a Layout, then its data file
+//   'C'   a text file that holds a table, such as a batch's list
 //   'D'   descriptions of DICOM files, to be sorted and placed
 //   'M'   a model
 //   'T'   a TIFF's samples and pages, then its description
@@ -23,6 +24,8 @@
 #include "core/io/dicom/placement.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/nifti.hpp"
+#include "core/io/table_read.hpp"
+#include "core/io/text_file.hpp"
 #include "core/io/tiff_stack.hpp"
 
 namespace voxseg::io {
@@ -91,6 +94,29 @@ void fuzz_model(std::string_view text) {
   std::vector<std::string> warnings;
   const Model model = read_model(MemoryFile(text).path(), warnings);
   require(read_model(MemoryFile(model_text(model)).path(), warnings) == model);
+}
+
+std::string with_every_cell_quoted(const std::vector<TableRow>& rows, char separator) {
+  std::string text;
+  for (const TableRow& row : rows) {
+    for (const std::string& cell : row.cells) {
+      text += '"';
+      for (const char letter : cell) text.append(letter == '"' ? 2 : 1, letter);
+      text += {'"', separator};
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+void fuzz_table(std::string_view bytes) {
+  const std::string text = read_text_file(MemoryFile(bytes).path());
+  for (const char separator : {'\t', ',', ';'}) {
+    const std::vector<TableRow> rows = parse_table(text, separator);
+    require(std::ranges::equal(rows,
+                               parse_table(with_every_cell_quoted(rows, separator), separator), {},
+                               &TableRow::cells, &TableRow::cells));
+  }
 }
 
 void fuzz_tiff_description(Fields fields) {
@@ -173,6 +199,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     if (input.starts_with('L')) {
       fuzz_layout(Fields(input.substr(1)));
+    } else if (input.starts_with('C')) {
+      fuzz_table(input.substr(1));
     } else if (input.starts_with('D')) {
       fuzz_stacking(Fields(input.substr(1)));
     } else if (input.starts_with('M')) {
