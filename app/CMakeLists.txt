@@ -27,6 +27,8 @@ add_executable(voxseg
   cli/command_line.cpp
   cli/config.cpp
   cli/groups.cpp)
+# Most of each file's compile time is the JSON and logging templates, which a batch of files shares.
+set_target_properties(voxseg PROPERTIES UNITY_BUILD ON)
 # ITK may lie outside the loader's own folders.
 set_target_properties(voxseg PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_definitions(voxseg PRIVATE VOXSEG_VERSION="${PROJECT_VERSION}")
