@@ -58,6 +58,17 @@ def simulate(labels, cell):
     return channels, truth
 
 
+def coarsen(labels, spacing, noise):
+    """Gives a T1 in larger voxels, with Gaussian noise, and its true fractions, class last."""
+    tissues = np.stack([labels == label for label in (1, 2, 3)]).astype(np.float32)
+    for axis, size in enumerate(spacing, 1):
+        tissues = thicken(tissues.swapaxes(axis, -1), size).swapaxes(axis, -1)
+    fractions = np.moveaxis(tissues, 0, -1)
+    sd = noise / 100 * max(MEANS["T1"])
+    image = np.random.default_rng(noise).normal(fractions @ MEANS["T1"], sd)
+    return image.astype(np.float32), fractions
+
+
 def save(path, volume, spacing=(1, 1, 1)):
     nib.save(nib.Nifti1Image(volume, np.diag([*spacing, 1])), path)
     return path

@@ -7,7 +7,7 @@ from pathlib import Path
 import ants
 import nibabel as nib
 import numpy as np
-from scans import Cell, dice, load, save, simulate, smooth_field
+from scans import Cell, coarsen, dice, load, save, simulate, smooth_field
 
 COLIN = Path("/usr/share/mricron/templates/ch2bet.nii.gz")
 BRAINWEB_CELLS = [
@@ -109,24 +109,41 @@ def grid_table(bench, labels):
         bench.compare(f"phantom | {cell}", np.moveaxis(image, -1, 0), truth, (1, 1, cell.slice_mm))
 
 
-def fractions_table(bench):
-    header(*CELL_COLUMNS, "ring", "volume errors, %", "error of fractions", "of posteriors")
+ERROR_COLUMNS = ("volume errors, %", "error of fractions", "of posteriors")
+
+
+def fraction_errors(bench, true, inside, spacing, *words):
     maps = [bench.folder / name for name in ("fractions.nii", "posteriors.nii")]
+    mask = save(bench.folder / "mask.nii", inside.astype(np.uint8), spacing)
+    bench.segment(*words, "--mask", mask, "--fractions", maps[0], "--posteriors", maps[1])
+    true, fractions, posteriors = (each[inside] for each in (true, *map(load, maps)))
+    errors = 100 * (fractions.sum(0, float) / true.sum(0, float) - 1)
+    spreads = [f"{np.std(found - true):.3f}" for found in (fractions, posteriors)]
+    return ", ".join(f"{error:+.1f}" for error in errors), *spreads
+
+
+def fractions_table(bench):
+    header(*CELL_COLUMNS, "ring", *ERROR_COLUMNS)
     thick = [(Cell(3, 20, 3, "T1+T2"), True), (Cell(3, 20, 3), False)]
     for cell, has_ring in [(cell, True) for cell in PHANTOM_CELLS] + thick:
         *_, true = bench.phantom(cell)
         x, y, z = np.meshgrid(*(np.linspace(-1, 1, n) for n in true.shape[:3]), indexing="ij")
         inside = has_ring | (x**2 + y**2 + (0.8 * z) ** 2 < 0.87**2)
-        mask = save(bench.folder / "mask.nii", inside.astype(np.uint8), (1, 1, cell.slice_mm))
-        bench.segment(
-            *[bench.folder / "phantom-image.nii", "--channels", "--mask", mask],
-            *["--bias", "--partial-volume", "--fractions", maps[0], "--posteriors", maps[1]],
-        )
-        true, fractions, posteriors = (each[inside] for each in (true, *map(load, maps)))
-        errors = 100 * (fractions.sum(0, float) / true.sum(0, float) - 1)
-        spreads = [f"{np.std(found - true):.3f}" for found in (fractions, posteriors)]
-        volumes = ", ".join(f"{error:+.1f}" for error in errors)
-        row(cell, "in" if has_ring else "masked", volumes, *spreads)
+        words = [bench.folder / "phantom-image.nii", "--channels", "--bias", "--partial-volume"]
+        errors = fraction_errors(bench, true, inside, (1, 1, cell.slice_mm), *words)
+        row(cell, "in" if has_ring else "masked", *errors)
+
+
+def brain_fractions_table(bench, labels):
+    header("voxels, mm", "noise", "options", *ERROR_COLUMNS)
+    for spacing, noise in [((1, 1, 3), 5), ((2, 2, 2), 1), ((2, 2, 2), 5)]:
+        image, true = coarsen(labels, spacing, noise)
+        path = save(bench.folder / "0.nii", image, spacing)
+        for options in ("--preset brain", "--partial-volume"):
+            errors = fraction_errors(
+                bench, true, true.sum(-1) > 0.999, spacing, path, *options.split()
+            )
+            row("x".join(map(str, spacing)), f"{noise} %", f"`{options}`", *errors)
 
 
 def ct_table(bench, path):
@@ -166,6 +183,8 @@ def main():
         brainweb_table(bench, load(options.brainweb[0]), labels)
     grid_table(bench, labels)
     fractions_table(bench)
+    if options.brainweb:
+        brain_fractions_table(bench, labels)
     if options.ct:
         ct_table(bench, options.ct)
     if COLIN.exists():
