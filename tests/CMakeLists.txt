@@ -55,7 +55,8 @@ execute_process(COMMAND ${PYTHON} -c "import nibabel, PIL, pydicom, pytest, skle
 if(NOT modules_missing)
   add_test(NAME cli COMMAND ${PYTHON} -B -m pytest -q -rfEs -n auto -p no:cacheprovider
                             ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-  set_tests_properties(cli PROPERTIES ENVIRONMENT VOXSEG_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(cli PROPERTIES ENVIRONMENT
+    "VOXSEG_BUILD=${PROJECT_BINARY_DIR};VOXSEG_SANITIZED=$<BOOL:${VOXSEG_SANITIZE}>")
 else()
   message(NOTICE "voxseg: the command-line tests are skipped; scripts/test installs what they need")
 endif()

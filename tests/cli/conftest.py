@@ -27,6 +27,7 @@ def assert_same_place(labels, affine, scene, tolerance=0.02):
 
 class Voxseg:
     program = BUILD / "voxseg"
+    is_sanitized = os.environ.get("VOXSEG_SANITIZED") == "1"
     output = Path("labels.nii.gz")
 
     def run(self, *words, code=0, **options):

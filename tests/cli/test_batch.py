@@ -277,6 +277,8 @@ def test_pybids_indexes_the_derivatives(voxseg):
 
 
 def test_memory_does_not_grow_with_the_items(voxseg):
+    if voxseg.is_sanitized:
+        pytest.skip("AddressSanitizer holds on to freed memory")
     (source,) = phantoms(voxseg, ["48x48x24"])
 
     def peak_kib(count):
@@ -287,8 +289,6 @@ def test_memory_does_not_grow_with_the_items(voxseg):
         assert status == 0
         return usage.ru_maxrss
 
-    if "ASAN_OPTIONS" in os.environ:
-        pytest.skip("AddressSanitizer holds on to freed memory")
     # Keeping as little as each item's labels would take 50 MB.
     assert peak_kib(1000) < peak_kib(50) + 15_000
 

@@ -35,6 +35,8 @@ def slurm(voxseg):
         shutil.which(name, path=SEARCH) for name in ["munged", "slurmctld", "slurmd", "sbatch"]
     ):
         pytest.skip("Slurm is not installed: scripts/install-packages cluster")
+    if voxseg.is_sanitized:
+        pytest.skip("a sanitized build is too slow for this test's deadlines")
     # A socket's path must be short.
     home = Path(tempfile.mkdtemp(prefix="slurm"))
     host = socket.gethostname().partition(".")[0]
