@@ -44,6 +44,7 @@ add_link_options(LINKER:--as-needed)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
+include(cuda/toolkit.cmake)
 
 add_subdirectory(core)
 add_subdirectory(core/io)

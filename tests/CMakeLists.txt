@@ -43,9 +43,7 @@ target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_support voxseg_cuda)
 add_test(NAME gpu COMMAND voxseg-gpu-tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 
-add_executable(voxseg-rates bench/rates.cpp)
-target_link_libraries(voxseg-rates PRIVATE voxseg_test_data voxseg_cuda)
-
+add_subdirectory(bench)
 add_subdirectory(fuzz)
 add_subdirectory(itk)
 # The system's Python comes first, as that is where scripts/test installs the modules.

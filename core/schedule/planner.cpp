@@ -1,13 +1,20 @@
 #include "core/schedule/planner.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace voxseg {
+namespace {
+
+/// More than any work has, with room to add to it.
+constexpr std::size_t kMostUnits = std::size_t{1} << 60;
+
+}  // namespace
 
 Planner::Planner(double budget_ms, std::size_t least_units)
     : target_ms_(budget_ms / kHeadroom),
       least_units_(std::max<std::size_t>(least_units, 1)),
-      chunk_units_(least_units_) {}
+      chunk_units_(std::isinf(budget_ms) ? kMostUnits : least_units_) {}
 
 void Planner::run(std::size_t units, const std::function<double(Range)>& run_chunk) {
   for (std::size_t done = 0; done < units;) {

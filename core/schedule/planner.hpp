@@ -18,7 +18,7 @@ class Planner {
   static constexpr std::size_t kMaxGrowth = 4;
 
   /// `least_units` is the first chunk, and the size below which a chunk would not get shorter
-  /// because its units run side by side.
+  /// because its units run side by side. With an infinite budget, all work is one chunk.
   Planner(double budget_ms, std::size_t least_units);
 
   /// Covers [0, units) in order. `run_chunk` finishes a chunk and returns its milliseconds.

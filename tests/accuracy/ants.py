@@ -1,13 +1,11 @@
-"""ANTs Atropos, with and without N4, at the settings that scored best on BrainWeb."""
+"""ANTs Atropos, with and without N4."""
 
 import hashlib
 import shutil
 import subprocess
 
+from ants_commands import ATROPOS, N4
 from scans import load
-
-ATROPOS = ["Atropos", "-d", "3", "-i", "KMeans[3]", "-m", "[0.2,1x1x1]", "-c", "[5,0]", "-r", "0"]
-N4 = ["N4BiasFieldCorrection", "-d", "3", "-s", "4", "-b", "[200]", "-c", "[50x50,1e-7]"]
 
 
 def is_installed():

@@ -1,104 +1,244 @@
-// Prints the rate of each pass on a noisy phantom, or the time to search a large table.
-//
-//   voxseg-rates cpu|cuda [SLICES [CLASSES [CHANNELS]]]
-//   voxseg-rates table [REMOTENESS]
+// Times single passes for scripts/bench, and prints the times as JSON. See --help.
 //
 // A pass's time is the wall-clock time of a whole call to the back end, so on a GPU it includes
 // launching, waiting and fetching the sums.
-#include <fmt/core.h>
-
+#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstdio>
-#include <functional>
-#include <string>
+#include <fstream>
+#include <iostream>
+#include <limits>
+#include <nlohmann/json.hpp>
 
+#include "core/algo/fit.hpp"
 #include "core/algo/start.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/stopwatch.hpp"
+#include "core/parallel.hpp"
 #include "cuda/gpu.hpp"
+#include "tests/bench/ceilings.hpp"
+#include "tests/bench/timing.hpp"
 #include "tests/support/trial.hpp"
 
 namespace voxseg::test {
 namespace {
 
-void print_rate(const std::string& name, std::size_t voxels, const std::function<void()>& pass) {
-  constexpr double kWarmUpSeconds = 0.1;
-  constexpr std::size_t kRepeats = 21;
-  for (const Stopwatch warm_up; warm_up.seconds() < kWarmUpSeconds;) pass();
-  std::vector<double> seconds;
-  for (std::size_t repeat = 0; repeat < kRepeats; ++repeat) {
-    const Stopwatch watch;
-    pass();
-    seconds.push_back(watch.seconds());
+using Json = nlohmann::json;
+
+struct Case {
+  std::string device = "cpu";
+  std::array<std::size_t, 3> size{512, 512, 76};
+  int classes = 3;
+  std::size_t channels = 1;
+  bool has_codes = false;
+  bool is_full = false;
+  bool is_masked = false;
+  double slice_thickness = 1;
+  double remoteness = 0;
+  double budget_ms = cuda::GpuOptions().max_launch_ms;
+  std::vector<std::string> passes;
+  /// Where a peer gets the same input.
+  std::filesystem::path folder;
+
+  [[nodiscard]] Extent extent() const { return {size[0], size[1], size[2]}; }
+  [[nodiscard]] std::unique_ptr<Device> open(double max_launch_ms) const {
+    return device == "cpu" ? cpu::open_cpu() : cuda::open_gpu(0, {max_launch_ms});
   }
-  std::sort(seconds.begin(), seconds.end());
-  const auto rate = [&](double time) { return static_cast<double>(voxels) / time / 1e9; };
-  const double median = seconds[kRepeats / 2];
-  fmt::print("{:<34}{:>9.3f} ms{:>9.3f} Gvoxel/s  ({:.3f} to {:.3f})\n", name, median * 1e3,
-             rate(median), rate(seconds.back()), rate(seconds.front()));
+};
+
+template <class T>
+void save(const std::filesystem::path& path, const Buffer<T>& values) {
+  std::ofstream file;
+  file.exceptions(std::ios::failbit | std::ios::badbit);
+  file.open(path, std::ios::binary);
+  file.write(reinterpret_cast<const char*>(values.data()),
+             static_cast<std::streamsize>(values.span().size_bytes()));
 }
 
-void print_rates(Device& device, Image image, int classes, const std::string& type) {
-  const Survey survey = survey_image(image, classes);
-  const Mixture mixture(start_from_survey(image, survey, static_cast<std::size_t>(classes), 1),
-                        Covariance::full, survey);
-  const ClassTerms terms = mixture.terms(Weights::left_out);
-  const ClassTerms kmeans_terms = mixture.kmeans_terms();
-  Voxels voxels = voxels_of(image, survey.windows());
-  auto backend = device.load(voxels);
-  const std::size_t count = image.labels.size();
-  const auto print_sweep = [&](const std::string& name, Optimizer optimizer) {
-    SweepRule rule = first_sweep_rule(image.grid, {.optimizer = optimizer});
-    print_rate(name + " sweep, " + type, count, [&] {
-      backend->sweep(terms, rule);
+Json save_input(const Case& own, const Image& image, const Model& model) {
+  if (own.folder.empty()) return {};
+  std::visit([&](const auto& samples) { save(own.folder / "samples", samples); }, image.samples);
+  save(own.folder / "labels", image.labels);
+  Json classes;
+  for (const Gaussian& gaussian : model.classes) {
+    classes["weight"].push_back(gaussian.weight);
+    classes["mean"].push_back(gaussian.mean);
+    classes["covariance"].push_back(gaussian.covariance);
+  }
+  return classes;
+}
+
+/// The mask is the largest ellipsoid.
+Image noisy_image(const Case& own) {
+  const Extent extent = own.extent();
+  Image image = own.has_codes ? phantom_image(extent, own.classes, Storage::codes)
+                              : phantom_channels(extent, own.classes, own.channels);
+  image.grid.steps[2][2] = own.slice_thickness;
+  const auto square = [](std::size_t index, std::size_t size) {
+    const double offset = static_cast<double>(2 * index + 1) / static_cast<double>(size) - 1;
+    return offset * offset;
+  };
+  for_pieces(own.is_masked ? extent.rows() : 0, extent.y, [&](Range rows) {
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      const double room = 1 - square(row % extent.y, extent.y) - square(row / extent.y, extent.z);
+      for (std::size_t x = 0; x < extent.x; ++x) {
+        if (square(x, extent.x) > room) image.labels[row * extent.x + x] = kOutside;
+      }
+    }
+  });
+  return image;
+}
+
+/// A noisy phantom, with classes that have been fitted to it and the labels that they give.
+class Bench {
+ public:
+  explicit Bench(const Case& own)
+      : case_(own),
+        image_(noisy_image(own)),
+        survey_(survey_image(image_, own.classes)),
+        mixture_(start_from_survey(image_, survey_, static_cast<std::size_t>(own.classes), 1),
+                 own.is_full ? Covariance::full : Covariance::diagonal, survey_),
+        device_(own.open(own.budget_ms)) {
+    const auto backend = device_->load(voxels_of(image_, survey_.windows()));
+    fit_kmeans(*backend, mixture_, 5);
+    fit_em(*backend, mixture_, Weights::included, 3);
+    backend->assign(mixture_.terms(Weights::included));
+    backend->collect_labels();
+  }
+
+  Json run() {
+    Json result{{"voxels", survey_.inside_voxels},
+                {"classes", save_input(case_, image_, mixture_.model())}};
+    for (const ChannelSurvey& channel : survey_.channels)
+      result["spreads"].push_back(channel.spread);
+    for (const std::string& pass : case_.passes) result[pass] = measure(pass);
+    return result;
+  }
+
+ private:
+  Json measure(const std::string& pass) {
+    if (pass == "chunking") return measure_chunking();
+    if (pass == "k-means") return measure_sums(&Backend::nearest_moments, mixture_.kmeans_terms());
+    const ClassTerms terms = mixture_.terms(Weights::included);
+    if (pass == "em") return measure_sums(&Backend::mixture_moments, terms);
+    if (pass == "class-sums") return measure_sums(&Backend::label_moments, terms);
+    const std::map<std::string, MrfOptions> sweeps{
+        {"metropolis", {}},
+        {"metropolis-cold", {.t0 = 0.05}},
+        {"gibbs", {.optimizer = Optimizer::gibbs}},
+        {"icm", {.optimizer = Optimizer::icm}},
+        {"mean-field", {.optimizer = Optimizer::mean_field}}};
+    if (!sweeps.contains(pass)) throw std::runtime_error("there is no pass '" + pass + "'");
+    return measure_sweep(sweeps.at(pass));
+  }
+
+  /// A peer that does the same work finds the same sizes of the classes.
+  Json measure_sums(Moments (Backend::*pass)(const TermTable&), const TermTable& terms) {
+    const auto backend = device_->load(voxels_of(image_, survey_.windows()));
+    Moments moments(terms);
+    Json result{{"seconds", time_calls([&] { moments = (*backend.*pass)(terms); })}};
+    for (std::size_t k = 0; k < terms.classes; ++k)
+      result["sizes"].push_back(static_cast<double>(moments.sums[k * terms.stride()]) / kWeightUnit);
+    return result;
+  }
+
+  Json measure_sweep(const MrfOptions& options) {
+    const ClassTerms terms = mixture_.terms(Weights::left_out);
+    Voxels voxels = voxels_of(image_, survey_.windows());
+    Buffer<Belief> beliefs;
+    if (options.optimizer == Optimizer::mean_field)
+      beliefs = beliefs_in(voxels.labels, terms.table().classes);
+    voxels.beliefs = beliefs.span();
+    const auto backend = device_->load(voxels);
+    SweepRule rule = first_sweep_rule(image_.grid, options);
+    SweepResult last;
+    const auto seconds = time_calls([&] {
+      last = backend->sweep(terms, rule);
       ++rule.sweep;
     });
-  };
-  print_rate("k-means pass, " + type, count, [&] { backend->nearest_moments(kmeans_terms); });
-  print_rate("EM pass, " + type, count, [&] { backend->mixture_moments(terms); });
-  print_rate("labelling, " + type, count, [&] { backend->assign(terms); });
-  print_rate("class sums, " + type, count, [&] { backend->label_moments(terms); });
-  print_sweep("Metropolis", Optimizer::metropolis);
-  print_sweep("Gibbs", Optimizer::gibbs);
-  print_sweep("ICM", Optimizer::icm);
-  backend->collect_labels();
-  Buffer<Belief> beliefs = beliefs_in(image.labels.span(), static_cast<std::size_t>(classes));
-  voxels.beliefs = beliefs.span();
-  backend = device.load(voxels);
-  print_sweep("mean-field", Optimizer::mean_field);
+    return {{"seconds", seconds}, {"changed", last.changed}, {"beta", *with_defaults(options).beta}};
+  }
+
+  /// The passes of a segmentation, on a planner that has still to learn, with and without a budget.
+  Json measure_chunking() {
+    const auto unlimited = case_.open(std::numeric_limits<double>::infinity());
+    const ClassTerms terms = mixture_.terms(Weights::left_out);
+    Json result;
+    for (int repeat = 0; repeat < 18; ++repeat) {
+      const bool is_chunked = repeat % 2 == 0;
+      const auto backend =
+          (is_chunked ? device_ : unlimited)->load(voxels_of(image_, survey_.windows()));
+      SweepRule rule = first_sweep_rule(image_.grid, {});
+      const Stopwatch watch;
+      for (int pass = 0; pass < 4; ++pass) backend->mixture_moments(terms);
+      backend->assign(terms);
+      for (; rule.sweep < 16; ++rule.sweep) {
+        backend->sweep(terms, rule);
+        backend->label_moments(terms);
+      }
+      result[is_chunked ? "seconds" : "unchunked_seconds"].push_back(watch.seconds());
+    }
+    return result;
+  }
+
+  const Case& case_;
+  Image image_;
+  Survey survey_;
+  Mixture mixture_;
+  std::unique_ptr<Device> device_;
+};
+
+/// `seconds` are those of the kernels, which is how a peer with its data on the GPU is timed.
+Json measure_table(const Case& own) {
+  auto [model, image] = make_draws(own.extent().voxels(), static_cast<std::size_t>(own.classes),
+                                   own.channels, false, own.remoteness);
+  Json result{{"classes", save_input(own, image, model)}};
+  const auto device = own.open(own.budget_ms);
+  Segmentation found;
+  result["call_seconds"] = time_calls([&, &samples = image, &table = model] {
+    device->begin_job();
+    found = classify(samples, table, *device);
+    result["seconds"].push_back(found.launches.total_ms / 1000);
+  });
+  result["longest_launch_ms"] = found.launches.longest_ms;
+  result["equals_cpu"] = classify(image, model, *cpu::open_cpu()).labels_digest == found.labels_digest;
+  if (!own.folder.empty()) save(own.folder / "found", found.wide_labels);
+  return result;
 }
 
-void print_table_times(double remoteness) {
-  auto [model, image] = make_draws(100000, 40000, 64, false, remoteness);
-  fmt::print(
-      "100000 samples, 40000 diagonal classes, 64 channels, means up to {:g} sd, within 2 ms\n",
-      remoteness);
-  for (int repeat = 0; repeat < 5; ++repeat) {
-    const LaunchRecord record =
-        classify(image, model, *cuda::open_gpu(0, {.max_launch_ms = 2})).launches;
-    fmt::print("{:.2f} ms in {} launches, the longest {:.2f} ms\n", record.total_ms,
-               record.launches, record.longest_ms);
-  }
+Json measure_ceilings([[maybe_unused]] const Case& own) {
+#ifdef VOXSEG_HAS_CUDA
+  const Ceilings ceilings = own.device == "cpu" ? cpu_ceilings() : gpu_ceilings();
+#else
+  const Ceilings ceilings = cpu_ceilings();
+#endif
+  return {{"bytes", ceilings.bytes},
+          {"operations", ceilings.operations},
+          {"tensor_operations", ceilings.tensor_operations}};
 }
 
-void run(const std::vector<std::string>& words) {
-  const auto number = [&](std::size_t index, int absent) {
-    return words.size() > index ? std::stoi(words[index]) : absent;
-  };
-  if (!words.empty() && words[0] == "table") return print_table_times(number(1, 0));
-  if (words.empty() || (words[0] != "cpu" && words[0] != "cuda")) {
-    throw std::runtime_error(
-        "usage: voxseg-rates cpu|cuda [SLICES [CLASSES [CHANNELS]]], or table [REMOTENESS]");
-  }
-  const Extent extent{512, 512, static_cast<std::size_t>(std::max(number(1, 76), 1))};
-  const int classes = std::clamp(number(2, 3), 2, kMaxClasses);
-  const auto channels = static_cast<std::size_t>(std::clamp<int>(number(3, 1), 1, kMaxChannels));
-  const auto device = words[0] == "cpu" ? cpu::open_cpu() : cuda::open_gpu(0);
-  fmt::print("{}, {}, {} classes, {} channels, 26 neighbours: median (slowest to fastest)\n",
-             device->name(), to_string(extent), classes, channels);
-  print_rates(*device, phantom_channels(extent, classes, channels), classes, "float32");
-  if (channels == 1)
-    print_rates(*device, phantom_image(extent, classes, Storage::codes), classes, "int16");
+int run(int argc, char** argv) {
+  Case own;
+  std::string what;
+  CLI::App app("Times passes on a noisy phantom, the search of a table, or a device's ceilings");
+  app.add_option("what", what)->required()->check(CLI::IsMember({"passes", "table", "ceilings"}));
+  app.add_option("passes", own.passes,
+                 "k-means, em, class-sums, metropolis, metropolis-cold, gibbs, icm, mean-field, "
+                 "chunking");
+  app.add_option("--device", own.device)->check(CLI::IsMember({"cpu", "cuda"}));
+  app.add_option("--size", own.size)->delimiter('x');
+  app.add_option("--classes", own.classes)->check(CLI::Range(2, 65535));
+  app.add_option("--channels", own.channels)->check(CLI::Range(1U, kMaxChannels));
+  app.add_flag("--int16", own.has_codes, "In place of float32; for one channel");
+  app.add_flag("--full", own.is_full, "Full covariances, in place of diagonal ones");
+  app.add_flag("--masked", own.is_masked, "Only the largest ellipsoid is inside");
+  app.add_option("--slice-thickness", own.slice_thickness);
+  app.add_option("--remoteness", own.remoteness, "Of half the table's means, in sd");
+  app.add_option("--max-launch-ms", own.budget_ms);
+  app.add_option("--save", own.folder, "A folder for the input, as raw arrays");
+  CLI11_PARSE(app, argc, argv);
+  if (what == "ceilings") std::cout << measure_ceilings(own) << '\n';
+  if (what == "table") std::cout << measure_table(own) << '\n';
+  if (what == "passes") std::cout << Bench(own).run() << '\n';
+  return 0;
 }
 
 }  // namespace
@@ -106,10 +246,9 @@ void run(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   try {
-    voxseg::test::run({argv + 1, argv + argc});
+    return voxseg::test::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    std::cerr << error.what() << '\n';
     return 1;
   }
-  return 0;
 }

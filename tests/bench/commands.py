@@ -1,0 +1,108 @@
+"""Whole commands, from starting the process to its exit."""
+
+import shutil
+import sys
+
+from measure import HERE, Times, figure, print_header, print_row, python_with, time_in_turn
+
+sys.path.append(str(HERE.parent / "accuracy"))
+from ants_commands import ATROPOS, N4
+
+OUR_SECONDS = 5
+PEER_SECONDS = 60
+
+
+def phantom(bench, size, name):
+    path = bench.scratch / name
+    Times().add_run([[bench.voxseg, "phantom", "-o", path, "--size", size]])
+    return path
+
+
+def segment(bench, image, *options):
+    return [[bench.voxseg, "segment", image, "-o", bench.scratch / "labels.nii.gz", *options]]
+
+
+def ct_of(bench):
+    return bench.ct or phantom(bench, "512x512x64", "phantom.nii.gz")
+
+
+def peers_for(bench, image, mask):
+    """With a mask it is a brain, whose bias field the peers correct too. Absent peers are None."""
+    labels, corrected = bench.scratch / "peer.nii.gz", bench.scratch / "corrected.nii"
+    python = python_with("sklearn", "nibabel")
+    sklearn = [python, HERE / "sklearn_peer.py", image, labels, *([mask] if mask else [])]
+    seg_em = ["seg_EM", "-in", image, "-out", labels, "-nopriors", 3]
+    if mask:
+        n4 = [*N4, "-i", image, "-x", mask, "-o", corrected]
+        peers = {"N4 and Atropos": [n4, [*ATROPOS, "-a", corrected, "-x", mask, "-o", labels]]}
+        peers["seg_EM"] = [[*seg_em, "-mask", mask]]
+    else:
+        mask = bench.scratch / "everything.nii.gz"
+        if shutil.which("ThresholdImage"):
+            Times().add_run([["ThresholdImage", 3, image, mask, -1e30, 1e30]])
+        peers = {"Atropos": [[*ATROPOS, "-a", image, "-x", mask, "-o", labels]]}
+        peers["seg_EM"] = [[*seg_em, "-bc_order", 0]]
+    peers["scikit-learn, without a field"] = [sklearn]
+    return {name: own if shutil.which(own[0][0] or "") else None for name, own in peers.items()}
+
+
+def print_beside_peers(bench, title, image, mask=None):
+    print_header(title, "program", "time", "peak memory", "times voxseg on the CPU")
+    options = ["--preset", "brain", "--mask", mask] if mask else []
+    devices = ["cpu", "cuda", "auto"] if bench.has_gpu else ["cpu"]
+    times = time_in_turn(
+        {f"voxseg, {own}": segment(bench, image, *options, "--device", own) for own in devices},
+        OUR_SECONDS,
+    )
+    peers = peers_for(bench, image, mask) if bench.has_peers else {}
+    times |= time_in_turn({name: own for name, own in peers.items() if own}, PEER_SECONDS)
+    for name, own in times.items():
+        print_row(name, own, own.memory(), figure(own.median / times["voxseg, cpu"].median))
+    for name in peers.keys() - times.keys():
+        print_row(name, "skipped: not installed", "", "")
+
+
+def print_ct(bench):
+    print_beside_peers(bench, bench.ct.name if bench.ct else "A 512x512x64 phantom", ct_of(bench))
+
+
+def print_brain(bench):
+    if not bench.brain:
+        return print("\nskipped: the brain preset, for want of --brain")
+    return print_beside_peers(bench, f"{bench.brain[0].name}, with the brain preset", *bench.brain)
+
+
+def print_batch(bench):
+    copies = 200 if bench.has_gpu else 10
+    source = ct_of(bench)
+    folder = bench.scratch / "batch"
+    folder.mkdir()
+    items = [shutil.copy(source, folder / f"{i}-{source.name}") for i in range(copies)]
+    command = [bench.voxseg, "batch", *items, "-o", folder / "results", "--force"]
+    times = time_in_turn({"batch": [command]}, 2 * OUR_SECONDS)["batch"]
+    shutil.rmtree(folder)
+    print_header(f"A batch of {copies} copies of {source.name}", "time", "volumes/s", "peak memory")
+    print_row(times, figure(copies / times.median), times.memory())
+
+
+def print_scaling(bench):
+    print_header(
+        "Ten times the slices of an int16 phantom, on the CPU",
+        *("slices", "time", "times the first", "peak memory", "bytes a voxel"),
+    )
+    images = {slices: phantom(bench, f"512x512x{slices}", f"{slices}.nii.gz") for slices in (76, 760)}
+    commands = {slices: segment(bench, path, "--device", "cpu") for slices, path in images.items()}
+    times = time_in_turn(commands, 4 * OUR_SECONDS)
+    for slices, own in times.items():
+        ratio, per_voxel = own.median / times[76].median, own.peak_bytes / (512 * 512 * slices)
+        print_row(slices, own, figure(ratio), own.memory(), figure(per_voxel))
+
+
+def print_device_choice(bench):
+    devices = ("cpu", "cuda", "auto")
+    print_header("The choice of device, on int16 phantoms", "size", *devices, "auto over the best")
+    for size in ("64x64x64", "256x256x128", "512x512x76", "512x512x256", "512x512x1024"):
+        image = phantom(bench, size, "sized.nii")
+        times = time_in_turn({own: segment(bench, image, "--device", own) for own in devices}, 3)
+        best = min(times["cpu"].median, times["cuda"].median)
+        print_row(size, *times.values(), f"{times['auto'].median / best - 1:+.0%}")
