@@ -38,7 +38,8 @@ add_library(voxseg_core STATIC
   cpu/stencils.cpp
   cpu/weighing_sweep.cpp
   schedule/planner.cpp
-  schedule/slabs.cpp)
+  schedule/slabs.cpp
+  schedule/strips.cpp)
 target_include_directories(voxseg_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(voxseg_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(voxseg_core PUBLIC fmt::fmt PRIVATE TBB::tbb)

@@ -5,6 +5,7 @@ if(NOT VOXSEG_HAS_CUDA)
 endif()
 
 add_library(voxseg_cuda STATIC
+  cost_bounds.cpp
   counters.cpp
   device_volume.cpp
   gpu_backend.cpp
@@ -21,7 +22,9 @@ add_library(voxseg_cuda STATIC
   general_sweep.cu
   hard_passes.cu
   lookup.cu
+  many_channel_passes.cu
   mixture_pass.cu
   publish.cu
+  shortlist.cu
   stencils.cu)
 target_link_libraries(voxseg_cuda PUBLIC voxseg_core PRIVATE CUDA::cudart_static)

@@ -1,5 +1,6 @@
-// Two ways for the fast sweep to find a move's gain, the fall in the data term. `prepare` leaves
-// one float for each of four voxels before any is decided, and `gain` finishes from it.
+// Two ways for the fast sweep to find a move's gain, the fall in the data term. `Samples` starts
+// a cell's loads, `prepare` leaves one float for each voxel of a quad before any is decided, and
+// `gain` finishes from it.
 #pragma once
 
 #include "cuda/full_class.cuh"
@@ -10,15 +11,30 @@ namespace voxseg::cuda {
 /// The float is the sample, as the move brings both classes' terms.
 template <class Sample>
 struct OneChannel {
+  struct Samples {
+    __device__ Samples(const PassArguments& arguments, std::uint64_t voxel) {
+      const auto* cell = static_cast<const Sample*>(arguments.voxels.samples) + voxel;
+#pragma unroll
+      for (unsigned i = 0; i < sizeof(Sample); ++i)
+        parts[i] = __ldcs(reinterpret_cast<const uint4*>(cell) + i);
+    }
+    __device__ std::uint32_t word(unsigned i) const { return word_of(parts[i / 4], i % 4); }
+
+    uint4 parts[sizeof(Sample)];
+  };
+
   __device__ void load(const TermTable& /*terms*/) {}
 
-  __device__ void prepare(const PassArguments& arguments, std::uint64_t voxel,
-                          const std::uint32_t* /*labels*/, const std::uint32_t* /*spreads*/,
+  __device__ void prepare(const PassArguments& arguments, const Samples& samples, unsigned quad,
+                          std::uint32_t /*labels*/, const std::uint32_t* /*spreads*/,
                           float* prepared) const {
-    load_quad(static_cast<const Sample*>(arguments.voxels.samples) + voxel, prepared);
 #pragma unroll
-    for (unsigned i = 0; i < 4; ++i)
-      prepared[i] = clamp_to(arguments.voxels.windows[0], prepared[i]);
+    for (unsigned i = 0; i < 4; ++i) {
+      const float sample = sizeof(Sample) == sizeof(float)
+                               ? float_of(samples.word(4 * quad + i))
+                               : code_of(samples.word(2 * quad + i / 2), i % 2);
+      prepared[i] = clamp_to(arguments.voxels.windows[0], sample);
+    }
   }
 
   __device__ static float gain(const Move& move, float sample) {
@@ -29,6 +45,12 @@ struct OneChannel {
 /// The float is the gain itself. An instance lives in shared memory.
 class FewChannels {
  public:
+  /// They would not all fit the registers, so each quad is loaded when it is prepared.
+  struct Samples {
+    __device__ Samples(const PassArguments& /*arguments*/, std::uint64_t voxel) : first(voxel) {}
+    std::uint64_t first;
+  };
+
   /// Every thread of the block must call it, and then synchronise.
   __device__ void load(const TermTable& terms) {
     for (unsigned label = threadIdx.x; label <= terms.classes; label += kBlockThreads) {
@@ -39,10 +61,11 @@ class FewChannels {
     }
   }
 
-  __device__ void prepare(const PassArguments& arguments, std::uint64_t voxel,
-                          const std::uint32_t* labels, const std::uint32_t* spreads,
+  __device__ void prepare(const PassArguments& arguments, const Samples& samples, unsigned index,
+                          std::uint32_t labels, const std::uint32_t* spreads,
                           float* prepared) const {
     const DeviceVoxels& voxels = arguments.voxels;
+    const std::uint64_t voxel = samples.first + 4 * index;
     Four points[4] = {};
     Four::for_first(arguments.terms.channels, [&](unsigned channel) {
       float quad[4];
@@ -53,8 +76,9 @@ class FewChannels {
     });
 #pragma unroll
     for (unsigned i = 0; i < 4; ++i) {
-      prepared[i] = cost_of(labels[i], points[i]) -
-                    cost_of(propose(spreads[i], labels[i], arguments.terms.classes), points[i]);
+      const std::uint32_t label = byte_of(labels, i);
+      prepared[i] = cost_of(label, points[i]) -
+                    cost_of(propose(spreads[i], label, arguments.terms.classes), points[i]);
     }
   }
 

@@ -1,12 +1,16 @@
-// The Metropolis and MMD sweep, for up to four channels: one launch updates rows of one (y, z)
-// parity, even x and then odd x.
+// The Metropolis and MMD sweep, for up to four channels: one launch updates strips of rows
+// (core/schedule/strips.hpp), and in each row the even x and then the odd x.
 //
 // A lane owns a cell of 16 voxels, and up to 32 lanes share a row; a longer row takes several
-// segments, and the blocks stride through the rows. The lane loads its cell from the nine rows
-// around it and regroups the labels by x into columns, each of which serves three voxels. Columns
-// and labels at a cell's ends come from the next lane. Per voxel it moves a sample, a label in and
-// a label out (4 or 6 bytes), and 8 bytes of neighbours that the caches mostly hold; it is bound by
-// integer arithmetic.
+// segments. The lane loads its cell from the nine rows around it and regroups the labels by x into
+// columns, each of which serves three voxels. Columns and labels at a cell's ends come from the
+// next lane. Per voxel it needs a sample, a label in and a label out (4 or 6 bytes), and reads each
+// label once more as a neighbour of the other slices. It is bound by its instructions.
+//
+// The hardware's logarithm takes one instruction, and the portable one ten. So a warp decides with
+// the first, and starts its cells again with the second if any decision was too close to call.
+#include <type_traits>
+
 #include "cuda/data_terms.cuh"
 #include "cuda/neighbours.cuh"
 #include "cuda/rows.cuh"
@@ -15,6 +19,7 @@ namespace voxseg::cuda {
 namespace {
 
 constexpr unsigned kCellWords = kCellVoxels / 4;
+constexpr unsigned kSegmentVoxels = kWarpLanes * kCellVoxels;
 
 template <class Votes>
 __device__ Column column_of(const std::uint32_t (&words)[kOtherRows], unsigned index) {
@@ -40,49 +45,78 @@ enum class Beyond { lane, segment, nothing };
 struct Cell {
   /// A lane beyond the row's end repeats the loads of its first cell, and changes nothing.
   bool exists;
-  std::uint32_t x;
+  /// In the row.
+  std::uint32_t index;
   Beyond left;
   Beyond right;
 };
 
-/// A cell's neighbourhood: voxel i is at index i + 1, between the voxels next to the cell.
-struct Surroundings {
-  Column columns[kCellVoxels + 2];
-  std::uint32_t labels[kCellVoxels + 2];
+/// The common sweep has one channel, few classes and rows of one segment.
+enum class Shape { common, any };
+
+template <Shape kShape>
+__device__ Cell cell_of(const SweepArguments& arguments, const Row& row, std::uint32_t segment) {
+  const std::uint32_t last_lane = (1U << arguments.log2_row_lanes) - 1;
+  const std::uint32_t lane = threadIdx.x & last_lane;
+  const std::uint32_t index = segment * kWarpLanes + lane;
+  const std::uint32_t last_cell = arguments.pitch / kCellVoxels - 1;
+  const auto within_row = [](bool ends_segment) {
+    return kShape == Shape::any && ends_segment ? Beyond::segment : Beyond::lane;
+  };
+  return {row.exists && index <= last_cell, index <= last_cell ? index : 0,
+          index == 0 ? Beyond::nothing : within_row(lane == 0),
+          index >= last_cell ? Beyond::nothing : within_row(lane == last_lane)};
+}
+
+__device__ inline uint4& labels_of(const SweepArguments& arguments, const Row& row,
+                                   const Cell& cell) {
+  return reinterpret_cast<uint4*>(arguments.voxels.labels + row.start)[cell.index];
+}
+
+/// A cell's labels in the other rows.
+struct Neighbours {
+  __device__ Neighbours(const Label* own, const Steps& steps) {
+#pragma unroll
+    for (unsigned other = 0; other < kOtherRows; ++other)
+      rows[other] = steps.load<uint4>(own, other);
+  }
+
+  uint4 rows[kOtherRows];
 };
 
-/// Fills all of it, but for the last label where the next lane is about to change that.
+struct Surroundings {
+  /// Voxel i's is at index i + 1.
+  Column columns[kCellVoxels + 2];
+  /// The row's labels next to the cell: in the last byte of the one, and the first of the other.
+  std::uint32_t before;
+  std::uint32_t after;
+};
+
+/// Fills all of it, but for `after` where the next lane is about to change that.
 template <class Votes>
-__device__ void gather(const Label* labels, const Steps& steps, const Cell& cell, uint4 own,
+__device__ void gather(const Label* labels, const Neighbours& others, const Steps& steps, const Cell& cell, uint4 own,
                        Surroundings& around) {
-  constexpr unsigned kAfter = kCellVoxels + 1;
   Column left{};
   Column right{};
-  around.labels[0] = kOutside;
-  around.labels[kAfter] = kOutside;
+  around.before = kOutside;
+  around.after = kOutside;
   if (cell.left == Beyond::segment) {
     left = load_column<Votes>(labels - 1, steps);
-    around.labels[0] = labels[-1];
+    around.before = labels[-1] << 24;
   }
   if (cell.right == Beyond::segment) {
     right = load_column<Votes>(labels + kCellVoxels, steps);
-    around.labels[kAfter] = labels[kCellVoxels];
+    around.after = labels[kCellVoxels];
   }
 
-  uint4 others[kOtherRows];
-#pragma unroll
-  for (unsigned other = 0; other < kOtherRows; ++other) {
-    others[other] = steps.load<uint4>(labels, other);
-  }
 #pragma unroll
   for (unsigned i = 0; i < kCellVoxels; ++i) {
     std::uint32_t words[kOtherRows];
 #pragma unroll
     for (unsigned other = 0; other < kOtherRows; ++other) {
-      words[other] = word_of(others[other], i / 4);
+      words[other] = word_of(others.rows[other], i / 4);
     }
     around.columns[i + 1] = column_of<Votes>(words, i % 4);
-    around.labels[i + 1] = byte_of(word_of(own, i / 4), i % 4);
   }
 
   const Column first = around.columns[1];
@@ -91,18 +125,23 @@ __device__ void gather(const Label* labels, const Steps& steps, const Cell& cell
                          __shfl_up_sync(kAllLanes, last.diagonals, 1)};
   const Column from_right{__shfl_down_sync(kAllLanes, first.faces, 1),
                           __shfl_down_sync(kAllLanes, first.diagonals, 1)};
-  const std::uint32_t left_label = __shfl_up_sync(kAllLanes, around.labels[kCellVoxels], 1);
+  const std::uint32_t left_labels = __shfl_up_sync(kAllLanes, own.w, 1);
   around.columns[0] = cell.left == Beyond::lane ? from_left : left;
-  around.columns[kAfter] = cell.right == Beyond::lane ? from_right : right;
-  if (cell.left == Beyond::lane) around.labels[0] = left_label;
+  around.columns[kCellVoxels + 1] = cell.right == Beyond::lane ? from_right : right;
+  if (cell.left == Beyond::lane) around.before = left_labels;
 }
 
+/// Above any cell's loyalties, so that one sum can count moves and add up their loyalties.
+constexpr std::int32_t kMark = 1 << 18;
+
+/// Voxel i's loyalty plus kMark. `labels` are the cell's.
 template <class Votes>
-__device__ std::int32_t loyalty_of(const Surroundings& around, unsigned i, uint2 ballot,
-                                   const Row& row) {
-  std::uint32_t tally =
-      __dp4a(Votes::votes(ballot, Votes::group(around.labels[i], around.labels[i + 2])), row.in_row,
-             -row.total_weight);
+__device__ std::int32_t marked_loyalty(const Surroundings& around, uint4 labels, unsigned i,
+                                   uint2 ballot, const Row& row) {
+  const std::uint32_t in_row =
+      Votes::pair(i == 0 ? around.before : word_of(labels, (i - 1) / 4), (i + 3) % 4,
+                  i + 1 == kCellVoxels ? around.after : word_of(labels, (i + 1) / 4), (i + 1) % 4);
+  std::uint32_t tally = __dp4a(Votes::votes(ballot, in_row), row.in_row, kMark - row.total_weight);
 #pragma unroll
   for (unsigned side = 0; side < 3; ++side) {
     const Column column = around.columns[i + side];
@@ -120,117 +159,182 @@ struct Tables {
   Votes votes;
 };
 
-/// Every lane must call it.
-template <class Data, class Votes>
-__device__ void sweep_cell(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
-                           const Row& row, const Cell& cell, SweepTally& tally) {
-  const SweepRule& rule = arguments.rule;
-  const std::uint32_t classes = arguments.terms.classes;
-  Label* labels = arguments.voxels.labels + row.start + cell.x;
-
-  const uint4 own = *reinterpret_cast<const uint4*>(labels);
-  Surroundings around;
-  gather<Votes>(labels, row.steps, cell, own, around);
-  float prepared[kCellVoxels];
-  std::uint32_t spreads[kCellVoxels];
+/// A cell's random numbers.
+struct Draws {
+  __device__ Draws(const SweepArguments& arguments, const Row& row, const Cell& cell,
+                   bool is_exact) {
+    const SweepRule& rule = arguments.rule;
 #pragma unroll
-  for (unsigned first = 0; first < kCellVoxels; first += 4) {
-    const Words4 random = site_words(rule, (cell.x + first) / 4, row.y, row.z);
+    for (unsigned quad = 0; quad < kCellWords; ++quad) {
+      const Words4 words = site_words(rule, cell.index * kCellWords + quad, row.y, row.z);
 #pragma unroll
-    for (unsigned i = 0; i < 4; ++i) spreads[first + i] = spread_word(word_of(random, i), classes);
-    tables.data.prepare(arguments, row.start + cell.x + first, &around.labels[first + 1],
-                        &spreads[first], &prepared[first]);
+      for (unsigned i = 0; i < 4; ++i)
+        spreads[4 * quad + i] = spread_word(word_of(words, i), arguments.terms.classes);
+    }
+    if (is_exact) {
+#pragma unroll
+      for (unsigned i = 0; i < kCellVoxels; ++i) logs[i] = draw_log(rule, spreads[i]);
+    } else {
+#pragma unroll
+      for (unsigned i = 0; i < kCellVoxels; ++i) {
+        // Read as a float, an integer below 2^24 is that many times 2^-149.
+        const float u = float_of(draw_units(rule, spreads[i])) * 0x1p125F;
+        asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(logs[i]) : "f"(u));
+      }
+    }
   }
 
-  std::int32_t discord = 0;
+  /// A slack that is further than this from its resistance decides alike with either logarithm. The
+  /// second term is for the slack's rounding.
+  __device__ static float least_margin(const SweepRule& rule) {
+    constexpr float kHardwareLogError = 1e-5F;
+    return rule.temperature * (kDrawLogError + kHardwareLogError) +
+           0x1p-21F * resistance(rule, 26 * kFullWeight);
+  }
+
+  std::uint32_t spreads[kCellVoxels];
+  float logs[kCellVoxels];
+};
+
+/// What a sweep makes of a cell.
+struct Decisions {
+  __device__ uint4 labels() const { return make_uint4(words[0], words[1], words[2], words[3]); }
+  __device__ std::int32_t changed() const { return rounded_product(sum, 1.0F / kMark); }
+  __device__ std::int32_t discord() const { return __float2int_rn(sum) - changed() * kMark; }
+
+  std::uint32_t words[kCellWords];
+  /// Of the moves' marked loyalties, exactly.
+  float sum = 0;
+  /// The closest of them.
+  float margin = INFINITY;
+};
+
+/// Every lane must call it. `own` are the cell's labels.
+template <class Data, class Votes>
+__device__ Decisions decide(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
+                            const Row& row, const Cell& cell, uint4 own, bool is_exact) {
+  const SweepRule& rule = arguments.rule;
+  const std::uint64_t voxel = row.start + cell.index * kCellVoxels;
+  const Neighbours loaded(arguments.voxels.labels + voxel, row.steps);
+  const typename Data::Samples samples(arguments, voxel);
+  const Draws draws(arguments, row, cell, is_exact);
+  Surroundings around;
+  gather<Votes>(arguments.voxels.labels + voxel, loaded, row.steps, cell, own, around);
+  float prepared[kCellVoxels];
+#pragma unroll
+  for (unsigned quad = 0; quad < kCellWords; ++quad) {
+    tables.data.prepare(arguments, samples, quad, word_of(own, quad), &draws.spreads[4 * quad],
+                        &prepared[4 * quad]);
+  }
+
+  Decisions made{{own.x, own.y, own.z, own.w}};
   const auto update = [&](unsigned i) {
-    const std::uint32_t current = around.labels[i + 1];
-    const std::uint32_t proposed = propose(spreads[i], current, classes);
-    const Move move = tables.votes.move(current, proposed);
-    const std::int32_t loyalty = loyalty_of<Votes>(around, i, move.ballot, row);
-    if (accepts(rule, loyalty, slack(rule, spreads[i], Data::gain(move, prepared[i])))) {
-      around.labels[i + 1] = proposed;
-      discord += loyalty;
+    const Move move =
+        tables.votes.move(word_of(own, i / 4), i % 4, draws.spreads[i], arguments.terms.classes);
+    const auto marked = static_cast<float>(
+        marked_loyalty<Votes>(around, i % 2 == 0 ? own : made.labels(), i, move.ballot, row));
+    // `accepts`, as a difference. kMark is a power of 2, so taking it off rounds nothing.
+    const float margin = slack_at(rule, draws.logs[i], Data::gain(move, prepared[i])) -
+                         fmaf(marked, rule.coupling, -resistance(rule, kMark));
+    made.margin = fminf(made.margin, fabsf(margin));
+    if (margin > 0) {
+      made.words[i / 4] = __byte_perm(made.words[i / 4], move.ballot.y, 0x3210 | 7 << 4 * (i % 4));
+      made.sum += marked;
     }
   };
-
   // An odd voxel follows as soon as both its even neighbours are done, which frees their registers.
   update(0);
-  const std::uint32_t right_label = __shfl_down_sync(kAllLanes, around.labels[1], 1);
-  if (cell.right == Beyond::lane) around.labels[kCellVoxels + 1] = right_label;
+  const std::uint32_t right_labels = __shfl_down_sync(kAllLanes, made.words[0], 1);
+  if (cell.right == Beyond::lane) around.after = right_labels;
 #pragma unroll
   for (unsigned i = 2; i < kCellVoxels; i += 2) {
     update(i);
     update(i - 1);
   }
   update(kCellVoxels - 1);
+  return made;
+}
 
-  std::uint32_t words[kCellWords];
-  std::uint32_t changed = 0;
-#pragma unroll
-  for (unsigned word = 0; word < kCellWords; ++word) {
-    const std::uint32_t* four = &around.labels[4 * word + 1];
-    words[word] = four[0] + (four[1] << 8) + (four[2] << 16) + (four[3] << 24);
-    changed = __dp4a(__vsetne4(words[word], word_of(own, word)), kEachByte, changed);
-  }
-  if (!cell.exists || changed == 0) return;
-  *reinterpret_cast<uint4*>(labels) = make_uint4(words[0], words[1], words[2], words[3]);
-  tally.add(changed, discord);
+/// Out of line, as it is rarely needed.
+template <class Data, class Votes>
+__device__ __noinline__ Decisions decide_exactly(const SweepArguments& arguments,
+                                                 const Tables<Data, Votes>& tables, std::uint32_t y, std::uint32_t z,
+                                                 std::uint64_t start) {
+  Row row{true, y, z, start};
+  find_neighbours(arguments, y - arguments.slab_y, z - arguments.slab_z, row);
+  const Cell cell = cell_of<Shape::common>(arguments, row, 0);
+  return decide(arguments, tables, row, cell, labels_of(arguments, row, cell), true);
 }
 
 /// Every lane must call it.
-template <class Data, class Votes>
-__device__ void sweep_row(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
-                          const Row& row, SweepTally& tally) {
-  const std::uint32_t log2_lanes = arguments.log2_row_lanes;
-  const std::uint32_t last_lane = (1U << log2_lanes) - 1;
-  const std::uint32_t lane = threadIdx.x & last_lane;
-  const std::uint32_t last_cell = arguments.pitch / kCellVoxels - 1;
-
-  // Right to left: a segment's last voxel is odd and must see the next segment's first one updated,
-  // while that one is even and must see it unchanged.
-  for (std::uint32_t segment = (last_cell >> log2_lanes) + 1; segment-- > 0;) {
-    const std::uint32_t index = (segment << log2_lanes) + lane;
-    const Cell cell{row.exists && index <= last_cell, index <= last_cell ? index * kCellVoxels : 0,
-                    index == 0 ? Beyond::nothing : (lane == 0 ? Beyond::segment : Beyond::lane),
-                    index >= last_cell ? Beyond::nothing
-                                       : (lane == last_lane ? Beyond::segment : Beyond::lane)};
-    sweep_cell(arguments, tables, row, cell, tally);
-    __syncwarp();
+template <class Data, class Votes, Shape kShape>
+__device__ void sweep_cell(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
+                           const Row& row, const Cell& cell, SweepTally& tally) {
+  const uint4 own = labels_of(arguments, row, cell);
+#ifdef PREFETCH
+  prefetch(static_cast<const char*>(arguments.voxels.samples) + sizeof(typename Data::Samples) / 16 * (row.start + cell.index * kCellVoxels + 2 * arguments.pitch));
+  {
+  const Label* next = arguments.voxels.labels + row.start + cell.index * kCellVoxels + 3 * row.steps.y_after;
+  prefetch(next); prefetch(next + row.steps.z_before); prefetch(next + row.steps.z_after);
   }
+#endif
+  if (!__any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside)) return;
+#ifdef EXACT
+  Decisions made = decide(arguments, tables, row, cell, own, true);
+#else
+  Decisions made = decide(arguments, tables, row, cell, own, kShape != Shape::common);
+  if constexpr (kShape == Shape::common) {
+    if (__any_sync(kAllLanes, made.margin <= Draws::least_margin(arguments.rule)))
+      made = decide_exactly(arguments, tables, row.y, row.z, row.start);
+  }
+#endif
+  if (!cell.exists || made.sum == 0) return;
+  labels_of(arguments, row, cell) = made.labels();
+  tally.add(made.changed(), made.discord());
 }
 
+#ifndef BLOCKS
+#define BLOCKS 4
+#endif
 /// Four blocks to a multiprocessor leave a thread 128 registers, which hold a cell without spills.
-template <class Data, class Votes>
-__global__ void __launch_bounds__(kBlockThreads, 4)
+template <class Data, class Votes, Shape kShape>
+__global__ void __launch_bounds__(kBlockThreads, BLOCKS)
     sweep_rows(const __grid_constant__ SweepArguments arguments) {
   __shared__ Tables<Data, Votes> tables;
   tables.data.load(arguments.terms);
   tables.votes.load(arguments.classes);
   await_previous_kernel();
-  const std::uint32_t log2_lanes = arguments.log2_row_lanes;
+  const std::uint32_t segments =
+      kShape == Shape::common ? 1 : (arguments.pitch - 1) / kSegmentVoxels + 1;
   SweepTally tally;
-  for (std::uint32_t first = blockIdx.x * kBlockThreads; first >> log2_lanes < arguments.rows;
-       first += gridDim.x * kBlockThreads) {
-    const Row row = find_row(arguments, (first + threadIdx.x) >> log2_lanes);
-    sweep_row(arguments, tables, row, tally);
-  }
+  for_rows(arguments, [&](const Row& row) {
+    // Right to left: a segment's last voxel is odd and must see the next segment's first one
+    // updated, while that one is even and must see it unchanged.
+    for (std::uint32_t segment = segments; segment-- > 0;) {
+      const Cell cell = cell_of<kShape>(arguments, row, segment);
+      sweep_cell<Data, Votes, kShape>(arguments, tables, row, cell, tally);
+      __syncwarp();
+    }
+  });
   tally.flush(arguments.counters);
 }
 
 template <class Data>
-Kernel<SweepArguments> sweep_with(unsigned classes) {
-  const auto entry = classes <= NibbleVotes::kMostClasses ? sweep_rows<Data, NibbleVotes>
-                                                          : sweep_rows<Data, ByteVotes>;
-  return {"a sweep", reinterpret_cast<const void*>(entry)};
+auto entry_for(unsigned classes, std::size_t pitch) {
+  if (classes > NibbleVotes::kMostClasses) return sweep_rows<Data, ByteVotes, Shape::any>;
+  if constexpr (!std::is_same_v<Data, FewChannels>) {
+    if (pitch <= kSegmentVoxels) return sweep_rows<Data, NibbleVotes, Shape::common>;
+  }
+  return sweep_rows<Data, NibbleVotes, Shape::any>;
 }
 
 }  // namespace
 
-Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms) {
-  if (terms.channels > 1) return sweep_with<FewChannels>(terms.classes);
-  return type == SampleType::code ? sweep_with<OneChannel<std::uint16_t>>(terms.classes)
-                                  : sweep_with<OneChannel<float>>(terms.classes);
+Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms, std::size_t pitch) {
+  const auto entry = terms.channels > 1         ? entry_for<FewChannels>
+                     : type == SampleType::code ? entry_for<OneChannel<std::uint16_t>>
+                                                : entry_for<OneChannel<float>>;
+  return {"a sweep", reinterpret_cast<const void*>(entry(terms.classes, pitch))};
 }
 
 }  // namespace voxseg::cuda

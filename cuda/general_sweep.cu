@@ -1,5 +1,5 @@
-// The sweep for any optimiser and any number of channels: one launch updates rows of one (y, z)
-// parity.
+// The sweep for any optimiser and any number of channels: one launch updates strips of rows
+// (core/schedule/strips.hpp).
 //
 // A warp takes a row, first its even x and then its odd x, a voxel to a lane. The lane packs its 26
 // neighbours' labels into seven words, so that a label's support is seven comparisons and dot
@@ -17,7 +17,7 @@ struct Neighbours {
     const bool has_aside = (row.aside.faces | row.aside.diagonals) != 0;
     level = column_at(own, row.steps);
     if (has_left) in_row = own[-1];
-    if (has_right) in_row |= own[1] << 8;
+    if (has_right) in_row |= own[1] << 16;
     if (has_left && has_aside) left = column_at(own - 1, row.steps);
     if (has_right && has_aside) right = column_at(own + 1, row.steps);
   }
@@ -142,9 +142,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   __shared__ ScoreCache cache;
   await_previous_kernel();
   SweepTally tally;
-  for (std::uint32_t ordinal = blockIdx.x * kBlockWarps + threadIdx.x / kWarpLanes;
-       ordinal < arguments.rows; ordinal += gridDim.x * kBlockWarps) {
-    const Row row = find_row(arguments, ordinal);
+  for_rows(arguments, [&](const Row& row) {
+    if (!row.exists) return;
 #pragma unroll 1
     for (unsigned parity = 0; parity < 2; ++parity) {
       for (std::uint32_t x = 2 * (threadIdx.x % kWarpLanes) + parity; x < arguments.pitch;
@@ -153,7 +152,7 @@ __global__ void __launch_bounds__(kBlockThreads)
       }
       __syncwarp();
     }
-  }
+  });
   tally.flush(arguments.counters);
 }
 

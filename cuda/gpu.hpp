@@ -53,6 +53,8 @@ struct GpuOptions {
   /// For voxels and for the table of `look_up`. Free memory is a limit as well.
   std::size_t max_memory_bytes = SIZE_MAX;
   std::optional<InjectedFault> fault = std::nullopt;
+  /// For tests, whose volumes are too small for long strips: see core/schedule/strips.hpp.
+  std::optional<std::size_t> strip_period = std::nullopt;
 };
 
 /// Starts a GPU and proves it with a trial kernel. Throws a device error if that fails.

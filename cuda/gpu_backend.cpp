@@ -4,7 +4,6 @@
 #include <bit>
 #include <map>
 
-#include "core/schedule/row_colour.hpp"
 #include "cuda/counters.hpp"
 #include "cuda/device_volume.hpp"
 
@@ -12,16 +11,29 @@ namespace voxseg::cuda {
 namespace {
 
 /// Keeps a sweep's thread numbers within 32 bits.
-constexpr std::size_t kMaxRowsPerLaunch = std::size_t{1} << 26;
+constexpr std::size_t kMaxStripsPerLaunch = std::size_t{1} << 26;
+
+/// The longest that still gives every group of lanes on the GPU several strips, so that all finish
+/// at about the same time.
+std::size_t period_for(const Box& box, std::size_t resident_strips) {
+  constexpr std::size_t kStripsEach = 4;
+  constexpr std::size_t kLongest = 16;
+  return std::clamp<std::size_t>(std::bit_floor(box.rows() / 2 / (kStripsEach * resident_strips)), 2,
+                                 kLongest);
+}
 
 std::uint32_t narrow(std::size_t value) {
   return static_cast<std::uint32_t>(value);
 }
 
-/// The three families of kernels for the passes over tiles.
-enum class Family { one_channel, few_channels, general };
+/// The families of kernels for the passes over tiles.
+enum class Family { one_channel, few_channels, many_channels, general };
 
-Family family_for(TilePass pass, const TermTable& terms, bool has_priors) {
+Family family_for(TilePass pass, const TermTable& terms, bool has_priors,
+                  std::size_t most_shared_bytes) {
+  if (terms.channels > kMostFastChannels && terms.channels <= kMostSteppedChannels &&
+      many_channels_kernel(terms).shared_bytes <= most_shared_bytes)
+    return Family::many_channels;
   if (has_priors && (pass == TilePass::mixture_moments || pass == TilePass::assign))
     return Family::general;
   if (terms.channels == 1) return Family::one_channel;
@@ -33,6 +45,7 @@ Family family_for(TilePass pass, const TermTable& terms, bool has_priors) {
 Kernel<TileArguments> kernel_for(Family family, TilePass pass, SampleType type,
                                  const TermTable& terms) {
   if (family == Family::general) return channels_kernel(terms);
+  if (family == Family::many_channels) return many_channels_kernel(terms);
   if (family == Family::few_channels) return few_channels_kernel(pass, terms);
   return pass == TilePass::mixture_moments ? mixture_kernel(type, terms.classes)
                                            : hard_kernel(pass, type, terms.classes);
@@ -40,8 +53,9 @@ Kernel<TileArguments> kernel_for(Family family, TilePass pass, SampleType type,
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(Launcher& launcher, Launcher& copier, Allowance& allowance, const Voxels& voxels)
-      : launcher_(launcher), counters_(launcher), volume_(launcher, copier, allowance, voxels) {}
+  GpuBackend(Launcher& launcher, Launcher& copier, Allowance& allowance, const Voxels& voxels,
+             std::optional<std::size_t> forced_period)
+      : launcher_(launcher), forced_period_(forced_period), counters_(launcher), volume_(launcher, copier, allowance, voxels) {}
 
   Moments nearest_moments(const TermTable& terms) override {
     return run_tiles(TilePass::nearest_moments, terms);
@@ -82,6 +96,7 @@ class GpuBackend final : public Backend {
                   SweepArguments& arguments);
 
   Launcher& launcher_;
+  std::optional<std::size_t> forced_period_;
   Counters counters_;
   DeviceVolume volume_;
   DeviceMemory<float> terms_;
@@ -107,10 +122,10 @@ void GpuBackend::set_classes(const TermTable& terms, bool in_memory, PassArgumen
 }
 
 Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
-  const Family family = family_for(pass, terms, volume_.has_priors());
+  const Family family = family_for(pass, terms, volume_.has_priors(), launcher_.most_shared_bytes());
   const auto kernel = kernel_for(family, pass, volume_.sample_type(), terms);
   const std::size_t block_voxels =
-      family == Family::general ? kBlockThreads : kBlockWarps * kTileVoxels;
+      family >= Family::many_channels ? kBlockThreads : kBlockWarps * kTileVoxels;
   Plan& plan =
       plan_for(kernel, pass, terms, launcher_.multiprocessors() * block_voxels / kTileVoxels);
   Moments moments(terms);
@@ -145,27 +160,33 @@ void GpuBackend::sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const Hel
   arguments.depth = narrow(slab.held.z.size());
   arguments.slab_y = narrow(slab.held.y.begin);
   arguments.slab_z = narrow(slab.held.z.begin);
-  std::vector<RowColour> colour_rows;
+  const std::size_t block_strips = kBlockThreads >> arguments.log2_row_lanes;
+  const std::size_t period =
+      colours.size() == 1
+          ? 2
+          : forced_period_.value_or(period_for(slab.own, plan.resident_blocks * block_strips));
+  const std::vector<Strips> stages = strips_of(slab.own, colours, period);
   std::size_t units = 0;
-  for (std::size_t colour = colours.begin; colour < colours.end; ++colour) {
-    units += colour_rows.emplace_back(slab.own, static_cast<int>(colour)).count();
-  }
-  // The rows are numbered colour by colour, so a chunk may span colours: a launch for each.
+  for (const Strips& strips : stages) units += strips.count() * strips.rows_each;
+  // A unit is a row. They are numbered stage by stage, so a chunk may need a launch for each.
   launcher_.run(kernel.name, plan.planner, units, [&](Launcher::Queue& queue, Range chunk) {
     std::size_t start = 0;
-    for (const RowColour& rows : colour_rows) {
-      const std::size_t end = std::min(chunk.end, start + rows.count());
-      for (std::size_t row = std::max(chunk.begin, start); row < end; row += kMaxRowsPerLaunch) {
-        arguments.first_y = narrow(rows.y(0) - slab.held.y.begin);
-        arguments.first_z = narrow(rows.z(row - start) - slab.held.z.begin);
-        arguments.skipped_rows = narrow((row - start) % rows.per_slice());
-        arguments.rows_per_slice = narrow(rows.per_slice());
-        arguments.rows = narrow(std::min(end - row, kMaxRowsPerLaunch));
-        const std::size_t blocks =
-            divide_up(arguments.rows, kBlockThreads >> arguments.log2_row_lanes);
-        queue.launch(kernel, std::min(blocks, plan.resident_blocks), arguments);
+    for (const Strips& strips : stages) {
+      const auto strip_at = [&](std::size_t unit) {
+        return std::min((std::max(unit, start) - start) / strips.rows_each, strips.count());
+      };
+      const std::size_t end = strip_at(chunk.end);
+      for (std::size_t first = strip_at(chunk.begin); first < end; first += kMaxStripsPerLaunch) {
+        const std::size_t count = std::min(end - first, kMaxStripsPerLaunch);
+        arguments.strips = strips;
+        arguments.strips.first_y -= arguments.slab_y;
+        arguments.strips.first_z += narrow(2 * (first / strips.per_slice)) - arguments.slab_z;
+        arguments.first_strip = narrow(first % strips.per_slice);
+        arguments.end_strip = narrow(arguments.first_strip + count);
+        queue.launch(kernel, std::min(divide_up(count, block_strips), plan.resident_blocks),
+                     arguments);
       }
-      start += rows.count();
+      start += strips.count() * strips.rows_each;
     }
     if (chunk.end == units) counters_.fetch(queue);
   });
@@ -175,7 +196,7 @@ SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
   const bool is_fast =
       proposes(rule.optimizer) && terms.channels <= kMostFastChannels && !volume_.has_priors();
   const auto kernel =
-      (is_fast ? fast_sweep_kernel : general_sweep_kernel)(volume_.sample_type(), terms);
+      is_fast ? fast_sweep_kernel(volume_.sample_type(), terms, volume_.pitch()) : general_sweep_kernel(volume_.sample_type(), terms);
   const std::size_t cells = volume_.pitch() / kCellVoxels;
   const std::size_t row_lanes =
       is_fast ? std::min<std::size_t>(std::bit_ceil(cells), kWarpLanes) : kWarpLanes;
@@ -199,8 +220,8 @@ SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(Launcher& launcher, Launcher& copier, Allowance& allowance,
-                                      const Voxels& voxels) {
-  return std::make_unique<GpuBackend>(launcher, copier, allowance, voxels);
+                                      const Voxels& voxels, std::optional<std::size_t> forced_period) {
+  return std::make_unique<GpuBackend>(launcher, copier, allowance, voxels, forced_period);
 }
 
 }  // namespace voxseg::cuda

@@ -9,7 +9,7 @@ namespace voxseg::cuda {
 
 /// `copier` moves the voxels, so that a slab can travel while another is worked on.
 std::unique_ptr<Backend> make_backend(Launcher& launcher, Launcher& copier, Allowance& allowance,
-                                      const Voxels& voxels);
+                                      const Voxels& voxels, std::optional<std::size_t> forced_period = {});
 
 /// See `Device::look_up`.
 void look_up(Launcher& launcher, Allowance& allowance, const LookupTable& table,

@@ -28,8 +28,8 @@ class GpuDevice final : public Device {
  public:
   GpuDevice(int index, const GpuOptions& options)
       : index_(index),
-        max_memory_bytes_(options.max_memory_bytes),
-        allowance_(max_memory_bytes_),
+        options_(options),
+        allowance_(options_.max_memory_bytes),
         launcher_(index, options.max_launch_ms, health_),
         copier_(index, options.max_launch_ms, health_) {
     run_trial(launcher_, copier_);
@@ -39,7 +39,7 @@ class GpuDevice final : public Device {
 
   [[nodiscard]] std::string name() const override { return gpu_name(index_); }
   std::unique_ptr<Backend> load(const Voxels& voxels) override {
-    return make_backend(launcher_, copier_, allowance_, voxels);
+    return make_backend(launcher_, copier_, allowance_, voxels, options_.strip_period);
   }
   void look_up(const LookupTable& table, std::span<const float> samples,
                std::span<std::uint16_t> cheapest) override {
@@ -50,7 +50,7 @@ class GpuDevice final : public Device {
   }
   void begin_job() override {
     launcher_.record() = {};
-    allowance_ = Allowance(max_memory_bytes_);
+    allowance_ = Allowance(options_.max_memory_bytes);
     health_.take_shortage();
   }
   bool shrink() override { return health_.take_shortage() && allowance_.shrink(); }
@@ -58,7 +58,7 @@ class GpuDevice final : public Device {
 
  private:
   int index_;
-  std::size_t max_memory_bytes_;
+  GpuOptions options_;
   Allowance allowance_;
   Health health_;
   Launcher launcher_;

@@ -28,6 +28,14 @@ __device__ void choose_least(const LaneVoxels& lane, const ClassTable& classes,
   }
 }
 
+/// Undoes the end of `rounded_product`, so that the compiler is left with a subtraction.
+__device__ inline float as_float(std::uint32_t term) {
+  return float_of(term + bits_of(kRoundingShift)) - kRoundingShift;
+}
+__device__ inline std::uint32_t as_sum(float whole) {
+  return static_cast<std::uint32_t>(__float2int_rn(whole));
+}
+
 enum class Owner { nearest, labelled };
 
 template <class Sample, Owner kOwner>
@@ -43,21 +51,31 @@ __global__ void __launch_bounds__(kBlockThreads)
           lane, arguments.classes, [](ClassTerm term, float x) { return distance(term, x); },
           owners);
     }
-    float deviations[kLaneVoxels];
-#pragma unroll
-    for (unsigned i = 0; i < kLaneVoxels; ++i) {
+    // The terms are whole numbers, of which a float holds the sum of eight exactly. Adding them so
+    // spares the integer units, which are half as many.
+    float firsts[kLaneVoxels];
+    float seconds[kLaneVoxels];
+    for_voxels([&](unsigned i) {
       if constexpr (kOwner == Owner::labelled) owners[i] = lane.label(i);
+      const float z = bounded(deviation(terms[owners[i]], lane.samples[i]), kMaxDeviation);
+      firsts[i] = as_float(first_term(kWholeShare, z));
+      seconds[i] = as_float(second_term(kWholeShare, z, z));
       if (!lane.counted[i]) owners[i] = kOutside;
-      deviations[i] = deviation(terms[owners[i]], lane.samples[i]);
-    }
+    });
 #pragma unroll 1
     for (unsigned label = 1; label <= arguments.classes.count; ++label) {
-      PartialMoments partial;
-#pragma unroll
-      for (unsigned i = 0; i < kLaneVoxels; ++i) {
-        if (owners[i] == label) add_moments(partial, kWholeShare, deviations[i]);
-      }
-      sums.add_class(label - 1, partial);
+      float count = 0;
+      float first[2] = {};
+      float second[2] = {};
+      for_voxels([&](unsigned i) {
+        if (owners[i] != label) return;
+        count += 1;
+        first[i / 8] += firsts[i];
+        second[i / 8] += seconds[i];
+      });
+      sums.add_class(label - 1, {as_sum(count) * weight_term(kWholeShare),
+                                 as_sum(first[0]) + as_sum(first[1]),
+                                 as_sum(second[0]) + as_sum(second[1])});
     }
   });
   sums.flush(arguments.counters);

@@ -9,6 +9,7 @@
 #include "core/math/lookup.hpp"
 #include "core/math/mixed_voxels.hpp"
 #include "core/math/posterior.hpp"
+#include "core/schedule/strips.hpp"
 
 namespace voxseg::cuda {
 
@@ -95,10 +96,13 @@ Kernel<TileArguments> mixture_kernel(SampleType type, unsigned classes);
 /// the classes. It reads `terms`.
 constexpr unsigned kMostFastClasses = 64;
 Kernel<TileArguments> few_channels_kernel(TilePass pass, const TermTable& terms);
+/// For more, up to kMostSteppedChannels, if the GPU has the shared memory. It reads `terms`.
+constexpr unsigned kMostSteppedChannels = 16;
+Kernel<TileArguments> many_channels_kernel(const TermTable& terms);
 /// For any other table, and for priors. It reads `terms`.
 Kernel<TileArguments> channels_kernel(const TermTable& terms);
 
-/// Consecutive rows of one RowColour, in the coordinates of the slab that the GPU holds.
+/// Consecutive strips, in the coordinates of the slab that the GPU holds.
 struct SweepArguments : PassArguments {
   std::uint32_t pitch;
   std::uint32_t height;
@@ -106,20 +110,16 @@ struct SweepArguments : PassArguments {
   /// Where the slab lies in the volume.
   std::uint32_t slab_y;
   std::uint32_t slab_z;
-  /// The colour's first row in the launch's first slice, and how many rows from it the launch
-  /// starts.
-  std::uint32_t first_y;
-  std::uint32_t first_z;
-  std::uint32_t skipped_rows;
-  std::uint32_t rows_per_slice;
-  std::uint32_t rows;
+  Strips strips;
+  std::uint32_t first_strip;
+  std::uint32_t end_strip;
   /// A row is shared by 2^this lanes of a warp.
   std::uint32_t log2_row_lanes;
   SweepRule rule;
 };
 
 /// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
-Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms);
+Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms, std::size_t pitch);
 
 /// Any optimiser, any number of channels, and priors. It reads `terms`, and gives a row a whole
 /// warp.
@@ -128,12 +128,14 @@ Kernel<SweepArguments> general_sweep_kernel(SampleType type, const TermTable& te
 /// A block searches one span of the table for one tile of voxels.
 constexpr unsigned kLookupTileVoxels = 128;
 
+/// The complement of (a cost's bits, then its class), so that the greatest wins.
+using LookupKey = unsigned long long;
+
 struct LookupArguments {
   /// Channels lie `plane` apart, which is a whole number of tiles.
   const float* samples;
   std::uint64_t plane;
-  /// For each voxel, the complement of (the least cost's bits, then the class). The greatest wins.
-  unsigned long long* best;
+  LookupKey* best;
   /// A part of the table, in GPU memory, and the index of its first class.
   LookupTable table;
   std::uint32_t first_class;
@@ -144,6 +146,35 @@ struct LookupArguments {
 };
 
 Kernel<LookupArguments> lookup_kernel(const LookupTable& table);
+
+constexpr unsigned kShortlistSpanClasses = 2048;
+constexpr unsigned kStageClasses = 32;
+/// Of a scale, a deviation or a voxel's distance from the centre.
+constexpr float kMostBoundedFactor = 0x1p29F;
+
+/// In floats.
+VOXSEG_HOST_DEVICE constexpr unsigned stage_size(unsigned channels) {
+  return kStageClasses * (16 * ((channels + 7) / 8) + 1);
+}
+
+/// To the nearest, once the tensor cores have dropped the last 13 bits.
+VOXSEG_HOST_DEVICE float rounded_to_tf32(float value) {
+  return float_of(bits_of(value) + (1U << 12));
+}
+
+/// The table must be whole, and its spans kShortlistSpanClasses long.
+struct ShortlistArguments : LookupArguments {
+  /// The factors of cuda/cost_bounds.hpp, for kStageClasses at a time. For each eight channels,
+  /// each class and each c < 4, a stage has those of the squares of channels c and c + 4, and then
+  /// of these themselves. It ends with the classes' constants.
+  const float* stages;
+  /// For each voxel, the complement of the bits of the least bound whose class was not offered.
+  std::uint32_t* doubts;
+  float centres[kMaxChannels];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+/// It needs tensor cores.
+Kernel<ShortlistArguments> shortlist_kernel();
 
 template <class Own>
 struct StencilArguments {

@@ -9,6 +9,12 @@ namespace {
 /// A smaller copy is all latency.
 constexpr std::size_t kLeastCopyBytes = std::size_t{256} << 10;
 
+/// See `await_previous_kernel` in cuda/warp.cuh.
+constexpr int kFirstToOverlap = 90;
+
+/// A kernel must ask for more.
+constexpr std::size_t kUsualSharedBytes = std::size_t{48} << 10;
+
 }  // namespace
 
 void Health::inject(InjectedFault fault) {
@@ -42,7 +48,7 @@ void Launcher::Queue::launch(const char* name, const void* entry, std::size_t bl
       .dynamicSmemBytes = shared_bytes,
       .stream = launcher_.stream_.get(),
       .attrs = &early_start,
-      .numAttrs = launcher_.kernels_overlap_ && launches_ > 0 ? 1U : 0U};
+      .numAttrs = launcher_.architecture_ >= kFirstToOverlap && launches_ > 0 ? 1U : 0U};
   launcher_.health_.check(cudaLaunchKernelExC(&config, entry, &arguments),
                           std::string("launching ") + name);
   ++launches_;
@@ -55,14 +61,16 @@ Launcher::Launcher(int device, double budget_ms, Health& health)
       zeroing_(planner(4 * kLeastCopyBytes)),
       copying_(planner(kLeastCopyBytes)) {
   select();
-  int count = 0;
-  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device),
-        "counting multiprocessors");
-  multiprocessors_ = static_cast<std::size_t>(count);
-  // What counts is the architecture that the kernels were compiled for, not the card's own.
+  const auto attribute = [device](cudaDeviceAttr which) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, device), "reading the GPU's properties");
+    return static_cast<std::size_t>(value);
+  };
+  multiprocessors_ = attribute(cudaDevAttrMultiProcessorCount);
+  most_shared_bytes_ = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, publish_kernel().entry), "loading a kernel");
-  kernels_overlap_ = compiled.ptxVersion >= 90;
+  architecture_ = compiled.ptxVersion;
   stream_ = create_stream();
   started_ = create_event();
   finished_ = create_event();
@@ -82,6 +90,11 @@ std::size_t Launcher::free_bytes() const {
 
 std::size_t Launcher::resident_blocks(const void* entry, std::size_t shared_bytes) const {
   select();
+  if (shared_bytes > kUsualSharedBytes) {
+    health_.check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       static_cast<int>(most_shared_bytes_)),
+                  "loading a kernel");
+  }
   int blocks = 0;
   health_.check(
       cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, entry, kBlockThreads, shared_bytes),

@@ -68,6 +68,9 @@ class Launcher {
   Launcher(int device, double budget_ms, Health& health);
 
   [[nodiscard]] std::size_t multiprocessors() const { return multiprocessors_; }
+  /// That a block may ask for.
+  [[nodiscard]] std::size_t most_shared_bytes() const { return most_shared_bytes_; }
+  [[nodiscard]] bool has_tensor_cores() const { return architecture_ >= 80; }
   [[nodiscard]] std::size_t free_bytes() const;
 
   /// How many blocks of the kernel the GPU holds at once. Asking loads the kernel, which would
@@ -110,8 +113,9 @@ class Launcher {
   double budget_ms_;
   Health& health_;
   std::size_t multiprocessors_ = 0;
-  /// See `await_previous_kernel` in cuda/warp.cuh.
-  bool kernels_overlap_ = false;
+  std::size_t most_shared_bytes_ = 0;
+  /// That the kernels were compiled for, such as 90. The card's own may be later.
+  int architecture_ = 0;
   Stream stream_;
   Event started_;
   Event finished_;

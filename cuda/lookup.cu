@@ -1,10 +1,11 @@
-// The search of a large table. A block takes a tile of 128 voxels and a span of classes, and merges
+// The exact search of a large table. A block takes a tile of 128 voxels and a span of classes, and merges
 // its best into each voxel's by an atomic maximum, so the order of blocks does not matter.
 //
 // Diagonal classes are laid out like a matrix product: the tile lies in shared memory, and a thread
 // keeps the costs of 8 voxels under 8 classes in registers. Per channel it makes 6 loads (8 with
 // anchors) for 128 multiply-adds, so it is bound by arithmetic.
-#include "cuda/point.cuh"
+#include "cuda/lookup_keys.cuh"
+#include "cuda/warp.cuh"
 
 namespace voxseg::cuda {
 namespace {
@@ -14,19 +15,9 @@ constexpr unsigned kThreadVoxels = 8;
 constexpr unsigned kVoxelThreads = kLookupTileVoxels / kThreadVoxels;
 static_assert(kLookupTileVoxels == kBlockThreads);
 
-struct Unit {
-  std::uint64_t first_voxel;
-  std::uint32_t first_group;
-  std::uint32_t end_group;
-};
-
 /// Also loads its tile. Every thread of the block must call it.
 __device__ Unit start_unit(const LookupArguments& arguments, float (*tile)[kLookupTileVoxels]) {
-  const std::uint64_t index = arguments.first_unit + blockIdx.x;
-  const auto first_group =
-      static_cast<std::uint32_t>(index / arguments.tiles) * arguments.groups_per_span;
-  const Unit unit{index % arguments.tiles * kLookupTileVoxels, first_group,
-                  min(first_group + arguments.groups_per_span, arguments.table.groups)};
+  const Unit unit(arguments);
   await_previous_kernel();
 #pragma unroll 16
   for (unsigned i = 0; i < arguments.table.channels; ++i) {
@@ -35,14 +26,6 @@ __device__ Unit start_unit(const LookupArguments& arguments, float (*tile)[kLook
   }
   __syncthreads();
   return unit;
-}
-
-/// Costs are never negative, so their bits are in their order.
-__device__ void merge(const LookupArguments& arguments, std::uint64_t voxel, Cheapest own) {
-  if (!(own.score < INFINITY)) return;
-  const unsigned long long key = ~(static_cast<unsigned long long>(bits_of(own.score)) << 32 |
-                                   (arguments.first_class + own.label - 1));
-  atomicMax(&arguments.best[voxel], key);
 }
 
 struct Eight {
@@ -102,7 +85,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   }
 #pragma unroll
   for (unsigned v = 0; v < kThreadVoxels; ++v) {
-    merge(arguments, unit.first_voxel + first + v % 4 + v / 4 * kHalf, best[v]);
+    merge(arguments, unit.first_voxel + first + v % 4 + v / 4 * kHalf, best[v].label - 1, best[v].score);
   }
 }
 
@@ -116,7 +99,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     best.offer(k,
                lookup_cost(arguments.table, k, [&](unsigned j) { return tile[j][threadIdx.x]; }));
   }
-  merge(arguments, unit.first_voxel + threadIdx.x, best);
+  merge(arguments, unit.first_voxel + threadIdx.x, best.label - 1, best.score);
 }
 
 }  // namespace

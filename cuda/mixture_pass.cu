@@ -5,41 +5,128 @@
 namespace voxseg::cuda {
 namespace {
 
-/// Few classes: a voxel's densities stay in registers, so each is computed once.
+/// Of deviations, so that costs shrink by kMaxExcessCost.
+constexpr float kShrinkage = 8;
+static_assert(kShrinkage * kShrinkage == kMaxExcessCost);
+
+/// A lane's sums over a few classes, in registers. A voxel's densities are each computed once.
+template <unsigned kClasses>
+struct LaneSums {
+  __device__ void add(const ClassTerm* terms, float sample, bool is_counted) {
+    float least = cost(terms[0], sample);
+#pragma unroll
+    for (unsigned k = 1; k < kClasses; ++k) least = at_most(cost(terms[k], sample), least);
+    float densities[kClasses];
+    float total = 0;
+#pragma unroll
+    for (unsigned k = 0; k < kClasses; ++k) {
+      densities[k] = relative_density(cost(terms[k], sample), least);
+      total = k == 0 ? densities[k] : total + densities[k];
+    }
+    const float whole = share_per_density(total);
+    const float to_share = is_counted ? whole : 0;
+    const std::uint32_t voxel_cost = mixture_cost(least, total);
+    total_cost += is_counted ? voxel_cost : 0;
+#pragma unroll
+    for (unsigned k = 0; k < kClasses; ++k)
+      add_moments(classes[k], densities[k] * to_share, deviation(terms[k], sample));
+  }
+
+  /// The same bits in fewer instructions, for a voxel that counts and is within `plain_range`.
+  /// Scaling by a power of 2 rounds nothing. With the costs of `shrunk` classes, a subtraction that
+  /// saturates at 1 is also the exp's floor; and the shares are left in parts of 1.
+  __device__ void add_plain(const ClassTerm* shrunk, float sample) {
+    float least = cost(shrunk[0], sample);
+#pragma unroll
+    for (unsigned k = 1; k < kClasses; ++k) least = at_most(cost(shrunk[k], sample), least);
+    float densities[kClasses];
+    float total = 0;
+#pragma unroll
+    for (unsigned k = 0; k < kClasses; ++k) {
+      const float excess = __saturatef(cost(shrunk[k], sample) - least);
+      const float shifted = fmaf(excess, -kMaxExcessCost, kRoundingShift);
+      densities[k] = exp2_of_parts(shifted, fmaf(excess, -kMaxExcessCost, kRoundingShift - shifted));
+      total = k == 0 ? densities[k] : total + densities[k];
+    }
+    const float to_share = portable_reciprocal(total);
+    total_cost += rounded_product(fmaf(least, kMaxExcessCost, -rough_log2(total)), kCostUnit);
+#pragma unroll
+    for (unsigned k = 0; k < kClasses; ++k) {
+      constexpr float kShift = kRoundingShift / (kSecondMomentUnit * kMaxExcessCost);
+      const float share = densities[k] * to_share;
+      const float z = deviation(shrunk[k], sample);
+      classes[k].weight += rounded_product(share, kWeightUnit);
+      classes[k].first += rounded_product(share * z, kFirstMomentUnit * kShrinkage);
+      classes[k].second += bits_of(fmaf(share * z, z, kShift)) - bits_of(kShift);
+    }
+  }
+
+  /// Every lane must call it.
+  __device__ void move_to(BlockSums& sums) {
+    sums.add_long(kTotalCounter, total_cost);
+#pragma unroll
+    for (unsigned k = 0; k < kClasses; ++k) {
+      const unsigned first = kFirstSumCounter + kSumsPerClass * k;
+      sums.add_long(first, classes[k].weight);
+      sums.add_long(first + 1, classes[k].first);
+      sums.add_long(first + 2, classes[k].second);
+    }
+    *this = {};
+  }
+
+  PartialMoments classes[kClasses];
+  std::uint32_t total_cost = 0;
+};
+
+/// The part of the window in which no clamp changes a term. There the widest class costs so little
+/// that any class beyond kMaxDeviation is at the floor of the densities, and none is far enough
+/// beyond to make up for that. It may be empty.
+__device__ Window plain_range(const ClassTable& classes, Window window) {
+  constexpr float kWidestDeviation = 24;
+  constexpr float kMostBias = 128;
+  constexpr float kMostDeviation = 1 << 20;
+  ClassTerm widest = classes.terms[0];
+  for (unsigned k = 1; k < classes.count; ++k) {
+    if (fabsf(classes.terms[k].scale) < fabsf(widest.scale)) widest = classes.terms[k];
+  }
+  const float reach = __fdividef(kWidestDeviation - 1, fabsf(widest.scale));
+  const Window range{at_least(widest.mean - reach, window.low),
+                     at_most(widest.mean + reach, window.high)};
+  const auto is_within = [&](ClassTerm term, float most) {
+    return fabsf(deviation(term, range.low)) <= most && fabsf(deviation(term, range.high)) <= most;
+  };
+  bool holds = is_within(widest, kWidestDeviation);
+  for (unsigned k = 0; k < classes.count; ++k) {
+    const ClassTerm term = classes.terms[k];
+    // A smaller scale would lose bits when it is shrunk.
+    holds &= is_within(term, kMostDeviation) && fabsf(term.bias) <= kMostBias &&
+             fabsf(term.scale) >= 0x1p-120F;
+  }
+  return holds ? range : Window{INFINITY, -INFINITY};
+}
+
 template <class Sample, unsigned kClasses>
 __global__ void __launch_bounds__(kBlockThreads)
     sum_small_mixture(const __grid_constant__ TileArguments arguments) {
   const ClassTerm* terms = arguments.classes.terms;
+  const Window plain = plain_range(arguments.classes, arguments.voxels.windows[0]);
+  ClassTerm shrunk[kClasses];
+#pragma unroll
+  for (unsigned k = 0; k < kClasses; ++k)
+    shrunk[k] = {terms[k].mean, terms[k].scale / kShrinkage, terms[k].bias / kMaxExcessCost};
   BlockSums sums(kSumsPerClass * kClasses);
-  for_tiles<Sample>(arguments, [&](const LaneVoxels& lane) {
-    PartialMoments partials[kClasses];
-    std::uint32_t lane_cost = 0;
-#pragma unroll
-    for (unsigned i = 0; i < kLaneVoxels; ++i) {
-      const float sample = lane.samples[i];
-      float least = cost(terms[0], sample);
-#pragma unroll
-      for (unsigned k = 1; k < kClasses; ++k) least = at_most(cost(terms[k], sample), least);
-      float densities[kClasses];
-      float total = 0;
-#pragma unroll
-      for (unsigned k = 0; k < kClasses; ++k) {
-        densities[k] = relative_density(cost(terms[k], sample), least);
-        total = k == 0 ? densities[k] : total + densities[k];
-      }
-      const float whole = share_per_density(total);
-      const float to_share = lane.counted[i] ? whole : 0;
-      const std::uint32_t voxel_cost = mixture_cost(least, total);
-      lane_cost += lane.counted[i] ? voxel_cost : 0;
-#pragma unroll
-      for (unsigned k = 0; k < kClasses; ++k) {
-        add_moments(partials[k], densities[k] * to_share, deviation(terms[k], sample));
-      }
+  LaneSums<kClasses> own;
+  unsigned tiles = 0;
+  for_raw_tiles<Sample>(arguments, [&](LaneVoxels& lane) {
+    if (__all_sync(kAllLanes, lane.all_count_within(plain))) {
+      for_voxels([&](unsigned i) { own.add_plain(shrunk, lane.samples[i]); });
+    } else {
+      lane.clamp(arguments.voxels.windows[0]);
+      for_voxels([&](unsigned i) { own.add(terms, lane.samples[i], lane.counted[i]); });
     }
-    sums.add_total(lane_cost);
-#pragma unroll
-    for (unsigned k = 0; k < kClasses; ++k) sums.add_class(k, partials[k]);
+    if (++tiles % (kMaxTermsIn32Bits / kLaneVoxels) == 0) own.move_to(sums);
   });
+  own.move_to(sums);
   sums.flush(arguments.counters);
 }
 

@@ -14,38 +14,54 @@ namespace voxseg::cuda {
 struct Move {
   ClassTerm from;
   ClassTerm to;
+  /// Its last byte is the proposed label.
   uint2 ballot;
 };
 
-/// Up to seven classes. A group is four nibbles, which a byte permute looks up in the ballot, an
-/// eight-byte table of votes. An instance lives in shared memory, and holds every move.
+/// Up to six classes. A group is four nibbles, which a byte permute looks up in the ballot, a table
+/// of seven votes. An instance lives in shared memory, and holds every move.
 class NibbleVotes {
  public:
-  static constexpr unsigned kMostClasses = 7;
+  static constexpr unsigned kMostClasses = 6;
 
   /// Voxel `index` of four words of four labels each.
   __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
                                         std::uint32_t d, unsigned index) {
     return __byte_perm(a + 16 * b, c + 16 * d, 0x40 + 0x11 * index);
   }
-  __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b) { return a + 16 * b; }
+  /// Byte i of `a` as the first neighbour, and byte j of `b` as the third.
+  __device__ static std::uint32_t pair(std::uint32_t a, unsigned i, std::uint32_t b, unsigned j) {
+    return __byte_perm(a, b, i + 0x10 * (4 + j));
+  }
 
   /// Every thread of the block must call it.
   __device__ void load(const ClassTable& classes) {
-    const unsigned current = threadIdx.x / 8;
-    const unsigned proposed = threadIdx.x % 8;
-    if (current <= classes.count && proposed <= classes.count) {
-      const std::uint64_t votes = 0x0101010101010101 + (std::uint64_t{1} << 8 * current) -
-                                  (std::uint64_t{1} << 8 * proposed);
-      from_[current][proposed] = pack(term_of(classes, current), static_cast<std::uint32_t>(votes));
-      to_[current][proposed] = pack(term_of(classes, proposed), votes >> 32);
+    const unsigned current = threadIdx.x / kRowMoves;
+    const unsigned choice = threadIdx.x % kRowMoves;
+    if (current <= classes.count && choice + 1 < classes.count) {
+      const std::uint64_t proposed = propose(choice << 24, current, classes.count);
+      const std::uint64_t ballot = (proposed << 56) + 0x01010101010101 +
+                                   (std::uint64_t{1} << 8 * current) -
+                                   (std::uint64_t{1} << 8 * proposed);
+      halves_[0][threadIdx.x] = pack(term_of(classes, current), static_cast<std::uint32_t>(ballot));
+      halves_[1][threadIdx.x] = pack(term_of(classes, proposed), ballot >> 32);
     }
     __syncthreads();
   }
 
-  __device__ Move move(std::uint32_t current, std::uint32_t proposed) const {
-    const float4 from = from_[current][proposed];
-    const float4 to = to_[current][proposed];
+  /// For voxel `index` of a word of labels.
+  __device__ Move move(std::uint32_t labels, unsigned index, std::uint32_t spread,
+                       std::uint32_t /*classes*/) const {
+    // The dot products pick the label and the spread's whole part out of their words.
+    constexpr std::uint32_t kBytes = sizeof(float4);
+    const std::uint32_t offset =
+        __dp4a(spread, kBytes << 24, __dp4a(labels, kRowMoves * kBytes << 8 * index, 0U));
+    const auto half = [&](unsigned which) {
+      return *reinterpret_cast<const float4*>(reinterpret_cast<const char*>(halves_[which]) +
+                                              offset);
+    };
+    const float4 from = half(0);
+    const float4 to = half(1);
     return {{from.x, from.y, from.z}, {to.x, to.y, to.z}, {bits_of(from.w), bits_of(to.w)}};
   }
 
@@ -57,13 +73,14 @@ class NibbleVotes {
   }
 
  private:
+  /// Rows of this length put all moves of three classes in different banks.
+  static constexpr unsigned kRowMoves = 6;
+
   __device__ static float4 pack(ClassTerm term, std::uint32_t half_ballot) {
     return make_float4(term.mean, term.scale, term.bias, float_of(half_ballot));
   }
 
-  // Rows of 11 put the moves between the first three labels in different banks.
-  float4 from_[kMostClasses + 1][11];
-  float4 to_[kMostClasses + 1][11];
+  float4 halves_[2][(kMostClasses + 1) * kRowMoves];
 };
 
 /// Any number of classes. A group is four bytes, which are compared with both labels.
@@ -74,11 +91,16 @@ class ByteVotes {
     const unsigned pair = 0x40 + 0x11 * index;
     return __byte_perm(__byte_perm(a, b, pair), __byte_perm(c, d, pair), 0x5410);
   }
-  __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b) { return a + 256 * b; }
+  __device__ static std::uint32_t pair(std::uint32_t a, unsigned i, std::uint32_t b, unsigned j) {
+    return __byte_perm(a, b, i + 0x100 * (4 + j));
+  }
 
   __device__ void load(const ClassTable& classes) { terms_.load(classes); }
 
-  __device__ Move move(std::uint32_t current, std::uint32_t proposed) const {
+  __device__ Move move(std::uint32_t labels, unsigned index, std::uint32_t spread,
+                       std::uint32_t classes) const {
+    const std::uint32_t current = byte_of(labels, index);
+    const std::uint32_t proposed = propose(spread, current, classes);
     return {terms_[current], terms_[proposed], {current * kEachByte, proposed * kEachByte}};
   }
 

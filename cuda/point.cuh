@@ -10,9 +10,12 @@ template <class Sample, unsigned kRoom>
 __device__ bool load_point(const PassArguments& arguments, std::uint64_t voxel, Point<kRoom>& x) {
   const DeviceVoxels& voxels = arguments.voxels;
   bool within = true;
+  // All loads come first, so that they wait together.
   x.for_first(arguments.terms.channels, [&](unsigned i) {
-    const float sample =
-        __ldg(static_cast<const Sample*>(voxels.samples) + i * voxels.plane + voxel);
+    x.at[i] = __ldg(static_cast<const Sample*>(voxels.samples) + i * voxels.plane + voxel);
+  });
+  x.for_first(arguments.terms.channels, [&](unsigned i) {
+    const float sample = x.at[i];
     x.at[i] = clamp_to(voxels.windows[i], sample);
     within &= x.at[i] == sample;
   });

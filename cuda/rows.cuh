@@ -33,7 +33,7 @@ struct Steps {
 };
 
 struct Row {
-  /// Lanes beyond the launch's last row repeat its loads, and change nothing.
+  /// Lanes that have no row repeat another's loads, and change nothing.
   bool exists;
   /// In the whole volume.
   std::uint32_t y;
@@ -41,26 +41,19 @@ struct Row {
   std::uint64_t start;
   Steps steps;
   /// The weights of the column at a voxel's own x, of those at x - 1 and x + 1, and of the two
-  /// neighbours in the row.
+  /// neighbours in the row, in its first and third byte.
   Column level;
   Column aside;
   std::uint32_t in_row;
   std::uint32_t total_weight;
 };
 
-__device__ inline Row find_row(const SweepArguments& arguments, std::uint32_t ordinal) {
-  Row row;
-  row.exists = ordinal < arguments.rows;
-  const std::uint32_t from_slice_start = arguments.skipped_rows + min(ordinal, arguments.rows - 1);
-  const std::uint32_t y = arguments.first_y + 2 * (from_slice_start % arguments.rows_per_slice);
-  const std::uint32_t z = arguments.first_z + 2 * (from_slice_start / arguments.rows_per_slice);
-  row.y = arguments.slab_y + y;
-  row.z = arguments.slab_z + z;
+/// Sets the steps and the weights. A slab's halo is never updated, so a row at its edge is at the
+/// volume's.
+__device__ inline void find_neighbours(const SweepArguments& arguments, std::uint32_t y,
+                                       std::uint32_t z, Row& row) {
   const auto pitch = static_cast<std::int32_t>(arguments.pitch);
   const std::int64_t slice = std::int64_t{pitch} * arguments.height;
-  row.start = z * slice + std::uint64_t{y} * arguments.pitch;
-
-  // A slab's halo is never updated, so a row at its edge is at the volume's.
   const bool y_before = y > 0;
   const bool y_after = y + 1 < arguments.height;
   const bool z_before = z > 0;
@@ -73,15 +66,39 @@ __device__ inline Row find_row(const SweepArguments& arguments, std::uint32_t or
   const NeighbourWeights w = arguments.rule.weights;
   row.level = {ys * w.y + zs * w.z, diagonals * w.yz};
   row.aside = {ys * w.xy + zs * w.xz, diagonals * w.xyz};
-  row.in_row = 0x0101 * w.x;
+  row.in_row = 0x010001 * w.x;
   row.total_weight =
       __dp4a(row.level.faces, kEachByte, __dp4a(row.level.diagonals, kEachByte, 2U * w.x)) +
       2 * __dp4a(row.aside.faces, kEachByte, __dp4a(row.aside.diagonals, kEachByte, 0U));
-  return row;
 }
 
-__device__ inline std::uint32_t word_of(const uint4& cell, unsigned word) {
-  return word == 0 ? cell.x : word == 1 ? cell.y : word == 2 ? cell.z : cell.w;
+/// Calls `visit(Row)` in every lane, for each row of its strips in turn.
+template <class Visit>
+__device__ void for_rows(const SweepArguments& arguments, const Visit& visit) {
+  const Strips& strips = arguments.strips;
+  const std::uint32_t block_strips = kBlockThreads >> arguments.log2_row_lanes;
+  const std::uint32_t last_y = arguments.height - 1;
+  for (std::uint32_t first = arguments.first_strip + blockIdx.x * block_strips;
+       first < arguments.end_strip; first += gridDim.x * block_strips) {
+    const std::uint32_t own = first + (threadIdx.x >> arguments.log2_row_lanes);
+    const std::uint32_t strip = min(own, arguments.end_strip - 1);
+    const std::uint32_t first_y = strips.y(strip);
+    const std::uint32_t z = strips.z(strip);
+    const std::uint64_t slice_start = std::uint64_t{z} * arguments.height * arguments.pitch;
+    Row row;
+    row.z = arguments.slab_z + z;
+    std::uint32_t turn = 0;
+    do {
+      const std::uint32_t wanted_y = first_y + strips.offset(turn);
+      const std::uint32_t y = min(wanted_y, last_y);
+      // A strip has the first row only if that is all of it.
+      if (turn == 0 || first_y + strips.rows_each > last_y) find_neighbours(arguments, y, z, row);
+      row.exists = own == strip && y == wanted_y;
+      row.y = arguments.slab_y + y;
+      row.start = slice_start + std::uint64_t{y} * arguments.pitch;
+      visit(row);
+    } while (++turn < strips.rows_each);
+  }
 }
 
 __device__ inline std::uint32_t word_of(const Words4& words, unsigned word) {

@@ -14,7 +14,6 @@ static_assert(kTileVoxels <= kMaxTermsIn32Bits);
 
 /// One lane's part of a tile, in the first channel.
 struct LaneVoxels {
-  /// Clamped to the window.
   float samples[kLaneVoxels];
   /// Whether the voxel takes part in fits.
   bool counted[kLaneVoxels];
@@ -26,6 +25,27 @@ struct LaneVoxels {
     return first_voxel + quad * 4 * kWarpLanes;
   }
   __device__ std::uint32_t label(unsigned i) const { return byte_of(labels[i / 4], i % 4); }
+
+  /// Clamps the samples, and sets `counted`.
+  __device__ void clamp(Window window) {
+#pragma unroll
+    for (unsigned i = 0; i < kLaneVoxels; ++i) {
+      const float clamped = clamp_to(window, samples[i]);
+      counted[i] = clamped == samples[i] && (labels[i / 4] & 0xFFU << i % 4 * 8) != 0;
+      samples[i] = clamped;
+    }
+  }
+
+  /// Whether all are inside, and within `range`.
+  __device__ bool all_count_within(Window range) const {
+    std::uint32_t zero_bytes = 0;
+#pragma unroll
+    for (const std::uint32_t word : labels) zero_bytes |= (word - kEachByte) & ~word;
+    bool all = (zero_bytes & 0x80808080) == 0;
+#pragma unroll
+    for (const float sample : samples) all &= (sample >= range.low) & (sample <= range.high);
+    return all;
+  }
 
   /// Stores the chosen labels of the voxels that are inside.
   __device__ void relabel(Label* volume, const std::uint32_t (&chosen)[kLaneVoxels]) const {
@@ -48,8 +68,9 @@ __device__ void for_voxels(const Visit& visit) {
 }
 
 /// Calls `visit(LaneVoxels&)` in every lane, for each of the warp's tiles that has a voxel inside.
+/// They are not yet clamped.
 template <class Sample, class Visit>
-__device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
+__device__ void for_raw_tiles(const TileArguments& arguments, const Visit& visit) {
   const DeviceVoxels& voxels = arguments.voxels;
   const unsigned warp = blockIdx.x * kBlockWarps + threadIdx.x / kWarpLanes;
   await_previous_kernel();
@@ -65,15 +86,24 @@ __device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
       load_quad(static_cast<const Sample*>(voxels.samples) + start, &lane.samples[4 * quad]);
       any |= lane.labels[quad];
     }
-#pragma unroll
-    for (unsigned i = 0; i < kLaneVoxels; ++i) {
-      const float clamped = clamp_to(voxels.windows[0], lane.samples[i]);
-      lane.counted[i] =
-          clamped == lane.samples[i] && (lane.labels[i / 4] & 0xFFU << i % 4 * 8) != 0;
-      lane.samples[i] = clamped;
+#ifndef NOPREFETCH
+    if (const std::uint64_t next = tile + gridDim.x * kBlockWarps; next < arguments.end_tile) {
+      const std::uint64_t start = next * kTileVoxels + kLaneVoxels * (threadIdx.x % kWarpLanes);
+      prefetch(voxels.labels + start);
+      prefetch(static_cast<const Sample*>(voxels.samples) + start);
     }
+#endif
     if (__any_sync(kAllLanes, any != 0)) visit(lane);
   }
+}
+
+/// The same, with the voxels clamped to the window.
+template <class Sample, class Visit>
+__device__ void for_tiles(const TileArguments& arguments, const Visit& visit) {
+  for_raw_tiles<Sample>(arguments, [&](LaneVoxels& lane) {
+    lane.clamp(arguments.voxels.windows[0]);
+    visit(lane);
+  });
 }
 
 /// With one channel.
@@ -108,6 +138,13 @@ class BlockSums {
     const std::uint32_t second = warp_sum(partial.second);
     const unsigned lane = threadIdx.x % kWarpLanes;
     add_sums(k, kSumsPerClass, lane == 0 ? weight : (lane == 1 ? first : second));
+  }
+
+  /// Every lane must call it, with its part of a counter over up to kMaxTermsIn32Bits voxels.
+  __device__ void add_long(unsigned counter, std::uint32_t partial) {
+    const std::uint32_t high = warp_sum(static_cast<std::int32_t>(partial) >> 16);
+    const std::uint32_t low = warp_sum(partial & 0xFFFF);
+    if (threadIdx.x % kWarpLanes == 0) warp_[counter] += (widen(high) << 16) + low;
   }
 
   /// Lane i brings the warp's sum i of class k, which has `count`.

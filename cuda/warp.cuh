@@ -46,6 +46,10 @@ __device__ inline std::uint32_t byte_of(std::uint32_t word, unsigned index) {
   return __byte_perm(word, 0, 0x4440 + index);
 }
 
+__device__ inline std::uint32_t word_of(const uint4& cell, unsigned word) {
+  return word == 0 ? cell.x : word == 1 ? cell.y : word == 2 ? cell.z : cell.w;
+}
+
 /// Four consecutive samples, from an address that is a multiple of their size. Samples are read
 /// once a pass, so they are loaded as a stream, which leaves the cache to the labels.
 __device__ inline void load_quad(const float* samples, float* values) {
@@ -56,14 +60,25 @@ __device__ inline void load_quad(const float* samples, float* values) {
   values[3] = quad.w;
 }
 
+/// Half of a word. The conversion runs on a unit that has little else to do.
+__device__ inline float code_of(std::uint32_t word, unsigned index) {
+  float codes[2];
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2;"
+      "  cvt.rn.f32.u16 %0, low; cvt.rn.f32.u16 %1, high; }"
+      : "=f"(codes[0]), "=f"(codes[1])
+      : "r"(word));
+  return codes[index];
+}
+
 __device__ inline void load_quad(const std::uint16_t* samples, float* values) {
   const uint2 quad = __ldcs(reinterpret_cast<const uint2*>(samples));
-  // A code under the exponent of 2^23 is that float plus the code: cheaper than a conversion.
-  constexpr float kTwoTo23 = 8388608.0F;
-  values[0] = float_of(__byte_perm(quad.x, bits_of(kTwoTo23), 0x7610)) - kTwoTo23;
-  values[1] = float_of(__byte_perm(quad.x, bits_of(kTwoTo23), 0x7632)) - kTwoTo23;
-  values[2] = float_of(__byte_perm(quad.y, bits_of(kTwoTo23), 0x7610)) - kTwoTo23;
-  values[3] = float_of(__byte_perm(quad.y, bits_of(kTwoTo23), 0x7632)) - kTwoTo23;
+#pragma unroll
+  for (unsigned i = 0; i < 4; ++i) values[i] = code_of(i < 2 ? quad.x : quad.y, i % 2);
+}
+
+/// Asks for the cache line, which is needed soon.
+__device__ inline void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
 /// The first class with the least score.

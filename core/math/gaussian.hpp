@@ -82,9 +82,12 @@ VOXSEG_HOST_DEVICE void add_moments(PartialMoments& sums, float share, float dev
   sums.second += second_term(share, z, z);
 }
 
+/// A class counts as costing at most so much more than the cheapest.
+constexpr float kMaxExcessCost = 64;
+
 /// A class's density at a voxel, relative to that of the voxel's cheapest class.
 VOXSEG_HOST_DEVICE float relative_density(float class_cost, float least_cost) {
-  return portable_exp2(least_cost - class_cost);
+  return portable_exp2(least_cost - class_cost, -kMaxExcessCost);
 }
 
 /// Turns relative densities into shares. `total` is their sum, added up from the first class on.

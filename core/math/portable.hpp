@@ -85,16 +85,20 @@ VOXSEG_HOST_DEVICE float portable_reciprocal(float x) {
   return fmaf(better, fmaf(-x, better, 1.0F), better);
 }
 
-/// 2^x for x < 100, to a relative error of 3e-6. Exact at 0; never below 2^-40.
-VOXSEG_HOST_DEVICE float portable_exp2(float x) {
-  x = at_least(x, -40.0F);
-  const float shifted = x + kRoundingShift;
-  const float fraction = x - (shifted - kRoundingShift);
+/// 2^(whole + fraction), where `shifted` is kRoundingShift + whole, and |fraction| <= 1/2.
+VOXSEG_HOST_DEVICE float exp2_of_parts(float shifted, float fraction) {
   float power = fmaf(0.00958285322F, fraction, 0.0559064262F);
   power = fmaf(power, fraction, 0.240240986F);
   power = fmaf(power, fraction, 0.693124193F);
   power = fmaf(power, fraction, 1.0F);
   return float_of(bits_of(power) + (bits_of(shifted) << 23));
+}
+
+/// 2^x for x < 100, to a relative error of 3e-6. Exact at 0; never below 2^floor.
+VOXSEG_HOST_DEVICE float portable_exp2(float x, float floor = -40) {
+  x = at_least(x, floor);
+  const float shifted = x + kRoundingShift;
+  return exp2_of_parts(shifted, x - (shifted - kRoundingShift));
 }
 
 /// log2(x) for a normal x > 0, to an absolute error of 3e-6 before rounding. Exact at powers of 2.
@@ -113,7 +117,12 @@ VOXSEG_HOST_DEVICE float portable_log2(float x) {
 /// log2(x) + offset for a normal x > 0, to 4e-5, in two thirds of the operations. A float's bits,
 /// read as an integer, are its logarithm but for a bulge between the powers of 2.
 VOXSEG_HOST_DEVICE float rough_log2(float x, float offset = 0) {
+#ifdef __CUDA_ARCH__
+  float mantissa = 0;  // The compiler would take two instructions.
+  asm("lop3.b32 %0, %1, 0x007FFFFF, 0x3F800000, 0xEA;" : "=f"(mantissa) : "r"(bits_of(x)));
+#else
   const float mantissa = float_of((bits_of(x) & 0x007FFFFF) | 0x3F800000);
+#endif
   float bulge = fmaf(0.0448736078F, mantissa, -0.416563662F);
   bulge = fmaf(bulge, mantissa, 1.63114867F);
   bulge = fmaf(bulge, mantissa, -3.55079276F);

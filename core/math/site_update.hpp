@@ -48,9 +48,19 @@ struct SweepRule {
   std::uint64_t seed;
 };
 
-VOXSEG_HOST_DEVICE float draw(const SweepRule& rule, std::uint32_t bits) {
-  return static_cast<float>(static_cast<std::int32_t>((bits & rule.draw_mask) | rule.draw_base));
+VOXSEG_HOST_DEVICE std::uint32_t draw_units(const SweepRule& rule, std::uint32_t bits) {
+  return (bits & rule.draw_mask) | rule.draw_base;
 }
+
+VOXSEG_HOST_DEVICE float draw(const SweepRule& rule, std::uint32_t bits) {
+  return static_cast<float>(static_cast<std::int32_t>(draw_units(rule, bits)));
+}
+
+/// log2(u), to kDrawLogError.
+VOXSEG_HOST_DEVICE float draw_log(const SweepRule& rule, std::uint32_t bits) {
+  return rough_log2(draw(rule, bits), -24);
+}
+constexpr float kDrawLogError = 4e-5F;
 
 /// The random words of voxels 4 quad to 4 quad + 3 in row (y, z).
 VOXSEG_HOST_DEVICE Words4 site_words(const SweepRule& rule, std::uint32_t quad, std::uint32_t y,
@@ -73,14 +83,20 @@ VOXSEG_HOST_DEVICE std::uint32_t propose(std::uint32_t spread, std::uint32_t cur
 
 /// How many bits the neighbour term may rise before the move is refused: -T log2(u), plus `gain`,
 /// the fall in the data term.
+VOXSEG_HOST_DEVICE float slack_at(const SweepRule& rule, float log_of_draw, float gain) {
+  return fmaf(-rule.temperature, log_of_draw, gain);
+}
 VOXSEG_HOST_DEVICE float slack(const SweepRule& rule, std::uint32_t spread, float gain) {
-  return fmaf(-rule.temperature, rough_log2(draw(rule, spread), -24), gain);
+  return slack_at(rule, draw_log(rule, spread), gain);
 }
 
 /// `loyalty` is the weight of the neighbours that have the current label, less the weight of those
 /// that have the proposed one.
+VOXSEG_HOST_DEVICE float resistance(const SweepRule& rule, std::int32_t loyalty) {
+  return rule.coupling * static_cast<float>(loyalty);
+}
 VOXSEG_HOST_DEVICE bool accepts(const SweepRule& rule, std::int32_t loyalty, float slack) {
-  return rule.coupling * static_cast<float>(loyalty) < slack;
+  return resistance(rule, loyalty) < slack;
 }
 
 /// A label's energy at a voxel, up to a constant. `support` is the weight of the neighbours that

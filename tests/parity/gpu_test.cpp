@@ -34,6 +34,63 @@ TEST_CASE("the GPU finds the most likely class of a table, whole or in parts", "
   check_classify(*cuda::open_gpu(0, {kImpossibleBudgetMs, 160'000}));
 }
 
+TEST_CASE("a shortlist changes no label, however close the classes or far out the voxels") {
+  const std::size_t channels = GENERATE(8, 19, 64);
+  // Crowded means leave many classes within the bounds' error; spread ones leave few.
+  const double spread = GENERATE(0.02, 1.0, 30.0);
+  const double offset = GENERATE(0.0, 1e5);
+  CAPTURE(channels, spread, offset);
+  auto [model, image] = make_draws(9000, 5000, channels, false);
+  for (Gaussian& gaussian : model.classes) {
+    for (double& mean : gaussian.mean) mean = offset + spread * mean;
+  }
+  auto& samples = std::get<Buffer<float>>(image.samples);
+  for (float& sample : samples) sample = static_cast<float>(offset + std::max(spread, 1.0) * sample);
+  for (std::size_t i = 0; i < samples.size(); i += 9001)
+    samples[i] = std::array{1e9F, -1e18F, 3e38F}[i % 3];
+  const std::string expected = classify(image, model, *cpu::open_cpu()).labels_digest;
+  CHECK(classify(image, model, *cuda::open_gpu(0)).labels_digest == expected);
+  const std::size_t tight = 2 * 5100 * 20 * (channels + 7);
+  CHECK(classify(image, model, *cuda::open_gpu(0, {0.2, tight})).labels_digest == expected);
+}
+
+TEST_CASE("the length of a sweep's strips does not change the bits", "[small]") {
+  const auto cpu = cpu::open_cpu();
+  for (const std::size_t period : {4, 16}) {
+    for (const std::size_t memory : {SIZE_MAX, std::size_t{400'000}}) {
+      const auto gpu = cuda::open_gpu(0, {kImpossibleBudgetMs, memory, {}, period});
+      for (const Extent extent : {Extent{300, 33, 9}, Extent{20, 48, 50}, Extent{530, 18, 7}}) {
+        check_same_passes(*gpu, *cpu, {extent, 3, Storage::codes});
+        check_same_passes(*gpu, *cpu, {extent, 3, Storage::codes, 26, Optimizer::mean_field});
+      }
+    }
+  }
+}
+
+TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits") {
+  // Among so many voxels, thousands are too close for the hardware's logarithm to call.
+  Image image = phantom_image({512, 512, 40}, 3, GENERATE(Storage::codes, Storage::floats));
+  const double narrow_sd = GENERATE(25.0, 1.0, 1e-3, 1e-5);
+  const Model model{false,
+                    {{1, 0.2, {1100}, {narrow_sd * narrow_sd}},
+                     {2, 0.3, {1200}, {900}},
+                     {3, 0.5, {1230}, {narrow_sd < 1 ? 900 : 100.0}}}};
+  const ClassTerms terms(model, image.calibrations, Weights::included);
+  const auto run = [&](const std::unique_ptr<Device>& device) {
+    std::ranges::fill(image.labels, 2);
+    const auto backend = device->load(voxels_of(image, {{990, 1410}}));
+    std::vector<SweepResult> sweeps;
+    for (const double temperature : {30.0, 1.0, 1.0, 0.1, 0.0}) {
+      for (const Optimizer optimizer : {Optimizer::metropolis, Optimizer::mmd}) {
+        sweeps.push_back(backend->sweep(
+            terms, first_sweep_rule(image.grid, {.optimizer = optimizer, .t0 = temperature, .seed = sweeps.size()})));
+      }
+    }
+    return std::tuple(sweeps, backend->mixture_moments(terms), backend->label_moments(terms));
+  };
+  CHECK((run(cuda::open_gpu(0)) == run(cpu::open_cpu())));
+}
+
 TEST_CASE("chunk sizes do not change the bits") {
   const auto gpu = cuda::open_gpu(0, {GENERATE(kImpossibleBudgetMs, kUsualBudgetMs)});
   const auto cpu = cpu::open_cpu();
@@ -41,6 +98,7 @@ TEST_CASE("chunk sizes do not change the bits") {
     check_same_passes(*gpu, *cpu, {extent, 3, Storage::floats});
     check_same_passes(*gpu, *cpu, {extent, 11, Storage::codes});
     check_same_passes(*gpu, *cpu, {extent, 4, Storage::floats, 18, Optimizer::mean_field, 2, true});
+    check_same_passes(*gpu, *cpu, {extent, 6, Storage::floats, 6, Optimizer::mmd, 9, true});
   }
 }
 

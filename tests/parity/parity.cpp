@@ -193,6 +193,9 @@ void check_classify(Device& device) {
     }
   }
   check_table(device, 200, 65534, 2, false, 0);
+  // Large enough for a GPU to shortlist them.
+  check_table(device, 300, 4100, 8, false, 0);
+  check_table(device, 130, 4200, 61, false, 1e6);
 }
 
 }  // namespace voxseg::test

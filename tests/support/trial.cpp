@@ -60,7 +60,7 @@ std::vector<TrialKind> awkward_trials() {
   };
   std::size_t turn = 0;
   for (const Extent& extent : extents) {
-    for (const int classes : {2, 3, 4, 5, 7, 8, 9, 255}) {
+    for (const int classes : {2, 3, 4, 5, 6, 7, 9, 255}) {
       add({extent, classes, Storage::codes});
       add({extent, classes, Storage::floats});
       if (classes == 255 && extent.voxels() > 2000) continue;
@@ -82,6 +82,9 @@ std::vector<TrialKind> awkward_trials() {
     for (const bool is_full : {false, true})
       add({{181, 4, 5}, classes, Storage::floats, 0, Optimizer::metropolis, 4, is_full});
   }
+  // More shared memory than a kernel has without asking, and more than a GPU has.
+  for (const int classes : {70, 255}) add({{47, 3, 2}, classes, Storage::floats, 0, Optimizer::icm, 13, true});
+  add({{47, 6, 2}, 9, Storage::floats, 0, Optimizer::metropolis, 8, false, true});
   for (const Optimizer optimizer : kAllOptimizers) {
     add({{275, 4, 3}, 3, Storage::floats, 0, optimizer, 1, false, true});
     add({{47, 6, 2}, 40, Storage::floats, 0, optimizer, 1, false, true});

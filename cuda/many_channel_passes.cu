@@ -1,0 +1,357 @@
+// k-means, EM, class sums and labelling for five to 16 channels. It reads 4 bytes a channel and a
+// label, and is bound by arithmetic. The classes lie in shared memory, padded to 8 or 16 channels
+// with zeros, which change no bit.
+//
+// A block takes 128 voxels through three steps, each with the layout that suits it:
+//
+//   score   a warp takes every fourth class, and a lane keeps four voxels in its registers;
+//   share   a thread takes a voxel, and goes through its scores;
+//   add     a warp takes its classes again, and lists the voxels that have a share in one. These
+//           are few, so a lane takes a channel of one, and no sum needs adding up across a warp.
+#include "cuda/point.cuh"
+
+namespace voxseg::cuda {
+namespace {
+
+/// The mean, W and the bias, each at a multiple of 16 bytes.
+template <unsigned kRoom, bool kIsFull>
+struct __align__(16) PaddedClass {
+  float mean[kRoom];
+  float whitening[kIsFull ? triangle(kRoom) : kRoom];
+  float bias;
+};
+
+/// A voxel that has a share in a class.
+struct __align__(8) Member {
+  unsigned row;
+  float share;
+};
+
+/// The add step takes this many members at once in each group of kRoom lanes.
+constexpr unsigned kMembersEach = 2;
+
+template <unsigned kRoom, bool kIsFull>
+struct Workspace {
+  using Class = PaddedClass<kRoom, kIsFull>;
+  static constexpr unsigned kMembersAtOnce = kMembersEach * kWarpLanes / kRoom;
+
+  static std::size_t bytes(unsigned classes) {
+    return sizeof(Workspace) + classes * (sizeof(Class) + sizeof(float) * kBlockThreads);
+  }
+  /// A lane's four voxels are a warp's width apart, which keeps its loads in different banks.
+  __device__ static unsigned row_of(unsigned voxel) { return voxel / 4 + voxel % 4 * kWarpLanes; }
+
+  __device__ Class* classes() { return reinterpret_cast<Class*>(this + 1); }
+  /// For each class and voxel its distance or its cost, and later its density.
+  __device__ float (*scores(unsigned count))[kBlockThreads] {
+    return reinterpret_cast<float(*)[kBlockThreads]>(classes() + count);
+  }
+
+  struct __align__(16) Row {
+    Point<kRoom> x;
+    float4 padding;
+  } points[kBlockThreads];
+  __align__(16) float metric[kRoom];
+  /// In EM, what turns a voxel's densities into shares. Else its label, or 0 if it does not count.
+  __align__(16) float verdicts[kBlockThreads];
+  Member members[kBlockWarps][kBlockThreads + kMembersAtOnce];
+  /// Through which lanes tell each other their channel's value: two in turn, for each member.
+  __align__(16) float exchange[kBlockWarps][2][kMembersEach][kWarpLanes];
+};
+
+/// Every thread of the block must call it, and then synchronise.
+template <unsigned kRoom, bool kIsFull>
+__device__ void load_classes(const TermTable& terms, Workspace<kRoom, kIsFull>& space) {
+  const unsigned factors = terms.stride() - terms.channels - 1;
+  const unsigned lane = threadIdx.x % kWarpLanes;
+  for (unsigned k = threadIdx.x / kWarpLanes; k < terms.classes; k += kBlockWarps) {
+    auto& own = space.classes()[k];
+    if (lane < kRoom) own.mean[lane] = lane < terms.channels ? terms.mean(k)[lane] : 0;
+    for (unsigned i = lane; i < sizeof(own.whitening) / sizeof(float); i += kWarpLanes)
+      own.whitening[i] = i < factors ? terms.whitening(k)[i] : 0;
+    if (lane == 0) own.bias = terms.bias(k);
+  }
+  if (threadIdx.x < kRoom) space.metric[lane] = lane < terms.channels ? terms.metric()[lane] : 0;
+}
+
+template <class Visit>
+__device__ void for_four(const Visit& visit) {
+#pragma unroll
+  for (unsigned v = 0; v < 4; ++v) visit(v);
+}
+
+/// `cost` and `distance` of core/math/channels.hpp, for four voxels at once.
+template <unsigned kRoom, bool kIsFull>
+__device__ float4 score_of(const Point<kRoom> (&x)[4], const float* mean, const float* factors,
+                           float bias) {
+  float sums[4] = {bias, bias, bias, bias};
+  Point<kRoom> offsets[4];
+#pragma unroll
+  for (unsigned i = 0; i < kRoom; ++i) {
+    float z[4] = {};
+    for_four([&](unsigned v) { offsets[v].at[i] = x[v].at[i] - mean[i]; });
+    if constexpr (kIsFull) {
+#pragma unroll
+      for (unsigned j = 0; j <= i; ++j)
+        for_four([&](unsigned v) { z[v] = fmaf(offsets[v].at[j], factors[triangle(i) + j], z[v]); });
+    } else {
+      for_four([&](unsigned v) { z[v] = offsets[v].at[i] * factors[i]; });
+    }
+    for_four([&](unsigned v) { sums[v] = fmaf(z[v], z[v], sums[v]); });
+  }
+  return make_float4(sums[0], sums[1], sums[2], sums[3]);
+}
+
+template <unsigned kRoom, bool kIsFull>
+__device__ void score(const TileArguments& arguments, Workspace<kRoom, kIsFull>& space) {
+  const unsigned classes = arguments.terms.classes;
+  const unsigned lane = threadIdx.x % kWarpLanes;
+  Point<kRoom> x[4];
+  for_four([&](unsigned v) { x[v] = space.points[lane + v * kWarpLanes].x; });
+  const auto for_own_classes = [&](const auto& score_under) {
+#pragma unroll 1
+    for (unsigned k = threadIdx.x / kWarpLanes; k < classes; k += kBlockWarps)
+      reinterpret_cast<float4*>(space.scores(classes)[k])[lane] = score_under(space.classes()[k]);
+  };
+  if (arguments.pass == TilePass::nearest_moments) {
+    for_own_classes(
+        [&](const auto& own) { return score_of<kRoom, false>(x, own.mean, space.metric, 0); });
+  } else {
+    for_own_classes([&](const auto& own) {
+      return score_of<kRoom, kIsFull>(x, own.mean, own.whitening, own.bias);
+    });
+  }
+}
+
+/// Returns the voxel's verdict. `scores` are the first class's.
+__device__ float share(const TileArguments& arguments, std::uint64_t voxel, Label label,
+                       float (*scores)[kBlockThreads], Counter& cost) {
+  const DeviceVoxels& voxels = arguments.voxels;
+  const unsigned classes = arguments.terms.classes;
+  if (arguments.pass == TilePass::label_moments) return label;
+  if (voxels.priors != nullptr && arguments.pass != TilePass::nearest_moments) {
+    for (unsigned k = 0; k < classes; ++k) {
+      float& own = scores[k][threadIdx.x];
+      own = with_prior(own, __ldg(voxels.priors + k * voxels.plane + voxel), voxels.prior_unit);
+    }
+  }
+  if (arguments.pass != TilePass::mixture_moments) {
+    Cheapest best;
+#pragma unroll 8
+    for (unsigned k = 0; k < classes; ++k) best.offer(k, scores[k][threadIdx.x]);
+    return static_cast<float>(best.label);
+  }
+  float least = INFINITY;
+#pragma unroll 8
+  for (unsigned k = 0; k < classes; ++k) least = at_most(scores[k][threadIdx.x], least);
+  float total = 0;
+#pragma unroll 8
+  for (unsigned k = 0; k < classes; ++k)
+    total += scores[k][threadIdx.x] = relative_density(scores[k][threadIdx.x], least);
+  cost = widen(mixture_cost(least, total));
+  return share_per_density(total);
+}
+
+/// Every lane must call it, with its four voxels' shares. Returns how many it listed, after which
+/// come `padding` without a share.
+__device__ unsigned list_members(const float (&shares)[4], Member* members, unsigned padding) {
+  const unsigned lane = threadIdx.x % kWarpLanes;
+  unsigned count = 0;
+  __syncwarp();
+  for_four([&](unsigned v) {
+    const bool is_member = shares[v] >= kLeastShare;
+    const unsigned lanes = __ballot_sync(kAllLanes, is_member);
+    if (is_member)
+      members[count + __popc(lanes & ((1U << lane) - 1))] = {lane + v * kWarpLanes, shares[v]};
+    count += __popc(lanes);
+  });
+  if (lane < padding) members[count + lane] = {0, 0};
+  __syncwarp();
+  return count;
+}
+
+/// One channel's part of a class's sums: for a full class, a column of the triangle.
+template <unsigned kRoom, bool kIsFull>
+class ChannelSums {
+ public:
+  using Space = Workspace<kRoom, kIsFull>;
+
+  __device__ explicit ChannelSums(const typename Space::Class& own) : mean_(own.mean[channel()]) {
+    if constexpr (kIsFull) {
+#pragma unroll
+      for (unsigned j = 0; j < kRoom; ++j)
+        factors_[j] = j <= channel() ? own.whitening[triangle(channel()) + j] : 0;
+    } else {
+      factors_[0] = own.whitening[channel()];
+    }
+  }
+
+  /// Every lane must call it, with the members of its group.
+  __device__ void add(Space& space, const Member (&members)[kMembersEach]) {
+    float z[kMembersEach];
+    for_members([&](unsigned m) { z[m] = space.points[members[m].row].x.at[channel()] - mean_; });
+    if constexpr (kIsFull) {
+      exchange(space, 0, z, [&](unsigned m, unsigned j, float offset) {
+        z[m] = fmaf(offset, factors_[j], j == 0 ? 0 : z[m]);
+      });
+    }
+    float shared_z[kMembersEach];
+    for_members([&](unsigned m) {
+      const float share = members[m].share;
+      z[m] = bounded(kIsFull ? z[m] : z[m] * factors_[0], kMaxDeviation);
+      shared_z[m] = share * z[m];
+      weight_ += weight_term(share);
+      first_ += first_term(share, z[m]);
+      if constexpr (!kIsFull) seconds_[0] += second_term(share, z[m], z[m]);
+    });
+    if constexpr (kIsFull) {
+      exchange(space, 1, shared_z, [&](unsigned m, unsigned i, float row_z) {
+        seconds_[i] += rounded_product(row_z, z[m]);
+      });
+    }
+  }
+
+  /// Every lane must call it. `sums` are the class's counters.
+  __device__ void flush(Counter* sums, unsigned channels) const {
+    const bool has_channel = threadIdx.x % kWarpLanes < channels;
+    const auto add_to = [&](Counter* counter, bool is_own, std::uint32_t sum) {
+#pragma unroll
+      for (unsigned offset = kRoom; offset < kWarpLanes; offset *= 2)
+        sum += __shfl_xor_sync(kAllLanes, sum, offset);
+      // A branch around each atomic would double the cost.
+      asm volatile("{ .reg .pred own; setp.ne.u32 own, %2, 0; @own red.global.add.u64 [%0], %1; }"
+                   :
+                   : "l"(counter), "l"(widen(sum)), "r"(unsigned{is_own && has_channel}));
+    };
+    add_to(sums, channel() == 0, weight_);
+    add_to(sums + channel() + 1, true, first_);
+    Counter* column = sums + channel() + 1 + channels;
+#pragma unroll
+    for (unsigned i = 0; i < kFactors; ++i)
+      add_to(column + triangle(i), !kIsFull || (channel() <= i && i < channels), seconds_[i]);
+  }
+
+ private:
+  static constexpr unsigned kFactors = kIsFull ? kRoom : 1;
+
+  __device__ static unsigned channel() { return threadIdx.x % kRoom; }
+
+  template <class Visit>
+  __device__ static void for_members(const Visit& visit) {
+#pragma unroll
+    for (unsigned m = 0; m < kMembersEach; ++m) visit(m);
+  }
+
+  /// Calls `visit(member, channel, value)` with what each lane of the group brought.
+  template <class Visit>
+  __device__ static void exchange(Space& space, unsigned turn, const float (&own)[kMembersEach],
+                                  const Visit& visit) {
+    auto& slots = space.exchange[threadIdx.x / kWarpLanes][turn];
+    const unsigned lane = threadIdx.x % kWarpLanes;
+    for_members([&](unsigned m) { slots[m][lane] = own[m]; });
+    __syncwarp();
+#pragma unroll
+    for (unsigned i = 0; i < kRoom; i += 4) {
+      for_members([&](unsigned m) {
+        const float4 quad = *reinterpret_cast<const float4*>(&slots[m][lane - channel() + i]);
+        const float values[4] = {quad.x, quad.y, quad.z, quad.w};
+        for_four([&](unsigned j) { visit(m, i + j, values[j]); });
+      });
+    }
+  }
+
+  float mean_;
+  /// The channel's row of W.
+  float factors_[kFactors];
+  std::uint32_t weight_ = 0;
+  std::uint32_t first_ = 0;
+  std::uint32_t seconds_[kFactors] = {};
+};
+
+template <unsigned kRoom, bool kIsFull>
+__device__ void add(const TileArguments& arguments, Workspace<kRoom, kIsFull>& space) {
+  constexpr unsigned kAtOnce = Workspace<kRoom, kIsFull>::kMembersAtOnce;
+  const TermTable& terms = arguments.terms;
+  const unsigned lane = threadIdx.x % kWarpLanes;
+  const float4 quad = reinterpret_cast<const float4*>(space.verdicts)[lane];
+  const float verdicts[4] = {quad.x, quad.y, quad.z, quad.w};
+  Member* members = space.members[threadIdx.x / kWarpLanes];
+  // A class with most voxels would always load the same scheduler, if all blocks began alike.
+#pragma unroll 1
+  for (unsigned k = (threadIdx.x / kWarpLanes + blockIdx.x) % kBlockWarps; k < terms.classes;
+       k += kBlockWarps) {
+    float shares[4];
+    if (arguments.pass == TilePass::mixture_moments) {
+      const float4 own = reinterpret_cast<const float4*>(space.scores(terms.classes)[k])[lane];
+      const float densities[4] = {own.x, own.y, own.z, own.w};
+      for_four([&](unsigned v) { shares[v] = densities[v] * verdicts[v]; });
+    } else {
+      const auto label = static_cast<float>(k + 1);
+      for_four([&](unsigned v) { shares[v] = verdicts[v] == label ? kWholeShare : 0; });
+    }
+    const float largest = fmaxf(fmaxf(shares[0], shares[1]), fmaxf(shares[2], shares[3]));
+    if (!__any_sync(kAllLanes, largest >= kLeastShare)) continue;
+
+    const unsigned count = list_members(shares, members, kAtOnce);
+    ChannelSums<kRoom, kIsFull> sums(space.classes()[k]);
+#pragma unroll 1
+    for (unsigned first = 0; first < count; first += kAtOnce) {
+      const Member* own = &members[first + kMembersEach * (lane / kRoom)];
+      sums.add(space, {own[0], own[1]});
+    }
+    sums.flush(arguments.counters + kFirstSumCounter + k * terms.stride(), terms.channels);
+  }
+}
+
+template <unsigned kRoom, bool kIsFull>
+__global__ void __launch_bounds__(kBlockThreads, kIsFull ? 3 : 4)
+    pass_in_steps(const __grid_constant__ TileArguments arguments) {
+  extern __shared__ float4 shared_quads[];
+  auto& space = *reinterpret_cast<Workspace<kRoom, kIsFull>*>(shared_quads);
+  load_classes(arguments.terms, space);
+  await_previous_kernel();
+  Counter total_cost = 0;
+  for (std::uint64_t voxel =
+           arguments.first_tile * kTileVoxels + blockIdx.x * kBlockThreads + threadIdx.x;
+       voxel < arguments.end_tile * kTileVoxels; voxel += gridDim.x * kBlockThreads) {
+    const Label label = arguments.voxels.labels[voxel];
+    Point<kRoom> x{};
+    const bool is_counted = load_point<float>(arguments, voxel, x) && label != kOutside;
+    if (__syncthreads_or(label) == 0) continue;
+    space.points[space.row_of(threadIdx.x)].x = x;
+    __syncthreads();
+    if (arguments.pass != TilePass::label_moments) score(arguments, space);
+    __syncthreads();
+    Counter cost = 0;
+    const float verdict =
+        share(arguments, voxel, label, space.scores(arguments.terms.classes), cost);
+    if (arguments.pass == TilePass::assign) {
+      if (label != kOutside) arguments.voxels.labels[voxel] = static_cast<Label>(verdict);
+      continue;
+    }
+    if (is_counted) total_cost += cost;
+    space.verdicts[threadIdx.x] = is_counted ? verdict : 0;
+    __syncthreads();
+    add(arguments, space);
+  }
+  add_for_warp(arguments.counters[kTotalCounter], total_cost);
+}
+
+template <unsigned kRoom, bool kIsFull>
+Kernel<TileArguments> kernel_with(unsigned classes) {
+  return {"a pass over many channels", reinterpret_cast<const void*>(pass_in_steps<kRoom, kIsFull>),
+          Workspace<kRoom, kIsFull>::bytes(classes)};
+}
+
+}  // namespace
+
+Kernel<TileArguments> many_channels_kernel(const TermTable& terms) {
+  constexpr unsigned kHalf = kMostSteppedChannels / 2;
+  const auto with = terms.channels <= kHalf
+                        ? (terms.is_full ? kernel_with<kHalf, true> : kernel_with<kHalf, false>)
+                    : terms.is_full ? kernel_with<kMostSteppedChannels, true>
+                                    : kernel_with<kMostSteppedChannels, false>;
+  return with(terms.classes);
+}
+
+}  // namespace voxseg::cuda
