@@ -23,6 +23,10 @@ int current_threads() {
   return tbb::this_task_arena::max_concurrency();
 }
 
+std::size_t thread_index() {
+  return static_cast<std::size_t>(tbb::this_task_arena::current_thread_index());
+}
+
 void for_pieces(std::size_t items, std::size_t piece_size, const std::function<void(Range)>& body) {
   tbb::parallel_for(std::size_t{0}, divide_up(items, piece_size), [&](std::size_t piece) {
     body({piece * piece_size, std::min(items, (piece + 1) * piece_size)});

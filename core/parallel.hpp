@@ -15,6 +15,9 @@ void with_threads(int threads, const std::function<void()>& work);
 /// The number of threads that a parallel loop would get here.
 int current_threads();
 
+/// In the body of a parallel loop: which of those threads this is.
+std::size_t thread_index();
+
 /// Items [begin, end) of a loop.
 struct Range {
   std::size_t begin;

@@ -16,18 +16,28 @@ class CpuBackend final : public Backend {
     return cpu::mixture_moments(voxels_, terms, set_);
   }
   Moments label_moments(const TermTable& terms) override {
-    return cpu::label_moments(voxels_, terms, set_);
+    if (histogram_for(terms) == nullptr) histogram_ = LabelHistogram::count(voxels_, terms.classes);
+    return histogram_ ? histogram_->moments(terms, set_) : cpu::label_moments(voxels_, terms, set_);
   }
-  void assign(const TermTable& terms) override { cpu::assign(voxels_, terms, set_); }
+  void assign(const TermTable& terms) override {
+    histogram_.reset();
+    cpu::assign(voxels_, terms, set_);
+  }
   SweepResult sweep(const TermTable& terms, const SweepRule& rule) override {
-    return (proposes(rule.optimizer) ? proposing_sweep : weighing_sweep)(voxels_, terms, rule,
-                                                                         set_);
+    const Sweep sweep{voxels_, terms, rule, set_, histogram_for(terms)};
+    return proposes(rule.optimizer) ? proposing_sweep(sweep) : weighing_sweep(sweep);
   }
   void collect_labels() override {}
 
  private:
+  LabelHistogram* histogram_for(const TermTable& terms) {
+    if (histogram_ && histogram_->classes() != terms.classes) histogram_.reset();
+    return histogram_ ? &*histogram_ : nullptr;
+  }
+
   Voxels voxels_;
   InstructionSet set_;
+  std::optional<LabelHistogram> histogram_;
 };
 
 class CpuDevice final : public Device {

@@ -14,7 +14,9 @@ void for_blocks(const Voxels& voxels, Range piece, InstructionSet set, const Vis
   run_with(set, [&] {
     for (std::size_t begin = piece.begin; begin < piece.end; begin += kBlockVoxels) {
       const Range range{begin, std::min(piece.end, begin + kBlockVoxels)};
-      if (block.load(voxels, range)) visit(block, range);
+      if (!block.load_labels(voxels, range)) continue;
+      block.load_samples(voxels, range);
+      visit(block, range);
     }
   });
 }
@@ -22,13 +24,13 @@ void for_blocks(const Voxels& voxels, Range piece, InstructionSet set, const Vis
 /// Gives each voxel that is inside the label of the first class with the least `measure`.
 template <class Measure>
 void label_by_least(Block& block, std::uint32_t classes, const Measure& measure) {
-  Least least;
+  Least least(block.lanes);
   Lanes<float> values;
   for (std::uint32_t k = 0; k < classes; ++k) {
     measure(k, values);
     least.offer(k + 1, values);
   }
-  for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+  for (const std::size_t i : block.lanes) {
     const auto label = static_cast<Label>(least.labels[i]);
     block.labels[i] = block.labels[i] == kOutside ? kOutside : label;
   }
@@ -41,16 +43,16 @@ class Summer {
 
   void add_by_label(const Block& block) {
     if (terms_.classes > kFewClasses) {
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block.lanes) {
         if (block.shares[i] != 0) add_voxel(block, i, block.labels[i] - 1U, kWholeShare);
       }
       return;
     }
     Lanes<std::uint32_t> labels;
-    std::copy(block.labels.begin(), block.labels.end(), labels.begin());
+    for (const std::size_t i : block.lanes) labels[i] = block.labels[i];
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
       Lanes<float> shares;
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block.lanes) {
         const float share = block.shares[i];
         shares[i] = labels[i] == k + 1 ? share : 0;
       }
@@ -64,25 +66,25 @@ class Summer {
     least.fill(kInfinity);
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
       block.costs(terms_, k, densities_[k]);
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) least[i] = at_most(densities_[k][i], least[i]);
+      for (const std::size_t i : block.lanes) least[i] = at_most(densities_[k][i], least[i]);
     }
     Lanes<float> total{};
     for (Lanes<float>& density : densities_) {
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block.lanes) {
         density[i] = relative_density(density[i], least[i]);
         total[i] += density[i];
       }
     }
     Lanes<float> to_share;
     std::uint32_t block_cost = 0;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+    for (const std::size_t i : block.lanes) {
       const std::uint32_t counted = block.shares[i] != 0 ? ~0U : 0;
       to_share[i] = float_of(bits_of(share_per_density(total[i])) & counted);
       block_cost += mixture_cost(least[i], total[i]) & counted;
     }
     moments_.cost += static_cast<std::int32_t>(block_cost);
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) densities_[k][i] *= to_share[i];
+      for (const std::size_t i : block.lanes) densities_[k][i] *= to_share[i];
       add_class(block, k, densities_[k]);
     }
   }
@@ -98,10 +100,10 @@ class Summer {
 
   void add_class(const Block& block, std::uint32_t k, const Lanes<float>& shares) {
     std::uint32_t members = 0;
-    for (const float share : shares) members += share >= kLeastShare ? 1 : 0;
+    for (const std::size_t i : block.lanes) members += shares[i] >= kLeastShare ? 1 : 0;
     if (members == 0) return;
     if (terms_.channels > 4 && members < kBlockVoxels / 16) {
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block.lanes) {
         if (shares[i] >= kLeastShare) add_voxel(block, i, k, shares[i]);
       }
       return;
@@ -109,14 +111,14 @@ class Summer {
     std::int64_t* sum = &moments_.sums[std::size_t{k} * terms_.stride()];
     const auto add = [&](const auto& term_of) {
       std::uint32_t partial = 0;
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) partial += term_of(i);
+      for (const std::size_t i : block.lanes) partial += term_of(i);
       *sum++ += static_cast<std::int32_t>(partial);
     };
     add([&](std::size_t i) { return weight_term(shares[i]); });
     for (std::uint32_t row = 0; row < terms_.channels; ++row) {
       Lanes<float>& z = z_[row];
       block.deviations(terms_, k, row, z);
-      for (float& value : z) value = bounded(value, kMaxDeviation);
+      for (const std::size_t i : block.lanes) z[i] = bounded(z[i], kMaxDeviation);
       add([&](std::size_t i) { return first_term(shares[i], z[i]); });
     }
     for (std::uint32_t row = 0; row < terms_.channels; ++row) {
@@ -144,7 +146,10 @@ Moments sum_blocks(const Voxels& voxels, const TermTable& terms, InstructionSet 
   std::mutex mutex;
   for_pieces(voxels.labels.size(), piece_size, [&](Range piece) {
     Summer summer(terms);
-    for_blocks(voxels, piece, set, [&](Block& block, Range) { add_block(block, summer); });
+    for_blocks(voxels, piece, set, [&](Block& block, Range range) {
+      block.load_shares(voxels, range);
+      add_block(block, summer);
+    });
     const Moments part = summer.take();
     const std::lock_guard lock(mutex);
     total.cost += part.cost;
@@ -178,7 +183,7 @@ void assign(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
     for_blocks(voxels, piece, set, [&](Block& block, Range range) {
       label_by_least(block, terms.classes,
                      [&](auto k, auto& into) { block.costs(terms, k, into); });
-      std::copy_n(block.labels.begin(), range.size(), &voxels.labels[range.begin]);
+      copy_bytes(block.labels.data(), range.size(), &voxels.labels[range.begin]);
     });
   });
 }

@@ -3,6 +3,7 @@
 
 #include "core/backend.hpp"
 #include "core/cpu/instruction_set.hpp"
+#include "core/cpu/label_histogram.hpp"
 
 namespace voxseg::cpu {
 
@@ -11,12 +12,19 @@ Moments mixture_moments(const Voxels& voxels, const TermTable& terms, Instructio
 Moments label_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set);
 void assign(const Voxels& voxels, const TermTable& terms, InstructionSet set);
 
+struct Sweep {
+  const Voxels& voxels;
+  TermTable terms;
+  SweepRule rule;
+  InstructionSet set;
+  /// If there is one, it is kept up to date.
+  LabelHistogram* histogram;
+};
+
 /// Metropolis and MMD.
-SweepResult proposing_sweep(const Voxels& voxels, const TermTable& terms, const SweepRule& rule,
-                            InstructionSet set);
+SweepResult proposing_sweep(const Sweep& sweep);
 /// Gibbs, ICM and mean field.
-SweepResult weighing_sweep(const Voxels& voxels, const TermTable& terms, const SweepRule& rule,
-                           InstructionSet set);
+SweepResult weighing_sweep(const Sweep& sweep);
 
 void look_up(const LookupTable& table, std::span<const float> samples,
              std::span<std::uint16_t> cheapest, InstructionSet set);

@@ -1,129 +1,171 @@
 // The Metropolis and MMD sweep on the CPU. Layout: core/cpu/rows.hpp.
+//
+// Few voxels move, so the vector loops only sift: they draw the proposals, count the neighbours in
+// bytes, weigh them in 16 bits, and set that against a cheap upper bound on the slack. The voxels
+// that pass are then decided one by one, exactly and in their order.
 #include "core/cpu/passes.hpp"
 #include "core/cpu/rows.hpp"
 
 namespace voxseg::cpu {
 namespace {
 
+/// Never less than `slack`. A float's bits, read as an integer, lie up to 0.09 below its logarithm.
+float most_slack(const SweepRule& rule, std::uint32_t spread, float gain) {
+  constexpr float kRounding = 1e-3F;
+  const auto bits = static_cast<float>(static_cast<std::int32_t>(bits_of(draw(rule, spread))));
+  return fmaf(-rule.temperature, fmaf(bits, 0x1p-23F, -127 - 24 - kRounding), gain);
+}
+
+/// GCC would turn a chain of conditionals into a tree of them, with twice the operations.
+float select(bool condition, float if_true, float if_false) {
+  const std::uint32_t mask = 0 - static_cast<std::uint32_t>(condition);
+  return float_of((bits_of(if_true) & mask) | (bits_of(if_false) & ~mask));
+}
+
 class ProposingSweeper {
  public:
-  ProposingSweeper(const Voxels& voxels, const TermTable& terms, const SweepRule& rule)
-      : block_(voxels), voxels_(voxels), terms_(terms), rule_(rule) {}
+  explicit ProposingSweeper(const Sweep& sweep)
+      : block_(sweep.voxels),
+        rows_(sweep.rule.weights),
+        voxels_(sweep.voxels),
+        terms_(sweep.terms),
+        rule_(sweep.rule),
+        set_(sweep.set) {}
 
-  SweepResult sweep_block(Place place) {
-    const Range range = place.voxels(voxels_.extent);
-    if (!block_.load(voxels_, range)) return {};
-    draw_proposals(place);
-    weigh_other_rows(place);
-    Strip own;
-    load_strip(voxels_.labels.data(), voxels_.extent, place, own);
-    SweepResult result = decide(0, own);
-    result += decide(1, own);
-    std::copy_n(&own[1], range.size(), &voxels_.labels[range.begin]);
-    return result;
+  void sweep_block(Place place, RowBlock& row) {
+    rows_.load(voxels_.labels.data(), voxels_.extent, place);
+    block_.load_samples(voxels_, place.voxels(voxels_.extent));
+    const UsedLanes lanes = block_.lanes;
+    const SweepRule rule = rule_;
+    Offers offers;
+    draw_offers(place, row.before, offers);
+    find_gains(offers);
+
+    const auto vote = [&](std::size_t i, Label neighbour) {
+      return static_cast<std::int8_t>((neighbour == row.before[i]) -
+                                      (neighbour == offers.labels[i]));
+    };
+    Lanes<std::int16_t> from_other_rows;
+    rows_.weigh<std::int8_t>(lanes, vote, from_other_rows);
+    const auto loyalty_of = [&](std::size_t i) {
+      const auto votes = static_cast<std::int8_t>(vote(i, row.now[i]) + vote(i, row.now[i + 2]));
+      return static_cast<std::int16_t>(from_other_rows[i] + rule.weights.x * votes);
+    };
+    Lanes<std::uint8_t> may_move;
+    for (const std::size_t i : lanes) {
+      const bool is_near =
+          accepts(rule, loyalty_of(i), most_slack(rule, offers.spread[i], offers.gains[i]));
+      may_move[i] = static_cast<std::uint8_t>(is_near & (row.before[i] != kOutside));
+    }
+
+    const auto decide = [&](std::size_t i) {
+      const std::int32_t loyalty = loyalty_of(i);
+      if (accepts(rule, loyalty, slack(rule, offers.spread[i], offers.gains[i])))
+        row.move(i, offers.labels[i], loyalty);
+    };
+    std::array<LaneList, 2> by_parity;
+    for_flagged(lanes, may_move, [&](std::size_t i) { by_parity[i % 2].add(i); });
+    for (const std::size_t i : by_parity[0]) decide(i);
+    // The odd voxels were sifted against their neighbours' old labels.
+    for (const std::size_t moved : row.moved) {
+      for (const std::size_t i : {moved + 1, moved == 0 ? 1 : moved - 1}) {
+        by_parity[1].add_if(i, (may_move[i] == 0) & (row.before[i] != kOutside));
+        may_move[i] = 1;
+      }
+    }
+    for (const std::size_t i : by_parity[1]) decide(i);
   }
 
  private:
-  void draw_proposals(Place place) {
-    const SweepRule rule = rule_;
+  struct Offers {
+    Lanes<std::uint32_t> spread;
+    Lanes<Label> labels;
+    /// The current and the proposed label, in lanes as wide as a float's.
+    Lanes<std::uint32_t> from;
+    Lanes<std::uint32_t> to;
+    /// The fall in the data term. Nothing uses that of a voxel that is outside.
+    Lanes<float> gains;
+  };
+
+  void draw_offers(Place place, const Lanes<Label>& current, Offers& offers) const {
     const std::uint32_t classes = terms_.classes;
-    Lanes<std::uint32_t> spread = random_words(rule, place);
-    Lanes<std::uint32_t> current;
-    Lanes<std::uint32_t> proposed;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      spread[i] = spread_word(spread[i], classes);
-      current[i] = block_.labels[i];
-      proposed[i] = propose(spread[i], current[i], classes);
-      proposed_[i] = static_cast<Label>(proposed[i]);
+    random_words(rule_, place.first_quad(), block_.lanes, set_, offers.spread);
+    for (const std::size_t i : block_.lanes) {
+      offers.spread[i] = spread_word(offers.spread[i], classes);
+      offers.from[i] = current[i];
+      offers.to[i] = propose(offers.spread[i], offers.from[i], classes);
+      offers.labels[i] = static_cast<Label>(offers.to[i]);
     }
-    const Lanes<float> gains = gains_of(current, proposed);
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) slack_[i] = slack(rule, spread[i], gains[i]);
   }
 
-  /// The fall in each voxel's data term. Nothing uses that of a voxel that is outside.
-  [[nodiscard]] Lanes<float> gains_of(const Lanes<std::uint32_t>& current,
-                                      const Lanes<std::uint32_t>& proposed) const {
-    Lanes<float> before{};
-    if (terms_.classes > 2 * kFewClasses && voxels_.priors.codes.empty()) {
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-        const auto gain_at = [&](const auto& x) {
-          return cost(terms_, std::max(current[i], 1U) - 1, x) - cost(terms_, proposed[i] - 1, x);
-        };
-        before[i] = terms_.channels == 1 ? gain_at(Point<1>{{block_.samples[0][i]}})
-                                         : gain_at(block_.point(i));
-      }
-      return before;
+  void find_gains(Offers& offers) const {
+    if (!voxels_.priors.codes.empty()) return gains_class_by_class(offers);
+    if (terms_.channels == 1 && terms_.classes <= kFewClasses)
+      return gains_in_registers<kFewClasses>(offers);
+    if (terms_.classes <= 2 * kFewClasses) return gains_class_by_class(offers);
+    for (const std::size_t i : block_.lanes) {
+      const auto gain_at = [&](const auto& x) {
+        return cost(terms_, std::max(offers.from[i], 1U) - 1, x) -
+               cost(terms_, offers.to[i] - 1, x);
+      };
+      offers.gains[i] = terms_.channels == 1 ? gain_at(Point<1>{{block_.samples[0][i]}})
+                                             : gain_at(block_.point(i));
     }
-    Lanes<float> after{};
-    Lanes<float> costs;
-    for (std::uint32_t label = 1; label <= terms_.classes; ++label) {
+  }
+
+  /// For one channel, and at most `kClasses`.
+  template <std::uint32_t kClasses>
+  void gains_in_registers(Offers& offers) const {
+    if constexpr (kClasses > 2) {
+      if (terms_.classes < kClasses) return gains_in_registers<kClasses - 1>(offers);
+    }
+    std::array<ClassTerm, kClasses> terms;
+    for (std::uint32_t k = 0; k < kClasses; ++k) terms[k] = terms_.single(k);
+    const Lanes<float>& samples = block_.samples[0];
+    for (const std::size_t i : block_.lanes) {
+      float before = cost(terms[0], samples[i]);
+      float after = before;
+      VOXSEG_UNROLL
+      for (std::uint32_t k = 1; k < kClasses; ++k) {
+        const float own = cost(terms[k], samples[i]);
+        before = select(offers.from[i] == k + 1, own, before);
+        after = select(offers.to[i] == k + 1, own, after);
+      }
+      offers.gains[i] = before - after;
+    }
+  }
+
+  void gains_class_by_class(Offers& offers) const {
+    Lanes<float> before;
+    Lanes<float> after;
+    block_.costs(terms_, 0, before);
+    for (const std::size_t i : block_.lanes) after[i] = before[i];
+    for (std::uint32_t label = 2; label <= terms_.classes; ++label) {
+      Lanes<float> costs;
       block_.costs(terms_, label - 1, costs);
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block_.lanes) {
         const float value = costs[i];
         const float old_before = before[i];
         const float old_after = after[i];
-        before[i] = current[i] == label ? value : old_before;
-        after[i] = proposed[i] == label ? value : old_after;
+        before[i] = offers.from[i] == label ? value : old_before;
+        after[i] = offers.to[i] == label ? value : old_after;
       }
     }
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) before[i] -= after[i];
-    return before;
-  }
-
-  /// +1 if the neighbour has voxel i's label, -1 if it has the proposed one.
-  [[nodiscard]] std::int8_t vote(std::size_t i, Label neighbour) const {
-    return static_cast<std::int8_t>((neighbour == block_.labels[i]) - (neighbour == proposed_[i]));
-  }
-
-  void weigh_other_rows(Place place) {
-    OtherRows rows;
-    load_other_rows(voxels_.labels.data(), voxels_.extent, place, rule_.weights, rows);
-    loyalty_.fill(0);
-    for (const RowPair& pair : rows) {
-      if (!pair.counts()) continue;
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-        const auto votes = pair.weigh<std::int8_t>(i, [&](Label label) { return vote(i, label); });
-        loyalty_[i] = static_cast<std::int16_t>(loyalty_[i] + votes);
-      }
-    }
-  }
-
-  SweepResult decide(std::uint8_t parity, Strip& own) const {
-    const SweepRule rule = rule_;
-    Lanes<Label> moves;
-    std::int32_t discord = 0;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      const auto votes = static_cast<std::int8_t>(vote(i, own[i]) + vote(i, own[i + 2]));
-      const auto loyalty = static_cast<std::int16_t>(loyalty_[i] + rule.weights.x * votes);
-      const auto due =
-          static_cast<Label>((static_cast<Label>(i) ^ parity ^ 1) & (block_.labels[i] != kOutside));
-      moves[i] = due & static_cast<Label>(accepts(rule, loyalty, slack_[i]));
-      discord += static_cast<std::int16_t>(loyalty * moves[i]);
-    }
-    std::uint8_t changed = 0;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      const Label current = own[i + 1];
-      const Label proposed = proposed_[i];
-      own[i + 1] = moves[i] != 0 ? proposed : current;
-      changed = static_cast<std::uint8_t>(changed + moves[i]);
-    }
-    return {changed, discord};
+    for (const std::size_t i : block_.lanes) offers.gains[i] = before[i] - after[i];
   }
 
   Block block_;
-  Lanes<Label> proposed_{};
-  Lanes<float> slack_{};
-  Lanes<std::int16_t> loyalty_{};
+  OtherRows rows_;
   const Voxels& voxels_;
   TermTable terms_;
   SweepRule rule_;
+  InstructionSet set_;
 };
 
 }  // namespace
 
-SweepResult proposing_sweep(const Voxels& voxels, const TermTable& terms, const SweepRule& rule,
-                            InstructionSet set) {
-  return sweep_with<ProposingSweeper>(voxels, terms, rule, set);
+SweepResult proposing_sweep(const Sweep& sweep) {
+  return sweep_with<ProposingSweeper>(sweep);
 }
 
 }  // namespace voxseg::cpu

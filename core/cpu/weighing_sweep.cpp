@@ -5,26 +5,35 @@
 namespace voxseg::cpu {
 namespace {
 
+constexpr auto kIsEven = [] {
+  std::array<std::uint8_t, kBlockVoxels + 1> flags{};
+  for (std::size_t i = 0; i < flags.size(); i += 2) flags[i] = 1;
+  return flags;
+}();
+
 class WeighingSweeper {
  public:
-  WeighingSweeper(const Voxels& voxels, const TermTable& terms, const SweepRule& rule)
-      : block_(voxels), classes_(terms.classes), voxels_(voxels), terms_(terms), rule_(rule) {}
+  explicit WeighingSweeper(const Sweep& sweep)
+      : block_(sweep.voxels),
+        classes_(sweep.terms.classes),
+        voxels_(sweep.voxels),
+        terms_(sweep.terms),
+        rule_(sweep.rule),
+        set_(sweep.set),
+        rows_(sweep.rule.weights),
+        belief_rows_(sweep.rule.weights) {}
 
-  SweepResult sweep_block(Place place) {
+  void sweep_block(Place place, RowBlock& row) {
     const Range range = place.voxels(voxels_.extent);
-    if (!block_.load(voxels_, range)) return {};
-    load_other_rows(voxels_.labels.data(), voxels_.extent, place, rule_.weights, rows_);
-    load_strip(voxels_.labels.data(), voxels_.extent, place, own_);
+    rows_.load(voxels_.labels.data(), voxels_.extent, place);
+    block_.load_samples(voxels_, range);
     for (std::uint32_t k = 0; k < terms_.classes; ++k) prepare_class(k, place);
-    if (rule_.optimizer == Optimizer::gibbs) words_ = random_words(rule_, place);
+    if (rule_.optimizer == Optimizer::gibbs)
+      random_words(rule_, place.first_quad(), block_.lanes, set_, words_);
 
-    SweepResult result = decide(0);
-    result += decide(1);
-    std::copy_n(&own_[1], range.size(), &voxels_.labels[range.begin]);
-    for (std::uint32_t k = 0; is_soft() && k < terms_.classes; ++k) {
-      std::copy_n(&classes_[k].beliefs[1], range.size(), beliefs_of(k) + range.begin);
-    }
-    return result;
+    for (std::uint8_t parity = 0; parity < 2; ++parity) decide(parity, row);
+    for (std::uint32_t k = 0; is_soft() && k < terms_.classes; ++k)
+      copy_bytes(&classes_[k].beliefs[1], range.size(), beliefs_of(k) + range.begin);
   }
 
  private:
@@ -43,50 +52,45 @@ class WeighingSweeper {
     return &voxels_.beliefs[k * voxels_.labels.size()];
   }
 
-  template <class Sum, class Value>
-  static void weigh(const OtherRows& rows, const Value& value, Lanes<std::int32_t>& into) {
-    Lanes<std::int32_t> support{};
-    for (const RowPair& pair : rows) {
-      if (!pair.counts()) continue;
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) support[i] += pair.weigh<Sum>(i, value);
-    }
-    into = support;
-  }
-
   void prepare_class(std::uint32_t k, Place place) {
+    const UsedLanes lanes = block_.lanes;
     Class& own = classes_[k];
     block_.costs(terms_, k, own.costs);
     if (is_soft()) {
-      OtherRows rows;
-      load_other_rows(beliefs_of(k), voxels_.extent, place, rule_.weights, rows);
+      belief_rows_.load(beliefs_of(k), voxels_.extent, place);
       load_strip(beliefs_of(k), voxels_.extent, place, own.beliefs);
-      weigh<std::int16_t>(
-          rows, [](Belief belief) { return belief; }, own.support);
+      Lanes<std::int32_t> support;
+      belief_rows_.weigh<std::int16_t>(
+          lanes, [](std::size_t, Belief belief) { return belief; }, support);
+      for (const std::size_t i : lanes) own.support[i] = support[i];
     } else {
       const auto label = static_cast<Label>(k + 1);
-      weigh<std::int8_t>(
-          rows_, [label](Label other) { return static_cast<std::int8_t>(other == label); },
-          own.support);
+      Lanes<std::int16_t> support;
+      rows_.weigh<std::int8_t>(
+          lanes, [label](std::size_t, Label other) { return -(other == label); }, support);
+      for (const std::size_t i : lanes) own.support[i] = -support[i];
     }
   }
 
-  Least find_energies() {
+  void find_energies(const Strip& labels, Least& least) {
     const SweepRule rule = rule_;
-    Least least;
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
       Class& own = classes_[k];
-      Strip in_row = own.beliefs;
-      if (!is_soft()) {
+      Lanes<std::uint16_t> in_row;
+      if (is_soft()) {
+        for (const std::size_t i : block_.lanes)
+          in_row[i] = static_cast<std::uint16_t>(own.beliefs[i] + own.beliefs[i + 2]);
+      } else {
         const auto label = static_cast<Label>(k + 1);
-        for (std::size_t i = 0; i < in_row.size(); ++i) in_row[i] = own_[i] == label ? 1 : 0;
+        for (const std::size_t i : block_.lanes)
+          in_row[i] = static_cast<std::uint8_t>((labels[i] == label) + (labels[i + 2] == label));
       }
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-        own.scores[i] = local_energy(rule, own.costs[i],
-                                     own.support[i] + rule.weights.x * (in_row[i] + in_row[i + 2]));
+      for (const std::size_t i : block_.lanes) {
+        own.scores[i] =
+            local_energy(rule, own.costs[i], own.support[i] + rule.weights.x * in_row[i]);
       }
       least.offer(k + 1, own.scores);
     }
-    return least;
   }
 
   /// Returns their sums.
@@ -94,7 +98,7 @@ class WeighingSweeper {
     const SweepRule rule = rule_;
     Lanes<float> total{};
     for (Class& own : classes_) {
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block_.lanes) {
         own.scores[i] = odds(rule, own.scores[i], least[i]);
         total[i] += own.scores[i];
       }
@@ -105,13 +109,13 @@ class WeighingSweeper {
   [[nodiscard]] Lanes<std::uint32_t> sample_labels(const Lanes<float>& total) const {
     const SweepRule rule = rule_;
     Lanes<float> threshold;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i)
+    for (const std::size_t i : block_.lanes)
       threshold[i] = gibbs_threshold(rule, words_[i], total[i]);
     Lanes<float> running{};
     Lanes<std::uint32_t> labels;
     labels.fill(1);
     for (std::uint32_t k = 0; k + 1 < terms_.classes; ++k) {
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block_.lanes) {
         running[i] += classes_[k].scores[i];
         labels[i] += running[i] <= threshold[i] ? 1 : 0;
       }
@@ -122,8 +126,8 @@ class WeighingSweeper {
   void update_beliefs(const Lanes<float>& total, const Lanes<Label>& due) {
     for (Class& own : classes_) {
       Lanes<Belief> fresh;
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) fresh[i] = belief_of(own.scores[i], total[i]);
-      for (std::size_t i = 0; i < kBlockVoxels; ++i) {
+      for (const std::size_t i : block_.lanes) fresh[i] = belief_of(own.scores[i], total[i]);
+      for (const std::size_t i : block_.lanes) {
         const Belief old = own.beliefs[i + 1];
         const Belief candidate = fresh[i];
         own.beliefs[i + 1] = due[i] != 0 ? candidate : old;
@@ -131,30 +135,29 @@ class WeighingSweeper {
     }
   }
 
-  [[nodiscard]] std::int32_t loyalty_of(std::size_t i, Label proposed) const {
-    const auto vote = [&](Label other) { return (other == own_[i + 1]) - (other == proposed); };
-    std::int32_t loyalty = rule_.weights.x * (vote(own_[i]) + vote(own_[i + 2]));
-    for (const RowPair& pair : rows_) loyalty += pair.counts() ? pair.weigh<int>(i, vote) : 0;
-    return loyalty;
+  [[nodiscard]] std::int32_t loyalty_of(const Strip& own, std::size_t i, Label proposed) const {
+    const auto vote = [&](std::size_t, Label other) {
+      return (other == own[i + 1]) - (other == proposed);
+    };
+    return rule_.weights.x * (vote(i, own[i]) + vote(i, own[i + 2])) + rows_.weigh(i, vote);
   }
 
-  SweepResult decide(std::uint8_t parity) {
-    Lanes<Label> due;
-    for (std::size_t i = 0; i < kBlockVoxels; ++i) {
-      due[i] =
-          static_cast<Label>((static_cast<Label>(i) ^ parity ^ 1) & (block_.labels[i] != kOutside));
-    }
-    Least best = find_energies();
+  void decide(std::uint8_t parity, RowBlock& row) {
+    const UsedLanes lanes = block_.lanes;
+    Lanes<std::uint8_t> due;
+    for (const std::size_t i : lanes)
+      due[i] = static_cast<std::uint8_t>(kIsEven[i + parity] & (row.before[i] != kOutside));
+    Least best(lanes);
+    find_energies(row.now, best);
     if (rule_.optimizer == Optimizer::gibbs) best.labels = sample_labels(find_odds(best.values));
     if (is_soft()) update_beliefs(find_odds(best.values), due);
-    SweepResult result;
-    for (std::size_t i = parity; i < kBlockVoxels; i += 2) {
+    Lanes<std::uint8_t> moves;
+    for (const std::size_t i : lanes)
+      moves[i] = due[i] & (static_cast<Label>(best.labels[i]) != row.before[i] ? 1 : 0);
+    for_flagged(lanes, moves, [&](std::size_t i) {
       const auto label = static_cast<Label>(best.labels[i]);
-      if (label == own_[i + 1] || due[i] == 0) continue;
-      result += {1, loyalty_of(i, label)};
-      own_[i + 1] = label;
-    }
-    return result;
+      row.move(i, label, loyalty_of(row.now, i, label));
+    });
   }
 
   Block block_;
@@ -163,15 +166,15 @@ class WeighingSweeper {
   const Voxels& voxels_;
   TermTable terms_;
   SweepRule rule_;
-  OtherRows rows_{};
-  Strip own_{};
+  InstructionSet set_;
+  OtherRows rows_;
+  OtherRows belief_rows_;
 };
 
 }  // namespace
 
-SweepResult weighing_sweep(const Voxels& voxels, const TermTable& terms, const SweepRule& rule,
-                           InstructionSet set) {
-  return sweep_with<WeighingSweeper>(voxels, terms, rule, set);
+SweepResult weighing_sweep(const Sweep& sweep) {
+  return sweep_with<WeighingSweeper>(sweep);
 }
 
 }  // namespace voxseg::cpu

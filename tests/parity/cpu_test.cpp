@@ -1,5 +1,8 @@
+#include "core/algo/discord.hpp"
 #include "core/algo/histogram_passes.hpp"
+#include "core/algo/sampling.hpp"
 #include "core/cpu/cpu_device.hpp"
+#include "core/cpu/passes.hpp"
 #include "core/parallel.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/parity/stencils.hpp"
@@ -7,6 +10,108 @@
 
 namespace voxseg::test {
 namespace {
+
+std::int32_t loyalty_at(const Patch& patch, Site site, std::uint32_t proposed, NeighbourWeights w) {
+  const std::array<int, 8> weights{0, w.x, w.y, w.xy, w.z, w.xz, w.yz, w.xyz};
+  std::int32_t loyalty = 0;
+  for (int neighbour = 0; neighbour < kCubeVoxels; ++neighbour) {
+    const Site step = cube_offset(neighbour);
+    const Label label = patch.label(site + step);
+    loyalty += weights[std::abs(step.x) + 2 * std::abs(step.y) + 4 * std::abs(step.z)] *
+               ((label == patch.label(site)) - (label == proposed));
+  }
+  return loyalty;
+}
+
+/// Metropolis or MMD on one channel, as core/math defines it: a voxel at a time, with no shortcut.
+SweepResult sweep_by_definition(Trial& trial) {
+  const Extent extent = trial.image.grid.extent;
+  const Patch patch = StencilData{extent, trial.image.labels.span()}.patch();
+  const TermTable terms = trial.terms;
+  SweepResult result;
+  for (int colour = 0; colour < 8; ++colour) {
+    for (std::size_t voxel = 0; voxel < extent.voxels(); ++voxel) {
+      const Site site = site_of(voxel, extent);
+      Label& label = trial.image.labels[voxel];
+      if (label == kOutside || site.x % 2 + site.y % 2 * 2 + site.z % 2 * 4 != colour) continue;
+      const auto [a, b, c, d] = site_words(trial.rule, site.x / 4, site.y, site.z);
+      const std::uint32_t spread = spread_word(std::array{a, b, c, d}[site.x % 4], terms.classes);
+      const std::uint32_t proposed = propose(spread, label, terms.classes);
+      const float x = clamp_to(
+          trial.window, trial.image.with_channel(0, [&](auto all) -> float { return all[voxel]; }));
+      const float gain = cost(terms.single(label - 1), x) - cost(terms.single(proposed - 1), x);
+      const std::int32_t loyalty = loyalty_at(patch, site, proposed, trial.rule.weights);
+      if (!accepts(trial.rule, loyalty, slack(trial.rule, spread, gain))) continue;
+      label = static_cast<Label>(proposed);
+      result += {1, loyalty};
+    }
+  }
+  return result;
+}
+
+/// Gives the rows margins of every width that are outside, and stretches with one label.
+Trial patchy_trial(const TrialKind& kind) {
+  Trial trial(kind);
+  for (std::size_t voxel = 0; voxel < kind.extent.voxels(); ++voxel) {
+    const auto [x, y, z] = site_of(voxel, kind.extent);
+    Label& label = trial.image.labels[voxel];
+    if (label != kOutside && y / 16 % 2 == 1) label = static_cast<Label>(1 + x / 150 % 2);
+    if (x < (y + z) % 23 * (y % 3) || x + y % 19 * (y % 4) >= static_cast<int>(kind.extent.x))
+      label = kOutside;
+  }
+  if (kind.optimizer == Optimizer::mean_field)
+    trial.beliefs = beliefs_in(trial.image.labels.span(), kind.classes);
+  return trial;
+}
+
+TEST_CASE("sifting the proposals loses no move, at any temperature or coupling") {
+  const std::array<Extent, 4> extents{{{37, 259, 3}, {300, 111, 2}, {577, 59, 1}, {2, 131, 5}}};
+  const float temperature = GENERATE(0.0F, 0.03F, 1.0F, 50.0F);
+  const float coupling = GENERATE(0.0F, 4e-4F, 4e-3F, 5.0F);
+  std::size_t turn = 0;
+  for (const int classes : {2, 3, 4, 5, 6, 7, 8, 9, 17, 255}) {
+    ++turn;
+    const TrialKind kind{extents[turn % 4], classes,
+                         turn % 3 == 0 ? Storage::floats : Storage::codes,
+                         std::array{26, 26, 26, 6, 18}[turn % 5],
+                         turn % 7 < 2 ? Optimizer::mmd : Optimizer::metropolis};
+    CAPTURE(describe(kind), temperature, coupling);
+    Trial expected = patchy_trial(kind);
+    expected.rule.temperature = temperature;
+    expected.rule.coupling = coupling;
+    const SweepResult result = sweep_by_definition(expected);
+    for (const auto set : cpu::supported_instruction_sets()) {
+      Trial trial = patchy_trial(kind);
+      CHECK(cpu::open_cpu(set)->load(trial.voxels())->sweep(trial.terms, expected.rule) == result);
+      CHECK(std::ranges::equal(trial.image.labels, expected.image.labels));
+    }
+  }
+}
+
+TEST_CASE("every optimiser agrees with the reference across bands of rows") {
+  for (const Optimizer optimizer : kAllOptimizers)
+    check_against_reference(*cpu::open_cpu(), {{9, 259, 3}, 3, Storage::codes, 26, optimizer});
+}
+
+TEST_CASE("the histogram that sweeps keep gives the sums of a pass over the voxels") {
+  const Optimizer optimizer = GENERATE(from_range(kAllOptimizers));
+  const Window window = GENERATE(Window{1000, 1090}, Window{1010.5F, 1070.5F}, Window{-9, 1050});
+  Trial trial = patchy_trial({{291, 140, 4}, 3, Storage::codes, 26, optimizer});
+  trial.window = window;
+  const Voxels voxels = trial.voxels();
+  with_threads(3, [&] {
+    REQUIRE(cpu::LabelHistogram::count(voxels, 3).has_value());
+    const auto backend = cpu::open_cpu()->load(voxels);
+    for (; trial.rule.sweep < 4; ++trial.rule.sweep) {
+      CHECK(backend->label_moments(trial.terms) ==
+            cpu::label_moments(voxels, trial.terms, cpu::supported_instruction_sets().back()));
+      const std::int64_t before = discord_of(voxels.labels, voxels.extent, trial.rule.weights);
+      const std::int64_t growth = backend->sweep(trial.terms, trial.rule).discord;
+      CHECK(discord_of(voxels.labels, voxels.extent, trial.rule.weights) == before + growth);
+      if (trial.rule.sweep == 1) backend->assign(trial.terms);
+    }
+  });
+}
 
 TEST_CASE("the CPU's passes agree with the reference") {
   const auto cpu = cpu::open_cpu();
