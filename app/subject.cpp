@@ -126,10 +126,7 @@ io::LoadedImage Subject::load(Context& context) const {
   const Grid& grid = geometry().grid;
   io::LoadedImage loaded = concerning(inputs_.front().path, [&] {
     io::ChannelStack stack(grid, channels_, zeros_);
-    for (const Part& part : inputs_) {
-      const io::StoredVoxels stored = part.read(context);
-      for (const io::Channel& channel : stored.channels) stack.add(channel, part.alignment);
-    }
+    for (const Part& part : inputs_) stack.add(part.read(context), part.alignment);
     return stack.finish();
   });
   if (mask_) concerning(mask_->path, [&] { apply_mask(loaded.image, context); });
@@ -145,18 +142,20 @@ io::LoadedImage Subject::load(Context& context) const {
 }
 
 void Subject::apply_mask(Image& image, Context& context) const {
-  const io::StoredVoxels stored = mask_->read(context);
+  io::StoredVoxels stored = mask_->read(context);
   const io::Geometry& own = mask_->input.header.geometry;
   io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
-  for (const io::Channel& channel : stored.channels) stack.add(channel, {own, own, mask_->role});
+  stack.add(std::move(stored), {own, own, mask_->role});
   const Buffer<Label> inside = stack.finish().image.labels;
-  if (std::ranges::count(inside, kOutside) == std::ssize(inside)) {
+  if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
     throw input_error("the mask is empty: no voxel is other than 0",
                       "Check that it is the right file");
   }
-  mask_->alignment.for_voxels([&](std::size_t to, std::size_t from) {
-    if (inside[from] == kOutside) image.labels[to] = kOutside;
-  });
+  mask_->alignment.for_voxels(
+      [mask = inside.data(), labels = image.labels.data()](std::size_t to, std::size_t from) {
+        const Label label = labels[to];
+        labels[to] = mask[from] == kOutside ? kOutside : label;
+      });
 }
 
 Buffer<std::uint16_t> Subject::load_init(Context& context) const {

@@ -5,16 +5,27 @@
 #include <new>
 
 namespace voxseg {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+}  // namespace
 
 void* allocate_bulk(std::size_t bytes) {
   constexpr std::size_t kCacheLine = 64;
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
   const bool huge = bytes >= kHugePage;
   void* memory = nullptr;
   if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, bytes) != 0) throw std::bad_alloc();
   // Touching a volume page by page costs more than a pass over it. The advice may be declined.
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;
+}
+
+void map_ahead([[maybe_unused]] std::span<char> memory) {
+#ifdef MADV_POPULATE_WRITE
+  // Smaller ones do not start at a page. Kernels before 5.14 decline.
+  if (memory.size() >= kHugePage) madvise(memory.data(), memory.size(), MADV_POPULATE_WRITE);
+#endif
 }
 
 }  // namespace voxseg

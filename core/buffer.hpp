@@ -10,6 +10,10 @@ namespace voxseg {
 /// Uninitialised memory to release with std::free. Throws std::bad_alloc.
 void* allocate_bulk(std::size_t bytes);
 
+/// Has the kernel map and clear the memory now, and not at its first use. Its bytes do not change,
+/// so another thread may be filling it.
+void map_ahead(std::span<char> memory);
+
 /// A volume-sized array. Unlike std::vector it is neither zeroed nor copied by accident.
 template <class T>
 class Buffer {
@@ -17,6 +21,13 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(std::size_t size)
       : data_(static_cast<T*>(allocate_bulk(size * sizeof(T)))), size_(size) {}
+  /// Takes over the bytes.
+  static Buffer made_of(Buffer<char> bytes) {
+    Buffer buffer;
+    buffer.size_ = bytes.size() / sizeof(T);
+    buffer.data_.reset(reinterpret_cast<T*>(bytes.data_.release()));
+    return buffer;
+  }
 
   [[nodiscard]] std::size_t size() const { return data_ ? size_ : 0; }
   [[nodiscard]] T* data() { return data_.get(); }
@@ -31,6 +42,9 @@ class Buffer {
   [[nodiscard]] std::span<const T> span() const { return {data(), size()}; }
 
  private:
+  template <class>
+  friend class Buffer;
+
   struct Free {
     void operator()(T* memory) const { std::free(memory); }
   };

@@ -12,6 +12,7 @@ add_library(voxseg_io STATIC
   byte_source.cpp
   channel_stack.cpp
   claims.cpp
+  deflate.cpp
   folder.cpp
   inflate.cpp
   input.cpp

@@ -19,12 +19,14 @@ class Alignment {
   template <class Visit>
   void for_voxels(const Visit& visit) const {
     for_pieces(extent_.rows(), divide_up(kVoxelsPerPiece, extent_.x), [&](Range rows) {
+      // Copies, which no store can be thought to change, let the loop be vectorised.
       const Alignment own = *this;
+      const Visit own_visit = visit;
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         const std::size_t start =
             first_ + row % extent_.y * steps_[1] + row / extent_.y * steps_[2];
         for (std::size_t x = 0; x < own.extent_.x; ++x) {
-          visit(row * own.extent_.x + x, start + x * own.steps_[0]);
+          own_visit(row * own.extent_.x + x, start + x * own.steps_[0]);
         }
       }
     });

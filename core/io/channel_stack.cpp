@@ -22,12 +22,16 @@ ChannelStack::ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros)
   std::ranges::fill(stack_.image.labels, zeros == Zeros::keep ? kWanted : 0);
 }
 
-void ChannelStack::add(const Channel& channel, const Alignment& alignment) {
-  Image& image = stack_.image;
+void ChannelStack::add(StoredVoxels stored, const Alignment& alignment) {
   if (channels_ == 1) {
-    stack_ = to_image(channel, image.grid, zeros_);
+    stack_ = to_image(std::move(stored), stack_.image.grid, zeros_);
     return;
   }
+  for (const Channel& channel : stored.channels) add_channel(channel, alignment);
+}
+
+void ChannelStack::add_channel(const Channel& channel, const Alignment& alignment) {
+  Image& image = stack_.image;
   Label* flags = image.labels.data();
   if (zeros_ == Zeros::exclude) {
     const Buffer<Label> nonzero = to_image(channel, image.grid, Zeros::exclude).image.labels;

@@ -69,6 +69,25 @@ std::uint64_t read_share(ByteSource& source, Range share, Blocks& blocks) {
   return held - share.size();
 }
 
+/// Returns the number of bytes after the files' shares.
+std::uint64_t read_blocks(const Layout& layout, std::uint64_t share, Blocks& blocks) {
+  // Inflating is serial, so a spare thread clears pages for it; but not many, as the header may
+  // lie.
+  constexpr std::size_t kMostMappedAhead = std::size_t{64} << 20;
+  const std::span<char> first = blocks.begin()->second.span();
+  std::uint64_t surplus = 0;
+  for_pieces(2, 1, [&](Range task) {
+    if (task.begin == 1) return map_ahead(first.first(std::min(first.size(), kMostMappedAhead)));
+    for (std::size_t index = 0; index < layout.files.size(); ++index) {
+      surplus += concerning(layout.files[index].path, [&] {
+        return read_share(*open_share(layout, layout.files[index], share),
+                          {index * share, (index + 1) * share}, blocks);
+      });
+    }
+  });
+  return surplus;
+}
+
 /// The array is a row of blocks, in each of which `stride` planes are interleaved.
 struct PlanePlace {
   std::size_t block = 0;
@@ -126,13 +145,7 @@ StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::
                  size_of(type) <= 2 ? 2 : 4);
   for (auto& [start, bytes] : blocks) bytes = Buffer<char>(block_bytes);
 
-  std::uint64_t surplus = 0;
-  for (std::size_t index = 0; index < layout.files.size(); ++index) {
-    surplus += concerning(layout.files[index].path, [&] {
-      return read_share(*open_share(layout, layout.files[index], share),
-                        {index * share, (index + 1) * share}, blocks);
-    });
-  }
+  const std::uint64_t surplus = read_blocks(layout, share, blocks);
   // Writers pad a little. More than that hints at a header with the wrong size or type.
   if (surplus > 512 * layout.files.size()) {
     warnings.push_back(

@@ -6,6 +6,7 @@
 
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
+#include "core/io/deflate.hpp"
 #include "core/io/picture.hpp"
 #include "core/io/worker.hpp"
 
@@ -147,6 +148,29 @@ std::string encode_png(const Geometry& geometry, VoxelType type, std::string_vie
                   reinterpret_cast<png_const_bytep>(&voxels[y * extent.x * size_of(type)]));
   }
   png_write_end(writer.png, nullptr);
+  return bytes;
+}
+
+std::string encode_rgb_png(std::size_t width, std::string_view pixels) {
+  const std::size_t row_bytes = 3 * width;
+  const std::size_t height = pixels.size() / row_bytes;
+  std::vector<std::string_view> rows;
+  for (std::size_t y = 0; y < height; ++y) {
+    constexpr std::string_view kNoFilter("\0", 1);
+    rows.insert(rows.end(), {kNoFilter, pixels.substr(y * row_bytes, row_bytes)});
+  }
+  const std::string packed = deflate(std::move(rows), Wrapper::zlib);
+
+  std::string bytes;
+  const Writer writer(bytes);
+  png_set_IHDR(writer.png, writer.info, static_cast<png_uint_32>(width),
+               static_cast<png_uint_32>(height), 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  png_set_sRGB(writer.png, writer.info, PNG_sRGB_INTENT_PERCEPTUAL);
+  png_write_info(writer.png, writer.info);
+  png_write_chunk(writer.png, reinterpret_cast<png_const_bytep>("IDAT"),
+                  reinterpret_cast<png_const_bytep>(packed.data()), packed.size());
+  png_write_chunk(writer.png, reinterpret_cast<png_const_bytep>("IEND"), nullptr, 0);
   return bytes;
 }
 

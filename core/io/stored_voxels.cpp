@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/cpu/instruction_set.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg::io {
@@ -62,6 +63,41 @@ std::array<double, 2> stored_zeros(const Meaning& meaning) {
   return {zero - rounding, zero + rounding};
 }
 
+constexpr std::array kNoNumbers{kInfinity, -kInfinity};
+
+/// `mark_inside` for integers of up to 16 bits, in a loop that vectorises.
+template <class Number>
+void mark_small_integers(std::span<const Number> numbers, std::array<double, 2> padding,
+                         std::array<double, 2> excluded, Piece& piece, Label* labels) {
+  using Limits = std::numeric_limits<Number>;
+  const auto is_within = [](std::array<double, 2> range) {
+    const double low = std::max<double>(std::ceil(range[0]), Limits::min());
+    const double high = std::min<double>(std::floor(range[1]), Limits::max());
+    return [first = low <= high ? static_cast<Number>(low) : Limits::max(),
+            last = low <= high ? static_cast<Number>(high) : Limits::min()](Number number) {
+      return (number >= first) & (number <= last);
+    };
+  };
+  const auto is_padding = is_within(padding);
+  const auto is_excluded = is_within(excluded);
+  Number lowest = Limits::max();
+  Number highest = Limits::min();
+  std::uint32_t no_data = 0;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const Number number = numbers[i];
+    const int is_outside = is_padding(number) | is_excluded(number);
+    const auto outside = static_cast<Number>(-is_outside);
+    labels[i] = static_cast<Label>(1 - is_outside);
+    no_data += is_padding(number);
+    lowest = std::min(lowest, static_cast<Number>((number & ~outside) | (Limits::max() & outside)));
+    highest =
+        std::max(highest, static_cast<Number>((number & ~outside) | (Limits::min() & outside)));
+  }
+  piece.no_data = no_data;
+  piece.lowest = lowest;
+  piece.highest = highest;
+}
+
 /// Sets the piece's labels, and notes its range.
 template <class Number>
 void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Label* labels) {
@@ -80,9 +116,12 @@ void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Lab
       return;
     }
   }
-  constexpr std::array kNone{kInfinity, -kInfinity};
-  const auto padding = meaning.padding.value_or(kNone);
-  const auto excluded = zeros == Zeros::exclude ? stored_zeros(meaning) : kNone;
+  const auto padding = meaning.padding.value_or(kNoNumbers);
+  const auto excluded = zeros == Zeros::exclude ? stored_zeros(meaning) : kNoNumbers;
+  if constexpr (sizeof(Number) <= 2) {
+    return cpu::run_with(cpu::supported_instruction_sets().back(),
+                         [&] { mark_small_integers(numbers, padding, excluded, piece, labels); });
+  }
   Piece found = piece;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     const auto stored = static_cast<double>(numbers[i]);
@@ -100,9 +139,8 @@ void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Lab
 
 /// Fills `samples` with `convert(piece, number)`; the pieces with nothing inside, with 0.
 template <class Sample, class Convert>
-Buffer<Sample> convert_pieces(const std::vector<Piece>& pieces, std::size_t voxels,
+Buffer<Sample> convert_pieces(const std::vector<Piece>& pieces, Buffer<Sample> samples,
                               const Convert& convert) {
-  Buffer<Sample> samples(voxels);
   for_pieces(pieces.size(), 1, [&](Range range) {
     const Piece piece = pieces[range.begin];
     Sample* into = &samples[piece.first_voxel];
@@ -116,9 +154,9 @@ Buffer<Sample> convert_pieces(const std::vector<Piece>& pieces, std::size_t voxe
 }
 
 /// Integers with one meaning and a range of 16 bits become codes, counted from the lowest value.
-/// `live` are the pieces that have something inside.
+/// `live` are the pieces that have something inside. The codes go in `room`, if it is not empty.
 bool convert_to_codes(const std::vector<Piece>& pieces, const std::vector<Piece>& live,
-                      Image& image) {
+                      Buffer<char>& room, Image& image) {
   const Meaning meaning = live.front().slab.meaning;
   double lowest = kInfinity;
   double highest = -kInfinity;
@@ -136,8 +174,10 @@ bool convert_to_codes(const std::vector<Piece>& pieces, const std::vector<Piece>
   const auto base = static_cast<std::uint16_t>(static_cast<std::int64_t>(darkest));
   const std::uint32_t sign = meaning.slope > 0 ? 1 : 0xFFFF;
   image.calibrations = {{live.front().value(darkest), std::abs(meaning.slope), true}};
-  image.samples = convert_pieces<std::uint16_t>(
-      pieces, image.labels.size(), [base, sign]<class Number>(const Piece&, Number number) {
+  using Codes = Buffer<std::uint16_t>;
+  Codes codes = room.size() > 0 ? Codes::made_of(std::move(room)) : Codes(image.labels.size());
+  image.samples = convert_pieces(
+      pieces, std::move(codes), [base, sign]<class Number>(const Piece&, Number number) {
         if constexpr (std::is_integral_v<Number>) {
           return static_cast<std::uint16_t>((static_cast<std::uint32_t>(number) - base) * sign);
         }
@@ -184,8 +224,8 @@ void convert_to_floats(const std::vector<Piece>& pieces, const std::vector<Piece
                        Image& image) {
   const Calibration calibration = choose_calibration(probe_values(live, image.labels));
   image.calibrations = {calibration};
-  image.samples = convert_pieces<float>(
-      pieces, image.labels.size(),
+  image.samples = convert_pieces(
+      pieces, Buffer<float>(image.labels.size()),
       [offset = calibration.offset, factor = 1 / calibration.scale](const Piece& piece,
                                                                     auto number) {
         constexpr double kLargest = std::numeric_limits<float>::max();
@@ -194,9 +234,8 @@ void convert_to_floats(const std::vector<Piece>& pieces, const std::vector<Piece
       });
 }
 
-}  // namespace
-
-LoadedImage to_image(const Channel& channel, const Grid& grid, Zeros zeros) {
+LoadedImage convert_channel(const Channel& channel, const Grid& grid, Zeros zeros,
+                            Buffer<char> room) {
   LoadedImage loaded{{grid, {}, {Calibration{}}, Buffer<Label>(grid.extent.voxels())}};
   Image& image = loaded.image;
   std::vector<Piece> pieces = cut_into_pieces(channel);
@@ -222,12 +261,29 @@ LoadedImage to_image(const Channel& channel, const Grid& grid, Zeros zeros) {
     }
   }
   if (live.empty()) {
-    image.samples = convert_pieces<std::uint16_t>(
-        pieces, image.labels.size(), [](const Piece&, auto) { return std::uint16_t{0}; });
-  } else if (!convert_to_codes(pieces, live, image)) {
+    image.samples = convert_pieces(pieces, Buffer<std::uint16_t>(image.labels.size()),
+                                   [](const Piece&, auto) { return std::uint16_t{0}; });
+  } else if (!convert_to_codes(pieces, live, room, image)) {
     convert_to_floats(pieces, live, image);
   }
   return loaded;
+}
+
+}  // namespace
+
+LoadedImage to_image(const Channel& channel, const Grid& grid, Zeros zeros) {
+  return convert_channel(channel, grid, zeros, {});
+}
+
+LoadedImage to_image(StoredVoxels stored, const Grid& grid, Zeros zeros) {
+  const Channel& channel = stored.channels.front();
+  const Slab& slab = channel.front();
+  const bool is_in_place = channel.size() == 1 && slab.stride == 1 &&
+                           size_of(slab.meaning.type) == 2 && stored.storage.size() == 1 &&
+                           slab.bytes == stored.storage[0].data() &&
+                           stored.storage[0].size() == 2 * slab.voxels;
+  return convert_channel(channel, grid, zeros,
+                         is_in_place ? std::move(stored.storage[0]) : Buffer<char>());
 }
 
 }  // namespace voxseg::io

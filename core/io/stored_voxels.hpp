@@ -53,4 +53,7 @@ struct LoadedImage {
 /// Voxels without data are outside, and so are those whose value is 0 if `zeros` says so.
 LoadedImage to_image(const Channel& channel, const Grid& grid, Zeros zeros);
 
+/// The same for a lone channel, whose memory 16-bit codes can take over.
+LoadedImage to_image(StoredVoxels stored, const Grid& grid, Zeros zeros);
+
 }  // namespace voxseg::io

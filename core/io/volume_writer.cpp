@@ -3,48 +3,14 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/buffer.hpp"
 #include "core/error.hpp"
-#include "core/io/isal.hpp"
+#include "core/io/deflate.hpp"
 #include "core/io/meta_image.hpp"
 #include "core/io/nifti.hpp"
 #include "core/io/nrrd.hpp"
 #include "core/io/picture.hpp"
 
 namespace voxseg::io {
-namespace {
-
-/// One stream of all the parts. `wrapper` is IGZIP_GZIP or IGZIP_ZLIB.
-std::string deflate(std::vector<std::string_view> parts, std::uint16_t wrapper) {
-  Buffer<std::uint8_t> tables(ISAL_DEF_LVL1_DEFAULT);
-  Buffer<char> room(std::size_t{1} << 18);
-  const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_init(stream.get());
-  stream->level = 1;
-  stream->level_buf = tables.data();
-  stream->level_buf_size = static_cast<std::uint32_t>(tables.size());
-  stream->gzip_flag = wrapper;
-
-  std::string packed;
-  for (auto part = parts.begin(); stream->internal_state.state != ZSTATE_END;) {
-    if (stream->avail_in == 0 && part != parts.end()) {
-      stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(part->data()));
-      stream->avail_in = static_cast<std::uint32_t>(std::min<std::size_t>(part->size(), 1U << 30));
-      part->remove_prefix(stream->avail_in);
-      if (part->empty()) ++part;
-      stream->end_of_stream = part == parts.end() ? 1 : 0;
-    }
-    stream->next_out = reinterpret_cast<std::uint8_t*>(room.data());
-    stream->avail_out = static_cast<std::uint32_t>(room.size());
-    if (after_isal(isal_deflate(stream.get())) != COMP_OK) {
-      throw Error(Fault::output, "", "it could not be compressed", "Write it as .nii");
-    }
-    packed.append(room.data(), room.size() - stream->avail_out);
-  }
-  return packed;
-}
-
-}  // namespace
 
 OutputFormat output_format(const Path& path) {
   std::string name = path.filename();
@@ -97,16 +63,16 @@ void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geo
         return outputs.write(
             path,
             {deflate({nifti_header(geometry, data.type, data.is_labels, data.volumes), voxels},
-                     IGZIP_GZIP)});
+                     Wrapper::gzip)});
       case OutputFormat::nrrd:
-        return outputs.write(
-            path, {nrrd_header(geometry, data.type, data.volumes), deflate({voxels}, IGZIP_GZIP)});
+        return outputs.write(path, {nrrd_header(geometry, data.type, data.volumes),
+                                    deflate({voxels}, Wrapper::gzip)});
       case OutputFormat::png:
         return outputs.write(path, {encode_png(geometry, data.type, voxels)});
       case OutputFormat::tiff:
         return outputs.write(path, {encode_tiff(geometry, data.type, voxels)});
       case OutputFormat::meta_image:
-        const std::string packed = deflate({voxels}, IGZIP_ZLIB);
+        const std::string packed = deflate({voxels}, Wrapper::zlib);
         return outputs.write(
             path, {meta_image_header(geometry, data.type, data.volumes, packed.size()), packed});
     }

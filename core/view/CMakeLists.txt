@@ -1,4 +1,3 @@
-find_package(PNG REQUIRED)
 find_path(STB_INCLUDE_DIR stb/stb_truetype.h REQUIRED)
 find_library(STB_LIBRARY NAMES libstb.a stb REQUIRED)
 # The font is compiled in, so that previews look the same on a node without fonts.
@@ -8,4 +7,4 @@ find_file(VOXSEG_FONT DejaVuSans.ttf REQUIRED PATHS /usr/share/fonts
 add_library(voxseg_view STATIC canvas.cpp histogram.cpp palette.cpp preview.cpp slices.cpp)
 target_compile_definitions(voxseg_view PRIVATE VOXSEG_FONT="${VOXSEG_FONT}")
 target_include_directories(voxseg_view SYSTEM PRIVATE ${STB_INCLUDE_DIR})
-target_link_libraries(voxseg_view PUBLIC voxseg_core PRIVATE PNG::PNG ${STB_LIBRARY})
+target_link_libraries(voxseg_view PUBLIC voxseg_core PRIVATE voxseg_io ${STB_LIBRARY})

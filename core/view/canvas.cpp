@@ -1,12 +1,12 @@
 #include "core/view/canvas.hpp"
 
-#include <png.h>
 #include <stb/stb_truetype.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 
-#include "core/error.hpp"
+#include "core/io/picture.hpp"
 
 asm(".pushsection .rodata\n.balign 16\nvoxseg_font:\n.incbin \"" VOXSEG_FONT "\"\n.popsection");
 extern "C" [[gnu::visibility("hidden")]] const unsigned char voxseg_font[];  // NOLINT
@@ -67,18 +67,9 @@ void Canvas::write(int x, int y, const std::string& text, Colour colour, Align a
 }
 
 std::string Canvas::png() const {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = static_cast<png_uint_32>(width_);
-  image.height = static_cast<png_uint_32>(height_);
-  image.format = PNG_FORMAT_RGB;
-  image.flags = PNG_IMAGE_FLAG_FAST;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels_.data(), 0, nullptr) == 0)
-    throw out_of_memory();
-  bytes.resize(size);
-  return bytes;
+  return io::encode_rgb_png(
+      static_cast<std::size_t>(width_),
+      {reinterpret_cast<const char*>(pixels_.data()), pixels_.size() * sizeof(Colour)});
 }
 
 }  // namespace voxseg::view
