@@ -33,6 +33,7 @@ std::vector<Sums> sum_by_class(std::span<const Sample> samples, std::span<const 
         for (std::size_t i = piece.begin; i < piece.end;) {
           const Index index = indices[i];
           Sums run;
+          while (index == kOutside && i < piece.end && indices[i] == kOutside) ++i;
           for (; i < piece.end && indices[i] == index; ++i) {
             const double difference = samples[i] - centres[index];
             run.add({1, difference, difference * difference});

@@ -4,54 +4,70 @@
 #include <numeric>
 
 #include "core/cpu/instruction_set.hpp"
+#include "core/cpu/strips.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg {
 namespace {
 
-std::int64_t count_unequal(const Label* a, const Label* b, std::size_t count) {
-  std::int64_t total = 0;
-  // Counts of a byte vectorise four times as wide.
-  for (std::size_t start = 0; start < count; start += 192) {
-    std::uint8_t part = 0;
-    for (std::size_t i = start; i < std::min(count, start + 192); ++i) {
-      part = static_cast<std::uint8_t>(part +
-                                       ((a[i] != b[i]) & (a[i] != kOutside) & (b[i] != kOutside)));
+/// Counts each pair once, from the voxel that comes first in memory.
+class PairCounter {
+ public:
+  PairCounter(const Label* labels, const Extent& extent, NeighbourWeights weights)
+      : labels_(labels), extent_(extent), weights_(weights) {}
+
+  std::int32_t discord_of_block(cpu::Place place) {
+    const auto [y, z, columns] = place;
+    cpu::load_padded_strip(labels_, extent_, place, own_);
+    cpu::load_strip(labels_, extent_, {y + 1, z, columns}, in_y_);
+    cpu::load_strip(labels_, extent_, {y, z + 1, columns}, in_z_);
+    cpu::load_strip(labels_, extent_, {y - 1, z + 1, columns}, in_yz_[0]);
+    cpu::load_strip(labels_, extent_, {y + 1, z + 1, columns}, in_yz_[1]);
+    const NeighbourWeights w = weights_;
+    std::int32_t discord = 0;
+    for (const std::size_t i : cpu::UsedLanes(columns.size())) {
+      const Label own = own_[i + 1];
+      const auto count = [own](auto... others) {
+        return static_cast<std::uint8_t>((((others != own) & (others != kOutside)) + ...));
+      };
+      const auto& [a, b] = in_yz_;
+      const auto sum = static_cast<std::uint16_t>(
+          w.x * count(own_[i + 2]) + w.y * count(in_y_[i + 1]) + w.z * count(in_z_[i + 1]) +
+          w.xy * count(in_y_[i], in_y_[i + 2]) + w.xz * count(in_z_[i], in_z_[i + 2]) +
+          w.yz * count(a[i + 1], b[i + 1]) + w.xyz * count(a[i], a[i + 2], b[i], b[i + 2]));
+      discord += static_cast<std::uint16_t>(sum * (own != kOutside));
     }
-    total += part;
+    return discord;
   }
-  return total;
-}
+
+ private:
+  const Label* labels_;
+  Extent extent_;
+  NeighbourWeights weights_;
+  cpu::Strip own_{};
+  cpu::Strip in_y_{};
+  cpu::Strip in_z_{};
+  std::array<cpu::Strip, 2> in_yz_{};
+};
 
 }  // namespace
 
 std::int64_t discord_of(std::span<const Label> labels, const Extent& extent,
                         NeighbourWeights weights) {
-  const std::size_t width = extent.x;
-  const auto of_row = [&](std::size_t y, std::size_t z) {
-    const Label* own = &labels[(z * extent.y + y) * width];
-    // An index of -1 has wrapped round, so is beyond the volume.
-    const auto with_row = [&](std::size_t other_y, std::size_t other_z, int level, int aside) {
-      if (other_y >= extent.y || other_z >= extent.z || level + aside == 0) return std::int64_t{0};
-      const Label* other = &labels[(other_z * extent.y + other_y) * width];
-      return level * count_unequal(own, other, width) +
-             aside * (count_unequal(own + 1, other, width - 1) +
-                      count_unequal(own, other + 1, width - 1));
-    };
-    return weights.x * count_unequal(own, own + 1, width - 1) +
-           with_row(y + 1, z, weights.y, weights.xy) + with_row(y, z + 1, weights.z, weights.xz) +
-           with_row(y - 1, z + 1, weights.yz, weights.xyz) +
-           with_row(y + 1, z + 1, weights.yz, weights.xyz);
-  };
   const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
-  const auto parts = map_pieces(extent.rows(), divide_up(kVoxelsPerPiece, width), [&](Range rows) {
-    std::int64_t part = 0;
-    cpu::run_with(set, [&] {
-      for (std::size_t row = rows.begin; row < rows.end; ++row)
-        part += of_row(row % extent.y, row / extent.y);
-    });
-    return part;
-  });
+  const auto parts =
+      map_pieces(extent.rows(), divide_up(kVoxelsPerPiece, extent.x), [&](Range rows) {
+        std::int64_t part = 0;
+        cpu::run_with(set, [&] {
+          PairCounter counter(labels.data(), extent, weights);
+          for (std::size_t row = rows.begin; row < rows.end; ++row) {
+            cpu::for_blocks_of_row(
+                labels, extent, row % extent.y, row / extent.y,
+                [&](cpu::Place place) { part += counter.discord_of_block(place); });
+          }
+        });
+        return part;
+      });
   return std::accumulate(parts.begin(), parts.end(), std::int64_t{0});
 }
 

@@ -80,9 +80,12 @@ std::optional<double> noise_at_lag(const Image& image, std::span<const Sample> s
 std::optional<Noise> measure_noise(const Image& image, std::size_t channel,
                                    std::span<const std::size_t> voxels) {
   return image.with_channel(channel, [&](auto samples) -> std::optional<Noise> {
-    const std::optional<double> fine = noise_at_lag(image, samples, voxels, 1);
+    const auto by_lag = map_pieces(2, 1, [&](Range lag) {
+      return noise_at_lag(image, samples, voxels, static_cast<int>(lag.end));
+    });
+    const std::optional<double> fine = by_lag[0];
     if (!fine) return std::nullopt;
-    return Noise{*fine, std::max(*fine, noise_at_lag(image, samples, voxels, 2).value_or(0))};
+    return Noise{*fine, std::max(*fine, by_lag[1].value_or(0))};
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "core/image.hpp"
@@ -13,9 +14,19 @@ namespace voxseg {
 /// run, so that they cannot keep step with the rows.
 inline std::vector<std::size_t> sample_voxels(std::span<const Label> labels, std::size_t stride) {
   std::vector<std::size_t> voxels;
-  for (std::size_t start = 0; start < labels.size(); start += stride) {
-    const std::size_t voxel = start + (stride == 1 ? 0 : philox({}, start).a % stride);
-    if (voxel < labels.size() && labels[voxel] != kOutside) voxels.push_back(voxel);
+  // Each label is a cache miss, so many are asked for before the first is read.
+  constexpr std::size_t kAtOnce = 256;
+  for (std::size_t start = 0; start < labels.size();) {
+    const auto kept = std::ssize(voxels);
+    for (std::size_t i = 0; i < kAtOnce && start < labels.size(); ++i, start += stride) {
+      const std::size_t voxel = start + (stride == 1 ? 0 : philox({}, start).a % stride);
+      if (voxel >= labels.size()) continue;
+      __builtin_prefetch(&labels[voxel]);
+      voxels.push_back(voxel);
+    }
+    voxels.erase(std::remove_if(voxels.begin() + kept, voxels.end(),
+                                [&](std::size_t voxel) { return labels[voxel] == kOutside; }),
+                 voxels.end());
   }
   return voxels;
 }

@@ -20,13 +20,16 @@ constexpr std::size_t kSubsetSize = std::size_t{1} << 16;
 constexpr std::size_t kNoiseVoxels = 1 << 12;
 
 Values count_codes(std::span<const std::uint16_t> codes, std::span<const Label> labels) {
-  const std::size_t piece_size = std::max(coarse_piece_size(codes.size(), 32), 16 * kCodes);
+  const std::size_t piece_size = std::max(coarse_piece_size(codes.size(), 32), 32 * kCodes);
   const auto parts = map_pieces(codes.size(), piece_size, [&](Range piece) {
-    std::vector<std::uint32_t> counts(kCodes);
-    for (std::size_t i = piece.begin; i < piece.end; ++i) {
-      if (labels[i] != kOutside) ++counts[codes[i]];
-    }
-    return counts;
+    // In a run of one code each count would wait for the last, so voxels take turns at several.
+    std::vector<std::array<std::uint32_t, 4>> counts(kCodes);
+    for (std::size_t i = piece.begin; i < piece.end; ++i)
+      counts[codes[i]][i % 4] += labels[i] != kOutside ? 1 : 0;
+    std::vector<std::uint32_t> sums(kCodes);
+    std::ranges::transform(counts, sums.begin(),
+                           [](const auto& four) { return four[0] + four[1] + four[2] + four[3]; });
+    return sums;
   });
   Values values;
   for (std::size_t code = 0; code < kCodes; ++code) {

@@ -1,11 +1,14 @@
 // The CPU passes in which a voxel does not look at its neighbours.
 #include <mutex>
+#include <numeric>
 
 #include "core/cpu/block.hpp"
 #include "core/cpu/passes.hpp"
 
 namespace voxseg::cpu {
 namespace {
+
+constexpr std::size_t kAllCodes = std::size_t{1} << 16;
 
 /// Calls `visit(block, range)` for each block of `piece` that has a voxel inside.
 template <class Visit>
@@ -51,12 +54,14 @@ class Summer {
     Lanes<std::uint32_t> labels;
     for (const std::size_t i : block.lanes) labels[i] = block.labels[i];
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
-      Lanes<float> shares;
-      for (const std::size_t i : block.lanes) {
+      std::uint8_t is_present = 0;
+      for (const std::size_t i : block.lanes)
+        is_present |= block.labels[i] == static_cast<Label>(k + 1);
+      if (is_present == 0) continue;
+      add_class(block, k, [&](std::size_t i) {
         const float share = block.shares[i];
-        shares[i] = labels[i] == k + 1 ? share : 0;
-      }
-      add_class(block, k, shares);
+        return labels[i] == k + 1 ? share : 0;
+      });
     }
   }
 
@@ -84,8 +89,13 @@ class Summer {
     }
     moments_.cost += static_cast<std::int32_t>(block_cost);
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
-      for (const std::size_t i : block.lanes) densities_[k][i] *= to_share[i];
-      add_class(block, k, densities_[k]);
+      Lanes<float>& shares = densities_[k];
+      std::uint32_t members = 0;
+      for (const std::size_t i : block.lanes) {
+        shares[i] *= to_share[i];
+        members += shares[i] >= kLeastShare ? 1 : 0;
+      }
+      if (members > 0) add_class(block, k, [&](std::size_t i) { return shares[i]; });
     }
   }
 
@@ -98,10 +108,25 @@ class Summer {
     moments_.add(terms_, k, block.point(i), share);
   }
 
-  void add_class(const Block& block, std::uint32_t k, const Lanes<float>& shares) {
+  template <class ShareOf>
+  void add_class(const Block& block, std::uint32_t k, const ShareOf& share_of) {
+    if (terms_.channels > 1) {
+      Lanes<float> shares;
+      for (const std::size_t i : block.lanes) shares[i] = share_of(i);
+      return add_channels(block, k, shares);
+    }
+    const ClassTerm term = terms_.single(k);
+    PartialMoments partial;
+    for (const std::size_t i : block.lanes)
+      add_moments(partial, share_of(i), deviation(term, block.samples[0][i]));
+    std::int64_t* sum = &moments_.sums[std::size_t{k} * terms_.stride()];
+    for (const std::uint32_t part : {partial.weight, partial.first, partial.second})
+      *sum++ += static_cast<std::int32_t>(part);
+  }
+
+  void add_channels(const Block& block, std::uint32_t k, const Lanes<float>& shares) {
     std::uint32_t members = 0;
     for (const std::size_t i : block.lanes) members += shares[i] >= kLeastShare ? 1 : 0;
-    if (members == 0) return;
     if (terms_.channels > 4 && members < kBlockVoxels / 16) {
       for (const std::size_t i : block.lanes) {
         if (shares[i] >= kLeastShare) add_voxel(block, i, k, shares[i]);
@@ -158,6 +183,16 @@ Moments sum_blocks(const Voxels& voxels, const TermTable& terms, InstructionSet 
   return total;
 }
 
+void assign_by_costs(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
+  for_pieces(voxels.labels.size(), kVoxelsPerPiece / 4, [&](Range piece) {
+    for_blocks(voxels, piece, set, [&](Block& block, Range range) {
+      label_by_least(block, terms.classes,
+                     [&](auto k, auto& into) { block.costs(terms, k, into); });
+      copy_bytes(block.labels.data(), range.size(), &voxels.labels[range.begin]);
+    });
+  });
+}
+
 }  // namespace
 
 Moments nearest_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
@@ -179,12 +214,21 @@ Moments label_moments(const Voxels& voxels, const TermTable& terms, InstructionS
 }
 
 void assign(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
-  for_pieces(voxels.labels.size(), kVoxelsPerPiece / 4, [&](Range piece) {
-    for_blocks(voxels, piece, set, [&](Block& block, Range range) {
-      label_by_least(block, terms.classes,
-                     [&](auto k, auto& into) { block.costs(terms, k, into); });
-      copy_bytes(block.labels.data(), range.size(), &voxels.labels[range.begin]);
-    });
+  const auto* codes = std::get_if<std::span<const std::uint16_t>>(&voxels.samples);
+  if (codes == nullptr || voxels.labels.size() < 2 * kAllCodes)
+    return assign_by_costs(voxels, terms, set);
+
+  std::vector<std::uint16_t> all_codes(kAllCodes);
+  std::iota(all_codes.begin(), all_codes.end(), 0);
+  std::vector<Label> label_of(kAllCodes, 1);
+  assign_by_costs({{kAllCodes, 1, 1}, all_codes, label_of, voxels.windows}, terms, set);
+  for_pieces(voxels.labels.size(), kVoxelsPerPiece, [&](Range piece) {
+    Label* labels = &voxels.labels[piece.begin];
+    const Label* table = label_of.data();
+    for (const std::uint16_t code : codes->subspan(piece.begin, piece.size())) {
+      if (*labels != kOutside) *labels = table[code];
+      ++labels;
+    }
   });
 }
 

@@ -31,7 +31,13 @@ std::optional<LabelHistogram> LabelHistogram::count(const Voxels& voxels, std::u
   for_pieces(voxels.labels.size(), kVoxelsPerPiece, [&](Range piece) {
     const Tally tally = histogram.tally();
     const Label* labels = voxels.labels.data();
-    for (std::size_t i = piece.begin; i < piece.end; ++i) tally.add(i, labels[i], 1);
+    // In a run of one code each count would wait for the last, so far voxels take turns.
+    const std::size_t quarter = piece.size() / 4;
+    for (std::size_t i = piece.begin; i < piece.begin + quarter; ++i) {
+      for (std::size_t turn = 0; turn < 4; ++turn)
+        tally.add(i + turn * quarter, labels[i + turn * quarter], 1);
+    }
+    for (std::size_t i = piece.begin + 4 * quarter; i < piece.end; ++i) tally.add(i, labels[i], 1);
   });
   return histogram;
 }

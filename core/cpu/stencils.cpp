@@ -1,9 +1,38 @@
-// Stencils on the CPU, a voxel at a time.
+// Stencils on the CPU, a row at a time.
+#include <algorithm>
+
 #include "core/cpu/passes.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg::cpu {
 namespace {
+
+template <class Own>
+void apply_to_row(const Own& stencil, const Patch& patch, Site site) {
+  for (; site.x < patch.size.x; ++site.x) stencil(patch, site);
+}
+
+/// With the coefficients in a local copy, the compiler takes the polynomials in y and z out of the
+/// loop, and vectorises the rest.
+void apply_to_row(const ApplyBias& stencil, const Patch& patch, const Site start) {
+  const BiasFrame frame = stencil.frame;
+  const std::int32_t width = patch.size.x;
+  const Site corner = patch.corner + start;
+  const Label* labels = &patch.labels[patch.index(start)];
+  for (std::uint32_t channel = 0; channel < stencil.channels; ++channel) {
+    std::array<float, ApplyBias::kStride> own;
+    std::copy_n(patch.table + channel * own.size(), own.size(), own.begin());
+    float* results = &patch.result<float>(start, channel);
+    for (std::int32_t x = 0; x < width; ++x)
+      results[x] = bias_at(frame, own.data(), corner + Site{x, 0, 0});
+    if (patch.samples == nullptr) continue;
+    const float* samples = &patch.samples[channel * patch.plane + patch.index(start)];
+    for (std::int32_t x = 0; x < width; ++x) {
+      const float corrected = without_bias(samples[x], own[kBiasTerms], results[x]);
+      results[x] = labels[x] != kOutside ? corrected : 0;
+    }
+  }
+}
 
 template <class Own>
 void apply_to_rows(const Own stencil, const StencilData& data, InstructionSet set) {
@@ -14,7 +43,7 @@ void apply_to_rows(const Own stencil, const StencilData& data, InstructionSet se
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         const auto y = static_cast<std::int32_t>(row % extent.y);
         const auto z = static_cast<std::int32_t>(row / extent.y);
-        for (std::int32_t x = 0; x < patch.size.x; ++x) stencil(patch, {x, y, z});
+        apply_to_row(stencil, patch, {0, y, z});
       }
     });
   });
