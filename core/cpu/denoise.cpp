@@ -1,8 +1,11 @@
 // Non-local means on the CPU, with the bits of core/math/denoise.hpp.
 //
 // A tile and its halo are copied into flat arrays, in which a neighbour is a constant step away.
-// For each neighbour, the cubes' sums are then three passes of two additions.
+// For each neighbour, the cubes' sums are then three passes of two additions. These go a slice at
+// a time, so that the sums stay in the first cache, and only over the rows that have voxels inside.
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <vector>
 
 #include "core/cpu/passes.hpp"
@@ -24,9 +27,10 @@ class DenoisingTile {
   void denoise(Site corner) {
     std::ranges::fill(pulls_, 0.0F);
     std::ranges::fill(weights_, 0.0F);
-    const bool has_voxels = load(corner);
-    for (int neighbour = 0; has_voxels && neighbour < kCubeVoxels; ++neighbour) {
-      if (neighbour != kCubeCentre) add_neighbour(step_to(cube_offset(neighbour)));
+    load(corner);
+    const Occupied occupied = find_occupied();
+    for (int neighbour = 0; neighbour < kCubeVoxels; ++neighbour) {
+      if (neighbour != kCubeCentre) add_neighbour(step_to(cube_offset(neighbour)), occupied);
     }
     store(corner);
   }
@@ -39,9 +43,19 @@ class DenoisingTile {
   /// Steps from the first and last slices go this far beyond them.
   static constexpr std::ptrdiff_t kMargin = 4 * kRow;
   static constexpr std::size_t kRoom = kSlice * kHeld.z + 2 * kMargin;
-  /// The own slices.
+  /// The first own slice.
   static constexpr std::ptrdiff_t kBegin = kMargin + kHalo * kSlice;
-  static constexpr std::ptrdiff_t kEnd = kBegin + kOwn.z * kSlice;
+
+  /// The own rows and slices, counted from the corner, around those that have a voxel inside.
+  struct Occupied {
+    int first_y = kOwn.y;
+    int last_y = -1;
+    int first_z = kOwn.z;
+    int last_z = -1;
+  };
+
+  /// A slice's worth of sums.
+  struct alignas(64) Plane : std::array<float, kSlice> {};
 
   static std::ptrdiff_t step_to(Site offset) {
     return offset.z * kSlice + offset.y * kRow + offset.x;
@@ -63,17 +77,27 @@ class DenoisingTile {
     }
   }
 
-  /// Returns whether any voxel is inside.
-  bool load(Site corner) {
+  void load(Site corner) {
     std::ranges::fill(inside_, 0);
-    std::uint32_t any = 0;
     for_rows(corner, kHalo, [&](std::ptrdiff_t to, std::size_t from, int count) {
       for (int x = 0; x < count; ++x)
-        any |= inside_[to + x] = patch_.labels[from + x] != kOutside ? ~0U : 0;
+        inside_[to + x] = patch_.labels[from + x] != kOutside ? ~0U : 0;
       for (std::size_t i = 0; i < stencil_.channels; ++i)
         std::copy_n(&patch_.samples[i * patch_.plane + from], count, &samples_[i * kRoom + to]);
     });
-    return any != 0;
+  }
+
+  [[nodiscard]] Occupied find_occupied() const {
+    Occupied found;
+    for (int z = 0; z < kOwn.z; ++z) {
+      for (int y = 0; y < kOwn.y; ++y) {
+        const std::uint32_t* row = &inside_[kBegin + step_to({kHalo, y + kHalo, z})];
+        if (std::reduce(row, row + kOwn.x, 0U, std::bit_or()) == 0) continue;
+        found = {std::min(found.first_y, y), std::max(found.last_y, y), std::min(found.first_z, z),
+                 z};
+      }
+    }
+    return found;
   }
 
   void store(Site corner) const {
@@ -88,38 +112,69 @@ class DenoisingTile {
     });
   }
 
-  /// Over the own slices, and `beyond` more voxels at either end.
-  template <class Value>
-  static void fill(float* __restrict into, std::ptrdiff_t beyond, const Value& value) {
-    for (std::ptrdiff_t i = kBegin - beyond; i < kEnd + beyond; ++i) into[i] = value(i, into[i]);
-  }
+  /// The voxels [begin, end) of the slice that starts at `slice`, each with the one `step` away.
+  struct Pairs {
+    std::ptrdiff_t slice;
+    std::ptrdiff_t step;
+    std::ptrdiff_t begin;
+    std::ptrdiff_t end;
+  };
 
-  void add_neighbour(std::ptrdiff_t step) {
-    const Denoise stencil = stencil_;
-    const std::uint32_t* inside = inside_.data();
-    const auto if_inside = [=](std::ptrdiff_t i, float value) {
+  [[nodiscard]] auto if_both_inside(Pairs pairs) const {
+    return [inside = &inside_[pairs.slice], step = pairs.step](std::ptrdiff_t i, float value) {
       return float_of(bits_of(value) & inside[i] & inside[i + step]);
     };
-    float* a = first_.data();
-    float* b = second_.data();
+  }
+
+  void sum_squares(const Pairs pairs, Plane& squares) const {
+    const Denoise stencil = stencil_;
+    const auto if_inside = if_both_inside(pairs);
+    const std::ptrdiff_t begin = pairs.begin - kRow;
+    const std::ptrdiff_t end = pairs.end + kRow;
+    Plane excesses;
+    excesses[begin - 1] = excesses[end] = 0;
     for (std::size_t channel = 0; channel < stencil.channels; ++channel) {
-      const float* x = &samples_[channel * kRoom];
+      const float* x = &samples_[channel * kRoom + pairs.slice];
       const float scale = patch_.table[channel];
-      fill(a, kSlice, [=](std::ptrdiff_t i, float sum) {
-        const float before = channel == 0 ? stencil.excess_of_equals() : sum;
-        return if_inside(i, Denoise::add_channel(before, x[i], x[i + step], scale));
-      });
+      for (std::ptrdiff_t i = begin; i < end; ++i) {
+        const float before = channel == 0 ? stencil.excess_of_equals() : excesses[i];
+        excesses[i] = if_inside(i, Denoise::add_channel(before, x[i], x[i + pairs.step], scale));
+      }
     }
-    fill(b, kSlice, [=](std::ptrdiff_t i, float) { return a[i - 1] + a[i] + a[i + 1]; });
-    fill(a, kSlice, [=](std::ptrdiff_t i, float) { return b[i - kRow] + b[i] + b[i + kRow]; });
-    fill(b, 0, [=](std::ptrdiff_t i, float) {
-      return if_inside(i, stencil.weight(a[i - kSlice] + a[i] + a[i + kSlice]));
-    });
-    fill(weights_.data(), 0, [=](std::ptrdiff_t i, float sum) { return sum + b[i]; });
+    Plane rows;
+    for (std::ptrdiff_t i = begin; i < end; ++i)
+      rows[i] = excesses[i - 1] + excesses[i] + excesses[i + 1];
+    for (std::ptrdiff_t i = pairs.begin; i < pairs.end; ++i)
+      squares[i] = rows[i - kRow] + rows[i] + rows[i + kRow];
+  }
+
+  void add_pulls(const Pairs pairs, const Plane& below, const Plane& level, const Plane& above) {
+    const Denoise stencil = stencil_;
+    const auto if_inside = if_both_inside(pairs);
+    Plane own;
+    for (std::ptrdiff_t i = pairs.begin; i < pairs.end; ++i)
+      own[i] = if_inside(i, stencil.weight(below[i] + level[i] + above[i]));
+    float* weights = &weights_[pairs.slice];
+    for (std::ptrdiff_t i = pairs.begin; i < pairs.end; ++i) weights[i] += own[i];
     for (std::size_t channel = 0; channel < stencil.channels; ++channel) {
-      const float* x = &samples_[channel * kRoom];
-      fill(&pulls_[channel * kRoom], 0,
-           [=](std::ptrdiff_t i, float sum) { return fmaf(b[i], x[i + step] - x[i], sum); });
+      const float* x = &samples_[channel * kRoom + pairs.slice];
+      float* pulls = &pulls_[channel * kRoom + pairs.slice];
+      for (std::ptrdiff_t i = pairs.begin; i < pairs.end; ++i)
+        pulls[i] = fmaf(own[i], x[i + pairs.step] - x[i], pulls[i]);
+    }
+  }
+
+  void add_neighbour(std::ptrdiff_t step, Occupied occupied) {
+    const auto pairs_in = [&](int z) {
+      return Pairs{kBegin + z * kSlice, step, (kHalo + occupied.first_y) * kRow,
+                   (kHalo + occupied.last_y + 1) * kRow};
+    };
+    std::array<Plane, 3> ring;
+    const auto squares = [&](int z) -> Plane& { return ring[(z + 1) % 3]; };
+    for (int z = occupied.first_z - 1; z <= occupied.last_z + 1; ++z) {
+      sum_squares(pairs_in(z), squares(z));
+      if (z > occupied.first_z)
+        add_pulls(pairs_in(z - 1), squares(z - 2), squares(z - 1), squares(z));
     }
   }
 
@@ -130,8 +185,6 @@ class DenoisingTile {
   /// All bits are set for a voxel that is inside.
   std::vector<std::uint32_t> inside_ = std::vector<std::uint32_t>(kRoom);
   std::vector<float> weights_ = std::vector<float>(kRoom);
-  std::vector<float> first_ = std::vector<float>(kRoom);
-  std::vector<float> second_ = std::vector<float>(kRoom);
 };
 
 }  // namespace
