@@ -64,7 +64,7 @@ install(PROGRAMS scripts/slurm-array DESTINATION ${CMAKE_INSTALL_DATADIR}/voxseg
 install(FILES scripts/completion.bash RENAME voxseg
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 # These are compiled in.
-foreach(package fonts-dejavu-core libcli11-dev libstb-dev libxxhash-dev nlohmann-json3-dev)
+foreach(package fonts-dejavu-core libcli11-dev libhwy-dev libstb-dev libxxhash-dev nlohmann-json3-dev)
   install(FILES /usr/share/doc/${package}/copyright RENAME ${package}
           DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices OPTIONAL)
 endforeach()

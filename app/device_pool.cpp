@@ -1,5 +1,7 @@
 #include "app/device_pool.hpp"
 
+#include <algorithm>
+
 #include "core/algo/recovery.hpp"
 
 namespace voxseg::app {
@@ -15,34 +17,25 @@ void DevicePool::start(double cpu_seconds) {
 
 void DevicePool::await() {
   const std::lock_guard lock(mutex_);
-  if (is_ready_) return;
+  if (!loads_.empty()) return;
   for (const auto& chosen : chosen_) chosen.get();
-  for (const auto& chosen : chosen_) {
-    log_.info("using {}", chosen.get().explanation);
-    idle_.push_back(chosen.get().device.get());
-  }
-  is_ready_ = true;
-}
-
-Device& DevicePool::borrow() {
-  std::unique_lock lock(mutex_);
-  returned_.wait(lock, [&] { return !idle_.empty(); });
-  Device& device = *idle_.front();
-  if (!device.is_shared()) idle_.erase(idle_.begin());
-  return device;
-}
-
-void DevicePool::give_back(Device& device) {
-  const std::lock_guard lock(mutex_);
-  if (!device.is_shared()) idle_.push_back(&device);
-  returned_.notify_one();
+  for (const auto& chosen : chosen_) log_.info("using {}", chosen.get().explanation);
+  loads_.resize(chosen_.size());
 }
 
 Segmentation DevicePool::run(const std::function<Segmentation(Device&)>& job, spdlog::logger& log) {
   await();
-  const auto release = [this](Device* device) { give_back(*device); };
-  const std::unique_ptr<Device, decltype(release)> device(&borrow(), release);
-  return run_job(*device, request_.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
+  const auto take = [this] {
+    const std::lock_guard lock(mutex_);
+    return &++*std::ranges::min_element(loads_);
+  };
+  const auto release = [this](std::size_t* load) {
+    const std::lock_guard lock(mutex_);
+    --*load;
+  };
+  const std::unique_ptr<std::size_t, decltype(release)> load(take(), release);
+  const Device& device = *chosen_[static_cast<std::size_t>(load.get() - loads_.data())].get().device;
+  return run_job(device, request_.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
                  job, [&](const std::string& text) { log.warn("{}", text); });
 }
 

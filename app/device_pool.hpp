@@ -2,7 +2,6 @@
 
 #include <spdlog/logger.h>
 
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 
@@ -11,8 +10,7 @@
 
 namespace voxseg::app {
 
-/// The devices of a command, started once. Any thread may run a job: a GPU takes one at a time, and
-/// the CPU any number.
+/// The devices of a command, started once. Any thread may run a job, on the least busy of them.
 class DevicePool {
  public:
   /// `jobs` is how many there will be. `log` is told what was chosen.
@@ -29,18 +27,14 @@ class DevicePool {
   Segmentation run(const std::function<Segmentation(Device&)>& job, spdlog::logger& log);
 
  private:
-  Device& borrow();
-  void give_back(Device& device);
-
   DeviceRequest request_;
   std::size_t jobs_;
   spdlog::logger& log_;
   std::once_flag once_;
   std::vector<std::shared_future<ChosenDevice>> chosen_;
   std::mutex mutex_;
-  std::condition_variable returned_;
-  bool is_ready_ = false;
-  std::vector<Device*> idle_;
+  /// How many jobs each of the chosen has, once they are ready.
+  std::vector<std::size_t> loads_;
 };
 
 }  // namespace voxseg::app

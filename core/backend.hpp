@@ -119,10 +119,11 @@ class Device {
   /// "cpu" or "cuda:N".
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// Whether jobs on several threads may use it at once.
-  [[nodiscard]] virtual bool is_shared() const { return false; }
+  /// The same processor, with no record of launches or of a shortage of memory. Each such handle
+  /// may be used on a thread of its own.
+  [[nodiscard]] virtual std::unique_ptr<Device> for_job() const = 0;
 
-  /// The back end must not outlive the device.
+  /// The back end must not outlive the device. Other jobs may have to wait until it is gone.
   virtual std::unique_ptr<Backend> load(const Voxels& voxels) = 0;
 
   /// Sets `cheapest` to the index of each voxel's cheapest class; a tie goes to the first.
@@ -131,9 +132,6 @@ class Device {
 
   /// Writes the stencil's results for every voxel.
   virtual void apply(const Stencil& stencil, const StencilData& data) = 0;
-
-  /// Forgets the last job's launches and its shortage of memory.
-  virtual void begin_job() {}
 
   /// After a device error: whether it was for want of memory, and a new try will ask for less.
   virtual bool shrink() { return false; }

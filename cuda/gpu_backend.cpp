@@ -53,9 +53,12 @@ Kernel<TileArguments> kernel_for(Family family, TilePass pass, SampleType type,
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(Launcher& launcher, Launcher& copier, Allowance& allowance, const Voxels& voxels,
-             std::optional<std::size_t> forced_period)
-      : launcher_(launcher), forced_period_(forced_period), counters_(launcher), volume_(launcher, copier, allowance, voxels) {}
+  GpuBackend(Card& card, Job& job, const Voxels& voxels)
+      : turn_(card, job),
+        launcher_(card.launcher),
+        forced_period_(card.options.strip_period),
+        counters_(launcher_),
+        volume_(launcher_, card.copier, job.allowance, voxels) {}
 
   Moments nearest_moments(const TermTable& terms) override {
     return run_tiles(TilePass::nearest_moments, terms);
@@ -95,6 +98,7 @@ class GpuBackend final : public Backend {
   void sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const HeldSlab& slab, Range colours,
                   SweepArguments& arguments);
 
+  Turn turn_;
   Launcher& launcher_;
   std::optional<std::size_t> forced_period_;
   Counters counters_;
@@ -219,9 +223,8 @@ SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(Launcher& launcher, Launcher& copier, Allowance& allowance,
-                                      const Voxels& voxels, std::optional<std::size_t> forced_period) {
-  return std::make_unique<GpuBackend>(launcher, copier, allowance, voxels, forced_period);
+std::unique_ptr<Backend> make_backend(Card& card, Job& job, const Voxels& voxels) {
+  return std::make_unique<GpuBackend>(card, job, voxels);
 }
 
 }  // namespace voxseg::cuda

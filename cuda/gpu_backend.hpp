@@ -2,14 +2,12 @@
 #pragma once
 
 #include "core/backend.hpp"
-#include "cuda/allowance.hpp"
-#include "cuda/launcher.hpp"
+#include "cuda/card.hpp"
 
 namespace voxseg::cuda {
 
-/// `copier` moves the voxels, so that a slab can travel while another is worked on.
-std::unique_ptr<Backend> make_backend(Launcher& launcher, Launcher& copier, Allowance& allowance,
-                                      const Voxels& voxels, std::optional<std::size_t> forced_period = {});
+/// It holds a Turn.
+std::unique_ptr<Backend> make_backend(Card& card, Job& job, const Voxels& voxels);
 
 /// See `Device::look_up`.
 void look_up(Launcher& launcher, Allowance& allowance, const LookupTable& table,

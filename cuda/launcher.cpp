@@ -1,5 +1,7 @@
 #include "cuda/launcher.hpp"
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <algorithm>
 #include <string>
 
@@ -14,6 +16,14 @@ constexpr int kFirstToOverlap = 90;
 
 /// A kernel must ask for more.
 constexpr std::size_t kUsualSharedBytes = std::size_t{48} << 10;
+
+/// Names a pass on a profiler's timeline.
+struct ProfiledRange {
+  explicit ProfiledRange(const char* name) { nvtxRangePushA(name); }
+  ProfiledRange(const ProfiledRange&) = delete;
+  ProfiledRange& operator=(const ProfiledRange&) = delete;
+  ~ProfiledRange() { nvtxRangePop(); }
+};
 
 }  // namespace
 
@@ -105,6 +115,7 @@ std::size_t Launcher::resident_blocks(const void* entry, std::size_t shared_byte
 void Launcher::run(const char* name, Planner& planner, std::size_t units,
                    const std::function<void(Queue&, Range)>& enqueue) {
   select();
+  const ProfiledRange range(name);
   const std::string doing = std::string("running ") + name;
   planner.run(units, [&](Range chunk) {
     health_.check_next_step(doing);
@@ -117,9 +128,9 @@ void Launcher::run(const char* name, Planner& planner, std::size_t units,
     health_.check(cudaEventElapsedTime(&milliseconds, started_.get(), finished_.get()), doing);
     // A watchdog may count queued launches as one, so the whole chunk counts as the launch.
     if (queue.launches_ > 0) {
-      record_.launches += queue.launches_;
-      record_.longest_ms = std::max(record_.longest_ms, static_cast<double>(milliseconds));
-      record_.total_ms += milliseconds;
+      record_->launches += queue.launches_;
+      record_->longest_ms = std::max(record_->longest_ms, static_cast<double>(milliseconds));
+      record_->total_ms += milliseconds;
     }
     return static_cast<double>(milliseconds);
   });

@@ -101,8 +101,9 @@ class Launcher {
   void copy(void* to, const void* from, std::size_t bytes);
   void copy_rows(Pitched<void> to, Pitched<const void> from, std::size_t width, std::size_t rows);
 
-  [[nodiscard]] LaunchRecord& record() { return record_; }
-  [[nodiscard]] const LaunchRecord& record() const { return record_; }
+  /// Kernels need one.
+  void record_in(LaunchRecord& record) { record_ = &record; }
+  [[nodiscard]] LaunchRecord& record() const { return *record_; }
 
  private:
   /// Makes this launcher's GPU the calling thread's current one.
@@ -121,7 +122,7 @@ class Launcher {
   Event finished_;
   Planner zeroing_;
   Planner copying_;
-  LaunchRecord record_;
+  LaunchRecord* record_ = nullptr;
 };
 
 }  // namespace voxseg::cuda

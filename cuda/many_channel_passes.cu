@@ -218,10 +218,7 @@ class ChannelSums {
 #pragma unroll
       for (unsigned offset = kRoom; offset < kWarpLanes; offset *= 2)
         sum += __shfl_xor_sync(kAllLanes, sum, offset);
-      // A branch around each atomic would double the cost.
-      asm volatile("{ .reg .pred own; setp.ne.u32 own, %2, 0; @own red.global.add.u64 [%0], %1; }"
-                   :
-                   : "l"(counter), "l"(widen(sum)), "r"(unsigned{is_own && has_channel}));
+      if (is_own && has_channel) atomicAdd(counter, widen(sum));
     };
     add_to(sums, channel() == 0, weight_);
     add_to(sums + channel() + 1, true, first_);

@@ -178,6 +178,7 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels
                        sweeps_expected(mrf, result.outcome, temperature));
   }
   backend->collect_labels();
+  backend.reset();
 
   // Sweeps tell only by how much the pairs' energy changes, so it is counted once, at the end.
   const std::int64_t at_first = discord_of(voxels.labels, grid.extent, rule.weights) - discord;

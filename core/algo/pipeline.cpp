@@ -125,26 +125,31 @@ class Segmenter {
   void label(Mixture& mixture, bool has_start) {
     Voxels voxels = voxels_of(working(), survey_.windows());
     if (!ends_with_kmeans()) voxels.priors = priors_;
-    auto backend = device_.load(voxels);
+    // As late as can be, since other jobs wait for the device meanwhile.
+    std::unique_ptr<Backend> loaded;
+    const auto backend = [&]() -> Backend& {
+      if (!loaded) loaded = device_.load(voxels);
+      return *loaded;
+    };
     HistogramPasses histogram(survey_.values);
     IntensityPasses& passes =
-        survey_.is_histogram ? static_cast<IntensityPasses&>(histogram) : *backend;
+        survey_.is_histogram ? static_cast<IntensityPasses&>(histogram) : backend();
 
     const bool runs_kmeans = !options_.keep_model && (!has_start || ends_with_kmeans());
     // k-means leaves the covariances diagonal.
     const bool needs_covariances = runs_kmeans && image_.channels() > 1 && mixture.model().is_full;
     const Outcome kmeans = runs_kmeans ? fit_kmeans(passes, mixture) : Outcome{};
-    if (ends_with_kmeans() || needs_covariances) backend->assign(mixture.distance_terms());
-    if (needs_covariances) fit_labels(*backend, mixture);
+    if (ends_with_kmeans() || needs_covariances) backend().assign(mixture.distance_terms());
+    if (needs_covariances) fit_labels(backend(), mixture);
     if (runs_kmeans) record("kmeans", kmeans);
     if (!ends_with_kmeans()) {
       if (!options_.keep_model) record("em", fit_em(passes, mixture, em_weights()));
-      backend->assign(mixture.terms(em_weights()));
+      backend().assign(mixture.terms(em_weights()));
     }
     result_.beta = options_.mrf.beta = suited_beta(options_, mixture);
-    if (options_.stop_after != Stage::mrf) return backend->collect_labels();
+    if (options_.stop_after != Stage::mrf) return backend().collect_labels();
     Annealing annealing =
-        anneal(device_, std::move(backend), voxels, image_.grid, mixture, options_);
+        anneal(device_, std::move(loaded), voxels, image_.grid, mixture, options_);
     result_.sweeps = std::move(annealing.sweeps);
     record("mrf", annealing.outcome);
   }

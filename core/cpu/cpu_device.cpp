@@ -45,7 +45,7 @@ class CpuDevice final : public Device {
   explicit CpuDevice(InstructionSet set) : set_(set) {}
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
-  [[nodiscard]] bool is_shared() const override { return true; }
+  [[nodiscard]] std::unique_ptr<Device> for_job() const override { return open_cpu(set_); }
   std::unique_ptr<Backend> load(const Voxels& voxels) override {
     return std::make_unique<CpuBackend>(voxels, set_);
   }

@@ -194,8 +194,7 @@ Json measure_table(const Case& own) {
   const auto device = own.open(own.budget_ms);
   Segmentation found;
   result["call_seconds"] = time_calls([&, &samples = image, &table = model] {
-    device->begin_job();
-    found = classify(samples, table, *device);
+    found = classify(samples, table, *device->for_job());
     result["seconds"].push_back(found.launches.total_ms / 1000);
   });
   result["longest_launch_ms"] = found.launches.longest_ms;

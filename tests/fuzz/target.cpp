@@ -74,10 +74,9 @@ void read_last_volume(const Layout& layout, Zeros zeros) {
   const Header& header = layout.header;
   if (header.channels > kMaxChannels) return;
   std::vector<std::string> warnings;
-  const StoredVoxels stored = read_volumes(layout, {header.volumes - 1, header.volumes}, warnings);
   ChannelStack stack(header.geometry.grid, header.channels, zeros);
-  for (const Channel& channel : stored.channels)
-    stack.add(channel, {header.geometry, header.geometry, "channel"});
+  stack.add(read_volumes(layout, {header.volumes - 1, header.volumes}, warnings),
+            {header.geometry, header.geometry, "channel"});
   const Image image = stack.finish().image;
   for (const Calibration& calibration : image.calibrations) require(calibration.scale > 0);
   if (const auto* floats = std::get_if<Buffer<float>>(&image.samples)) {

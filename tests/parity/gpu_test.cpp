@@ -2,6 +2,7 @@
 #include "cuda/gpu.hpp"
 
 #include <cstdio>
+#include <future>
 
 #include "core/cpu/cpu_device.hpp"
 #include "core/error.hpp"
@@ -57,7 +58,7 @@ TEST_CASE("a shortlist changes no label, however close the classes or far out th
 TEST_CASE("the length of a sweep's strips does not change the bits", "[small]") {
   const auto cpu = cpu::open_cpu();
   for (const std::size_t period : {4, 16}) {
-    for (const std::size_t memory : {SIZE_MAX, std::size_t{400'000}}) {
+    for (const std::size_t memory : {SIZE_MAX, std::size_t{400'000}, std::size_t{200'000}}) {
       const auto gpu = cuda::open_gpu(0, {kImpossibleBudgetMs, memory, {}, period});
       for (const Extent extent : {Extent{300, 33, 9}, Extent{20, 48, 50}, Extent{530, 18, 7}}) {
         check_same_passes(*gpu, *cpu, {extent, 3, Storage::codes});
@@ -191,6 +192,22 @@ TEST_CASE("so they are for every optimiser, neighbourhood and number of channels
       CHECK(result.model == expected.model);
       CHECK(result.sweeps.back().energy == expected.sweeps.back().energy);
     }
+  }
+}
+
+TEST_CASE("jobs on several threads share a GPU, and each has its own labels and record") {
+  const auto gpu = cuda::open_gpu(0, {.max_memory_bytes = 1'000'000});
+  const auto run = [](const std::unique_ptr<Device>& device, std::size_t slices) {
+    Image image = phantom_image({96, 80, slices}, 3, Storage::codes);
+    return segment_on(*device, image, {.denoise = slices % 2 == 0});
+  };
+  std::map<std::size_t, std::future<Segmentation>> running;
+  for (const std::size_t slices : {3, 4, 5, 6, 60, 61, 90, 91})
+    running[slices] = std::async(std::launch::async, run, gpu->for_job(), slices);
+  for (auto& [slices, job] : running) {
+    const Segmentation result = job.get();
+    CHECK(result.labels_digest == run(cpu::open_cpu(), slices).labels_digest);
+    CHECK((result.launches.slabs > 1) == (slices >= 60));
   }
 }
 

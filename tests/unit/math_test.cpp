@@ -53,6 +53,15 @@ TEST_CASE("the portable functions are exact where they promise to be") {
   CHECK(static_cast<std::int32_t>(rounded_product(-2.6F, 1000)) == -2600);
 }
 
+TEST_CASE("the logarithm of every draw is within the error that the GPU's sweep allows for") {
+  SweepRule rule{};
+  rule.draw_mask = 0xFFFFFF;
+  double worst = 0;
+  for (std::uint32_t bits = 1; bits <= rule.draw_mask; ++bits)
+    worst = std::max(worst, std::abs(draw_log(rule, bits) + 24.0 - std::log2(bits)));
+  CHECK(worst < kDrawLogError);
+}
+
 TEST_CASE("a proposal is any other label, each as often") {
   const std::uint32_t classes = GENERATE(2U, 3U, 8U, 255U);
   for (const std::uint32_t current : {1U, classes / 2, classes}) {

@@ -1,6 +1,7 @@
 #include "core/schedule/planner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "core/schedule/row_colour.hpp"
@@ -43,6 +44,14 @@ TEST_CASE("a fast card soon takes a whole pass in one chunk") {
   card.times.clear();
   card.run_pass(planner);
   CHECK(card.times.size() == 1);
+}
+
+TEST_CASE("without a budget, the first pass is one chunk already") {
+  Planner planner(INFINITY, kLeastUnits);
+  FakeCard card;
+  card.run_pass(planner);
+  card.run_pass(planner);
+  CHECK(card.times.size() == 2);
 }
 
 TEST_CASE("a card 1,000 times slower keeps the budget, from the first chunk on") {

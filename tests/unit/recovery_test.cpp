@@ -14,6 +14,9 @@ class FailingDevice final : public Device {
   FailingDevice(int failures, bool can_shrink) : failures_(failures), can_shrink_(can_shrink) {}
 
   [[nodiscard]] std::string name() const override { return "cuda:7"; }
+  [[nodiscard]] std::unique_ptr<Device> for_job() const override {
+    return std::make_unique<FailingDevice>(failures_, can_shrink_);
+  }
   std::unique_ptr<Backend> load(const Voxels& voxels) override {
     if (failures_-- <= 0) return cpu_->load(voxels);
     for (std::size_t i = 0; i < voxels.labels.size(); i += 3) voxels.labels[i] = 2;
@@ -38,7 +41,7 @@ TEST_CASE("a job outlives its device's failure, unless that device was demanded"
   Image image = phantom_image({40, 30, 20}, 3, Storage::codes);
   const std::string digest = segment_on(*cpu::open_cpu(), image).labels_digest;
   std::vector<std::string> warnings;
-  const auto run = [&](FailingDevice device, Fallback fallback) {
+  const auto run = [&](const FailingDevice& device, Fallback fallback) {
     warnings.clear();
     const Segmentation result = run_job(
         device, fallback, [&](Device& own) { return segment_on(own, image); },

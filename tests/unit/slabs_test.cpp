@@ -1,9 +1,11 @@
 #include "core/schedule/slabs.hpp"
 
 #include <algorithm>
+#include <map>
 #include <random>
 
 #include "core/schedule/row_colour.hpp"
+#include "core/schedule/strips.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -55,6 +57,53 @@ TEST_CASE(
     REQUIRE(std::ranges::count(visits, 1) == std::ssize(visits));
   }
   CHECK(cut_into_slabs({1, 5, 5}, 8).empty());
+}
+
+/// Stages follow one another, and so do a strip's turns; a stage's strips run in any order.
+struct Visit {
+  std::size_t stage;
+  std::uint32_t strip;
+  std::uint32_t turn;
+
+  [[nodiscard]] bool precedes(const Visit& other) const {
+    return stage < other.stage ||
+           (stage == other.stage && strip == other.strip && turn < other.turn);
+  }
+};
+
+std::map<std::pair<std::size_t, std::size_t>, Visit> visits_by_row(const Box& box,
+                                                                   std::size_t period) {
+  std::map<std::pair<std::size_t, std::size_t>, Visit> visits;
+  const std::vector<Strips> stages = strips_of(box, {0, 4}, period);
+  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+    const Strips& strips = stages[stage];
+    for (std::uint32_t strip = 0; strip < strips.count(); ++strip) {
+      for (std::uint32_t turn = 0; turn < strips.rows_each; ++turn) {
+        const std::pair row(strips.y(strip) + strips.offset(turn), strips.z(strip));
+        if (row.first < box.y.end) REQUIRE(visits.emplace(row, Visit{stage, strip, turn}).second);
+      }
+    }
+  }
+  return visits;
+}
+
+TEST_CASE("strips visit each row once, after its neighbours of an earlier colour") {
+  const std::size_t period = GENERATE(2, 4, 16);
+  for (std::size_t height = 1; height < 36; ++height) {
+    CAPTURE(period, height);
+    const Box box{{0, height}, {height % 2, 2 + height % 3}};
+    const auto visits = visits_by_row(box, period);
+    REQUIRE(visits.size() == box.rows());
+    const auto colour = [](auto row) { return row.first % 2 + 2 * (row.second % 2); };
+    const auto is_near = [](std::size_t a, std::size_t b) { return a <= b + 1 && b <= a + 1; };
+    for (const auto& [row, visit] : visits) {
+      for (const auto& [other, later] : visits) {
+        if (is_near(row.first, other.first) && is_near(row.second, other.second) &&
+            colour(row) < colour(other))
+          REQUIRE(visit.precedes(later));
+      }
+    }
+  }
 }
 
 TEST_CASE("slabs fit with a wider halo too, and cover the volume") {
