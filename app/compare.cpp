@@ -72,6 +72,7 @@ void run(const CompareCommand& command, Context& context) {
     SubjectRequest request;
     request.inputs.push_back(command.first);
     request.init = path;
+    request.grid_role = "first label volume";
     request.selection.palette = io::Palette::indices;
     request.selection.is_inspection = true;
     return Subject(request);

@@ -23,6 +23,15 @@ std::size_t terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col - 1 : 79;
 }
 
+/// Such as "about 3 min left", from the time that `done` of `total` steps have taken.
+std::string time_left(double seconds, std::size_t done, std::size_t total) {
+  if (done == 0 || done >= total) return "";
+  const double left = seconds * static_cast<double>(total - done) / static_cast<double>(done);
+  if (left < 100) return fmt::format("about {:.0f} s left", std::ceil(left));
+  return left < 6000 ? fmt::format("about {:.0f} min left", left / 60)
+                     : fmt::format("about {:.1f} h left", left / 3600);
+}
+
 }  // namespace
 
 Console::Console()
@@ -54,14 +63,6 @@ void Console::sink_it_(const spdlog::details::log_msg& message) {
   const std::string clear =
       progress_.empty() ? "" : "\r" + std::string(progress_.size(), ' ') + "\r";
   std::cerr << fmt::format("{}voxseg: {}: {}\n{}", clear, level, text, progress_);
-}
-
-std::string time_left(double seconds, std::size_t done, std::size_t total) {
-  if (done == 0 || done >= total) return "";
-  const double left = seconds * static_cast<double>(total - done) / static_cast<double>(done);
-  if (left < 100) return fmt::format("about {:.0f} s left", std::ceil(left));
-  return left < 6000 ? fmt::format("about {:.0f} min left", left / 60)
-                     : fmt::format("about {:.1f} h left", left / 3600);
 }
 
 std::string Progress::update(std::size_t done, std::size_t total, std::size_t instant) {

@@ -29,9 +29,6 @@ class Console final : public spdlog::sinks::base_sink<std::mutex> {
   std::string progress_;
 };
 
-/// Such as "about 3 min left", from the time that `done` of `total` steps have taken.
-std::string time_left(double seconds, std::size_t done, std::size_t total);
-
 /// A bar on the console for as long as it lives. Work that is over at once shows none.
 class Progress {
  public:

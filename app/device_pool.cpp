@@ -34,7 +34,8 @@ Segmentation DevicePool::run(const std::function<Segmentation(Device&)>& job, sp
     --*load;
   };
   const std::unique_ptr<std::size_t, decltype(release)> load(take(), release);
-  const Device& device = *chosen_[static_cast<std::size_t>(load.get() - loads_.data())].get().device;
+  const Device& device =
+      *chosen_[static_cast<std::size_t>(load.get() - loads_.data())].get().device;
   return run_job(device, request_.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
                  job, [&](const std::string& text) { log.warn("{}", text); });
 }

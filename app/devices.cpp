@@ -6,7 +6,7 @@
 #include "app/commands.hpp"
 #include "app/json.hpp"
 #include "core/cpu/instruction_set.hpp"
-#include "core/io/claims.hpp"
+#include "core/io/memory.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg::app {

@@ -85,8 +85,8 @@ void run(const InfoCommand& command, Context& context) {
   std::optional<io::LoadedImage> loaded;
   if (input.read) {
     loaded = concerning(command.input, [&] {
-      return io::to_image(read_logged(input, "input", context).channels.front(),
-                          input.header.geometry.grid, io::Zeros::keep);
+      return io::to_image(read_logged(input, "input", context), input.header.geometry.grid,
+                          io::Zeros::keep);
     });
   }
   if (command.json) return print_json(input, loaded);

@@ -3,7 +3,7 @@
 
 #include "app/commands.hpp"
 #include "core/error.hpp"
-#include "core/io/claims.hpp"
+#include "core/io/memory.hpp"
 #include "core/io/volume_writer.hpp"
 
 namespace voxseg::app {

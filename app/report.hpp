@@ -11,7 +11,7 @@ namespace voxseg::app {
 /// For stdout.
 std::string class_table(const std::vector<ClassSummary>& classes);
 
-/// JSON. It names no file, so it can be shared where paths cannot.
+/// JSON. It names no input, so it can be shared where paths cannot; `more` may.
 std::string report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more);
 
 /// With the defaults that were in force.

@@ -6,7 +6,7 @@
 #include "app/report.hpp"
 #include "core/algo/start.hpp"
 #include "core/error.hpp"
-#include "core/io/claims.hpp"
+#include "core/io/memory.hpp"
 
 namespace voxseg::app {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
-#include "core/io/claims.hpp"
+#include "core/io/memory.hpp"
 #include "core/io/numbered_files.hpp"
 #include "core/math/channels.hpp"
 
@@ -41,7 +41,7 @@ io::StoredVoxels Subject::Part::read(Context& context) const {
   return concerning(path, [&] { return read_logged(input, role, context); });
 }
 
-Subject::Subject(const SubjectRequest& request) {
+Subject::Subject(const SubjectRequest& request) : grid_role_(request.grid_role) {
   const std::size_t count = request.inputs.size();
   if (request.series.size() > 1 && request.series.size() != count) {
     throw Error(Fault::usage, "--series",
@@ -91,11 +91,11 @@ Subject::Part Subject::open(const io::Path& path, const std::string& role,
         role == "mask" && !input.header.geometry.is_placed && input.channels == 3;
     if (selection.is_inspection &&
         (!input.read || input.header.volumes > 1 || (input.channels > 1 && !is_painted))) {
-      throw input_error("it holds several volumes or channels, and a " + role + " is one",
+      throw input_error("it holds several volumes or channels, and the " + role + " must be one",
                         "Save the one that is meant as a file of its own");
     }
     const io::Alignment alignment(inputs_.empty() ? input.header.geometry : geometry(),
-                                  input.header.geometry, role);
+                                  input.header.geometry, role, grid_role_);
     return Part{path, role, std::move(input), alignment};
   });
 }
@@ -160,9 +160,8 @@ void Subject::apply_mask(Image& image, Context& context) const {
 
 Buffer<std::uint16_t> Subject::load_init(Context& context) const {
   const Part& init = init_.value();
-  const Image given = io::to_image(init.read(context).channels.front(),
-                                   init.input.header.geometry.grid, io::Zeros::keep)
-                          .image;
+  const Image given =
+      io::to_image(init.read(context), init.input.header.geometry.grid, io::Zeros::keep).image;
   Buffer<std::uint16_t> labels(given.labels.size());
   std::atomic<bool> is_labels = true;
   given.with_channel(0, [&](auto samples) {

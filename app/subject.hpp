@@ -26,6 +26,8 @@ struct SubjectRequest {
   std::optional<io::Path> init;
   /// Each is a volume, several, or a pattern such as prior%02d.nii.gz.
   std::vector<io::Path> priors;
+  /// What an error calls the first input, when another file is not on its grid.
+  std::string grid_role = "image";
 };
 
 /// Reads an input's voxels, and logs its warnings. `role` names it there, as in "mask": a path may
@@ -75,6 +77,7 @@ class Subject {
   void open_priors(const std::vector<io::Path>& names, io::Selection selection);
   void apply_mask(Image& image, Context& context) const;
 
+  std::string grid_role_;
   std::vector<io::Path> files_;
   /// So many of them, at the front, are the channels'.
   std::ptrdiff_t scan_files_ = 0;

@@ -123,7 +123,8 @@ class Device {
   /// may be used on a thread of its own.
   [[nodiscard]] virtual std::unique_ptr<Device> for_job() const = 0;
 
-  /// The back end must not outlive the device. Other jobs may have to wait until it is gone.
+  /// The back end must not outlive the device. Until it is gone, this handle takes no other work,
+  /// and other jobs may have to wait.
   virtual std::unique_ptr<Backend> load(const Voxels& voxels) = 0;
 
   /// Sets `cheapest` to the index of each voxel's cheapest class; a tie goes to the first.

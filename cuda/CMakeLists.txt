@@ -16,9 +16,9 @@ add_library(voxseg_cuda STATIC
   runtime.cpp
   slab_copy.cpp
   survey.cpp
-  channel_passes.cu
   fast_sweep.cu
   few_channel_passes.cu
+  general_passes.cu
   general_sweep.cu
   hard_passes.cu
   lookup.cu

@@ -21,8 +21,7 @@ struct Card {
   Launcher launcher;
   /// Moves the voxels, so that a slab can travel while another is worked on.
   Launcher copier;
-  /// A job may apply a stencil while it has a volume loaded.
-  std::recursive_mutex in_use;
+  std::mutex in_use;
 };
 
 struct Job {
@@ -31,8 +30,8 @@ struct Job {
   bool was_short_of_memory = false;
 };
 
-/// While it lasts, the card and all its memory are one job's. So jobs do their work on the host side
-/// by side, and the card still has one chunk in flight.
+/// While it lasts, the card and all its memory are one job's. So jobs do their work on the host
+/// side by side, and the card still has one chunk in flight.
 class Turn {
  public:
   Turn(Card& card, Job& job) : lock_(card.in_use), card_(card), job_(job) {
@@ -43,7 +42,7 @@ class Turn {
   ~Turn() { job_.was_short_of_memory |= card_.health.take_shortage(); }
 
  private:
-  std::lock_guard<std::recursive_mutex> lock_;
+  std::lock_guard<std::mutex> lock_;
   Card& card_;
   Job& job_;
 };

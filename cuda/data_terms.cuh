@@ -18,7 +18,9 @@ struct OneChannel {
       for (unsigned i = 0; i < sizeof(Sample); ++i)
         parts[i] = __ldcs(reinterpret_cast<const uint4*>(cell) + i);
     }
-    __device__ std::uint32_t word(unsigned i) const { return word_of(parts[i / 4], i % 4); }
+    __device__ std::uint32_t word(unsigned i) const {
+      return word_of(parts[i / 4], i % 4);
+    }
 
     uint4 parts[sizeof(Sample)];
   };

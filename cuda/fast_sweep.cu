@@ -94,8 +94,8 @@ struct Surroundings {
 
 /// Fills all of it, but for `after` where the next lane is about to change that.
 template <class Votes>
-__device__ void gather(const Label* labels, const Neighbours& others, const Steps& steps, const Cell& cell, uint4 own,
-                       Surroundings& around) {
+__device__ void gather(const Label* labels, const Neighbours& others, const Steps& steps,
+                       const Cell& cell, uint4 own, Surroundings& around) {
   Column left{};
   Column right{};
   around.before = kOutside;
@@ -137,7 +137,7 @@ constexpr std::int32_t kMark = 1 << 18;
 /// Voxel i's loyalty plus kMark. `labels` are the cell's.
 template <class Votes>
 __device__ std::int32_t marked_loyalty(const Surroundings& around, uint4 labels, unsigned i,
-                                   uint2 ballot, const Row& row) {
+                                       uint2 ballot, const Row& row) {
   const std::uint32_t in_row =
       Votes::pair(i == 0 ? around.before : word_of(labels, (i - 1) / 4), (i + 3) % 4,
                   i + 1 == kCellVoxels ? around.after : word_of(labels, (i + 1) / 4), (i + 1) % 4);
@@ -258,8 +258,8 @@ __device__ Decisions decide(const SweepArguments& arguments, const Tables<Data, 
 /// Out of line, as it is rarely needed.
 template <class Data, class Votes>
 __device__ __noinline__ Decisions decide_exactly(const SweepArguments& arguments,
-                                                 const Tables<Data, Votes>& tables, std::uint32_t y, std::uint32_t z,
-                                                 std::uint64_t start) {
+                                                 const Tables<Data, Votes>& tables, std::uint32_t y,
+                                                 std::uint32_t z, std::uint64_t start) {
   Row row{true, y, z, start};
   find_neighbours(arguments, y - arguments.slab_y, z - arguments.slab_z, row);
   const Cell cell = cell_of<Shape::common>(arguments, row, 0);
@@ -272,10 +272,15 @@ __device__ void sweep_cell(const SweepArguments& arguments, const Tables<Data, V
                            const Row& row, const Cell& cell, SweepTally& tally) {
   const uint4 own = labels_of(arguments, row, cell);
 #ifdef PREFETCH
-  prefetch(static_cast<const char*>(arguments.voxels.samples) + sizeof(typename Data::Samples) / 16 * (row.start + cell.index * kCellVoxels + 2 * arguments.pitch));
+  prefetch(static_cast<const char*>(arguments.voxels.samples) +
+           sizeof(typename Data::Samples) / 16 *
+               (row.start + cell.index * kCellVoxels + 2 * arguments.pitch));
   {
-  const Label* next = arguments.voxels.labels + row.start + cell.index * kCellVoxels + 3 * row.steps.y_after;
-  prefetch(next); prefetch(next + row.steps.z_before); prefetch(next + row.steps.z_after);
+    const Label* next =
+        arguments.voxels.labels + row.start + cell.index * kCellVoxels + 3 * row.steps.y_after;
+    prefetch(next);
+    prefetch(next + row.steps.z_before);
+    prefetch(next + row.steps.z_after);
   }
 #endif
   if (!__any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside)) return;
@@ -330,7 +335,8 @@ auto entry_for(unsigned classes, std::size_t pitch) {
 
 }  // namespace
 
-Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms, std::size_t pitch) {
+Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms,
+                                         std::size_t pitch) {
   const auto entry = terms.channels > 1         ? entry_for<FewChannels>
                      : type == SampleType::code ? entry_for<OneChannel<std::uint16_t>>
                                                 : entry_for<OneChannel<float>>;

@@ -19,7 +19,7 @@ template <unsigned kChannels>
 struct LanePoints {
   /// `lane` brings the first channel.
   __device__ LanePoints(const DeviceVoxels& voxels, const LaneVoxels& lane) {
-    for_voxels([&](unsigned i) {
+    unrolled<kLaneVoxels>([&](unsigned i) {
       at[i].at[0] = lane.samples[i];
       counted[i] = lane.counted[i];
     });
@@ -30,7 +30,7 @@ struct LanePoints {
 #pragma unroll
       for (unsigned quad = 0; quad < kLaneQuads; ++quad)
         load_quad(plane + lane.start_of(quad), &samples[4 * quad]);
-      for_voxels([&](unsigned i) {
+      unrolled<kLaneVoxels>([&](unsigned i) {
         at[i].at[channel] = clamp_to(voxels.windows[channel], samples[i]);
         counted[i] &= at[i].at[channel] == samples[i];
       });
@@ -47,11 +47,11 @@ __device__ void add_class(const TermTable& terms, unsigned k, const TermTable& o
                           const LanePoints<kChannels>& points, const float (&shares)[kLaneVoxels],
                           BlockSums& sums) {
   float largest = 0;
-  for_voxels([&](unsigned i) { largest = at_least(shares[i], largest); });
+  unrolled<kLaneVoxels>([&](unsigned i) { largest = at_least(shares[i], largest); });
   if (!__any_sync(kAllLanes, largest >= kLeastShare)) return;
 
   std::uint32_t partials[FullClass<kChannels>::kStride] = {};
-  for_voxels([&](unsigned i) {
+  unrolled<kLaneVoxels>([&](unsigned i) {
     unsigned index = 0;
     for_moments(own, 0, points.at[i], shares[i],
                 [&](std::uint32_t term) { partials[index++] += term; });
@@ -82,27 +82,28 @@ __global__ void __launch_bounds__(kBlockThreads)
   for_tiles<float>(arguments, [&](const LaneVoxels& lane) {
     const LanePoints<kChannels> points(arguments.voxels, lane);
     float least[kLaneVoxels];
-    for_voxels([&](unsigned i) { least[i] = INFINITY; });
+    unrolled<kLaneVoxels>([&](unsigned i) { least[i] = INFINITY; });
     for_classes<kChannels>(terms, [&](unsigned, const TermTable& own) {
-      for_voxels([&](unsigned i) { least[i] = at_most(cost(own, 0, points.at[i]), least[i]); });
+      unrolled<kLaneVoxels>(
+          [&](unsigned i) { least[i] = at_most(cost(own, 0, points.at[i]), least[i]); });
     });
     const auto density = [&](const TermTable& own, unsigned i) {
       return relative_density(cost(own, 0, points.at[i]), least[i]);
     };
     float total[kLaneVoxels] = {};
     for_classes<kChannels>(terms, [&](unsigned, const TermTable& own) {
-      for_voxels([&](unsigned i) { total[i] += density(own, i); });
+      unrolled<kLaneVoxels>([&](unsigned i) { total[i] += density(own, i); });
     });
     float to_share[kLaneVoxels];
     std::uint32_t lane_cost = 0;
-    for_voxels([&](unsigned i) {
+    unrolled<kLaneVoxels>([&](unsigned i) {
       to_share[i] = points.counted[i] ? share_per_density(total[i]) : 0;
       lane_cost += points.counted[i] ? mixture_cost(least[i], total[i]) : 0;
     });
     sums.add_total(lane_cost);
     for_classes<kChannels>(terms, [&](unsigned k, const TermTable& own) {
       float shares[kLaneVoxels];
-      for_voxels([&](unsigned i) { shares[i] = density(own, i) * to_share[i]; });
+      unrolled<kLaneVoxels>([&](unsigned i) { shares[i] = density(own, i) * to_share[i]; });
       add_class(terms, k, own, points, shares, sums);
     });
   });
@@ -121,9 +122,9 @@ __global__ void __launch_bounds__(kBlockThreads)
     const auto choose_least = [&](const auto& measure) {
       Cheapest best[kLaneVoxels];
       for_classes<kChannels>(terms, [&](unsigned k, const TermTable& own) {
-        for_voxels([&](unsigned i) { best[i].offer(k, measure(own, points.at[i])); });
+        unrolled<kLaneVoxels>([&](unsigned i) { best[i].offer(k, measure(own, points.at[i])); });
       });
-      for_voxels([&](unsigned i) { owners[i] = best[i].label; });
+      unrolled<kLaneVoxels>([&](unsigned i) { owners[i] = best[i].label; });
     };
     if (arguments.pass == TilePass::assign) {
       choose_least([](const TermTable& own, const auto& x) { return cost(own, 0, x); });
@@ -132,12 +133,13 @@ __global__ void __launch_bounds__(kBlockThreads)
     if (arguments.pass == TilePass::nearest_moments) {
       choose_least([](const TermTable& own, const auto& x) { return distance(own, 0, x); });
     } else {
-      for_voxels([&](unsigned i) { owners[i] = lane.label(i); });
+      unrolled<kLaneVoxels>([&](unsigned i) { owners[i] = lane.label(i); });
     }
-    for_voxels([&](unsigned i) { owners[i] = points.counted[i] ? owners[i] : kOutside; });
+    unrolled<kLaneVoxels>(
+        [&](unsigned i) { owners[i] = points.counted[i] ? owners[i] : kOutside; });
     for_classes<kChannels>(terms, [&](unsigned k, const TermTable& own) {
       float shares[kLaneVoxels];
-      for_voxels([&](unsigned i) { shares[i] = owners[i] == k + 1 ? kWholeShare : 0; });
+      unrolled<kLaneVoxels>([&](unsigned i) { shares[i] = owners[i] == k + 1 ? kWholeShare : 0; });
       add_class(terms, k, own, points, shares, sums);
     });
   });

@@ -3,8 +3,8 @@
 //
 // A warp takes a row, first its even x and then its odd x, a voxel to a lane. The lane packs its 26
 // neighbours' labels into seven words, so that a label's support is seven comparisons and dot
-// products of bytes. Per voxel it moves the samples and a label, and for mean field a belief for
-// each class; the neighbours come through the cache.
+// products of bytes. Per voxel it moves the samples and a label, and a byte a class each for
+// priors and for mean field's beliefs; the neighbours come through the cache.
 #include "cuda/point.cuh"
 #include "cuda/rows.cuh"
 

@@ -10,7 +10,7 @@
 namespace voxseg::cuda {
 namespace {
 
-/// Keeps a sweep's thread numbers within 32 bits.
+/// Keeps a sweep's strip numbers within 32 bits.
 constexpr std::size_t kMaxStripsPerLaunch = std::size_t{1} << 26;
 
 /// The longest that still gives every group of lanes on the GPU several strips, so that all finish
@@ -18,8 +18,8 @@ constexpr std::size_t kMaxStripsPerLaunch = std::size_t{1} << 26;
 std::size_t period_for(const Box& box, std::size_t resident_strips) {
   constexpr std::size_t kStripsEach = 4;
   constexpr std::size_t kLongest = 16;
-  return std::clamp<std::size_t>(std::bit_floor(box.rows() / 2 / (kStripsEach * resident_strips)), 2,
-                                 kLongest);
+  return std::clamp<std::size_t>(std::bit_floor(box.rows() / 2 / (kStripsEach * resident_strips)),
+                                 2, kLongest);
 }
 
 std::uint32_t narrow(std::size_t value) {
@@ -44,7 +44,7 @@ Family family_for(TilePass pass, const TermTable& terms, bool has_priors,
 
 Kernel<TileArguments> kernel_for(Family family, TilePass pass, SampleType type,
                                  const TermTable& terms) {
-  if (family == Family::general) return channels_kernel(terms);
+  if (family == Family::general) return general_kernel(terms);
   if (family == Family::many_channels) return many_channels_kernel(terms);
   if (family == Family::few_channels) return few_channels_kernel(pass, terms);
   return pass == TilePass::mixture_moments ? mixture_kernel(type, terms.classes)
@@ -80,8 +80,8 @@ class GpuBackend final : public Backend {
     std::size_t resident_blocks;
   };
 
-  /// `variant` tells apart the kinds of work that one kernel does. The first chunk gives every
-  /// multiprocessor a block.
+  /// `variant` tells apart the kinds of work that one kernel does. No chunk is smaller than
+  /// `least_units`.
   template <class Arguments, class Variant>
   Plan& plan_for(Kernel<Arguments> kernel, Variant variant, const TermTable& terms,
                  std::size_t least_units) {
@@ -96,7 +96,7 @@ class GpuBackend final : public Backend {
   void set_classes(const TermTable& terms, bool in_memory, PassArguments& arguments);
   Moments run_tiles(TilePass pass, const TermTable& terms);
   void sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const HeldSlab& slab, Range colours,
-                  SweepArguments& arguments);
+                  bool is_fast, SweepArguments& arguments);
 
   Turn turn_;
   Launcher& launcher_;
@@ -126,7 +126,8 @@ void GpuBackend::set_classes(const TermTable& terms, bool in_memory, PassArgumen
 }
 
 Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
-  const Family family = family_for(pass, terms, volume_.has_priors(), launcher_.most_shared_bytes());
+  const Family family =
+      family_for(pass, terms, volume_.has_priors(), launcher_.most_shared_bytes());
   const auto kernel = kernel_for(family, pass, volume_.sample_type(), terms);
   const std::size_t block_voxels =
       family >= Family::many_channels ? kBlockThreads : kBlockWarps * kTileVoxels;
@@ -158,17 +159,17 @@ Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
 }
 
 void GpuBackend::sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const HeldSlab& slab,
-                            Range colours, SweepArguments& arguments) {
+                            Range colours, bool is_fast, SweepArguments& arguments) {
   arguments.voxels = slab.voxels;
   arguments.height = narrow(slab.held.y.size());
   arguments.depth = narrow(slab.held.z.size());
   arguments.slab_y = narrow(slab.held.y.begin);
   arguments.slab_z = narrow(slab.held.z.begin);
   const std::size_t block_strips = kBlockThreads >> arguments.log2_row_lanes;
-  const std::size_t period =
-      colours.size() == 1
-          ? 2
-          : forced_period_.value_or(period_for(slab.own, plan.resident_blocks * block_strips));
+  // A chunk cannot end within a strip, and the general sweep's rows may be very slow.
+  const std::size_t suited =
+      is_fast ? period_for(slab.own, plan.resident_blocks * block_strips) : 2;
+  const std::size_t period = colours.size() == 1 ? 2 : forced_period_.value_or(suited);
   const std::vector<Strips> stages = strips_of(slab.own, colours, period);
   std::size_t units = 0;
   for (const Strips& strips : stages) units += strips.count() * strips.rows_each;
@@ -199,8 +200,8 @@ void GpuBackend::sweep_slab(Kernel<SweepArguments> kernel, Plan& plan, const Hel
 SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
   const bool is_fast =
       proposes(rule.optimizer) && terms.channels <= kMostFastChannels && !volume_.has_priors();
-  const auto kernel =
-      is_fast ? fast_sweep_kernel(volume_.sample_type(), terms, volume_.pitch()) : general_sweep_kernel(volume_.sample_type(), terms);
+  const auto kernel = is_fast ? fast_sweep_kernel(volume_.sample_type(), terms, volume_.pitch())
+                              : general_sweep_kernel(volume_.sample_type(), terms);
   const std::size_t cells = volume_.pitch() / kCellVoxels;
   const std::size_t row_lanes =
       is_fast ? std::min<std::size_t>(std::bit_ceil(cells), kWarpLanes) : kWarpLanes;
@@ -215,7 +216,7 @@ SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
   arguments.rule = rule;
   for (const Range colours : colour_phases(volume_.slabs(), volume_.extent())) {
     volume_.for_slabs(DeviceVolume::Use::sweep, [&](const HeldSlab& slab) {
-      sweep_slab(kernel, plan, slab, colours, arguments);
+      sweep_slab(kernel, plan, slab, colours, is_fast, arguments);
     });
   }
   return {counters_.take(kTotalCounter), counters_.take(kDiscordCounter)};

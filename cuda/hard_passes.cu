@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     // spares the integer units, which are half as many.
     float firsts[kLaneVoxels];
     float seconds[kLaneVoxels];
-    for_voxels([&](unsigned i) {
+    unrolled<kLaneVoxels>([&](unsigned i) {
       if constexpr (kOwner == Owner::labelled) owners[i] = lane.label(i);
       const float z = bounded(deviation(terms[owners[i]], lane.samples[i]), kMaxDeviation);
       firsts[i] = as_float(first_term(kWholeShare, z));
@@ -67,15 +67,15 @@ __global__ void __launch_bounds__(kBlockThreads)
       float count = 0;
       float first[2] = {};
       float second[2] = {};
-      for_voxels([&](unsigned i) {
+      unrolled<kLaneVoxels>([&](unsigned i) {
         if (owners[i] != label) return;
         count += 1;
         first[i / 8] += firsts[i];
         second[i / 8] += seconds[i];
       });
-      sums.add_class(label - 1, {as_sum(count) * weight_term(kWholeShare),
-                                 as_sum(first[0]) + as_sum(first[1]),
-                                 as_sum(second[0]) + as_sum(second[1])});
+      sums.add_class(label - 1,
+                     {as_sum(count) * weight_term(kWholeShare), as_sum(first[0]) + as_sum(first[1]),
+                      as_sum(second[0]) + as_sum(second[1])});
     }
   });
   sums.flush(arguments.counters);

@@ -99,8 +99,8 @@ Kernel<TileArguments> few_channels_kernel(TilePass pass, const TermTable& terms)
 /// For more, up to kMostSteppedChannels, if the GPU has the shared memory. It reads `terms`.
 constexpr unsigned kMostSteppedChannels = 16;
 Kernel<TileArguments> many_channels_kernel(const TermTable& terms);
-/// For any other table, and for priors. It reads `terms`.
-Kernel<TileArguments> channels_kernel(const TermTable& terms);
+/// For any table, with or without priors. It reads `terms`.
+Kernel<TileArguments> general_kernel(const TermTable& terms);
 
 /// Consecutive strips, in the coordinates of the slab that the GPU holds.
 struct SweepArguments : PassArguments {
@@ -119,7 +119,8 @@ struct SweepArguments : PassArguments {
 };
 
 /// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
-Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms, std::size_t pitch);
+Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms,
+                                         std::size_t pitch);
 
 /// Any optimiser, any number of channels, and priors. It reads `terms`, and gives a row a whole
 /// warp.

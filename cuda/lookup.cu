@@ -1,9 +1,10 @@
-// The exact search of a large table. A block takes a tile of 128 voxels and a span of classes, and merges
-// its best into each voxel's by an atomic maximum, so the order of blocks does not matter.
+// The exact search of a large table. A block takes a tile of 128 voxels and a span of classes, and
+// merges its best into each voxel's by an atomic maximum, so the order of blocks does not matter.
 //
 // Diagonal classes are laid out like a matrix product: the tile lies in shared memory, and a thread
 // keeps the costs of 8 voxels under 8 classes in registers. Per channel it makes 6 loads (8 with
-// anchors) for 128 multiply-adds, so it is bound by arithmetic.
+// anchors) for 128 multiply-adds, so it is bound by arithmetic. It reads 4 bytes a voxel and
+// channel for each span, and 8 bytes a class and channel (12 with anchors) for each tile.
 #include "cuda/lookup_keys.cuh"
 #include "cuda/warp.cuh"
 
@@ -85,7 +86,8 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   }
 #pragma unroll
   for (unsigned v = 0; v < kThreadVoxels; ++v) {
-    merge(arguments, unit.first_voxel + first + v % 4 + v / 4 * kHalf, best[v].label - 1, best[v].score);
+    merge(arguments, unit.first_voxel + first + v % 4 + v / 4 * kHalf, best[v].label - 1,
+          best[v].score);
   }
 }
 

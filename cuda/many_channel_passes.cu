@@ -1,6 +1,6 @@
-// k-means, EM, class sums and labelling for five to 16 channels. It reads 4 bytes a channel and a
-// label, and is bound by arithmetic. The classes lie in shared memory, padded to 8 or 16 channels
-// with zeros, which change no bit.
+// k-means, EM, class sums and labelling for five to 16 channels. It reads 4 bytes a channel, a
+// label and with priors a byte a class, and is bound by arithmetic. The classes lie in shared
+// memory, padded to 8 or 16 channels with zeros, which change no bit.
 //
 // A block takes 128 voxels through three steps, each with the layout that suits it:
 //
@@ -50,7 +50,8 @@ struct Workspace {
   struct __align__(16) Row {
     Point<kRoom> x;
     float4 padding;
-  } points[kBlockThreads];
+  }
+  points[kBlockThreads];
   __align__(16) float metric[kRoom];
   /// In EM, what turns a voxel's densities into shares. Else its label, or 0 if it does not count.
   __align__(16) float verdicts[kBlockThreads];
@@ -74,12 +75,6 @@ __device__ void load_classes(const TermTable& terms, Workspace<kRoom, kIsFull>& 
   if (threadIdx.x < kRoom) space.metric[lane] = lane < terms.channels ? terms.metric()[lane] : 0;
 }
 
-template <class Visit>
-__device__ void for_four(const Visit& visit) {
-#pragma unroll
-  for (unsigned v = 0; v < 4; ++v) visit(v);
-}
-
 /// `cost` and `distance` of core/math/channels.hpp, for four voxels at once.
 template <unsigned kRoom, bool kIsFull>
 __device__ float4 score_of(const Point<kRoom> (&x)[4], const float* mean, const float* factors,
@@ -89,15 +84,16 @@ __device__ float4 score_of(const Point<kRoom> (&x)[4], const float* mean, const 
 #pragma unroll
   for (unsigned i = 0; i < kRoom; ++i) {
     float z[4] = {};
-    for_four([&](unsigned v) { offsets[v].at[i] = x[v].at[i] - mean[i]; });
+    unrolled<4>([&](unsigned v) { offsets[v].at[i] = x[v].at[i] - mean[i]; });
     if constexpr (kIsFull) {
 #pragma unroll
       for (unsigned j = 0; j <= i; ++j)
-        for_four([&](unsigned v) { z[v] = fmaf(offsets[v].at[j], factors[triangle(i) + j], z[v]); });
+        unrolled<4>(
+            [&](unsigned v) { z[v] = fmaf(offsets[v].at[j], factors[triangle(i) + j], z[v]); });
     } else {
-      for_four([&](unsigned v) { z[v] = offsets[v].at[i] * factors[i]; });
+      unrolled<4>([&](unsigned v) { z[v] = offsets[v].at[i] * factors[i]; });
     }
-    for_four([&](unsigned v) { sums[v] = fmaf(z[v], z[v], sums[v]); });
+    unrolled<4>([&](unsigned v) { sums[v] = fmaf(z[v], z[v], sums[v]); });
   }
   return make_float4(sums[0], sums[1], sums[2], sums[3]);
 }
@@ -107,7 +103,7 @@ __device__ void score(const TileArguments& arguments, Workspace<kRoom, kIsFull>&
   const unsigned classes = arguments.terms.classes;
   const unsigned lane = threadIdx.x % kWarpLanes;
   Point<kRoom> x[4];
-  for_four([&](unsigned v) { x[v] = space.points[lane + v * kWarpLanes].x; });
+  unrolled<4>([&](unsigned v) { x[v] = space.points[lane + v * kWarpLanes].x; });
   const auto for_own_classes = [&](const auto& score_under) {
 #pragma unroll 1
     for (unsigned k = threadIdx.x / kWarpLanes; k < classes; k += kBlockWarps)
@@ -158,7 +154,7 @@ __device__ unsigned list_members(const float (&shares)[4], Member* members, unsi
   const unsigned lane = threadIdx.x % kWarpLanes;
   unsigned count = 0;
   __syncwarp();
-  for_four([&](unsigned v) {
+  unrolled<4>([&](unsigned v) {
     const bool is_member = shares[v] >= kLeastShare;
     const unsigned lanes = __ballot_sync(kAllLanes, is_member);
     if (is_member)
@@ -189,14 +185,15 @@ class ChannelSums {
   /// Every lane must call it, with the members of its group.
   __device__ void add(Space& space, const Member (&members)[kMembersEach]) {
     float z[kMembersEach];
-    for_members([&](unsigned m) { z[m] = space.points[members[m].row].x.at[channel()] - mean_; });
+    unrolled<kMembersEach>(
+        [&](unsigned m) { z[m] = space.points[members[m].row].x.at[channel()] - mean_; });
     if constexpr (kIsFull) {
       exchange(space, 0, z, [&](unsigned m, unsigned j, float offset) {
         z[m] = fmaf(offset, factors_[j], j == 0 ? 0 : z[m]);
       });
     }
     float shared_z[kMembersEach];
-    for_members([&](unsigned m) {
+    unrolled<kMembersEach>([&](unsigned m) {
       const float share = members[m].share;
       z[m] = bounded(kIsFull ? z[m] : z[m] * factors_[0], kMaxDeviation);
       shared_z[m] = share * z[m];
@@ -231,12 +228,8 @@ class ChannelSums {
  private:
   static constexpr unsigned kFactors = kIsFull ? kRoom : 1;
 
-  __device__ static unsigned channel() { return threadIdx.x % kRoom; }
-
-  template <class Visit>
-  __device__ static void for_members(const Visit& visit) {
-#pragma unroll
-    for (unsigned m = 0; m < kMembersEach; ++m) visit(m);
+  __device__ static unsigned channel() {
+    return threadIdx.x % kRoom;
   }
 
   /// Calls `visit(member, channel, value)` with what each lane of the group brought.
@@ -245,14 +238,14 @@ class ChannelSums {
                                   const Visit& visit) {
     auto& slots = space.exchange[threadIdx.x / kWarpLanes][turn];
     const unsigned lane = threadIdx.x % kWarpLanes;
-    for_members([&](unsigned m) { slots[m][lane] = own[m]; });
+    unrolled<kMembersEach>([&](unsigned m) { slots[m][lane] = own[m]; });
     __syncwarp();
 #pragma unroll
     for (unsigned i = 0; i < kRoom; i += 4) {
-      for_members([&](unsigned m) {
+      unrolled<kMembersEach>([&](unsigned m) {
         const float4 quad = *reinterpret_cast<const float4*>(&slots[m][lane - channel() + i]);
         const float values[4] = {quad.x, quad.y, quad.z, quad.w};
-        for_four([&](unsigned j) { visit(m, i + j, values[j]); });
+        unrolled<4>([&](unsigned j) { visit(m, i + j, values[j]); });
       });
     }
   }
@@ -281,10 +274,10 @@ __device__ void add(const TileArguments& arguments, Workspace<kRoom, kIsFull>& s
     if (arguments.pass == TilePass::mixture_moments) {
       const float4 own = reinterpret_cast<const float4*>(space.scores(terms.classes)[k])[lane];
       const float densities[4] = {own.x, own.y, own.z, own.w};
-      for_four([&](unsigned v) { shares[v] = densities[v] * verdicts[v]; });
+      unrolled<4>([&](unsigned v) { shares[v] = densities[v] * verdicts[v]; });
     } else {
       const auto label = static_cast<float>(k + 1);
-      for_four([&](unsigned v) { shares[v] = verdicts[v] == label ? kWholeShare : 0; });
+      unrolled<4>([&](unsigned v) { shares[v] = verdicts[v] == label ? kWholeShare : 0; });
     }
     const float largest = fmaxf(fmaxf(shares[0], shares[1]), fmaxf(shares[2], shares[3]));
     if (!__any_sync(kAllLanes, largest >= kLeastShare)) continue;

@@ -45,7 +45,8 @@ struct LaneSums {
     for (unsigned k = 0; k < kClasses; ++k) {
       const float excess = __saturatef(cost(shrunk[k], sample) - least);
       const float shifted = fmaf(excess, -kMaxExcessCost, kRoundingShift);
-      densities[k] = exp2_of_parts(shifted, fmaf(excess, -kMaxExcessCost, kRoundingShift - shifted));
+      densities[k] =
+          exp2_of_parts(shifted, fmaf(excess, -kMaxExcessCost, kRoundingShift - shifted));
       total = k == 0 ? densities[k] : total + densities[k];
     }
     const float to_share = portable_reciprocal(total);
@@ -119,10 +120,10 @@ __global__ void __launch_bounds__(kBlockThreads)
   unsigned tiles = 0;
   for_raw_tiles<Sample>(arguments, [&](LaneVoxels& lane) {
     if (__all_sync(kAllLanes, lane.all_count_within(plain))) {
-      for_voxels([&](unsigned i) { own.add_plain(shrunk, lane.samples[i]); });
+      unrolled<kLaneVoxels>([&](unsigned i) { own.add_plain(shrunk, lane.samples[i]); });
     } else {
       lane.clamp(arguments.voxels.windows[0]);
-      for_voxels([&](unsigned i) { own.add(terms, lane.samples[i], lane.counted[i]); });
+      unrolled<kLaneVoxels>([&](unsigned i) { own.add(terms, lane.samples[i], lane.counted[i]); });
     }
     if (++tiles % (kMaxTermsIn32Bits / kLaneVoxels) == 0) own.move_to(sums);
   });
@@ -143,24 +144,25 @@ __global__ void __launch_bounds__(kBlockThreads)
     };
     const float(&x)[kLaneVoxels] = lane.samples;
     float least[kLaneVoxels];
-    for_voxels([&](unsigned i) { least[i] = INFINITY; });
+    unrolled<kLaneVoxels>([&](unsigned i) { least[i] = INFINITY; });
     for_classes([&](unsigned, ClassTerm term) {
-      for_voxels([&](unsigned i) { least[i] = at_most(cost(term, x[i]), least[i]); });
+      unrolled<kLaneVoxels>([&](unsigned i) { least[i] = at_most(cost(term, x[i]), least[i]); });
     });
     float total[kLaneVoxels] = {};
     for_classes([&](unsigned, ClassTerm term) {
-      for_voxels([&](unsigned i) { total[i] += relative_density(cost(term, x[i]), least[i]); });
+      unrolled<kLaneVoxels>(
+          [&](unsigned i) { total[i] += relative_density(cost(term, x[i]), least[i]); });
     });
     float to_share[kLaneVoxels];
     std::uint32_t lane_cost = 0;
-    for_voxels([&](unsigned i) {
+    unrolled<kLaneVoxels>([&](unsigned i) {
       to_share[i] = lane.counted[i] ? share_per_density(total[i]) : 0;
       lane_cost += lane.counted[i] ? mixture_cost(least[i], total[i]) : 0;
     });
     sums.add_total(lane_cost);
     for_classes([&](unsigned k, ClassTerm term) {
       PartialMoments partial;
-      for_voxels([&](unsigned i) {
+      unrolled<kLaneVoxels>([&](unsigned i) {
         add_moments(partial, relative_density(cost(term, x[i]), least[i]) * to_share[i],
                     deviation(term, x[i]));
       });

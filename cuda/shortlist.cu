@@ -47,8 +47,9 @@ struct LeftFactors {
   __device__ LeftFactors(const ShortlistArguments& arguments, std::uint64_t first_voxel) {
     const auto offset = [&](unsigned voxel, unsigned channel) {
       if (channel >= arguments.table.channels) return 0.0F;
-      const float y = __ldg(&arguments.samples[channel * arguments.plane + first_voxel + 8 * voxel]) -
-                      arguments.centres[channel];
+      const float y =
+          __ldg(&arguments.samples[channel * arguments.plane + first_voxel + 8 * voxel]) -
+          arguments.centres[channel];
       if (!(fabsf(y) <= kMostBoundedFactor)) beyond |= 1U << voxel;
       return y;
     };

@@ -1,4 +1,6 @@
-// Stencils on the GPU. A thread takes a voxel, and reads its neighbours through the cache.
+// Stencils on the GPU. A thread takes a voxel, and reads its neighbours through the cache. Per
+// voxel it moves a label, 4 bytes a channel in, and 1 or 4 bytes a result out. Copying these to the
+// GPU and back takes longer than any of the kernels.
 #include "cuda/warp.cuh"
 
 namespace voxseg::cuda {

@@ -61,12 +61,6 @@ struct LaneVoxels {
   }
 };
 
-template <class Visit>
-__device__ void for_voxels(const Visit& visit) {
-#pragma unroll
-  for (unsigned i = 0; i < kLaneVoxels; ++i) visit(i);
-}
-
 /// Calls `visit(LaneVoxels&)` in every lane, for each of the warp's tiles that has a voxel inside.
 /// They are not yet clamped.
 template <class Sample, class Visit>

@@ -17,6 +17,14 @@ __device__ inline void await_previous_kernel() {
 #endif
 }
 
+/// Calls `visit(i)` for each i, as a constant, so that the arrays that it indexes stay in
+/// registers.
+template <unsigned kCount, class Visit>
+__device__ void unrolled(const Visit& visit) {
+#pragma unroll
+  for (unsigned i = 0; i < kCount; ++i) visit(i);
+}
+
 /// Every lane must call it, and gets the sum.
 __device__ inline std::uint32_t warp_sum(std::uint32_t value) {
 #if __CUDA_ARCH__ >= 800

@@ -9,8 +9,8 @@
 #include "app/batch/summary.hpp"
 #include "app/segment.hpp"
 #include "core/error.hpp"
-#include "core/io/claims.hpp"
 #include "core/io/folder.hpp"
+#include "core/io/memory.hpp"
 #include "core/io/model_file.hpp"
 #include "core/parallel.hpp"
 #include "core/view/palette.hpp"
@@ -39,7 +39,8 @@ bool is_bids(const BatchCommand& batch) {
 void check_inputs_survive(const std::vector<Item>& items, const BatchCommand& batch) {
   std::vector<io::Path> outputs;
   std::vector<io::Path> inputs;
-  for (const char* name : {"volumes.tsv", "failures.tsv", "labels.txt", "dseg.tsv"})
+  for (const char* name :
+       {"volumes.tsv", "failures.tsv", "index.html", "labels.txt", "labels.ctbl", "dseg.tsv"})
     outputs.push_back(batch.each.output / name);
   if (batch.list) inputs.push_back(*batch.list);
   for (const Item& item : items) {
@@ -53,7 +54,7 @@ void check_inputs_survive(const std::vector<Item>& items, const BatchCommand& ba
 }
 
 /// Takes a shard's items through a few threads, each of which does one item at a time. While one
-/// has the GPU, the others read and write.
+/// runs its passes on the GPU, the others do their work on the host.
 class Runner {
  public:
   Runner(const BatchCommand& batch, std::vector<const Item*> items, Context& context)

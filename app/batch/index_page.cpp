@@ -5,6 +5,7 @@
 
 #include "app/batch/summary.hpp"
 #include "core/view/palette.hpp"
+#include "core/view/preview.hpp"
 
 namespace voxseg::app {
 namespace {
@@ -113,8 +114,8 @@ std::string article_of(const ItemResult& result, const std::string& remarks, boo
       url_of(item.file(kLabelsEnding)), url_of(item.file(kReportEnding)));
   if (has_previews) {
     html += fmt::format(
-        R"(<a href="{0}"><img src="{0}" alt="preview" loading="lazy" width="1140" height="860"></a>)",
-        url_of(item.file(kPreviewEnding)));
+        R"(<a href="{0}"><img src="{0}" alt="preview" loading="lazy" width="{1}" height="{2}"></a>)",
+        url_of(item.file(kPreviewEnding)), view::kPreviewWidth, view::kPreviewHeight);
   }
   return html + "</article>\n";
 }

@@ -1,22 +1,16 @@
 #include "app/batch/item.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include "app/batch/records.hpp"
 #include "core/digest.hpp"
 #include "core/error.hpp"
+#include "core/lower_case.hpp"
 
 namespace voxseg::app {
 namespace {
-
-/// Some file systems take names that differ only in case for the same.
-std::string folded(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 /// Fit for a file's name, a line of a table and JSON.
 std::string tidied(std::string name) {
@@ -28,18 +22,12 @@ std::string tidied(std::string name) {
   return name.empty() ? "item" : name;
 }
 
-/// As it was given, not where links lead: an annexed file's target has a checksum for a name.
-io::Path given_path(const Item& item) {
-  io::Path path = absolute(item.inputs.front()).lexically_normal();
-  return path.has_filename() ? path : path.parent_path();
-}
-
 std::string stem_of(const io::Path& path) {
   std::string name = path.filename();
   if (std::error_code ignored; is_directory(path, ignored)) return name;
   for (const std::string_view ending : {".gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr",
                                         ".img", ".png", ".tif", ".tiff", ".dcm"}) {
-    if (folded(name).ends_with(ending)) name.resize(name.size() - ending.size());
+    if (lower_case(name).ends_with(ending)) name.resize(name.size() - ending.size());
   }
   return name;
 }
@@ -54,10 +42,12 @@ std::string identity_of(const Item& item) {
   return text;
 }
 
-/// The indices of the items that would write the same files, for each such name.
+/// The indices of the items that would write the same files, for each such name. Some file systems
+/// take names that differ only in case for the same.
 std::vector<std::vector<std::size_t>> collisions(const std::vector<Item>& items) {
   std::map<std::string, std::vector<std::size_t>> by_name;
-  for (std::size_t i = 0; i < items.size(); ++i) by_name[folded(items[i].file(""))].push_back(i);
+  for (std::size_t i = 0; i < items.size(); ++i)
+    by_name[lower_case(items[i].file(""))].push_back(i);
   std::vector<std::vector<std::size_t>> groups;
   for (auto& [name, group] : by_name) {
     if (group.size() > 1) groups.push_back(std::move(group));
@@ -69,7 +59,7 @@ std::vector<std::vector<std::size_t>> collisions(const std::vector<Item>& items)
 void name_by_folders(std::vector<Item>& items, const std::vector<std::size_t>& group) {
   std::vector<io::Path> folders;
   folders.reserve(group.size());
-  for (const std::size_t i : group) folders.push_back(given_path(items[i]).parent_path());
+  for (const std::size_t i : group) folders.push_back(items[i].source().parent_path());
   const auto count_distinct = [&](const auto& of) {
     std::set<io::Path> distinct;
     for (std::size_t i = 0; i < group.size(); ++i) distinct.insert(of(i));
@@ -101,7 +91,7 @@ bool is_name_taken(const Item& item, const BatchCommand& batch) {
 
 /// A pattern such as scans/*.nii.gz also finds the results, if they were put among the scans.
 bool is_earlier_result(const Item& item, const io::Path& folder) {
-  const io::Path path = given_path(item);
+  const io::Path path = item.source();
   const std::string file = path.filename();
   std::error_code ignored;
   if (!item.name.empty() || !equivalent(path.parent_path(), folder, ignored)) return false;
@@ -110,8 +100,10 @@ bool is_earlier_result(const Item& item, const io::Path& folder) {
 
 }  // namespace
 
+// As it was given, not where links lead: an annexed file's target has a checksum for a name.
 io::Path Item::source() const {
-  return given_path(*this);
+  io::Path path = absolute(inputs.front()).lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
 }
 
 SegmentCommand command_for(const Item& item, const BatchCommand& batch) {
@@ -144,7 +136,7 @@ void name_items(std::vector<Item>& items, const BatchCommand& batch, spdlog::log
   std::vector<bool> is_given;
   for (Item& item : items) {
     is_given.push_back(!item.name.empty());
-    item.name = tidied(is_given.back() ? item.name : stem_of(given_path(item)));
+    item.name = tidied(is_given.back() ? item.name : stem_of(item.source()));
   }
   for (std::vector<std::size_t>& group : collisions(items)) {
     log.warn("{} items have the name '{}', so each gets a longer one", group.size(),

@@ -1,6 +1,7 @@
 // The commands, and the options that each has for itself.
 #include "app/cli/config.hpp"
 #include "app/cli/groups.hpp"
+#include "app/cli/names.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 

@@ -21,7 +21,4 @@ struct Configured {
 /// Takes the words after the program's name.
 Configured with_config(const CLI::App& program, std::vector<std::string> words);
 
-/// "" unless a word is no command or option of the program. Else that, and the nearest that is one.
-std::string explain_unknown(const CLI::App& program, const std::vector<std::string>& words);
-
 }  // namespace voxseg::app

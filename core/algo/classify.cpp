@@ -37,10 +37,11 @@ Segmentation classify(Image& image, Model model, Device& device) {
     finish(indices.span(), image, device, result);
   } else {
     // The pass that ends EM, so that a saved model gives its labels again, bit for bit.
-    const auto backend =
+    auto backend =
         device.load(voxels_of(image, std::vector(image.channels(), Window{-1e36F, 1e36F})));
     backend->assign(ClassTerms(result.model, image.calibrations, Weights::included));
     backend->collect_labels();
+    backend.reset();
     result.classes = summarise(image, image.labels.span(), result.model);
     finish<Label>(image.labels.span(), image, device, result);
   }

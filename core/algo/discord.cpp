@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/cpu/instruction_set.hpp"
-#include "core/cpu/strips.hpp"
+#include "core/cpu/padded_rows.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg {
@@ -18,11 +18,11 @@ class PairCounter {
 
   std::int32_t discord_of_block(cpu::Place place) {
     const auto [y, z, columns] = place;
-    cpu::load_padded_strip(labels_, extent_, place, own_);
-    cpu::load_strip(labels_, extent_, {y + 1, z, columns}, in_y_);
-    cpu::load_strip(labels_, extent_, {y, z + 1, columns}, in_z_);
-    cpu::load_strip(labels_, extent_, {y - 1, z + 1, columns}, in_yz_[0]);
-    cpu::load_strip(labels_, extent_, {y + 1, z + 1, columns}, in_yz_[1]);
+    cpu::load_whole_chunks(labels_, extent_, place, own_);
+    cpu::load_row(labels_, extent_, {y + 1, z, columns}, in_y_);
+    cpu::load_row(labels_, extent_, {y, z + 1, columns}, in_z_);
+    cpu::load_row(labels_, extent_, {y - 1, z + 1, columns}, in_yz_[0]);
+    cpu::load_row(labels_, extent_, {y + 1, z + 1, columns}, in_yz_[1]);
     const NeighbourWeights w = weights_;
     std::int32_t discord = 0;
     for (const std::size_t i : cpu::UsedLanes(columns.size())) {
@@ -44,10 +44,10 @@ class PairCounter {
   const Label* labels_;
   Extent extent_;
   NeighbourWeights weights_;
-  cpu::Strip own_{};
-  cpu::Strip in_y_{};
-  cpu::Strip in_z_{};
-  std::array<cpu::Strip, 2> in_yz_{};
+  cpu::PaddedRow own_{};
+  cpu::PaddedRow in_y_{};
+  cpu::PaddedRow in_z_{};
+  std::array<cpu::PaddedRow, 2> in_yz_{};
 };
 
 }  // namespace

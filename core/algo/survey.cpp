@@ -15,24 +15,23 @@
 namespace voxseg {
 namespace {
 
-constexpr std::size_t kCodes = std::size_t{1} << 16;
 constexpr std::size_t kSubsetSize = std::size_t{1} << 16;
 constexpr std::size_t kNoiseVoxels = 1 << 12;
 
 Values count_codes(std::span<const std::uint16_t> codes, std::span<const Label> labels) {
-  const std::size_t piece_size = std::max(coarse_piece_size(codes.size(), 32), 32 * kCodes);
+  const std::size_t piece_size = std::max(coarse_piece_size(codes.size(), 32), 32 * kAllCodes);
   const auto parts = map_pieces(codes.size(), piece_size, [&](Range piece) {
     // In a run of one code each count would wait for the last, so voxels take turns at several.
-    std::vector<std::array<std::uint32_t, 4>> counts(kCodes);
+    std::vector<std::array<std::uint32_t, 4>> counts(kAllCodes);
     for (std::size_t i = piece.begin; i < piece.end; ++i)
       counts[codes[i]][i % 4] += labels[i] != kOutside ? 1 : 0;
-    std::vector<std::uint32_t> sums(kCodes);
+    std::vector<std::uint32_t> sums(kAllCodes);
     std::ranges::transform(counts, sums.begin(),
                            [](const auto& four) { return four[0] + four[1] + four[2] + four[3]; });
     return sums;
   });
   Values values;
-  for (std::size_t code = 0; code < kCodes; ++code) {
+  for (std::size_t code = 0; code < kAllCodes; ++code) {
     std::uint64_t count = 0;
     for (const auto& part : parts) count += part[code];
     if (count > 0) values.push_back({static_cast<float>(code), count});

@@ -3,6 +3,7 @@
 // A tile and its halo are copied into flat arrays, in which a neighbour is a constant step away.
 // For each neighbour, the cubes' sums are then three passes of two additions. These go a slice at
 // a time, so that the sums stay in the first cache, and only over the rows that have voxels inside.
+// Per voxel and channel it reads 5 bytes, and again for the halos, and writes 4.
 #include <algorithm>
 #include <array>
 #include <numeric>

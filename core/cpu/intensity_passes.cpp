@@ -1,4 +1,5 @@
-// The CPU passes in which a voxel does not look at its neighbours.
+// The CPU passes in which a voxel does not look at its neighbours. Each reads a label and a
+// sample per voxel (3 bytes, or 1 and 4 a channel), in blocks: see core/cpu/block.hpp.
 #include <mutex>
 #include <numeric>
 
@@ -7,8 +8,6 @@
 
 namespace voxseg::cpu {
 namespace {
-
-constexpr std::size_t kAllCodes = std::size_t{1} << 16;
 
 /// Calls `visit(block, range)` for each block of `piece` that has a voxel inside.
 template <class Visit>

@@ -7,10 +7,11 @@ namespace voxseg::cpu {
 namespace {
 
 Range codes_within(Window window) {
-  const auto begin = static_cast<std::size_t>(std::clamp(std::ceil(window.low), 0.0F, 65536.0F));
-  const auto end =
-      static_cast<std::size_t>(std::clamp(std::floor(window.high) + 1, 0.0F, 65536.0F));
-  return {begin, std::max(begin, end)};
+  const auto bounded_code = [](float code) {
+    return static_cast<std::size_t>(std::clamp<float>(code, 0, kAllCodes));
+  };
+  const std::size_t begin = bounded_code(std::ceil(window.low));
+  return {begin, std::max(begin, bounded_code(std::floor(window.high) + 1))};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The search of a large table on the CPU. A tile of voxels stays in the first cache, and its costs
-// in registers, while the table streams past.
+// in registers, while the table streams past. Each voxel is read once, at 4 bytes a channel.
 #include <algorithm>
 #include <array>
 

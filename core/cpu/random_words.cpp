@@ -21,7 +21,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::ScalableTag<std::uint32_t> kWords;
 constexpr hn::ScalableTag<std::uint64_t> kQuads;
 constexpr std::uint32_t kVectorQuads = hn::MaxLanes(kQuads);
-constexpr std::size_t kRounds = 10;
 
 using Vector = hn::Vec<decltype(kWords)>;
 
@@ -38,8 +37,8 @@ struct RoundKey {
 };
 
 HWY_INLINE Counters after_round(const Counters& counters, const RoundKey& key) {
-  const Vector first = BitCast(kWords, MulEven(counters.a, Set(kWords, 0xD2511F53)));
-  const Vector second = BitCast(kWords, MulEven(counters.c, Set(kWords, 0xCD9E8D57)));
+  const Vector first = BitCast(kWords, MulEven(counters.a, Set(kWords, kPhiloxFactorA)));
+  const Vector second = BitCast(kWords, MulEven(counters.c, Set(kWords, kPhiloxFactorC)));
   return {Xor(Shuffle2301(second), Xor(counters.b, key.low)), second,
           Xor(Shuffle2301(first), Xor(counters.d, key.high)), first};
 }
@@ -60,12 +59,12 @@ HWY_INLINE void store_quads(const Counters& counters, std::uint32_t* words) {
 }
 
 void fill_words(const SweepRule& rule, FirstQuad first, UsedLanes lanes, std::uint32_t* words) {
-  std::array<RoundKey, kRounds> keys;
+  std::array<RoundKey, kPhiloxRounds> keys;
   keys[0] = {Set(kWords, static_cast<std::uint32_t>(rule.seed)),
              Set(kWords, static_cast<std::uint32_t>(rule.seed >> 32))};
-  for (std::size_t round = 1; round < kRounds; ++round) {
-    keys[round] = {Add(keys[round - 1].low, Set(kWords, 0x9E3779B9)),
-                   Add(keys[round - 1].high, Set(kWords, 0xBB67AE85))};
+  for (std::size_t round = 1; round < kPhiloxRounds; ++round) {
+    keys[round] = {Add(keys[round - 1].low, Set(kWords, kPhiloxLowStep)),
+                   Add(keys[round - 1].high, Set(kWords, kPhiloxHighStep))};
   }
   Counters next{quads_from(first.quad), Set(kWords, first.y), Set(kWords, first.z),
                 Set(kWords, rule.sweep)};

@@ -1,22 +1,23 @@
 // What the CPU's sweeps share.
 //
-// Slices of one parity are independent, and so are a slice's rows of one parity. A thread takes a
-// band of a slice's rows, and does each odd row as soon as both even rows beside it are done, so
-// that it streams through memory: a sweep reads each sample once and each label three times. A
-// voxel's 24 neighbours in other rows are known before its row is touched, so these are weighed for
-// a whole block at once; only the two neighbours in the row wait for the even x to be decided.
+// A thread takes a strip of rows (core/schedule/strips.hpp), so that it streams through memory: a
+// sweep reads each sample once and each label three times. A voxel's 24 neighbours in other rows
+// are known before its row is touched, so these are weighed for a whole block at once; only the two
+// neighbours in the row wait for the even x to be decided.
 #pragma once
 
 #include "core/cpu/block.hpp"
+#include "core/cpu/padded_rows.hpp"
 #include "core/cpu/passes.hpp"
-#include "core/cpu/strips.hpp"
+#include "core/schedule/slabs.hpp"
+#include "core/schedule/strips.hpp"
 
 namespace voxseg::cpu {
 
 /// A block's own labels, while it is swept. The lanes past the end of a short block are outside.
 struct RowBlock {
   Lanes<Label> before;
-  Strip now;
+  PaddedRow now;
   LaneList moved;
   std::int32_t discord = 0;
 
@@ -27,11 +28,11 @@ struct RowBlock {
   }
 };
 
-/// A thread's work on a band. `Sweeper::sweep_block` makes a block's moves.
+/// A thread's work on its rows. `Sweeper::sweep_block` makes a block's moves.
 template <class Sweeper>
-class BandSweeper {
+class RowSweeper {
  public:
-  explicit BandSweeper(const Sweep& sweep) : sweeper_(sweep), voxels_(sweep.voxels) {
+  explicit RowSweeper(const Sweep& sweep) : sweeper_(sweep), voxels_(sweep.voxels) {
     if (sweep.histogram != nullptr) tally_ = sweep.histogram->tally();
   }
 
@@ -49,7 +50,7 @@ class BandSweeper {
     const Range range = place.voxels(voxels_.extent);
     const UsedLanes lanes(range.size());
     RowBlock row;
-    load_padded_strip(voxels_.labels.data(), voxels_.extent, place, row.now);
+    load_whole_chunks(voxels_.labels.data(), voxels_.extent, place, row.now);
     Label any = kOutside;
     for (const std::size_t i : lanes) any |= row.before[i] = row.now[i + 1];
     if (any == kOutside) return;
@@ -91,22 +92,21 @@ class BandSweeper {
   SweepResult result_;
 };
 
-/// Sweeps the given rows, counted from each band's first, in the slices of one parity.
 template <class Sweeper>
-SweepResult sweep_bands(const Sweep& sweep, std::size_t parity, std::size_t band_rows,
-                        const std::vector<std::size_t>& rows) {
-  const Extent extent = sweep.voxels.extent;
-  const std::size_t bands = divide_up(extent.y, band_rows);
-  const std::size_t slices = (extent.z + 1 - parity) / 2;
-  const std::size_t bands_per_piece = band_rows / std::min(rows.size(), extent.y);
-  const auto parts = map_pieces(slices * bands, bands_per_piece, [&](Range piece) {
-    BandSweeper<Sweeper> sweeper(sweep);
+SweepResult sweep_strips(const Sweep& sweep, const Strips& strips) {
+  const std::size_t height = sweep.voxels.extent.y;
+  const std::size_t strips_per_piece =
+      strips.period / std::min<std::size_t>(strips.rows_each, height);
+  const auto parts = map_pieces(strips.count(), strips_per_piece, [&](Range piece) {
+    RowSweeper<Sweeper> sweeper(sweep);
     run_with(sweep.set, [&] {
-      for (std::size_t band = piece.begin; band < piece.end; ++band) {
-        const std::size_t first = band % bands * band_rows;
-        const std::size_t z = parity + 2 * (band / bands);
-        for (const std::size_t row : rows) {
-          if (first + row < extent.y) sweeper.sweep_row(first + row, z);
+      for (std::size_t strip = piece.begin; strip < piece.end; ++strip) {
+        const auto number = static_cast<std::uint32_t>(strip);
+        const std::size_t first = strips.y(number);
+        const std::size_t z = strips.z(number);
+        for (std::uint32_t turn = 0; turn < strips.rows_each; ++turn) {
+          const std::size_t y = first + strips.offset(turn);
+          if (y < height) sweeper.sweep_row(y, z);
         }
       }
     });
@@ -120,16 +120,11 @@ SweepResult sweep_bands(const Sweep& sweep, std::size_t parity, std::size_t band
 /// Sweeps the volume in an order that gives the labels of core/math/site_update.hpp.
 template <class Sweeper>
 SweepResult sweep_with(const Sweep& sweep) {
-  const std::size_t band_rows =
-      2 * divide_up(kVoxelsPerPiece / 4, std::max(sweep.voxels.extent.x, kBlockVoxels));
-  std::vector<std::size_t> rows{0};
-  for (std::size_t row = 2; row < band_rows; row += 2) rows.insert(rows.end(), {row, row - 1});
+  const Extent extent = sweep.voxels.extent;
+  const std::size_t period = 2 * divide_up(kVoxelsPerPiece / 4, std::max(extent.x, kBlockVoxels));
   SweepResult total;
-  for (std::size_t parity = 0; parity < 2; ++parity) {
-    total += sweep_bands<Sweeper>(sweep, parity, band_rows, rows);
-    // A band's last row waits for the next band's first.
-    total += sweep_bands<Sweeper>(sweep, parity, band_rows, {band_rows - 1});
-  }
+  for (const Strips& strips : strips_of(whole(extent), {0, kRowColours}, period))
+    total += sweep_strips<Sweeper>(sweep, strips);
   return total;
 }
 

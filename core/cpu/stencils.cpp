@@ -1,4 +1,5 @@
-// Stencils on the CPU, a row at a time.
+// Stencils on the CPU, a row at a time. Per voxel they move a label, 4 bytes a channel in, and 1 or
+// 4 bytes a result out.
 #include <algorithm>
 
 #include "core/cpu/passes.hpp"

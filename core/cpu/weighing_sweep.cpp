@@ -44,7 +44,7 @@ class WeighingSweeper {
     Lanes<std::int32_t> support;
     /// First the energies, then the odds.
     Lanes<float> scores;
-    Strip beliefs;
+    PaddedRow beliefs;
   };
 
   [[nodiscard]] bool is_soft() const { return rule_.optimizer == Optimizer::mean_field; }
@@ -58,7 +58,7 @@ class WeighingSweeper {
     block_.costs(terms_, k, own.costs);
     if (is_soft()) {
       belief_rows_.load(beliefs_of(k), voxels_.extent, place);
-      load_strip(beliefs_of(k), voxels_.extent, place, own.beliefs);
+      load_row(beliefs_of(k), voxels_.extent, place, own.beliefs);
       Lanes<std::int32_t> support;
       belief_rows_.weigh<std::int16_t>(
           lanes, [](std::size_t, Belief belief) { return belief; }, support);
@@ -72,7 +72,7 @@ class WeighingSweeper {
     }
   }
 
-  void find_energies(const Strip& labels, Least& least) {
+  void find_energies(const PaddedRow& labels, Least& least) {
     const SweepRule rule = rule_;
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
       Class& own = classes_[k];
@@ -135,7 +135,7 @@ class WeighingSweeper {
     }
   }
 
-  [[nodiscard]] std::int32_t loyalty_of(const Strip& own, std::size_t i, Label proposed) const {
+  [[nodiscard]] std::int32_t loyalty_of(const PaddedRow& own, std::size_t i, Label proposed) const {
     const auto vote = [&](std::size_t, Label other) {
       return (other == own[i + 1]) - (other == proposed);
     };

@@ -18,6 +18,7 @@ add_library(voxseg_io STATIC
   input.cpp
   jobs.cpp
   layout.cpp
+  memory.cpp
   meta_image.cpp
   model_read.cpp
   model_write.cpp

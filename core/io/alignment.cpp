@@ -57,16 +57,17 @@ std::optional<AxisOrder> find_order(const Grid& image, const Grid& other) {
 
 }  // namespace
 
-Alignment::Alignment(const Geometry& image, const Geometry& other, const std::string& role)
+Alignment::Alignment(const Geometry& image, const Geometry& other, const std::string& role,
+                     const std::string& image_role)
     : extent_(image.grid.extent) {
   const Extent extent = other.grid.extent;
   // Two arrays without a place can only be paired index by index.
   const bool by_index = !image.is_placed && !other.is_placed && extent == extent_;
   const auto order = by_index ? AxisOrder{{0, 1, 2}, 0} : find_order(image.grid, other.grid);
   if (!order) {
-    throw input_error("the " + role + " lies on another grid than the image",
-                      "Resample it onto the image's grid")
-        .followed_by("\n  image: " + to_string(image.grid) + "\n  " + role + ": " +
+    throw input_error("the " + role + " lies on another grid than the " + image_role,
+                      "Resample it onto that grid")
+        .followed_by("\n  " + image_role + ": " + to_string(image.grid) + "\n  " + role + ": " +
                      to_string(other.grid));
   }
   const std::array<std::size_t, 3> strides{1, extent.x, extent.x * extent.y};

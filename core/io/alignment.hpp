@@ -12,8 +12,9 @@ namespace voxseg::io {
 /// store its axes in another order or direction.
 class Alignment {
  public:
-  /// Any other grid is an input error, in which `role` names the volume, as in "mask".
-  Alignment(const Geometry& image, const Geometry& other, const std::string& role);
+  /// Any other grid is an input error, in which the roles name the volumes, as in "mask".
+  Alignment(const Geometry& image, const Geometry& other, const std::string& role,
+            const std::string& image_role = "image");
 
   /// Calls `visit(index in the image, index in the other)` for every voxel, in parallel.
   template <class Visit>

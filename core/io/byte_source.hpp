@@ -40,6 +40,9 @@ Source open_contents(const Path& path);
 /// Of their bytes on disk, one file after another.
 std::string digest_of_files(const std::vector<Path>& paths);
 
+/// 258 bytes from two bits.
+constexpr std::uint64_t kBestDeflateRatio = 1032;
+
 enum class Wrapper { gzip, zlib, none };
 
 /// A gzip stream may have several members. Checksums are verified as their ends are passed.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/io/claims.hpp"
+#include "core/io/memory.hpp"
 
 namespace voxseg::io {
 namespace {

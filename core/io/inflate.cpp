@@ -38,9 +38,9 @@ class InflateSource final : public ByteSource {
   }
 
   [[nodiscard]] std::uint64_t most_left() const override {
-    constexpr std::uint64_t kBestRatio = 1032;  // 258 bytes from two bits.
-    constexpr std::uint64_t kLargest = std::numeric_limits<std::uint64_t>::max() / 4 / kBestRatio;
-    return (std::min(compressed_->most_left(), kLargest) + state_.avail_in) * kBestRatio +
+    constexpr std::uint64_t kLargest =
+        std::numeric_limits<std::uint64_t>::max() / 4 / kBestDeflateRatio;
+    return (std::min(compressed_->most_left(), kLargest) + state_.avail_in) * kBestDeflateRatio +
            sizeof(state_);
   }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/io/byte_source.hpp"
-#include "core/io/claims.hpp"
 #include "core/io/dicom/folder.hpp"
 #include "core/io/jobs.hpp"
+#include "core/io/memory.hpp"
 #include "core/io/meta_image.hpp"
 #include "core/io/nifti.hpp"
 

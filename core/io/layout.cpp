@@ -9,6 +9,7 @@
 
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
+#include "core/io/memory.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg::io {

@@ -11,6 +11,7 @@
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/nifti.hpp"
+#include "core/lower_case.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -40,8 +41,7 @@ bool has_size_of(std::string_view head) {
 /// The file beside `path` that has the suffix `to` in place of `from`, with or without ".gz".
 std::optional<Path> partner_of(const Path& path, std::string_view from, const std::string& to) {
   const auto has_suffix = [](const Path& name, std::string_view suffix) {
-    return std::ranges::equal(name.extension().string(), suffix,
-                              [](unsigned char a, char b) { return std::tolower(a) == b; });
+    return lower_case(name.extension()) == suffix;
   };
   const bool zipped = has_suffix(path, ".gz");
   Path base = zipped ? Path(path).replace_extension() : path;

@@ -1,7 +1,6 @@
 #include "core/io/picture.hpp"
 
 #include "core/io/byte_source.hpp"
-#include "core/io/claims.hpp"
 
 namespace voxseg::io {
 

@@ -13,9 +13,6 @@
 namespace voxseg::io {
 namespace {
 
-/// Deflate's greatest ratio.
-constexpr double kMostPacking = 1032;
-
 void ignore_warning(png_structp /*png*/, png_const_charp /*text*/) {}
 
 struct Reader {
@@ -96,7 +93,8 @@ Picture parse_png(const Path& path, Palette palette, std::string* pages) {
 
   const Extent extent =
       checked_extent(png_get_image_width(png, info), png_get_image_height(png, info), 1);
-  if (static_cast<double>(png_get_rowbytes(png, info) * extent.y) > kMostPacking * file_bytes) {
+  if (static_cast<double>(png_get_rowbytes(png, info) * extent.y) >
+      double{kBestDeflateRatio} * file_bytes) {
     throw damaged("it is cut short: its header claims " + to_string(extent) + " pixels");
   }
   Vector3 spacing{1, 1, 1};

@@ -102,9 +102,9 @@ void mark_small_integers(std::span<const Number> numbers, std::array<double, 2> 
 template <class Number>
 void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Label* labels) {
   const Meaning& meaning = piece.slab.meaning;
-  std::fill_n(labels, numbers.size(), 1);
   if constexpr (std::is_integral_v<Number>) {
     if (!meaning.padding && zeros == Zeros::keep) {
+      std::fill_n(labels, numbers.size(), 1);
       Number lowest = numbers[0];
       Number highest = numbers[0];
       for (const Number number : numbers) {
@@ -130,6 +130,7 @@ void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Lab
       labels[i] = kOutside;
       found.no_data += no_data ? 1 : 0;
     } else {
+      labels[i] = 1;
       found.lowest = std::min(found.lowest, stored);
       found.highest = std::max(found.highest, stored);
     }

@@ -1,13 +1,14 @@
 #include "core/io/units.hpp"
 
-#include <cctype>
 #include <map>
 #include <regex>
+
+#include "core/lower_case.hpp"
 
 namespace voxseg::io {
 
 std::optional<double> mm_per_unit(std::string unit) {
-  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  unit = lower_case(unit);
   // The micro sign and the Greek letter; in UTF-8, in Latin-1, and as ImageJ and XML escape them.
   unit = std::regex_replace(unit, std::regex("µ|μ|\xB5|\\\\u00b5|&#181;|&#xb5;"), "u");
   unit = std::regex_replace(unit, std::regex("met(er|re)s?$"), "m");

@@ -1,20 +1,17 @@
 #include "core/io/volume_writer.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include "core/error.hpp"
 #include "core/io/deflate.hpp"
 #include "core/io/meta_image.hpp"
 #include "core/io/nifti.hpp"
 #include "core/io/nrrd.hpp"
 #include "core/io/picture.hpp"
+#include "core/lower_case.hpp"
 
 namespace voxseg::io {
 
 OutputFormat output_format(const Path& path) {
-  std::string name = path.filename();
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string name = lower_case(path.filename());
   if (name.ends_with(".nii")) return OutputFormat::nifti;
   if (name.ends_with(".nii.gz")) return OutputFormat::nifti_gzip;
   if (name.ends_with(".nrrd")) return OutputFormat::nrrd;

@@ -8,6 +8,12 @@
 
 namespace voxseg {
 
+constexpr unsigned kPhiloxRounds = 10;
+constexpr std::uint32_t kPhiloxFactorA = 0xD2511F53;
+constexpr std::uint32_t kPhiloxFactorC = 0xCD9E8D57;
+constexpr std::uint32_t kPhiloxLowStep = 0x9E3779B9;
+constexpr std::uint32_t kPhiloxHighStep = 0xBB67AE85;
+
 struct Words4 {
   std::uint32_t a;
   std::uint32_t b;
@@ -24,17 +30,15 @@ VOXSEG_HOST_DEVICE std::uint32_t high_product(std::uint32_t a, std::uint32_t b) 
 }
 
 VOXSEG_HOST_DEVICE Words4 philox(Words4 counter, std::uint64_t key) {
-  constexpr std::uint32_t kFirstFactor = 0xD2511F53;
-  constexpr std::uint32_t kSecondFactor = 0xCD9E8D57;
   auto key_low = static_cast<std::uint32_t>(key);
   auto key_high = static_cast<std::uint32_t>(key >> 32);
   VOXSEG_UNROLL
-  for (int round = 0; round < 10; ++round) {
+  for (unsigned round = 0; round < kPhiloxRounds; ++round) {
     counter = {
-        high_product(kSecondFactor, counter.c) ^ counter.b ^ key_low, kSecondFactor * counter.c,
-        high_product(kFirstFactor, counter.a) ^ counter.d ^ key_high, kFirstFactor * counter.a};
-    key_low += 0x9E3779B9;
-    key_high += 0xBB67AE85;
+        high_product(kPhiloxFactorC, counter.c) ^ counter.b ^ key_low, kPhiloxFactorC * counter.c,
+        high_product(kPhiloxFactorA, counter.a) ^ counter.d ^ key_high, kPhiloxFactorA * counter.a};
+    key_low += kPhiloxLowStep;
+    key_high += kPhiloxHighStep;
   }
   return counter;
 }

@@ -35,7 +35,7 @@ std::vector<Box> cut_into_slabs(const Extent& extent, std::size_t most_rows, std
 }
 
 std::vector<Range> colour_phases(const std::vector<Box>& slabs, const Extent& extent) {
-  if (slabs.size() == 1) return {{0, 4}};
+  if (slabs.size() == 1) return {{0, kRowColours}};
   if (slabs.front().y.size() == extent.y) return {{0, 2}, {2, 4}};
   return {{0, 1}, {1, 2}, {2, 3}, {3, 4}};
 }

@@ -8,6 +8,9 @@
 
 namespace voxseg {
 
+/// A row's colour is the parity of its y, plus twice that of its z.
+constexpr std::size_t kRowColours = 4;
+
 /// Whole rows of a volume.
 struct Box {
   Range y;

@@ -1,4 +1,4 @@
-// The order in which a GPU sweeps a box's rows.
+// The order in which a sweep takes a box's rows.
 //
 // Taking the four row colours one by one reads every label four times. An odd row waits only for
 // the two even rows beside it, so a slice's two colours can go together: first a seam, one even

@@ -2,7 +2,6 @@
 
 #include <stb/stb_truetype.h>
 
-#include <algorithm>
 #include <cmath>
 #include <filesystem>
 

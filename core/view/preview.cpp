@@ -47,8 +47,8 @@ std::string preview_png(const Image& image, const Segmentation& result, bool is_
   for (const ClassSummary& row : result.classes) inside += row.voxels;
   const Scene scene{image, result,
                     sample_voxels(image.labels.span(), divide_up(inside, kSampleVoxels))};
-  Canvas canvas(1140, 860, {24, 24, 24});
-  draw_slices(canvas, {0, 0, 1140, 640}, scene, is_placed);
+  Canvas canvas(kPreviewWidth, kPreviewHeight, {24, 24, 24});
+  draw_slices(canvas, {0, 0, kPreviewWidth, 640}, scene, is_placed);
   draw_legend(canvas, {20, 655, 320, 190}, result.classes);
   draw_histogram(canvas, {400, 655, 700, 195}, scene);
   return canvas.png();

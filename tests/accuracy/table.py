@@ -74,14 +74,14 @@ class Bench:
             self.lost.append(name)
         row(name, *[f"{score:.4f}" for score in scores], *["skipped"] * (4 - len(scores)))
 
-    def phantom(self, cell, *words):
+    def phantom(self, cell):
         """Gives the image, whose last axis is the contrast, and its true labels and fractions."""
         paths = [self.folder / f"phantom-{name}.nii" for name in ("image", "truth", "fractions")]
         self.run(
             *["phantom", "-o", paths[0], "--truth", paths[1], "--fractions", paths[2]],
             *["--size", f"128x128x{96 // cell.slice_mm}", "--spacing", f"1x1x{cell.slice_mm}"],
             *["--noise", 3 * cell.noise, "--bias", cell.field, "--partial-volume"],
-            *["--contrasts", len(cell.contrasts.split("+")), *words],
+            *["--contrasts", len(cell.contrasts.split("+"))],
         )
         image, truth, fractions = map(load, paths)
         return image.reshape(*truth.shape, -1), truth, fractions

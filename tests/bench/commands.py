@@ -90,7 +90,9 @@ def print_scaling(bench):
         "Ten times the slices of an int16 phantom, on the CPU",
         *("slices", "time", "times the first", "peak memory", "bytes a voxel"),
     )
-    images = {slices: phantom(bench, f"512x512x{slices}", f"{slices}.nii.gz") for slices in (76, 760)}
+    images = {
+        slices: phantom(bench, f"512x512x{slices}", f"{slices}.nii.gz") for slices in (76, 760)
+    }
     commands = {slices: segment(bench, path, "--device", "cpu") for slices, path in images.items()}
     times = time_in_turn(commands, 4 * OUR_SECONDS)
     for slices, own in times.items():

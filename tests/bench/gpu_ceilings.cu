@@ -62,10 +62,10 @@ Ceilings gpu_ceilings() {
            });
   };
   Ceilings ceilings;
-  ceilings.bytes = 2.0 * half / least_seconds([&] {
-                     return cudaMemcpyAsync(memory.get() + half, memory.get(), half,
-                                            cudaMemcpyDeviceToDevice);
-                   });
+  ceilings.bytes =
+      2.0 * half / least_seconds([&] {
+        return cudaMemcpyAsync(memory.get() + half, memory.get(), half, cudaMemcpyDeviceToDevice);
+      });
   ceilings.operations = rate_of(multiply_add, 192);
   // An instruction is 16 x 8 x 8 multiply-adds, by 32 threads.
   if (gpu.major >= 8) ceilings.tensor_operations = 32 * rate_of(multiply_matrices, 24);

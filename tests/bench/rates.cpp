@@ -136,7 +136,8 @@ class Bench {
     Moments moments(terms);
     Json result{{"seconds", time_calls([&] { moments = (*backend.*pass)(terms); })}};
     for (std::size_t k = 0; k < terms.classes; ++k)
-      result["sizes"].push_back(static_cast<double>(moments.sums[k * terms.stride()]) / kWeightUnit);
+      result["sizes"].push_back(static_cast<double>(moments.sums[k * terms.stride()]) /
+                                kWeightUnit);
     return result;
   }
 
@@ -154,7 +155,8 @@ class Bench {
       last = backend->sweep(terms, rule);
       ++rule.sweep;
     });
-    return {{"seconds", seconds}, {"changed", last.changed}, {"beta", *with_defaults(options).beta}};
+    return {
+        {"seconds", seconds}, {"changed", last.changed}, {"beta", *with_defaults(options).beta}};
   }
 
   /// The passes of a segmentation, on a planner that has still to learn, with and without a budget.
@@ -198,7 +200,8 @@ Json measure_table(const Case& own) {
     result["seconds"].push_back(found.launches.total_ms / 1000);
   });
   result["longest_launch_ms"] = found.launches.longest_ms;
-  result["equals_cpu"] = classify(image, model, *cpu::open_cpu()).labels_digest == found.labels_digest;
+  result["equals_cpu"] =
+      classify(image, model, *cpu::open_cpu()).labels_digest == found.labels_digest;
   if (!own.folder.empty()) save(own.folder / "found", found.wide_labels);
   return result;
 }

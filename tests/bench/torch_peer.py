@@ -154,10 +154,14 @@ def metropolis(name):
     parities = list(itertools.product((0, 1), repeat=3))
 
     def split(volume):
-        return {p: volume.view(shape)[p[0] :: 2, p[1] :: 2, p[2] :: 2].contiguous() for p in parities}
+        return {
+            p: volume.view(shape)[p[0] :: 2, p[1] :: 2, p[2] :: 2].contiguous() for p in parities
+        }
 
     x = split(samples)
-    labels = {p: torch.nn.functional.pad(v, [1] * 6) for p, v in split(load("labels", np.uint8)).items()}
+    labels = {
+        p: torch.nn.functional.pad(v, [1] * 6) for p, v in split(load("labels", np.uint8)).items()
+    }
     mean, variance = means[:, 0].float(), covariances[:, 0].float()
     scale, bias = 0.5 / variance, 0.5 * variance.log()
     offsets = [o for o in itertools.product((-1, 0, 1), repeat=3) if any(o)]

@@ -78,9 +78,9 @@ def cut(path, keep):
     return write(path, path.read_bytes()[:keep])
 
 
-def channels_of(scene, count, seed=1):
+def channels_of(scene, count):
     """The scene's own values first, then other contrasts, along a further axis."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(1)
     others = [
         random.permutation([30, 60, 90])[scene.labels - 1]
         + random.integers(-4, 5, scene.labels.shape)
@@ -89,9 +89,9 @@ def channels_of(scene, count, seed=1):
     return scene.but(values=np.stack([scene.values, *others], -1).astype(np.int16))
 
 
-def blobs(classes, channels, spread, shape=SHAPE, seed=1):
+def blobs(classes, channels, spread, shape=SHAPE):
     """Correlated Gaussians whose means are `spread` apart, with labels that lie anywhere."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(1)
     labels = random.integers(0, classes, shape)
     means = spread * random.standard_normal((classes, channels))
     means = means[np.argsort(means[:, 0])]

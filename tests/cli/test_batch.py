@@ -153,6 +153,13 @@ def test_no_output_replaces_an_input(voxseg):
     assert items[1].read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["volumes.tsv", "index.html", "labels.ctbl"])
+def test_no_summary_replaces_the_list(voxseg, name):
+    Path(name).write_text(f"{scan('a.nii.gz')}\n")
+    assert "is an input" in voxseg.run("batch", "--list", name, "-o", ".", code=4).stderr
+    assert Path(name).read_text() == "a.nii.gz\n"
+
+
 def test_what_no_item_can_mend_ends_the_batch(voxseg):
     item = scan("a.nii")
     voxseg.run("batch", item, "-o", item, code=4)

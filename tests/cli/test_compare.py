@@ -36,7 +36,7 @@ def test_a_label_that_only_one_has_fails(voxseg):
 @pytest.mark.parametrize(
     ("values", "spacing", "says"),
     [
-        (FIRST[1:], (1, 1, 1), "another grid"),
+        (FIRST[1:], (1, 1, 1), "another grid than the first label volume"),
         (FIRST, (1, 1, 2), "another grid"),
         (FIRST + 0.5, (1, 1, 1), "whole numbers"),
         (np.stack([FIRST, FIRST], -1), (1, 1, 1), "several volumes"),

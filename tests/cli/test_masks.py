@@ -65,3 +65,15 @@ def test_nonzero(voxseg, scene):
     save(stripped.but(values=stripped.values - 3000), V, dtype="i2")
     patch_header(V, scl_slope=0.1, scl_inter=300)
     voxseg.reads(V, stripped.scaled(0.1, 0), "--mask", "nonzero")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2"])
+@pytest.mark.parametrize("slope", [1, -2])
+@pytest.mark.parametrize("zero", ["least", "greatest"])
+def test_nonzero_where_zero_is_at_an_end_of_the_type(voxseg, scene, dtype, slope, zero):
+    values = (scene.values - scene.values.min()) * 200 // np.ptp(scene.values) + 1
+    end, sign = (np.iinfo(dtype).min, 1) if zero == "least" else (np.iinfo(dtype).max, -1)
+    save(scene.but(values=end + sign * values * INSIDE), V, dtype=dtype)
+    patch_header(V, scl_slope=slope, scl_inter=-slope * end)
+    voxseg.run("segment", V, "-o", "labels.nii", "--mask", "nonzero")
+    assert np.array_equal(np.asarray(nib.load("labels.nii").dataobj) > 0, INSIDE)

@@ -20,7 +20,6 @@
 #include "core/algo/survey.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
-#include "core/io/claims.hpp"
 #include "core/io/dicom/placement.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/nifti.hpp"

@@ -11,18 +11,6 @@
 namespace voxseg::test {
 namespace {
 
-std::int32_t loyalty_at(const Patch& patch, Site site, std::uint32_t proposed, NeighbourWeights w) {
-  const std::array<int, 8> weights{0, w.x, w.y, w.xy, w.z, w.xz, w.yz, w.xyz};
-  std::int32_t loyalty = 0;
-  for (int neighbour = 0; neighbour < kCubeVoxels; ++neighbour) {
-    const Site step = cube_offset(neighbour);
-    const Label label = patch.label(site + step);
-    loyalty += weights[std::abs(step.x) + 2 * std::abs(step.y) + 4 * std::abs(step.z)] *
-               ((label == patch.label(site)) - (label == proposed));
-  }
-  return loyalty;
-}
-
 /// Metropolis or MMD on one channel, as core/math defines it: a voxel at a time, with no shortcut.
 SweepResult sweep_by_definition(Trial& trial) {
   const Extent extent = trial.image.grid.extent;
@@ -40,7 +28,8 @@ SweepResult sweep_by_definition(Trial& trial) {
       const float x = clamp_to(
           trial.window, trial.image.with_channel(0, [&](auto all) -> float { return all[voxel]; }));
       const float gain = cost(terms.single(label - 1), x) - cost(terms.single(proposed - 1), x);
-      const std::int32_t loyalty = loyalty_at(patch, site, proposed, trial.rule.weights);
+      const Neighbourhood around(patch, site, trial.rule.weights);
+      const std::int32_t loyalty = around.support(label) - around.support(proposed);
       if (!accepts(trial.rule, loyalty, slack(trial.rule, spread, gain))) continue;
       label = static_cast<Label>(proposed);
       result += {1, loyalty};

@@ -46,7 +46,8 @@ TEST_CASE("a shortlist changes no label, however close the classes or far out th
     for (double& mean : gaussian.mean) mean = offset + spread * mean;
   }
   auto& samples = std::get<Buffer<float>>(image.samples);
-  for (float& sample : samples) sample = static_cast<float>(offset + std::max(spread, 1.0) * sample);
+  for (float& sample : samples)
+    sample = static_cast<float>(offset + std::max(spread, 1.0) * sample);
   for (std::size_t i = 0; i < samples.size(); i += 9001)
     samples[i] = std::array{1e9F, -1e18F, 3e38F}[i % 3];
   const std::string expected = classify(image, model, *cpu::open_cpu()).labels_digest;
@@ -84,7 +85,9 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
     for (const double temperature : {30.0, 1.0, 1.0, 0.1, 0.0}) {
       for (const Optimizer optimizer : {Optimizer::metropolis, Optimizer::mmd}) {
         sweeps.push_back(backend->sweep(
-            terms, first_sweep_rule(image.grid, {.optimizer = optimizer, .t0 = temperature, .seed = sweeps.size()})));
+            terms,
+            first_sweep_rule(image.grid,
+                             {.optimizer = optimizer, .t0 = temperature, .seed = sweeps.size()})));
       }
     }
     return std::tuple(sweeps, backend->mixture_moments(terms), backend->label_moments(terms));

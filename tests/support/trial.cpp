@@ -83,7 +83,8 @@ std::vector<TrialKind> awkward_trials() {
       add({{181, 4, 5}, classes, Storage::floats, 0, Optimizer::metropolis, 4, is_full});
   }
   // More shared memory than a kernel has without asking, and more than a GPU has.
-  for (const int classes : {70, 255}) add({{47, 3, 2}, classes, Storage::floats, 0, Optimizer::icm, 13, true});
+  for (const int classes : {70, 255})
+    add({{47, 3, 2}, classes, Storage::floats, 0, Optimizer::icm, 13, true});
   add({{47, 6, 2}, 9, Storage::floats, 0, Optimizer::metropolis, 8, false, true});
   for (const Optimizer optimizer : kAllOptimizers) {
     add({{275, 4, 3}, 3, Storage::floats, 0, optimizer, 1, false, true});

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <random>
 
-#include "core/schedule/row_colour.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -108,20 +107,6 @@ TEST_CASE("any card, budget and pass: the units are covered once, within the bud
     }
     CHECK(card.longest() <= budget_ms);
   }
-}
-
-TEST_CASE("the four row colours hold every row once") {
-  const Extent extent =
-      GENERATE(Extent{3, 1, 1}, Extent{3, 5, 4}, Extent{3, 1, 7}, Extent{3, 6, 1});
-  std::vector<int> visits(extent.rows());
-  for (int colour = 0; colour < kRowColours; ++colour) {
-    const RowColour rows(whole(extent), colour);
-    for (std::size_t row = 0; row < rows.count(); ++row) {
-      CHECK(rows.y(row) % 2 + 2 * (rows.z(row) % 2) == static_cast<std::size_t>(colour));
-      ++visits.at(rows.z(row) * extent.y + rows.y(row));
-    }
-  }
-  CHECK(visits == std::vector<int>(extent.rows(), 1));
 }
 
 }  // namespace

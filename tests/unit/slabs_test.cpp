@@ -4,7 +4,6 @@
 #include <map>
 #include <random>
 
-#include "core/schedule/row_colour.hpp"
 #include "core/schedule/strips.hpp"
 #include "tests/support/catch.hpp"
 
@@ -16,9 +15,8 @@ std::vector<int> owners_in(const std::vector<Box>& slabs, const Extent& extent, 
                            std::vector<int>& visits) {
   std::vector<int> owners(extent.rows(), -1);
   for (std::size_t slab = 0; slab < slabs.size(); ++slab) {
-    for (std::size_t colour = colours.begin; colour < colours.end; ++colour) {
-      const RowColour rows(slabs[slab], static_cast<int>(colour));
-      for (std::size_t row = 0; row < rows.count(); ++row) {
+    for (const Strips& rows : strips_of(slabs[slab], colours, 2)) {
+      for (std::uint32_t row = 0; row < rows.count(); ++row) {
         owners.at(rows.z(row) * extent.y + rows.y(row)) = static_cast<int>(slab);
         ++visits[rows.z(row) * extent.y + rows.y(row)];
       }
@@ -74,7 +72,7 @@ struct Visit {
 std::map<std::pair<std::size_t, std::size_t>, Visit> visits_by_row(const Box& box,
                                                                    std::size_t period) {
   std::map<std::pair<std::size_t, std::size_t>, Visit> visits;
-  const std::vector<Strips> stages = strips_of(box, {0, 4}, period);
+  const std::vector<Strips> stages = strips_of(box, {0, kRowColours}, period);
   for (std::size_t stage = 0; stage < stages.size(); ++stage) {
     const Strips& strips = stages[stage];
     for (std::uint32_t strip = 0; strip < strips.count(); ++strip) {

@@ -9,10 +9,10 @@
 
 #include "core/io/alignment.hpp"
 #include "core/io/byte_source.hpp"
-#include "core/io/claims.hpp"
 #include "core/io/dicom/placement.hpp"
 #include "core/io/dicom/scan.hpp"
 #include "core/io/jobs.hpp"
+#include "core/io/memory.hpp"
 #include "core/parallel.hpp"
 
 namespace voxseg::io::dicom {
@@ -82,7 +82,8 @@ std::vector<PlacedVolume> choose_slices(const Stack& stack, const Selection& sel
   for (std::size_t i = chosen.begin; i < chosen.end; ++i) {
     placed.push_back(place_slices(volumes[i], selection.allow_uneven_slices));
     // Slices always rise along the normal, so volumes on one grid have one order.
-    Alignment({placed.front().grid}, {placed.back().grid}, fmt::format("volume {}", i));
+    Alignment({placed.front().grid}, {placed.back().grid}, fmt::format("volume {}", i),
+              "first volume");
   }
   return placed;
 }

@@ -1,8 +1,10 @@
-// k-means, EM, class sums and labelling for many channels, many classes, or priors.
+// k-means, EM, class sums and labelling for what no faster kernel takes: more than 16 channels, a
+// table too large for shared memory, or priors with few channels.
 //
 // A thread takes a voxel, and holds its channels in registers (up to 16) or local memory. It reads
-// 4 bytes a channel and a label; the classes come through the cache, the same for a whole warp. A
-// warp adds up a class's sums only if one of its voxels has a share in the class.
+// 4 bytes a channel, a label, and with priors a byte a class; the classes come through the cache,
+// the same for a whole warp. A warp adds up a class's sums only if one of its voxels has a share in
+// the class.
 #include "cuda/point.cuh"
 
 namespace voxseg::cuda {
@@ -108,7 +110,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-Kernel<TileArguments> channels_kernel(const TermTable& terms) {
+Kernel<TileArguments> general_kernel(const TermTable& terms) {
   const auto entry = terms.channels <= 4    ? pass_over_channels<4>
                      : terms.channels <= 16 ? pass_over_channels<16>
                                             : pass_over_channels<kMaxChannels>;

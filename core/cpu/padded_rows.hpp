@@ -12,7 +12,7 @@
 namespace voxseg::cpu {
 
 /// A block's labels or beliefs with one more on either side: voxel i is at i + 1.
-using Strip = std::array<std::uint8_t, kBlockVoxels + 2>;
+using PaddedRow = std::array<std::uint8_t, kBlockVoxels + 2>;
 
 /// A block of a row. It starts at a multiple of 4.
 struct Place {
@@ -32,23 +32,23 @@ struct Place {
 };
 
 /// Whatever lies beyond the volume is 0. An index of -1 has wrapped round, so is beyond. The rest
-/// of a short block's strip is left as it was.
-inline void load_strip(const std::uint8_t* volume, const Extent& extent, Place place,
-                       Strip& strip) {
-  if (place.y >= extent.y || place.z >= extent.z) return strip.fill(0);
+/// of a short block's copy is left as it was.
+inline void load_row(const std::uint8_t* volume, const Extent& extent, Place place,
+                     PaddedRow& row) {
+  if (place.y >= extent.y || place.z >= extent.z) return row.fill(0);
   const std::uint8_t* first = volume + place.voxels(extent).begin;
   const Range columns = place.columns;
-  strip.front() = columns.begin > 0 ? first[-1] : 0;
-  strip[columns.size() + 1] = columns.end < extent.x ? first[columns.size()] : 0;
-  copy_bytes(first, columns.size(), &strip[1]);
+  row.front() = columns.begin > 0 ? first[-1] : 0;
+  row[columns.size() + 1] = columns.end < extent.x ? first[columns.size()] : 0;
+  copy_bytes(first, columns.size(), &row[1]);
 }
 
 /// The same, but the lanes past the end of a short block are outside.
-inline void load_padded_strip(const Label* volume, const Extent& extent, Place place,
-                              Strip& strip) {
-  std::fill_n(&strip[UsedLanes(place.columns.size()).size() + 2 - kChunkVoxels], kChunkVoxels,
+inline void load_whole_chunks(const Label* volume, const Extent& extent, Place place,
+                              PaddedRow& row) {
+  std::fill_n(&row[UsedLanes(place.columns.size()).size() + 2 - kChunkVoxels], kChunkVoxels,
               kOutside);
-  load_strip(volume, extent, place, strip);
+  load_row(volume, extent, place, row);
 }
 
 /// The eight rows around a block.
@@ -59,11 +59,11 @@ class OtherRows {
   void load(const std::uint8_t* volume, const Extent& extent, Place place) {
     const auto [y, z, columns] = place;
     for (std::size_t side = 0; side < 2; ++side) {
-      load_strip(volume, extent, {y + 2 * side - 1, z, columns}, in_y_[side]);
-      load_strip(volume, extent, {y, z + 2 * side - 1, columns}, in_z_[side]);
+      load_row(volume, extent, {y + 2 * side - 1, z, columns}, in_y_[side]);
+      load_row(volume, extent, {y, z + 2 * side - 1, columns}, in_z_[side]);
       if (!has_diagonals()) continue;
-      load_strip(volume, extent, {y - 1, z + 2 * side - 1, columns}, in_yz_[side]);
-      load_strip(volume, extent, {y + 1, z + 2 * side - 1, columns}, in_yz_[side + 2]);
+      load_row(volume, extent, {y - 1, z + 2 * side - 1, columns}, in_yz_[side]);
+      load_row(volume, extent, {y + 1, z + 2 * side - 1, columns}, in_yz_[side + 2]);
     }
   }
 
@@ -91,10 +91,10 @@ class OtherRows {
 
   /// Over the rows' voxels at lane i's own x, or on both sides of it.
   template <class Few, bool kIsAside, std::size_t kRows, class Value>
-  static Few sum_of(const std::array<Strip, kRows>& rows, std::size_t i, const Value& value) {
+  static Few sum_of(const std::array<PaddedRow, kRows>& rows, std::size_t i, const Value& value) {
     Few sum = 0;
     VOXSEG_UNROLL
-    for (const Strip& row : rows) {
+    for (const PaddedRow& row : rows) {
       sum = static_cast<Few>(sum + value(i, row[kIsAside ? i : i + 1]));
       if (kIsAside) sum = static_cast<Few>(sum + value(i, row[i + 2]));
     }
@@ -116,9 +116,9 @@ class OtherRows {
   }
 
   NeighbourWeights weights_;
-  std::array<Strip, 2> in_y_{};
-  std::array<Strip, 2> in_z_{};
-  std::array<Strip, 4> in_yz_{};
+  std::array<PaddedRow, 2> in_y_{};
+  std::array<PaddedRow, 2> in_z_{};
+  std::array<PaddedRow, 4> in_yz_{};
 };
 
 /// From a multiple of 8 up to the row's last voxel that is inside. The rest of it is outside.
