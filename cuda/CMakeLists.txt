@@ -13,6 +13,7 @@ add_library(voxseg_cuda STATIC
   gpu_lookup.cpp
   gpu_stencil.cpp
   launcher.cpp
+  plain_terms.cpp
   runtime.cpp
   slab_copy.cpp
   survey.cpp
@@ -22,6 +23,7 @@ add_library(voxseg_cuda STATIC
   general_sweep.cu
   hard_passes.cu
   lookup.cu
+  many_channel_kmeans.cu
   many_channel_passes.cu
   mixture_pass.cu
   publish.cu

@@ -24,7 +24,7 @@ class Counters {
  private:
   Launcher& launcher_;
   DeviceMemory<Counter> device_;
-  PinnedMemory<Counter> fetched_;
+  Counter* fetched_ = nullptr;
   std::vector<Counter> taken_;
   std::size_t in_use_ = 0;
 };

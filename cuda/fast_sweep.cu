@@ -5,10 +5,11 @@
 // segments. The lane loads its cell from the nine rows around it and regroups the labels by x into
 // columns, each of which serves three voxels. Columns and labels at a cell's ends come from the
 // next lane. Per voxel it needs a sample, a label in and a label out (4 or 6 bytes), and reads each
-// label once more as a neighbour of the other slices. It is bound by its instructions.
+// label once more as a neighbour of the other slices.
 //
-// The hardware's logarithm takes one instruction, and the portable one ten. So a warp decides with
-// the first, and starts its cells again with the second if any decision was too close to call.
+// It is bound by its instructions and by the registers that they read. So a common sweep first
+// tries a quick way, in which the weights and the steps are constants and the logarithm is the
+// hardware's. A warp takes the exact way at the volume's edge, or if a decision was too close.
 #include <type_traits>
 
 #include "cuda/data_terms.cuh"
@@ -53,6 +54,8 @@ struct Cell {
 
 /// The common sweep has one channel, few classes and rows of one segment.
 enum class Shape { common, any };
+
+enum class Way { quick, exact };
 
 template <Shape kShape>
 __device__ Cell cell_of(const SweepArguments& arguments, const Row& row, std::uint32_t segment) {
@@ -131,25 +134,22 @@ __device__ void gather(const Label* labels, const Neighbours& others, const Step
   if (cell.left == Beyond::lane) around.before = left_labels;
 }
 
-/// Above any cell's loyalties, so that one sum can count moves and add up their loyalties.
-constexpr std::int32_t kMark = 1 << 18;
-
-/// Voxel i's loyalty plus kMark. `labels` are the cell's.
+/// Voxel i's loyalty plus the total weight. `labels` are the cell's.
 template <class Votes>
-__device__ std::int32_t marked_loyalty(const Surroundings& around, uint4 labels, unsigned i,
-                                       uint2 ballot, const Row& row) {
+__device__ std::uint32_t tally_of(const Surroundings& around, uint4 labels, unsigned i,
+                                  uint2 ballot, const RowWeights& weights) {
   const std::uint32_t in_row =
       Votes::pair(i == 0 ? around.before : word_of(labels, (i - 1) / 4), (i + 3) % 4,
                   i + 1 == kCellVoxels ? around.after : word_of(labels, (i + 1) / 4), (i + 1) % 4);
-  std::uint32_t tally = __dp4a(Votes::votes(ballot, in_row), row.in_row, kMark - row.total_weight);
+  std::uint32_t tally = __dp4a(Votes::votes(ballot, in_row), weights.in_row, 0U);
 #pragma unroll
   for (unsigned side = 0; side < 3; ++side) {
     const Column column = around.columns[i + side];
-    const Column weights = side == 1 ? row.level : row.aside;
-    tally = __dp4a(Votes::votes(ballot, column.faces), weights.faces, tally);
-    tally = __dp4a(Votes::votes(ballot, column.diagonals), weights.diagonals, tally);
+    const Column own = side == 1 ? weights.level : weights.aside;
+    tally = __dp4a(Votes::votes(ballot, column.faces), own.faces, tally);
+    tally = __dp4a(Votes::votes(ballot, column.diagonals), own.diagonals, tally);
   }
-  return static_cast<std::int32_t>(tally);
+  return tally;
 }
 
 /// The block's tables, in shared memory.
@@ -159,85 +159,73 @@ struct Tables {
   Votes votes;
 };
 
-/// A cell's random numbers.
-struct Draws {
-  __device__ Draws(const SweepArguments& arguments, const Row& row, const Cell& cell,
-                   bool is_exact) {
-    const SweepRule& rule = arguments.rule;
-#pragma unroll
-    for (unsigned quad = 0; quad < kCellWords; ++quad) {
-      const Words4 words = site_words(rule, cell.index * kCellWords + quad, row.y, row.z);
-#pragma unroll
-      for (unsigned i = 0; i < 4; ++i)
-        spreads[4 * quad + i] = spread_word(word_of(words, i), arguments.terms.classes);
-    }
-    if (is_exact) {
-#pragma unroll
-      for (unsigned i = 0; i < kCellVoxels; ++i) logs[i] = draw_log(rule, spreads[i]);
-    } else {
-#pragma unroll
-      for (unsigned i = 0; i < kCellVoxels; ++i) {
-        // Read as a float, an integer below 2^24 is that many times 2^-149.
-        const float u = float_of(draw_units(rule, spreads[i])) * 0x1p125F;
-        asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(logs[i]) : "f"(u));
-      }
-    }
-  }
+/// `draw_log` in two instructions rather than ten.
+__device__ inline float hardware_draw_log(const SweepRule& rule, std::uint32_t spread) {
+  // Read as a float, an integer below 2^24 is that many times 2^-149.
+  float log = float_of(draw_units(rule, spread)) * 0x1p125F;
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(log));
+  return log;
+}
 
-  /// A slack that is further than this from its resistance decides alike with either logarithm. The
-  /// second term is for the slack's rounding.
-  __device__ static float least_margin(const SweepRule& rule) {
-    constexpr float kHardwareLogError = 1e-5F;
-    return rule.temperature * (kDrawLogError + kHardwareLogError) +
-           0x1p-21F * resistance(rule, 26 * kFullWeight);
-  }
-
-  std::uint32_t spreads[kCellVoxels];
-  float logs[kCellVoxels];
-};
+/// The tally too is read as a float, which saves a conversion.
+__device__ inline float marked_loyalty(std::uint32_t tally, const RowWeights& weights) {
+  return fmaf(float_of(tally), 0x1p127F, (1.0F / kMarks - static_cast<float>(weights.total)) * kLoyaltyUnit);
+}
 
 /// What a sweep makes of a cell.
 struct Decisions {
   __device__ uint4 labels() const { return make_uint4(words[0], words[1], words[2], words[3]); }
-  __device__ std::int32_t changed() const { return rounded_product(sum, 1.0F / kMark); }
-  __device__ std::int32_t discord() const { return __float2int_rn(sum) - changed() * kMark; }
+  __device__ std::int32_t discord() const { return __float2int_rd(sum / kLoyaltyUnit); }
+  __device__ std::uint32_t changed() const {
+    return static_cast<std::uint32_t>(__float2int_rn(sum / kLoyaltyUnit * kMarks)) % kMarks;
+  }
 
   std::uint32_t words[kCellWords];
-  /// Of the moves' marked loyalties, exactly.
+  /// Of the moves' marked loyalties.
   float sum = 0;
-  /// The closest of them.
+  /// The closest decision, in the quick way.
   float margin = INFINITY;
 };
 
 /// Every lane must call it. `own` are the cell's labels.
-template <class Data, class Votes>
+template <Way kWay, class Data, class Votes>
 __device__ Decisions decide(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
-                            const Row& row, const Cell& cell, uint4 own, bool is_exact) {
+                            const Row& row, const Cell& cell, uint4 own) {
   const SweepRule& rule = arguments.rule;
+  const Steps steps = kWay == Way::quick ? steps_to(arguments, {}) : row.steps;
+  const RowWeights& weights = kWay == Way::quick ? arguments.quick.weights : row.weights;
   const std::uint64_t voxel = row.start + cell.index * kCellVoxels;
-  const Neighbours loaded(arguments.voxels.labels + voxel, row.steps);
+  const Neighbours loaded(arguments.voxels.labels + voxel, steps);
   const typename Data::Samples samples(arguments, voxel);
-  const Draws draws(arguments, row, cell, is_exact);
+  std::uint32_t spreads[kCellVoxels];
+  unrolled<kCellWords>([&](unsigned quad) {
+    const uint4 words = quad_words(arguments, row, cell.index * kCellWords + quad);
+    unrolled<4>([&](unsigned i) {
+      spreads[4 * quad + i] = spread_word(word_of(words, i), arguments.terms.classes);
+    });
+  });
   Surroundings around;
-  gather<Votes>(arguments.voxels.labels + voxel, loaded, row.steps, cell, own, around);
+  gather<Votes>(arguments.voxels.labels + voxel, loaded, steps, cell, own, around);
   float prepared[kCellVoxels];
 #pragma unroll
   for (unsigned quad = 0; quad < kCellWords; ++quad) {
-    tables.data.prepare(arguments, samples, quad, word_of(own, quad), &draws.spreads[4 * quad],
+    tables.data.prepare(arguments, samples, quad, word_of(own, quad), &spreads[4 * quad],
                         &prepared[4 * quad]);
   }
 
   Decisions made{{own.x, own.y, own.z, own.w}};
   const auto update = [&](unsigned i) {
     const Move move =
-        tables.votes.move(word_of(own, i / 4), i % 4, draws.spreads[i], arguments.terms.classes);
-    const auto marked = static_cast<float>(
-        marked_loyalty<Votes>(around, i % 2 == 0 ? own : made.labels(), i, move.ballot, row));
-    // `accepts`, as a difference. kMark is a power of 2, so taking it off rounds nothing.
-    const float margin = slack_at(rule, draws.logs[i], Data::gain(move, prepared[i])) -
-                         fmaf(marked, rule.coupling, -resistance(rule, kMark));
-    made.margin = fminf(made.margin, fabsf(margin));
-    if (margin > 0) {
+        tables.votes.move(word_of(own, i / 4), i % 4, spreads[i], arguments.terms.classes);
+    const std::uint32_t tally =
+        tally_of<Votes>(around, i % 2 == 0 ? own : made.labels(), i, move.ballot, weights);
+    const auto loyalty = static_cast<std::int32_t>(tally - weights.total);
+    const float marked = marked_loyalty(tally, weights);
+    const float gain = Data::gain(move, prepared[i]);
+    const float margin = fmaf(marked, -arguments.quick.coupling,
+                              slack_at(rule, hardware_draw_log(rule, spreads[i]), gain));
+    if (kWay == Way::quick) made.margin = fminf(made.margin, fabsf(margin));
+    if (kWay == Way::quick ? margin > 0 : accepts(rule, loyalty, slack(rule, spreads[i], gain))) {
       made.words[i / 4] = __byte_perm(made.words[i / 4], move.ballot.y, 0x3210 | 7 << 4 * (i % 4));
       made.sum += marked;
     }
@@ -261,41 +249,45 @@ __device__ __noinline__ Decisions decide_exactly(const SweepArguments& arguments
                                                  const Tables<Data, Votes>& tables, std::uint32_t y,
                                                  std::uint32_t z, std::uint64_t start) {
   Row row{true, y, z, start};
-  find_neighbours(arguments, y - arguments.slab_y, z - arguments.slab_z, row);
+  find_neighbours(arguments, row);
   const Cell cell = cell_of<Shape::common>(arguments, row, 0);
-  return decide(arguments, tables, row, cell, labels_of(arguments, row, cell), true);
+  return decide<Way::exact>(arguments, tables, row, cell, labels_of(arguments, row, cell));
 }
 
-/// Every lane must call it.
-template <class Data, class Votes, Shape kShape>
-__device__ void sweep_cell(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
-                           const Row& row, const Cell& cell, SweepTally& tally) {
+template <Shape kShape, class Data, class Votes>
+__device__ Decisions decide_soonest(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
+                                    const Row& row, const Cell& cell, uint4 own) {
+  if constexpr (kShape == Shape::any) {
+    return decide<Way::exact>(arguments, tables, row, cell, own);
+  } else {
+    const Sides sides = sides_of(arguments, row);
+    if (__all_sync(kAllLanes, sides.y_before && sides.y_after && sides.z_before && sides.z_after)) {
+      const Decisions made = decide<Way::quick>(arguments, tables, row, cell, own);
+      if (!__any_sync(kAllLanes, made.margin <= arguments.quick.least_margin)) return made;
+    }
+    return decide_exactly(arguments, tables, row.y, row.z, row.start);
+  }
+}
+
+/// Every lane must call it. Returns whether any had a voxel inside. If that `is_likely`, it does not
+/// wait to find out before it starts its other loads.
+template <Shape kShape, class Data, class Votes>
+__device__ bool sweep_cell(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
+                           const Row& row, const Cell& cell, bool is_likely, SweepTally& tally) {
   const uint4 own = labels_of(arguments, row, cell);
-#ifdef PREFETCH
-  prefetch(static_cast<const char*>(arguments.voxels.samples) +
-           sizeof(typename Data::Samples) / 16 *
-               (row.start + cell.index * kCellVoxels + 2 * arguments.pitch));
-  {
-    const Label* next =
-        arguments.voxels.labels + row.start + cell.index * kCellVoxels + 3 * row.steps.y_after;
-    prefetch(next);
-    prefetch(next + row.steps.z_before);
-    prefetch(next + row.steps.z_after);
-  }
+  const auto has_inside = [&] {
+    return __any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside);
+  };
+#ifdef WAIT
+  is_likely = false;
 #endif
-  if (!__any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside)) return;
-#ifdef EXACT
-  Decisions made = decide(arguments, tables, row, cell, own, true);
-#else
-  Decisions made = decide(arguments, tables, row, cell, own, kShape != Shape::common);
-  if constexpr (kShape == Shape::common) {
-    if (__any_sync(kAllLanes, made.margin <= Draws::least_margin(arguments.rule)))
-      made = decide_exactly(arguments, tables, row.y, row.z, row.start);
+  if (!is_likely && !has_inside()) return false;
+  const Decisions made = decide_soonest<kShape>(arguments, tables, row, cell, own);
+  if (cell.exists && made.sum != 0) {
+    labels_of(arguments, row, cell) = made.labels();
+    tally.add(made.changed(), made.discord());
   }
-#endif
-  if (!cell.exists || made.sum == 0) return;
-  labels_of(arguments, row, cell) = made.labels();
-  tally.add(made.changed(), made.discord());
+  return has_inside();
 }
 
 #ifndef BLOCKS
@@ -312,12 +304,13 @@ __global__ void __launch_bounds__(kBlockThreads, BLOCKS)
   const std::uint32_t segments =
       kShape == Shape::common ? 1 : (arguments.pitch - 1) / kSegmentVoxels + 1;
   SweepTally tally;
+  bool had_inside = false;
   for_rows(arguments, [&](const Row& row) {
     // Right to left: a segment's last voxel is odd and must see the next segment's first one
     // updated, while that one is even and must see it unchanged.
     for (std::uint32_t segment = segments; segment-- > 0;) {
       const Cell cell = cell_of<kShape>(arguments, row, segment);
-      sweep_cell<Data, Votes, kShape>(arguments, tables, row, cell, tally);
+      had_inside = sweep_cell<kShape>(arguments, tables, row, cell, had_inside, tally);
       __syncwarp();
     }
   });
@@ -326,11 +319,15 @@ __global__ void __launch_bounds__(kBlockThreads, BLOCKS)
 
 template <class Data>
 auto entry_for(unsigned classes, std::size_t pitch) {
-  if (classes > NibbleVotes::kMostClasses) return sweep_rows<Data, ByteVotes, Shape::any>;
+  if (classes > kMostNibbleClasses) return sweep_rows<Data, ByteVotes, Shape::any>;
+  using Votes = NibbleVotes<kMostNibbleClasses>;
   if constexpr (!std::is_same_v<Data, FewChannels>) {
-    if (pitch <= kSegmentVoxels) return sweep_rows<Data, NibbleVotes, Shape::common>;
+    if (pitch <= kSegmentVoxels) {
+      return classes <= kMostWordClasses ? sweep_rows<Data, NibbleVotes<kMostWordClasses>, Shape::common>
+                                         : sweep_rows<Data, Votes, Shape::common>;
+    }
   }
-  return sweep_rows<Data, NibbleVotes, Shape::any>;
+  return sweep_rows<Data, Votes, Shape::any>;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 /// A byte for each neighbour, of a volume of labels or beliefs. What lies beyond the row is 0.
 struct Neighbours {
   __device__ Neighbours(const std::uint8_t* own, const Row& row, bool has_left, bool has_right) {
-    const bool has_aside = (row.aside.faces | row.aside.diagonals) != 0;
+    const bool has_aside = (row.weights.aside.faces | row.weights.aside.diagonals) != 0;
     level = column_at(own, row.steps);
     if (has_left) in_row = own[-1];
     if (has_right) in_row |= own[1] << 16;
@@ -25,14 +25,14 @@ struct Neighbours {
   /// The weighted sum of the bytes of `value(word)`.
   template <class Value>
   __device__ std::int32_t weigh(const Row& row, const Value& value) const {
-    std::uint32_t sum = __dp4a(value(in_row), row.in_row, 0U);
+    std::uint32_t sum = __dp4a(value(in_row), row.weights.in_row, 0U);
     const auto add = [&](Column column, Column weights) {
       sum = __dp4a(value(column.faces), weights.faces,
                    __dp4a(value(column.diagonals), weights.diagonals, sum));
     };
-    add(level, row.level);
-    add(left, row.aside);
-    add(right, row.aside);
+    add(level, row.weights.level);
+    add(left, row.weights.aside);
+    add(right, row.weights.aside);
     return static_cast<std::int32_t>(sum);
   }
 
@@ -103,7 +103,7 @@ __device__ void update(const SweepArguments& arguments, const Row& row, std::uin
   };
   const Neighbours labels = neighbours_in(arguments.voxels.labels);
   const bool draws = rule.optimizer != Optimizer::icm && rule.optimizer != Optimizer::mean_field;
-  const std::uint32_t word = draws ? word_of(site_words(rule, x / 4, row.y, row.z), x % 4) : 0;
+  const std::uint32_t word = draws ? word_of(quad_words(arguments, row, x / 4), x % 4) : 0;
 
   const std::uint32_t spread = spread_word(word, terms.classes);
   std::uint32_t next = propose(spread, current, terms.classes);

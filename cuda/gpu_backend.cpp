@@ -27,13 +27,17 @@ std::uint32_t narrow(std::size_t value) {
 }
 
 /// The families of kernels for the passes over tiles.
-enum class Family { one_channel, few_channels, many_channels, general };
+enum class Family { one_channel, few_channels, many_channels_kmeans, many_channels, general };
 
 Family family_for(TilePass pass, const TermTable& terms, bool has_priors,
                   std::size_t most_shared_bytes) {
-  if (terms.channels > kMostFastChannels && terms.channels <= kMostSteppedChannels &&
-      many_channels_kernel(terms).shared_bytes <= most_shared_bytes)
-    return Family::many_channels;
+  if (terms.channels > kMostFastChannels && terms.channels <= kMostSteppedChannels) {
+    if (pass != TilePass::nearest_moments) {
+      if (many_channels_kernel(terms).shared_bytes <= most_shared_bytes) return Family::many_channels;
+    } else if (!terms.is_full && many_channels_kmeans_kernel(terms).shared_bytes <= most_shared_bytes) {
+      return Family::many_channels_kmeans;
+    }
+  }
   if (has_priors && (pass == TilePass::mixture_moments || pass == TilePass::assign))
     return Family::general;
   if (terms.channels == 1) return Family::one_channel;
@@ -46,9 +50,16 @@ Kernel<TileArguments> kernel_for(Family family, TilePass pass, SampleType type,
                                  const TermTable& terms) {
   if (family == Family::general) return general_kernel(terms);
   if (family == Family::many_channels) return many_channels_kernel(terms);
+  if (family == Family::many_channels_kmeans) return many_channels_kmeans_kernel(terms);
   if (family == Family::few_channels) return few_channels_kernel(pass, terms);
   return pass == TilePass::mixture_moments ? mixture_kernel(type, terms.classes)
                                            : hard_kernel(pass, type, terms.classes);
+}
+
+/// That a block takes at a time.
+std::size_t block_voxels_of(Family family) {
+  if (family == Family::many_channels_kmeans) return kTileVoxels;
+  return family >= Family::many_channels ? kBlockThreads : kBlockWarps * kTileVoxels;
 }
 
 class GpuBackend final : public Backend {
@@ -129,8 +140,7 @@ Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
   const Family family =
       family_for(pass, terms, volume_.has_priors(), launcher_.most_shared_bytes());
   const auto kernel = kernel_for(family, pass, volume_.sample_type(), terms);
-  const std::size_t block_voxels =
-      family >= Family::many_channels ? kBlockThreads : kBlockWarps * kTileVoxels;
+  const std::size_t block_voxels = block_voxels_of(family);
   Plan& plan =
       plan_for(kernel, pass, terms, launcher_.multiprocessors() * block_voxels / kTileVoxels);
   Moments moments(terms);
@@ -142,6 +152,7 @@ Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
   using Use = DeviceVolume::Use;
   volume_.for_slabs(pass == TilePass::assign ? Use::relabel : Use::read, [&](const HeldSlab& slab) {
     arguments.voxels = slab.voxels;
+    arguments.plain = plain_terms(terms, slab.voxels.windows[0]);
     launcher_.run(kernel.name, plan.planner, slab.tiles, [&](Launcher::Queue& queue, Range tiles) {
       arguments.first_tile = tiles.begin;
       arguments.end_tile = tiles.end;
@@ -214,6 +225,7 @@ SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
   arguments.pitch = narrow(volume_.pitch());
   arguments.log2_row_lanes = static_cast<std::uint32_t>(std::countr_zero(row_lanes));
   arguments.rule = rule;
+  arguments.quick = quick_rule(rule);
   for (const Range colours : colour_phases(volume_.slabs(), volume_.extent())) {
     volume_.for_slabs(DeviceVolume::Use::sweep, [&](const HeldSlab& slab) {
       sweep_slab(kernel, plan, slab, colours, is_fast, arguments);

@@ -10,6 +10,8 @@
 #include "core/math/mixed_voxels.hpp"
 #include "core/math/posterior.hpp"
 #include "core/schedule/strips.hpp"
+#include "cuda/plain_terms.hpp"
+#include "cuda/quick_rule.hpp"
 
 namespace voxseg::cuda {
 
@@ -85,6 +87,7 @@ enum class TilePass { nearest_moments, label_moments, mixture_moments, assign };
 
 struct TileArguments : PassArguments {
   TilePass pass;
+  PlainTerms plain;
   std::uint64_t first_tile;
   std::uint64_t end_tile;
 };
@@ -96,8 +99,11 @@ Kernel<TileArguments> mixture_kernel(SampleType type, unsigned classes);
 /// the classes. It reads `terms`.
 constexpr unsigned kMostFastClasses = 64;
 Kernel<TileArguments> few_channels_kernel(TilePass pass, const TermTable& terms);
-/// For more, up to kMostSteppedChannels, if the GPU has the shared memory. It reads `terms`.
+/// For more, up to kMostSteppedChannels, if the GPU has the shared memory. They read `terms`.
 constexpr unsigned kMostSteppedChannels = 16;
+/// For diagonal classes, which is what k-means has.
+Kernel<TileArguments> many_channels_kmeans_kernel(const TermTable& terms);
+/// For the other passes.
 Kernel<TileArguments> many_channels_kernel(const TermTable& terms);
 /// For any table, with or without priors. It reads `terms`.
 Kernel<TileArguments> general_kernel(const TermTable& terms);
@@ -116,6 +122,7 @@ struct SweepArguments : PassArguments {
   /// A row is shared by 2^this lanes of a warp.
   std::uint32_t log2_row_lanes;
   SweepRule rule;
+  QuickRule quick;
 };
 
 /// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.

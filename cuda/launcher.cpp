@@ -148,6 +148,16 @@ DeviceMemory<void> Launcher::allocate_bytes(std::size_t bytes) {
   return memory;
 }
 
+Counter* Launcher::pinned_counters(std::size_t count) {
+  if (count > pinned_count_) {
+    void* memory = nullptr;
+    health_.check(cudaMallocHost(&memory, count * sizeof(Counter)), "allocating pinned memory");
+    pinned_.reset(static_cast<Counter*>(memory));
+    pinned_count_ = count;
+  }
+  return pinned_.get();
+}
+
 void Launcher::zero(void* memory, std::size_t bytes) {
   run("a clearing of memory", zeroing_, bytes, [&](Queue&, Range chunk) {
     health_.check(

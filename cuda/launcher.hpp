@@ -89,12 +89,9 @@ class Launcher {
   DeviceMemory<T> allocate(std::size_t count) {
     return DeviceMemory<T>(static_cast<T*>(allocate_bytes(count * sizeof(T)).release()));
   }
-  template <class T>
-  PinnedMemory<T> allocate_pinned(std::size_t count) {
-    void* memory = nullptr;
-    health_.check(cudaMallocHost(&memory, count * sizeof(T)), "allocating pinned memory");
-    return PinnedMemory<T>(static_cast<T*>(memory));
-  }
+  /// Host memory that kernels can write. Pinning is slow, so every call gives the same while it is
+  /// large enough.
+  Counter* pinned_counters(std::size_t count);
 
   // These go in chunks too, in either direction.
   void zero(void* memory, std::size_t bytes);
@@ -120,6 +117,8 @@ class Launcher {
   Stream stream_;
   Event started_;
   Event finished_;
+  PinnedMemory<Counter> pinned_;
+  std::size_t pinned_count_ = 0;
   Planner zeroing_;
   Planner copying_;
   LaunchRecord* record_ = nullptr;

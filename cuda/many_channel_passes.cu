@@ -1,4 +1,4 @@
-// k-means, EM, class sums and labelling for five to 16 channels. It reads 4 bytes a channel, a
+// EM, class sums and labelling for five to 16 channels. It reads 4 bytes a channel, a
 // label and with priors a byte a class, and is bound by arithmetic. The classes lie in shared
 // memory, padded to 8 or 16 channels with zeros, which change no bit.
 //
@@ -6,9 +6,9 @@
 //
 //   score   a warp takes every fourth class, and a lane keeps four voxels in its registers;
 //   share   a thread takes a voxel, and goes through its scores;
-//   add     a warp takes its classes again, and lists the voxels that have a share in one. These
+//   add     a warp takes one class after another, and lists the voxels with a share in it. These
 //           are few, so a lane takes a channel of one, and no sum needs adding up across a warp.
-#include "cuda/point.cuh"
+#include "cuda/warp.cuh"
 
 namespace voxseg::cuda {
 namespace {
@@ -27,12 +27,14 @@ struct __align__(8) Member {
   float share;
 };
 
-/// The add step takes this many members at once in each group of kRoom lanes.
-constexpr unsigned kMembersEach = 2;
-
+#ifndef EACH
+#define EACH 4
+#endif
 template <unsigned kRoom, bool kIsFull>
 struct Workspace {
   using Class = PaddedClass<kRoom, kIsFull>;
+  /// The add step takes this many members at once in each group of kRoom lanes.
+  static constexpr unsigned kMembersEach = kIsFull ? 2 : EACH;
   static constexpr unsigned kMembersAtOnce = kMembersEach * kWarpLanes / kRoom;
 
   static std::size_t bytes(unsigned classes) {
@@ -42,7 +44,7 @@ struct Workspace {
   __device__ static unsigned row_of(unsigned voxel) { return voxel / 4 + voxel % 4 * kWarpLanes; }
 
   __device__ Class* classes() { return reinterpret_cast<Class*>(this + 1); }
-  /// For each class and voxel its distance or its cost, and later its density.
+  /// For each class and voxel its cost, and later its density.
   __device__ float (*scores(unsigned count))[kBlockThreads] {
     return reinterpret_cast<float(*)[kBlockThreads]>(classes() + count);
   }
@@ -52,12 +54,13 @@ struct Workspace {
     float4 padding;
   }
   points[kBlockThreads];
-  __align__(16) float metric[kRoom];
   /// In EM, what turns a voxel's densities into shares. Else its label, or 0 if it does not count.
   __align__(16) float verdicts[kBlockThreads];
-  Member members[kBlockWarps][kBlockThreads + kMembersAtOnce];
+  __align__(16) Member members[kBlockWarps][kBlockThreads + kMembersAtOnce];
   /// Through which lanes tell each other their channel's value: two in turn, for each member.
-  __align__(16) float exchange[kBlockWarps][2][kMembersEach][kWarpLanes];
+  __align__(16) float exchange[kBlockWarps][2][kIsFull ? kMembersEach : 1][kWarpLanes];
+  /// The next class that a warp may add.
+  unsigned unclaimed;
 };
 
 /// Every thread of the block must call it, and then synchronise.
@@ -72,26 +75,24 @@ __device__ void load_classes(const TermTable& terms, Workspace<kRoom, kIsFull>& 
       own.whitening[i] = i < factors ? terms.whitening(k)[i] : 0;
     if (lane == 0) own.bias = terms.bias(k);
   }
-  if (threadIdx.x < kRoom) space.metric[lane] = lane < terms.channels ? terms.metric()[lane] : 0;
 }
 
-/// `cost` and `distance` of core/math/channels.hpp, for four voxels at once.
+/// `cost` of core/math/channels.hpp, for four voxels at once.
 template <unsigned kRoom, bool kIsFull>
-__device__ float4 score_of(const Point<kRoom> (&x)[4], const float* mean, const float* factors,
-                           float bias) {
-  float sums[4] = {bias, bias, bias, bias};
+__device__ float4 cost_of(const Point<kRoom> (&x)[4], const PaddedClass<kRoom, kIsFull>& own) {
+  float sums[4] = {own.bias, own.bias, own.bias, own.bias};
   Point<kRoom> offsets[4];
 #pragma unroll
   for (unsigned i = 0; i < kRoom; ++i) {
     float z[4] = {};
-    unrolled<4>([&](unsigned v) { offsets[v].at[i] = x[v].at[i] - mean[i]; });
+    unrolled<4>([&](unsigned v) { offsets[v].at[i] = x[v].at[i] - own.mean[i]; });
     if constexpr (kIsFull) {
 #pragma unroll
       for (unsigned j = 0; j <= i; ++j)
         unrolled<4>(
-            [&](unsigned v) { z[v] = fmaf(offsets[v].at[j], factors[triangle(i) + j], z[v]); });
+            [&](unsigned v) { z[v] = fmaf(offsets[v].at[j], own.whitening[triangle(i) + j], z[v]); });
     } else {
-      unrolled<4>([&](unsigned v) { z[v] = offsets[v].at[i] * factors[i]; });
+      unrolled<4>([&](unsigned v) { z[v] = offsets[v].at[i] * own.whitening[i]; });
     }
     unrolled<4>([&](unsigned v) { sums[v] = fmaf(z[v], z[v], sums[v]); });
   }
@@ -104,19 +105,9 @@ __device__ void score(const TileArguments& arguments, Workspace<kRoom, kIsFull>&
   const unsigned lane = threadIdx.x % kWarpLanes;
   Point<kRoom> x[4];
   unrolled<4>([&](unsigned v) { x[v] = space.points[lane + v * kWarpLanes].x; });
-  const auto for_own_classes = [&](const auto& score_under) {
 #pragma unroll 1
-    for (unsigned k = threadIdx.x / kWarpLanes; k < classes; k += kBlockWarps)
-      reinterpret_cast<float4*>(space.scores(classes)[k])[lane] = score_under(space.classes()[k]);
-  };
-  if (arguments.pass == TilePass::nearest_moments) {
-    for_own_classes(
-        [&](const auto& own) { return score_of<kRoom, false>(x, own.mean, space.metric, 0); });
-  } else {
-    for_own_classes([&](const auto& own) {
-      return score_of<kRoom, kIsFull>(x, own.mean, own.whitening, own.bias);
-    });
-  }
+  for (unsigned k = threadIdx.x / kWarpLanes; k < classes; k += kBlockWarps)
+    reinterpret_cast<float4*>(space.scores(classes)[k])[lane] = cost_of(x, space.classes()[k]);
 }
 
 /// Returns the voxel's verdict. `scores` are the first class's.
@@ -125,13 +116,13 @@ __device__ float share(const TileArguments& arguments, std::uint64_t voxel, Labe
   const DeviceVoxels& voxels = arguments.voxels;
   const unsigned classes = arguments.terms.classes;
   if (arguments.pass == TilePass::label_moments) return label;
-  if (voxels.priors != nullptr && arguments.pass != TilePass::nearest_moments) {
+  if (voxels.priors != nullptr) {
     for (unsigned k = 0; k < classes; ++k) {
       float& own = scores[k][threadIdx.x];
       own = with_prior(own, __ldg(voxels.priors + k * voxels.plane + voxel), voxels.prior_unit);
     }
   }
-  if (arguments.pass != TilePass::mixture_moments) {
+  if (arguments.pass == TilePass::assign) {
     Cheapest best;
 #pragma unroll 8
     for (unsigned k = 0; k < classes; ++k) best.offer(k, scores[k][threadIdx.x]);
@@ -171,6 +162,7 @@ template <unsigned kRoom, bool kIsFull>
 class ChannelSums {
  public:
   using Space = Workspace<kRoom, kIsFull>;
+  static constexpr unsigned kMembersEach = Space::kMembersEach;
 
   __device__ explicit ChannelSums(const typename Space::Class& own) : mean_(own.mean[channel()]) {
     if constexpr (kIsFull) {
@@ -183,7 +175,9 @@ class ChannelSums {
   }
 
   /// Every lane must call it, with the members of its group.
-  __device__ void add(Space& space, const Member (&members)[kMembersEach]) {
+  __device__ void add(Space& space, const Member* listed) {
+    __align__(16) Member members[kMembersEach];
+    unrolled<kMembersEach / 2>([&](unsigned pair) { reinterpret_cast<uint4*>(members)[pair] = reinterpret_cast<const uint4*>(listed)[pair]; });
     float z[kMembersEach];
     unrolled<kMembersEach>(
         [&](unsigned m) { z[m] = space.points[members[m].row].x.at[channel()] - mean_; });
@@ -266,10 +260,12 @@ __device__ void add(const TileArguments& arguments, Workspace<kRoom, kIsFull>& s
   const float4 quad = reinterpret_cast<const float4*>(space.verdicts)[lane];
   const float verdicts[4] = {quad.x, quad.y, quad.z, quad.w};
   Member* members = space.members[threadIdx.x / kWarpLanes];
-  // A class with most voxels would always load the same scheduler, if all blocks began alike.
+  // Classes differ widely in their members, so each goes to the next warp that is free.
+  const auto claim = [&] {
+    return __shfl_sync(kAllLanes, lane == 0 ? atomicAdd(&space.unclaimed, 1) : 0, 0);
+  };
 #pragma unroll 1
-  for (unsigned k = (threadIdx.x / kWarpLanes + blockIdx.x) % kBlockWarps; k < terms.classes;
-       k += kBlockWarps) {
+  for (unsigned k = claim(); k < terms.classes; k = claim()) {
     float shares[4];
     if (arguments.pass == TilePass::mixture_moments) {
       const float4 own = reinterpret_cast<const float4*>(space.scores(terms.classes)[k])[lane];
@@ -285,13 +281,37 @@ __device__ void add(const TileArguments& arguments, Workspace<kRoom, kIsFull>& s
     const unsigned count = list_members(shares, members, kAtOnce);
     ChannelSums<kRoom, kIsFull> sums(space.classes()[k]);
 #pragma unroll 1
-    for (unsigned first = 0; first < count; first += kAtOnce) {
-      const Member* own = &members[first + kMembersEach * (lane / kRoom)];
-      sums.add(space, {own[0], own[1]});
-    }
+    for (unsigned first = 0; first < count; first += kAtOnce)
+      sums.add(space, &members[first + sums.kMembersEach * (lane / kRoom)]);
     sums.flush(arguments.counters + kFirstSumCounter + k * terms.stride(), terms.channels);
   }
 }
+
+/// A thread loads its next voxel while it works on one.
+template <unsigned kRoom>
+struct RawVoxel {
+  __device__ void load(const TileArguments& arguments, std::uint64_t voxel) {
+    label = arguments.voxels.labels[voxel];
+    const float* sample = static_cast<const float*>(arguments.voxels.samples) + voxel;
+    unrolled<kRoom>([&](unsigned i) {
+      if (i < arguments.terms.channels) samples[i] = __ldcs(sample);
+      sample += arguments.voxels.plane;
+    });
+  }
+
+  /// Returns whether it changed no sample. A channel of padding has the window [0, 0].
+  __device__ bool clamp(const DeviceVoxels& voxels, Point<kRoom>& x) const {
+    bool within = true;
+    unrolled<kRoom>([&](unsigned i) {
+      x.at[i] = clamp_to(voxels.windows[i], samples[i]);
+      within &= x.at[i] == samples[i];
+    });
+    return within;
+  }
+
+  Label label = kOutside;
+  float samples[kRoom] = {};
+};
 
 template <unsigned kRoom, bool kIsFull>
 __global__ void __launch_bounds__(kBlockThreads, kIsFull ? 3 : 4)
@@ -301,12 +321,16 @@ __global__ void __launch_bounds__(kBlockThreads, kIsFull ? 3 : 4)
   load_classes(arguments.terms, space);
   await_previous_kernel();
   Counter total_cost = 0;
-  for (std::uint64_t voxel =
-           arguments.first_tile * kTileVoxels + blockIdx.x * kBlockThreads + threadIdx.x;
-       voxel < arguments.end_tile * kTileVoxels; voxel += gridDim.x * kBlockThreads) {
-    const Label label = arguments.voxels.labels[voxel];
-    Point<kRoom> x{};
-    const bool is_counted = load_point<float>(arguments, voxel, x) && label != kOutside;
+  const std::uint64_t end = arguments.end_tile * kTileVoxels;
+  const std::uint32_t stride = gridDim.x * kBlockThreads;
+  std::uint64_t voxel = arguments.first_tile * kTileVoxels + blockIdx.x * kBlockThreads + threadIdx.x;
+  RawVoxel<kRoom> next;
+  if (voxel < end) next.load(arguments, voxel);
+  for (; voxel < end; voxel += stride) {
+    const Label label = next.label;
+    Point<kRoom> x;
+    const bool is_counted = next.clamp(arguments.voxels, x) && label != kOutside;
+    if (voxel + stride < end) next.load(arguments, voxel + stride);
     if (__syncthreads_or(label) == 0) continue;
     space.points[space.row_of(threadIdx.x)].x = x;
     __syncthreads();
@@ -320,6 +344,7 @@ __global__ void __launch_bounds__(kBlockThreads, kIsFull ? 3 : 4)
       continue;
     }
     if (is_counted) total_cost += cost;
+    if (threadIdx.x == 0) space.unclaimed = 0;
     space.verdicts[threadIdx.x] = is_counted ? verdict : 0;
     __syncthreads();
     add(arguments, space);

@@ -5,10 +5,6 @@
 namespace voxseg::cuda {
 namespace {
 
-/// Of deviations, so that costs shrink by kMaxExcessCost.
-constexpr float kShrinkage = 8;
-static_assert(kShrinkage * kShrinkage == kMaxExcessCost);
-
 /// A lane's sums over a few classes, in registers. A voxel's densities are each computed once.
 template <unsigned kClasses>
 struct LaneSums {
@@ -32,7 +28,7 @@ struct LaneSums {
       add_moments(classes[k], densities[k] * to_share, deviation(terms[k], sample));
   }
 
-  /// The same bits in fewer instructions, for a voxel that counts and is within `plain_range`.
+  /// The same bits in fewer instructions, for a voxel that counts and is within the plain range.
   /// Scaling by a power of 2 rounds nothing. With the costs of `shrunk` classes, a subtraction that
   /// saturates at 1 is also the exp's floor; and the shares are left in parts of 1.
   __device__ void add_plain(const ClassTerm* shrunk, float sample) {
@@ -44,20 +40,19 @@ struct LaneSums {
 #pragma unroll
     for (unsigned k = 0; k < kClasses; ++k) {
       const float excess = __saturatef(cost(shrunk[k], sample) - least);
-      const float shifted = fmaf(excess, -kMaxExcessCost, kRoundingShift);
-      densities[k] =
-          exp2_of_parts(shifted, fmaf(excess, -kMaxExcessCost, kRoundingShift - shifted));
+      const float shifted = kRoundingShift / kMaxExcessCost - excess;
+      densities[k] = exp2_of_parts(shifted, kRoundingShift / kMaxExcessCost - shifted - excess, kMaxExcessCost);
       total = k == 0 ? densities[k] : total + densities[k];
     }
     const float to_share = portable_reciprocal(total);
-    total_cost += rounded_product(fmaf(least, kMaxExcessCost, -rough_log2(total)), kCostUnit);
+    total_cost += rounded_units(fmaf(least, kMaxExcessCost, -rough_log2(total)), kCostUnit);
 #pragma unroll
     for (unsigned k = 0; k < kClasses; ++k) {
       constexpr float kShift = kRoundingShift / (kSecondMomentUnit * kMaxExcessCost);
       const float share = densities[k] * to_share;
       const float z = deviation(shrunk[k], sample);
-      classes[k].weight += rounded_product(share, kWeightUnit);
-      classes[k].first += rounded_product(share * z, kFirstMomentUnit * kShrinkage);
+      classes[k].weight += rounded_units(share, kWeightUnit);
+      classes[k].first += rounded_units(share * z, kFirstMomentUnit * kShrinkage);
       classes[k].second += bits_of(fmaf(share * z, z, kShift)) - bits_of(kShift);
     }
   }
@@ -79,48 +74,17 @@ struct LaneSums {
   std::uint32_t total_cost = 0;
 };
 
-/// The part of the window in which no clamp changes a term. There the widest class costs so little
-/// that any class beyond kMaxDeviation is at the floor of the densities, and none is far enough
-/// beyond to make up for that. It may be empty.
-__device__ Window plain_range(const ClassTable& classes, Window window) {
-  constexpr float kWidestDeviation = 24;
-  constexpr float kMostBias = 128;
-  constexpr float kMostDeviation = 1 << 20;
-  ClassTerm widest = classes.terms[0];
-  for (unsigned k = 1; k < classes.count; ++k) {
-    if (fabsf(classes.terms[k].scale) < fabsf(widest.scale)) widest = classes.terms[k];
-  }
-  const float reach = __fdividef(kWidestDeviation - 1, fabsf(widest.scale));
-  const Window range{at_least(widest.mean - reach, window.low),
-                     at_most(widest.mean + reach, window.high)};
-  const auto is_within = [&](ClassTerm term, float most) {
-    return fabsf(deviation(term, range.low)) <= most && fabsf(deviation(term, range.high)) <= most;
-  };
-  bool holds = is_within(widest, kWidestDeviation);
-  for (unsigned k = 0; k < classes.count; ++k) {
-    const ClassTerm term = classes.terms[k];
-    // A smaller scale would lose bits when it is shrunk.
-    holds &= is_within(term, kMostDeviation) && fabsf(term.bias) <= kMostBias &&
-             fabsf(term.scale) >= 0x1p-120F;
-  }
-  return holds ? range : Window{INFINITY, -INFINITY};
-}
-
 template <class Sample, unsigned kClasses>
 __global__ void __launch_bounds__(kBlockThreads)
     sum_small_mixture(const __grid_constant__ TileArguments arguments) {
   const ClassTerm* terms = arguments.classes.terms;
-  const Window plain = plain_range(arguments.classes, arguments.voxels.windows[0]);
-  ClassTerm shrunk[kClasses];
-#pragma unroll
-  for (unsigned k = 0; k < kClasses; ++k)
-    shrunk[k] = {terms[k].mean, terms[k].scale / kShrinkage, terms[k].bias / kMaxExcessCost};
+  const PlainTerms& plain = arguments.plain;
   BlockSums sums(kSumsPerClass * kClasses);
   LaneSums<kClasses> own;
   unsigned tiles = 0;
   for_raw_tiles<Sample>(arguments, [&](LaneVoxels& lane) {
-    if (__all_sync(kAllLanes, lane.all_count_within(plain))) {
-      unrolled<kLaneVoxels>([&](unsigned i) { own.add_plain(shrunk, lane.samples[i]); });
+    if (__all_sync(kAllLanes, lane.all_count_within(plain.range))) {
+      unrolled<kLaneVoxels>([&](unsigned i) { own.add_plain(plain.shrunk, lane.samples[i]); });
     } else {
       lane.clamp(arguments.voxels.windows[0]);
       unrolled<kLaneVoxels>([&](unsigned i) { own.add(terms, lane.samples[i], lane.counted[i]); });
@@ -186,7 +150,7 @@ Kernel<TileArguments> mixture_kernel(SampleType type, unsigned classes) {
   if (classes == 2) return small_mixture<2>(type);
   if (classes == 3) return small_mixture<3>(type);
   if (classes == 4) return small_mixture<4>(type);
-  if (classes == 5) return small_mixture<5>(type);
+  if (classes == kMostPlainClasses) return small_mixture<kMostPlainClasses>(type);
   return tile_kernel(kName, type, classes, sum_any_mixture<std::uint16_t>, sum_any_mixture<float>);
 }
 

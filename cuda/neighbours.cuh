@@ -18,12 +18,15 @@ struct Move {
   uint2 ballot;
 };
 
-/// Up to six classes. A group is four nibbles, which a byte permute looks up in the ballot, a table
-/// of seven votes. An instance lives in shared memory, and holds every move.
+/// So many classes' votes, after that for being outside, fit a ballot's first word, and both.
+constexpr unsigned kMostWordClasses = 3;
+constexpr unsigned kMostNibbleClasses = 6;
+
+/// A group is four nibbles, which a byte permute looks up in the ballot, a table of votes. An
+/// instance lives in shared memory, and holds every move.
+template <unsigned kMostClasses>
 class NibbleVotes {
  public:
-  static constexpr unsigned kMostClasses = 6;
-
   /// Voxel `index` of four words of four labels each.
   __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
                                         std::uint32_t d, unsigned index) {
@@ -68,7 +71,8 @@ class NibbleVotes {
   __device__ static std::uint32_t votes(uint2 ballot, std::uint32_t group) {
     // __byte_perm would spend an instruction on masking the selectors, which are all below 8.
     std::uint32_t votes = 0;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(votes) : "r"(ballot.x), "r"(ballot.y), "r"(group));
+    const std::uint32_t rest = kMostClasses > kMostWordClasses ? ballot.y : 0;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(votes) : "r"(ballot.x), "r"(rest), "r"(group));
     return votes;
   }
 

@@ -7,13 +7,6 @@ namespace voxseg::cuda {
 
 constexpr unsigned kOtherRows = 8;
 
-/// One x in the eight other rows: groups of labels, or their weights a byte each. The faces are
-/// y - 1, y + 1, z - 1 and z + 1; the diagonals are y - 1 and y + 1 at z - 1, then at z + 1.
-struct Column {
-  std::uint32_t faces;
-  std::uint32_t diagonals;
-};
-
 /// The steps in memory to the rows on either side. At the volume's edge the step is 0, and the row
 /// that it leads to has no weight, so that no load needs a condition.
 struct Steps {
@@ -35,41 +28,38 @@ struct Steps {
 struct Row {
   /// Lanes that have no row repeat another's loads, and change nothing.
   bool exists;
-  /// In the whole volume.
+  /// In the slab.
   std::uint32_t y;
   std::uint32_t z;
   std::uint64_t start;
   Steps steps;
-  /// The weights of the column at a voxel's own x, of those at x - 1 and x + 1, and of the two
-  /// neighbours in the row, in its first and third byte.
-  Column level;
-  Column aside;
-  std::uint32_t in_row;
-  std::uint32_t total_weight;
+  RowWeights weights;
 };
 
-/// Sets the steps and the weights. A slab's halo is never updated, so a row at its edge is at the
-/// volume's.
-__device__ inline void find_neighbours(const SweepArguments& arguments, std::uint32_t y,
-                                       std::uint32_t z, Row& row) {
+/// A slab's halo is never updated, so a row at its edge is at the volume's.
+__device__ inline Sides sides_of(const SweepArguments& arguments, const Row& row) {
+  return {row.y > 0, row.y + 1 < arguments.height, row.z > 0, row.z + 1 < arguments.depth};
+}
+
+__device__ inline Steps steps_to(const SweepArguments& arguments, Sides sides) {
   const auto pitch = static_cast<std::int32_t>(arguments.pitch);
-  const std::int64_t slice = std::int64_t{pitch} * arguments.height;
-  const bool y_before = y > 0;
-  const bool y_after = y + 1 < arguments.height;
-  const bool z_before = z > 0;
-  const bool z_after = z + 1 < arguments.depth;
-  row.steps = {y_before ? -pitch : 0, y_after ? pitch : 0, z_before ? -slice : 0,
-               z_after ? slice : 0};
-  const std::uint32_t ys = (y_before ? 0x01 : 0) | (y_after ? 0x0100 : 0);
-  const std::uint32_t zs = (z_before ? 0x010000 : 0) | (z_after ? 0x01000000 : 0);
-  const std::uint32_t diagonals = (z_before ? ys : 0) | (z_after ? ys << 16 : 0);
-  const NeighbourWeights w = arguments.rule.weights;
-  row.level = {ys * w.y + zs * w.z, diagonals * w.yz};
-  row.aside = {ys * w.xy + zs * w.xz, diagonals * w.xyz};
-  row.in_row = 0x010001 * w.x;
-  row.total_weight =
-      __dp4a(row.level.faces, kEachByte, __dp4a(row.level.diagonals, kEachByte, 2U * w.x)) +
-      2 * __dp4a(row.aside.faces, kEachByte, __dp4a(row.aside.diagonals, kEachByte, 0U));
+  const auto slice = static_cast<std::int64_t>(std::uint64_t{arguments.pitch} * arguments.height);
+  return {sides.y_before ? -pitch : 0, sides.y_after ? pitch : 0, sides.z_before ? -slice : 0,
+          sides.z_after ? slice : 0};
+}
+
+__device__ inline void find_neighbours(const SweepArguments& arguments, Row& row) {
+  const Sides sides = sides_of(arguments, row);
+  row.steps = steps_to(arguments, sides);
+  row.weights = row_weights(arguments.rule.weights, sides);
+}
+
+/// The random words of four voxels.
+__device__ inline uint4 quad_words(const SweepArguments& arguments, const Row& row,
+                                   std::uint32_t quad) {
+  const Words4 words =
+      site_words(arguments.rule, quad, arguments.slab_y + row.y, arguments.slab_z + row.z);
+  return make_uint4(words.a, words.b, words.c, words.d);
 }
 
 /// Calls `visit(Row)` in every lane, for each row of its strips in turn.
@@ -78,31 +68,30 @@ __device__ void for_rows(const SweepArguments& arguments, const Visit& visit) {
   const Strips& strips = arguments.strips;
   const std::uint32_t block_strips = kBlockThreads >> arguments.log2_row_lanes;
   const std::uint32_t last_y = arguments.height - 1;
-  for (std::uint32_t first = arguments.first_strip + blockIdx.x * block_strips;
-       first < arguments.end_strip; first += gridDim.x * block_strips) {
+  // A block's place moves on in each round. Else it could get the same y in every slice, and under
+  // a mask some would have all the work.
+  std::uint32_t place = blockIdx.x;
+  for (std::uint32_t round = arguments.first_strip; round < arguments.end_strip;
+       round += gridDim.x * block_strips, place = place + 1 == gridDim.x ? 0 : place + 1) {
+    const std::uint32_t first = round + place * block_strips;
+    if (first >= arguments.end_strip) break;
     const std::uint32_t own = first + (threadIdx.x >> arguments.log2_row_lanes);
     const std::uint32_t strip = min(own, arguments.end_strip - 1);
     const std::uint32_t first_y = strips.y(strip);
-    const std::uint32_t z = strips.z(strip);
-    const std::uint64_t slice_start = std::uint64_t{z} * arguments.height * arguments.pitch;
     Row row;
-    row.z = arguments.slab_z + z;
+    row.z = strips.z(strip);
+    const std::uint64_t slice_start = std::uint64_t{row.z} * arguments.height * arguments.pitch;
     std::uint32_t turn = 0;
     do {
       const std::uint32_t wanted_y = first_y + strips.offset(turn);
-      const std::uint32_t y = min(wanted_y, last_y);
+      row.y = min(wanted_y, last_y);
       // A strip has the first row only if that is all of it.
-      if (turn == 0 || first_y + strips.rows_each > last_y) find_neighbours(arguments, y, z, row);
-      row.exists = own == strip && y == wanted_y;
-      row.y = arguments.slab_y + y;
-      row.start = slice_start + std::uint64_t{y} * arguments.pitch;
+      if (turn == 0 || first_y + strips.rows_each > last_y) find_neighbours(arguments, row);
+      row.exists = own == strip && row.y == wanted_y;
+      row.start = slice_start + std::uint64_t{row.y} * arguments.pitch;
       visit(row);
     } while (++turn < strips.rows_each);
   }
-}
-
-__device__ inline std::uint32_t word_of(const Words4& words, unsigned word) {
-  return word_of(make_uint4(words.a, words.b, words.c, words.d), word);
 }
 
 /// A thread's part of a SweepResult.

@@ -80,13 +80,11 @@ __device__ void for_raw_tiles(const TileArguments& arguments, const Visit& visit
       load_quad(static_cast<const Sample*>(voxels.samples) + start, &lane.samples[4 * quad]);
       any |= lane.labels[quad];
     }
-#ifndef NOPREFETCH
     if (const std::uint64_t next = tile + gridDim.x * kBlockWarps; next < arguments.end_tile) {
       const std::uint64_t start = next * kTileVoxels + kLaneVoxels * (threadIdx.x % kWarpLanes);
       prefetch(voxels.labels + start);
       prefetch(static_cast<const Sample*>(voxels.samples) + start);
     }
-#endif
     if (__any_sync(kAllLanes, any != 0)) visit(lane);
   }
 }

@@ -66,10 +66,10 @@ constexpr float kLeastShare = 1 / kWholeShare;
 
 // A voxel's terms in the three kinds of sum. Deviations must be within kMaxDeviation.
 VOXSEG_HOST_DEVICE std::uint32_t weight_term(float share) {
-  return rounded_product(share, kWeightUnit / kWholeShare);
+  return rounded_units(share, kWeightUnit / kWholeShare);
 }
 VOXSEG_HOST_DEVICE std::uint32_t first_term(float share, float z) {
-  return rounded_product(share * z, kFirstMomentUnit / kWholeShare);
+  return rounded_units(share * z, kFirstMomentUnit / kWholeShare);
 }
 VOXSEG_HOST_DEVICE std::uint32_t second_term(float share, float z, float other_z) {
   return rounded_product(share * z, other_z);
@@ -97,7 +97,7 @@ VOXSEG_HOST_DEVICE float share_per_density(float total) {
 
 /// Minus log2 of the mixture's density at a voxel, in units of 1 / kCostUnit.
 VOXSEG_HOST_DEVICE std::uint32_t mixture_cost(float least_cost, float total) {
-  return rounded_product(at_most(least_cost - rough_log2(total), kMaxCost), kCostUnit);
+  return rounded_units(at_most(least_cost - rough_log2(total), kMaxCost), kCostUnit);
 }
 
 }  // namespace voxseg

@@ -77,6 +77,11 @@ VOXSEG_HOST_DEVICE std::uint32_t rounded_product(float a, float b) {
   return bits_of(fmaf(a, b, kRoundingShift)) - bits_of(kRoundingShift);
 }
 
+/// The same where `unit` is a power of 2. A sum reads fewer of a GPU's registers than a product.
+VOXSEG_HOST_DEVICE std::uint32_t rounded_units(float value, float unit) {
+  return bits_of(value + kRoundingShift / unit) - bits_of(kRoundingShift / unit);
+}
+
 /// 1 / x for a normal x > 0, to 2e-7, by Newton's method. A GPU's exact division takes a branch.
 VOXSEG_HOST_DEVICE float portable_reciprocal(float x) {
   const float guess = float_of(0x7EF311C7 - bits_of(x));
@@ -85,11 +90,13 @@ VOXSEG_HOST_DEVICE float portable_reciprocal(float x) {
   return fmaf(better, fmaf(-x, better, 1.0F), better);
 }
 
-/// 2^(whole + fraction), where `shifted` is kRoundingShift + whole, and |fraction| <= 1/2.
-VOXSEG_HOST_DEVICE float exp2_of_parts(float shifted, float fraction) {
-  float power = fmaf(0.00958285322F, fraction, 0.0559064262F);
-  power = fmaf(power, fraction, 0.240240986F);
-  power = fmaf(power, fraction, 0.693124193F);
+/// 2^(whole + unit * fraction), where `unit` is a power of 2, `shifted` is (kRoundingShift + whole)
+/// / unit, and |unit * fraction| <= 1/2. The unit changes no bit.
+VOXSEG_HOST_DEVICE float exp2_of_parts(float shifted, float fraction, float unit = 1) {
+  const float square = unit * unit;
+  float power = fmaf(0.00958285322F * square * square, fraction, 0.0559064262F * square * unit);
+  power = fmaf(power, fraction, 0.240240986F * square);
+  power = fmaf(power, fraction, 0.693124193F * unit);
   power = fmaf(power, fraction, 1.0F);
   return float_of(bits_of(power) + (bits_of(shifted) << 23));
 }

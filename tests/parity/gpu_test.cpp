@@ -95,6 +95,25 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
   CHECK((run(cuda::open_gpu(0)) == run(cpu::open_cpu())));
 }
 
+TEST_CASE("k-means over many channels gives the CPU's bits, however close or far out the centres") {
+  const std::size_t channels = GENERATE(5, 16);
+  // The first class's neighbours lie this close to it, and the last is its copy.
+  const double gap = GENERATE(1e-6, 1e-3, 1.0);
+  const float metric = GENERATE(1e-25F, 1.0F, 1e19F, 3e38F);
+  CAPTURE(channels, gap, metric);
+  auto [model, image] = make_draws(20'000, 33, channels, false, GENERATE(0.0, 1e4));
+  for (std::size_t k = 1; k < 6; ++k) {
+    for (std::size_t i = 0; i < channels; ++i)
+      model.classes[k].mean[i] = model.classes[0].mean[i] + (i % 6 == k ? gap : 0);
+  }
+  model.classes.back().mean = model.classes.front().mean;
+  ClassTerms terms(model, image.calibrations, Weights::left_out);
+  std::ranges::fill(terms.metric(), metric);
+  const Voxels voxels = voxels_of(image, std::vector(channels, Window{-1e30F, 1e30F}));
+  CHECK(cuda::open_gpu(0)->load(voxels)->nearest_moments(terms) ==
+        cpu::open_cpu()->load(voxels)->nearest_moments(terms));
+}
+
 TEST_CASE("chunk sizes do not change the bits") {
   const auto gpu = cuda::open_gpu(0, {GENERATE(kImpossibleBudgetMs, kUsualBudgetMs)});
   const auto cpu = cpu::open_cpu();

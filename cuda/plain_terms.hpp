@@ -1,0 +1,23 @@
+// What the EM pass over one channel needs to do without its clamps.
+#pragma once
+
+#include "core/math/channels.hpp"
+
+namespace voxseg::cuda {
+
+constexpr unsigned kMostPlainClasses = 5;
+
+/// Of deviations, so that costs shrink by kMaxExcessCost.
+constexpr float kShrinkage = 8;
+static_assert(kShrinkage * kShrinkage == kMaxExcessCost);
+
+struct PlainTerms {
+  /// The part of the window in which no clamp changes a term. It may be empty.
+  Window range;
+  ClassTerm shrunk[kMostPlainClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+};
+
+/// The range is empty for a table with more channels or classes.
+PlainTerms plain_terms(const TermTable& terms, Window window);
+
+}  // namespace voxseg::cuda
