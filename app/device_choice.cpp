@@ -49,13 +49,19 @@ std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus) {
   return gpus;
 }
 
-// Round figures from voxseg-rates, for a typical number of passes.
+// Round figures in nanoseconds a voxel, from whole commands on CTs and phantoms.
 double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options) {
   const double classes = options.classes;
   const double fits =
       channels == 1 ? 3 * classes : 10 * static_cast<double>(channels) * (classes + 4);
-  return static_cast<double>(voxels) * 1e-9 *
-         (options.stop_after == Stage::mrf ? 80 + 5 * classes + fits : fits);
+  const Optimizer optimizer = options.mrf.optimizer;
+  const double per_class = optimizer == Optimizer::gibbs ? 40
+                           : optimizer == Optimizer::icm ? 10
+                                                         : 20;
+  const double field = options.stop_after == Stage::mrf ? per_class * classes : 0;
+  const double corrections =
+      (options.denoise ? 100 : 0) + (options.bias ? 40 : 0) + (options.partial_volume ? 50 : 0);
+  return static_cast<double>(voxels) * 1e-9 * (fits + field + corrections);
 }
 
 double classify_seconds(std::size_t voxels, const Model& model) {

@@ -14,6 +14,7 @@ add_library(voxseg_cuda STATIC
   gpu_stencil.cpp
   launcher.cpp
   plain_terms.cpp
+  quick_rule.cpp
   runtime.cpp
   slab_copy.cpp
   survey.cpp

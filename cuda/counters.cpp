@@ -10,7 +10,7 @@ Counter* Counters::begin(std::size_t sums) {
   if (in_use_ > taken_.size()) {
     // Most jobs never outgrow the first size.
     const std::size_t size = std::max<std::size_t>(in_use_, 1 << 13);
-    device_ = launcher_.allocate<Counter>(size);
+    device_ = launcher_.allocate<Counter>(size + 1);
     fetched_ = launcher_.pinned_counters(size);
     taken_.assign(size, 0);
   }

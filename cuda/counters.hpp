@@ -15,6 +15,11 @@ class Counters {
   /// Starts a pass that uses the total and `sums` more.
   Counter* begin(std::size_t sums);
 
+  /// A word that kernels leave at 0. It is there once a pass has begun.
+  [[nodiscard]] std::uint32_t* tickets() const {
+    return reinterpret_cast<std::uint32_t*>(device_.get() + taken_.size());
+  }
+
   /// Queues their transfer to the host. It belongs in a pass's last chunk.
   void fetch(Launcher::Queue& queue);
 

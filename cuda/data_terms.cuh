@@ -18,8 +18,9 @@ struct OneChannel {
       for (unsigned i = 0; i < sizeof(Sample); ++i)
         parts[i] = __ldcs(reinterpret_cast<const uint4*>(cell) + i);
     }
-    __device__ std::uint32_t word(unsigned i) const {
-      return word_of(parts[i / 4], i % 4);
+    __device__ float operator[](unsigned i) const {
+      return sizeof(Sample) == sizeof(float) ? float_of(word_of(parts[i / 4], i % 4))
+                                             : code_of(word_of(parts[i / 8], i / 2 % 4), i % 2);
     }
 
     uint4 parts[sizeof(Sample)];
@@ -30,13 +31,9 @@ struct OneChannel {
   __device__ void prepare(const PassArguments& arguments, const Samples& samples, unsigned quad,
                           std::uint32_t /*labels*/, const std::uint32_t* /*spreads*/,
                           float* prepared) const {
-#pragma unroll
-    for (unsigned i = 0; i < 4; ++i) {
-      const float sample = sizeof(Sample) == sizeof(float)
-                               ? float_of(samples.word(4 * quad + i))
-                               : code_of(samples.word(2 * quad + i / 2), i % 2);
-      prepared[i] = clamp_to(arguments.voxels.windows[0], sample);
-    }
+    unrolled<4>([&](unsigned i) {
+      prepared[i] = clamp_to(arguments.voxels.windows[0], samples[4 * quad + i]);
+    });
   }
 
   __device__ static float gain(const Move& move, float sample) {

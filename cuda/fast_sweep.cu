@@ -7,14 +7,11 @@
 // next lane. Per voxel it needs a sample, a label in and a label out (4 or 6 bytes), and reads each
 // label once more as a neighbour of the other slices.
 //
-// It is bound by its instructions and by the registers that they read. So a common sweep first
-// tries a quick way, in which the weights and the steps are constants and the logarithm is the
-// hardware's. A warp takes the exact way at the volume's edge, or if a decision was too close.
+// It is bound by its instructions. So a common sweep first tries a quick way (cuda/sweep_ways.cuh),
+// and a warp takes the exact way only at the volume's edge, or if a decision was too close.
 #include <type_traits>
 
-#include "cuda/data_terms.cuh"
-#include "cuda/neighbours.cuh"
-#include "cuda/rows.cuh"
+#include "cuda/sweep_ways.cuh"
 
 namespace voxseg::cuda {
 namespace {
@@ -54,8 +51,6 @@ struct Cell {
 
 /// The common sweep has one channel, few classes and rows of one segment.
 enum class Shape { common, any };
-
-enum class Way { quick, exact };
 
 template <Shape kShape>
 __device__ Cell cell_of(const SweepArguments& arguments, const Row& row, std::uint32_t segment) {
@@ -152,82 +147,59 @@ __device__ std::uint32_t tally_of(const Surroundings& around, uint4 labels, unsi
   return tally;
 }
 
-/// The block's tables, in shared memory.
-template <class Data, class Votes>
-struct Tables {
+/// The block's, in shared memory.
+template <class OwnData, class OwnVotes>
+struct SweepTables {
+  using Data = OwnData;
+  using Votes = OwnVotes;
   Data data;
   Votes votes;
 };
 
-/// `draw_log` in two instructions rather than ten.
-__device__ inline float hardware_draw_log(const SweepRule& rule, std::uint32_t spread) {
-  // Read as a float, an integer below 2^24 is that many times 2^-149.
-  float log = float_of(draw_units(rule, spread)) * 0x1p125F;
-  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(log));
-  return log;
-}
-
-/// The tally too is read as a float, which saves a conversion.
-__device__ inline float marked_loyalty(std::uint32_t tally, const RowWeights& weights) {
-  return fmaf(float_of(tally), 0x1p127F, (1.0F / kMarks - static_cast<float>(weights.total)) * kLoyaltyUnit);
-}
-
 /// What a sweep makes of a cell.
 struct Decisions {
   __device__ uint4 labels() const { return make_uint4(words[0], words[1], words[2], words[3]); }
-  __device__ std::int32_t discord() const { return __float2int_rd(sum / kLoyaltyUnit); }
-  __device__ std::uint32_t changed() const {
-    return static_cast<std::uint32_t>(__float2int_rn(sum / kLoyaltyUnit * kMarks)) % kMarks;
-  }
 
   std::uint32_t words[kCellWords];
-  /// Of the moves' marked loyalties.
-  float sum = 0;
-  /// The closest decision, in the quick way.
-  float margin = INFINITY;
+  std::uint32_t changed;
+  std::int32_t discord;
 };
 
 /// Every lane must call it. `own` are the cell's labels.
-template <Way kWay, class Data, class Votes>
-__device__ Decisions decide(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
-                            const Row& row, const Cell& cell, uint4 own) {
-  const SweepRule& rule = arguments.rule;
-  const Steps steps = kWay == Way::quick ? steps_to(arguments, {}) : row.steps;
-  const RowWeights& weights = kWay == Way::quick ? arguments.quick.weights : row.weights;
+template <class Tables, class Way>
+__device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row& row,
+                            const Cell& cell, uint4 own) {
+  using Votes = typename Tables::Votes;
+  const Steps steps = way.steps();
   const std::uint64_t voxel = row.start + cell.index * kCellVoxels;
   const Neighbours loaded(arguments.voxels.labels + voxel, steps);
-  const typename Data::Samples samples(arguments, voxel);
+  const typename Tables::Data::Samples samples(arguments, voxel);
   std::uint32_t spreads[kCellVoxels];
   unrolled<kCellWords>([&](unsigned quad) {
     const uint4 words = quad_words(arguments, row, cell.index * kCellWords + quad);
-    unrolled<4>([&](unsigned i) {
-      spreads[4 * quad + i] = spread_word(word_of(words, i), arguments.terms.classes);
-    });
+    unrolled<4>([&](unsigned i) { spreads[4 * quad + i] = way.spread(word_of(words, i)); });
   });
   Surroundings around;
   gather<Votes>(arguments.voxels.labels + voxel, loaded, steps, cell, own, around);
   float prepared[kCellVoxels];
-#pragma unroll
-  for (unsigned quad = 0; quad < kCellWords; ++quad) {
-    tables.data.prepare(arguments, samples, quad, word_of(own, quad), &spreads[4 * quad],
-                        &prepared[4 * quad]);
-  }
+  unrolled<kCellWords>([&](unsigned quad) {
+    way.prepare(samples, quad, word_of(own, quad), &spreads[4 * quad], &prepared[4 * quad]);
+  });
 
+  // One sum has the moves' tallies, and above them their number.
+  constexpr std::uint32_t kOneMove = 1 << 20;
+  std::uint32_t sum = 0;
   Decisions made{{own.x, own.y, own.z, own.w}};
   const auto update = [&](unsigned i) {
-    const Move move =
-        tables.votes.move(word_of(own, i / 4), i % 4, spreads[i], arguments.terms.classes);
+    const auto move = way.move(word_of(own, i / 4), i % 4, spreads[i]);
     const std::uint32_t tally =
-        tally_of<Votes>(around, i % 2 == 0 ? own : made.labels(), i, move.ballot, weights);
-    const auto loyalty = static_cast<std::int32_t>(tally - weights.total);
-    const float marked = marked_loyalty(tally, weights);
-    const float gain = Data::gain(move, prepared[i]);
-    const float margin = fmaf(marked, -arguments.quick.coupling,
-                              slack_at(rule, hardware_draw_log(rule, spreads[i]), gain));
-    if (kWay == Way::quick) made.margin = fminf(made.margin, fabsf(margin));
-    if (kWay == Way::quick ? margin > 0 : accepts(rule, loyalty, slack(rule, spreads[i], gain))) {
+        tally_of<Votes>(around, i % 2 == 0 ? own : made.labels(), i, move.ballot, way.weights());
+    if (way.accepts(move, prepared[i], spreads[i], tally)) {
       made.words[i / 4] = __byte_perm(made.words[i / 4], move.ballot.y, 0x3210 | 7 << 4 * (i % 4));
-      made.sum += marked;
+      // The compiler would take a selection as well.
+      asm volatile("add.u32 %0, %0, %1; add.u32 %0, %0, %2;"
+                   : "+r"(sum)
+                   : "r"(tally), "n"(kOneMove));
     }
   };
   // An odd voxel follows as soon as both its even neighbours are done, which frees their registers.
@@ -240,65 +212,67 @@ __device__ Decisions decide(const SweepArguments& arguments, const Tables<Data, 
     update(i - 1);
   }
   update(kCellVoxels - 1);
+  made.changed = sum / kOneMove;
+  made.discord = static_cast<std::int32_t>(sum % kOneMove - made.changed * way.weights().total);
   return made;
 }
 
 /// Out of line, as it is rarely needed.
-template <class Data, class Votes>
+template <class Tables>
 __device__ __noinline__ Decisions decide_exactly(const SweepArguments& arguments,
-                                                 const Tables<Data, Votes>& tables, std::uint32_t y,
+                                                 const Tables& tables, std::uint32_t y,
                                                  std::uint32_t z, std::uint64_t start) {
   Row row{true, y, z, start};
   find_neighbours(arguments, row);
   const Cell cell = cell_of<Shape::common>(arguments, row, 0);
-  return decide<Way::exact>(arguments, tables, row, cell, labels_of(arguments, row, cell));
+  ExactWay<Tables> way{arguments, tables, row};
+  return decide<Tables>(arguments, way, row, cell, labels_of(arguments, row, cell));
 }
 
-template <Shape kShape, class Data, class Votes>
-__device__ Decisions decide_soonest(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
+template <Shape kShape, class Tables>
+__device__ Decisions decide_soonest(const SweepArguments& arguments, const Tables& tables,
                                     const Row& row, const Cell& cell, uint4 own) {
   if constexpr (kShape == Shape::any) {
-    return decide<Way::exact>(arguments, tables, row, cell, own);
+    ExactWay<Tables> way{arguments, tables, row};
+    return decide<Tables>(arguments, way, row, cell, own);
   } else {
     const Sides sides = sides_of(arguments, row);
-    if (__all_sync(kAllLanes, sides.y_before && sides.y_after && sides.z_before && sides.z_after)) {
-      const Decisions made = decide<Way::quick>(arguments, tables, row, cell, own);
-      if (!__any_sync(kAllLanes, made.margin <= arguments.quick.least_margin)) return made;
+    if (__all_sync(kAllLanes, arguments.quick.is_worthwhile && sides.y_before && sides.y_after &&
+                                  sides.z_before && sides.z_after)) {
+      QuickWay<Tables> way{arguments, tables};
+      const Decisions made = decide<Tables>(arguments, way, row, cell, own);
+      if (__all_sync(kAllLanes, way.is_certain())) return made;
     }
     return decide_exactly(arguments, tables, row.y, row.z, row.start);
   }
 }
 
-/// Every lane must call it. Returns whether any had a voxel inside. If that `is_likely`, it does not
-/// wait to find out before it starts its other loads.
-template <Shape kShape, class Data, class Votes>
-__device__ bool sweep_cell(const SweepArguments& arguments, const Tables<Data, Votes>& tables,
-                           const Row& row, const Cell& cell, bool is_likely, SweepTally& tally) {
+/// Every lane must call it. Returns whether any had a voxel inside. If that `is_likely`, it does
+/// not wait to find out before it starts its other loads.
+template <Shape kShape, class Tables>
+__device__ bool sweep_cell(const SweepArguments& arguments, const Tables& tables, const Row& row,
+                           const Cell& cell, bool is_likely, SweepTally& tally) {
   const uint4 own = labels_of(arguments, row, cell);
   const auto has_inside = [&] {
     return __any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside);
   };
-#ifdef WAIT
-  is_likely = false;
-#endif
   if (!is_likely && !has_inside()) return false;
   const Decisions made = decide_soonest<kShape>(arguments, tables, row, cell, own);
-  if (cell.exists && made.sum != 0) {
+  if (cell.exists && made.changed != 0) {
     labels_of(arguments, row, cell) = made.labels();
-    tally.add(made.changed(), made.discord());
+    tally.add(made.changed, made.discord);
   }
   return has_inside();
 }
 
-#ifndef BLOCKS
-#define BLOCKS 4
-#endif
 /// Four blocks to a multiprocessor leave a thread 128 registers, which hold a cell without spills.
 template <class Data, class Votes, Shape kShape>
-__global__ void __launch_bounds__(kBlockThreads, BLOCKS)
+__global__ void __launch_bounds__(kBlockThreads, 4)
     sweep_rows(const __grid_constant__ SweepArguments arguments) {
-  __shared__ Tables<Data, Votes> tables;
+  __shared__ SweepTables<Data, Votes> tables;
   tables.data.load(arguments.terms);
+  if constexpr (kShape == Shape::common)
+    tables.votes.load_quick(arguments.classes, arguments.quick);
   tables.votes.load(arguments.classes);
   await_previous_kernel();
   const std::uint32_t segments =
@@ -323,8 +297,9 @@ auto entry_for(unsigned classes, std::size_t pitch) {
   using Votes = NibbleVotes<kMostNibbleClasses>;
   if constexpr (!std::is_same_v<Data, FewChannels>) {
     if (pitch <= kSegmentVoxels) {
-      return classes <= kMostWordClasses ? sweep_rows<Data, NibbleVotes<kMostWordClasses>, Shape::common>
-                                         : sweep_rows<Data, Votes, Shape::common>;
+      return classes <= kMostWordClasses
+                 ? sweep_rows<Data, NibbleVotes<kMostWordClasses>, Shape::common>
+                 : sweep_rows<Data, Votes, Shape::common>;
     }
   }
   return sweep_rows<Data, Votes, Shape::any>;

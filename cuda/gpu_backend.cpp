@@ -10,6 +10,9 @@
 namespace voxseg::cuda {
 namespace {
 
+/// Blocks differ in speed. With several for each place on the GPU, all places end together.
+constexpr std::size_t kWavesOfBlocks = 4;
+
 /// Keeps a sweep's strip numbers within 32 bits.
 constexpr std::size_t kMaxStripsPerLaunch = std::size_t{1} << 26;
 
@@ -33,8 +36,10 @@ Family family_for(TilePass pass, const TermTable& terms, bool has_priors,
                   std::size_t most_shared_bytes) {
   if (terms.channels > kMostFastChannels && terms.channels <= kMostSteppedChannels) {
     if (pass != TilePass::nearest_moments) {
-      if (many_channels_kernel(terms).shared_bytes <= most_shared_bytes) return Family::many_channels;
-    } else if (!terms.is_full && many_channels_kmeans_kernel(terms).shared_bytes <= most_shared_bytes) {
+      if (many_channels_kernel(terms).shared_bytes <= most_shared_bytes)
+        return Family::many_channels;
+    } else if (!terms.is_full &&
+               many_channels_kmeans_kernel(terms).shared_bytes <= most_shared_bytes) {
       return Family::many_channels_kmeans;
     }
   }
@@ -156,10 +161,10 @@ Moments GpuBackend::run_tiles(TilePass pass, const TermTable& terms) {
     launcher_.run(kernel.name, plan.planner, slab.tiles, [&](Launcher::Queue& queue, Range tiles) {
       arguments.first_tile = tiles.begin;
       arguments.end_tile = tiles.end;
-      queue.launch(
-          kernel,
-          std::min(divide_up(tiles.size() * kTileVoxels, block_voxels), plan.resident_blocks),
-          arguments);
+      queue.launch(kernel,
+                   std::min(divide_up(tiles.size() * kTileVoxels, block_voxels),
+                            kWavesOfBlocks * plan.resident_blocks),
+                   arguments);
       if (tiles.end == slab.tiles) counters_.fetch(queue);
     });
   });
@@ -225,9 +230,11 @@ SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
   arguments.pitch = narrow(volume_.pitch());
   arguments.log2_row_lanes = static_cast<std::uint32_t>(std::countr_zero(row_lanes));
   arguments.rule = rule;
-  arguments.quick = quick_rule(rule);
+  arguments.tickets = counters_.tickets();
   for (const Range colours : colour_phases(volume_.slabs(), volume_.extent())) {
     volume_.for_slabs(DeviceVolume::Use::sweep, [&](const HeldSlab& slab) {
+      if (is_fast && terms.channels == 1 && terms.classes <= kMostNibbleClasses)
+        arguments.quick = quick_rule(rule, terms, slab.voxels.windows[0]);
       sweep_slab(kernel, plan, slab, colours, is_fast, arguments);
     });
   }

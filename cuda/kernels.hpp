@@ -119,11 +119,16 @@ struct SweepArguments : PassArguments {
   Strips strips;
   std::uint32_t first_strip;
   std::uint32_t end_strip;
+  /// 0 between launches.
+  std::uint32_t* tickets;
   /// A row is shared by 2^this lanes of a warp.
   std::uint32_t log2_row_lanes;
   SweepRule rule;
   QuickRule quick;
 };
+
+/// So many classes fit a ballot (cuda/neighbours.cuh). More have no quick way.
+constexpr unsigned kMostNibbleClasses = 6;
 
 /// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
 Kernel<SweepArguments> fast_sweep_kernel(SampleType type, const TermTable& terms,

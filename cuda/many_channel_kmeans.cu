@@ -3,11 +3,7 @@
 //
 //   choose  a lane keeps four voxels in its registers, and goes through the classes;
 //   add     a lane takes one channel of a voxel, and adds to the warp's sums in shared memory.
-//
-// It chooses by a dot product, a third of a distance's work. With u the voxel and m a mean, both
-// measured from the middle class's mean, the score |m|^2 - 2 u.m is the distance less |u|^2. Where
-// two scores are within their rounding of each other, the distances themselves decide.
-#include "cuda/point.cuh"
+#include "cuda/warp.cuh"
 
 namespace voxseg::cuda {
 namespace {
@@ -15,16 +11,15 @@ namespace {
 constexpr unsigned kWarpVoxels = 4 * kWarpLanes;
 static_assert(kBlockWarps * kWarpVoxels == kTileVoxels);
 
-/// While |u|^2 and |m|^2 are below this, no score overflows.
-constexpr float kMostSquare = 0x1p100F;
+/// After so many, a warp leaves a class that is already too far from all its voxels.
+constexpr unsigned kFirstChannels = 4;
 
 /// They are indexed by label, so the first takes the voxels that do not count.
 template <unsigned kRoom>
 struct __align__(16) Centre {
-  /// -2 m times the metric, and |m|^2.
-  float pull[kRoom];
+  float mean[kRoom];
+  /// The mean again, as the add step takes both in one load.
   float2 mean_and_scale[kRoom];
-  float norm;
 };
 
 template <unsigned kRoom>
@@ -44,150 +39,98 @@ struct __align__(16) Centres {
            threadIdx.x / kWarpLanes * (classes + 1) * kSums;
   }
 
-  /// Every thread of the block must call it. Returns whether the scores can be trusted.
-  __device__ bool load(const TermTable& terms) {
-    const unsigned lane = threadIdx.x % kWarpLanes;
-    const auto channel_of = [&](const float* values) {
-      return lane < terms.channels ? values[lane] : 0;
+  /// Every thread of the block must call it.
+  __device__ void load(const TermTable& terms) {
+    const unsigned channel = threadIdx.x % kRoom;
+    const auto own_of = [&](const float* values) {
+      return channel < terms.channels ? values[channel] : 0;
     };
-    const float own_metric = channel_of(terms.metric());
-    const float own_middle = channel_of(terms.mean(terms.classes / 2));
-    bool is_sound = true;
-    for (unsigned label = threadIdx.x / kWarpLanes; label <= terms.classes; label += kBlockWarps) {
+    for (unsigned label = threadIdx.x / kRoom; label <= terms.classes;
+         label += kBlockThreads / kRoom) {
       const unsigned k = max(label, 1U) - 1;
-      const float m = (channel_of(terms.mean(k)) - own_middle) * own_metric;
-      const float pull = -2 * m * own_metric;
-      float norm = m * m;
-      for (unsigned offset = kRoom / 2; offset > 0; offset /= 2)
-        norm += __shfl_xor_sync(kAllLanes, norm, offset);
-      is_sound &= isfinite(pull) && norm < kMostSquare;
-      Centre<kRoom>& own = (*this)[label];
-      if (lane == 0) own.norm = norm;
-      if (lane >= kRoom) continue;
-      own.pull[lane] = pull;
-      own.mean_and_scale[lane] = {channel_of(terms.mean(k)), channel_of(terms.whitening(k))};
+      (*this)[label].mean[channel] = own_of(terms.mean(k));
+      (*this)[label].mean_and_scale[channel] = {own_of(terms.mean(k)), own_of(terms.whitening(k))};
     }
-    if (threadIdx.x < kRoom) middle_and_metric[lane] = {own_middle, own_metric};
-    for (unsigned i = lane; i < (terms.classes + 1) * kSums; i += kWarpLanes)
+    if (threadIdx.x < kRoom) metric.at[channel] = own_of(terms.metric());
+    for (unsigned i = threadIdx.x % kWarpLanes; i < (terms.classes + 1) * kSums; i += kWarpLanes)
       warp_sums(terms.classes)[i] = 0;
-    return __syncthreads_and(is_sound) != 0;
+    __syncthreads();
   }
 
-  float2 middle_and_metric[kRoom];
+  Point<kRoom> metric;
 };
 
-/// A lane's four voxels, less the middle class's mean.
+/// A lane's four voxels.
 template <unsigned kRoom>
 struct Quad {
-  __device__ Quad(const TileArguments& arguments, std::uint64_t voxel, const Centres<kRoom>& centres) {
+  __device__ Quad(const TileArguments& arguments, std::uint64_t voxel) {
     const DeviceVoxels& voxels = arguments.voxels;
     const std::uint32_t labels = *reinterpret_cast<const std::uint32_t*>(voxels.labels + voxel);
+    const float* plane = static_cast<const float*>(voxels.samples) + voxel;
     unrolled<kRoom>([&](unsigned i) {
-      const float* plane = static_cast<const float*>(voxels.samples) + i * voxels.plane;
-      const float4 quad = i < arguments.terms.channels
-                              ? __ldg(reinterpret_cast<const float4*>(plane + voxel))
-                              : float4{};
+      const bool exists = i < kRoom / 2 || i < arguments.terms.channels;
+      const float4 quad = exists ? __ldg(reinterpret_cast<const float4*>(plane)) : float4{};
       const float samples[4] = {quad.x, quad.y, quad.z, quad.w};
-      unrolled<4>([&](unsigned v) { offsets[v].at[i] = samples[v]; });
+      unrolled<4>([&](unsigned v) { x[v].at[i] = samples[v]; });
+      plane += voxels.plane;
     });
-    unrolled<4>([&](unsigned v) { counted[v] = byte_of(labels, v) != kOutside; });
-    unrolled<kRoom>([&](unsigned i) {
+    unrolled<4>([&](unsigned v) {
+      counted[v] = byte_of(labels, v) != kOutside;
       // A channel of padding has the window [0, 0].
-      const Window window = voxels.windows[i];
-      const float2 own = centres.middle_and_metric[i];
-      unrolled<4>([&](unsigned v) {
-        float& x = offsets[v].at[i];
-        counted[v] &= (x >= window.low) & (x <= window.high);
-        x -= own.x;
-        squares[v] = fmaf(x * own.y, x * own.y, squares[v]);
+      unrolled<kRoom>([&](unsigned i) {
+        counted[v] &=
+            (x[v].at[i] >= voxels.windows[i].low) & (x[v].at[i] <= voxels.windows[i].high);
       });
     });
   }
 
-  Point<kRoom> offsets[4];
-  /// |u|^2.
-  float squares[4] = {};
+  Point<kRoom> x[4];
   bool counted[4];
 };
-
-/// The two least scores of a voxel. Each has its label in its last byte.
-struct Closest {
-  __device__ void offer(float score, std::uint32_t label) {
-    const float marked = float_of(__byte_perm(bits_of(score), label, 0x3214));
-    second = fminf(second, fmaxf(least, marked));
-    least = fminf(least, marked);
-  }
-
-  /// A class that beats the middle one has |m| <= 2 |u|. So its score and its distance are off by less
-  /// than 2^-16 |u|^2 together, and the label adds 2^-15 |u|^2. The constant is for underflow.
-  __device__ bool is_certain(float square) const {
-    return square < kMostSquare && second - least > fmaf(square, 0x1p-13F, 0x1p-20F);
-  }
-
-  float least = INFINITY;
-  float second = INFINITY;
-};
-
-/// Every lane must call it, for the same voxel, and takes every 32nd class.
-template <unsigned kRoom>
-__device__ __noinline__ std::uint32_t nearest_by_distance(const TileArguments& arguments,
-                                                          std::uint64_t voxel) {
-  Point<kRoom> x{};
-  load_point<float>(arguments, voxel, x);
-  Cheapest best;
-  for (unsigned k = threadIdx.x % kWarpLanes; k < arguments.terms.classes; k += kWarpLanes)
-    best.offer(k, distance(arguments.terms, k, x));
-  for (unsigned offset = kWarpLanes / 2; offset > 0; offset /= 2) {
-    const Cheapest other{__shfl_xor_sync(kAllLanes, best.score, offset),
-                         __shfl_xor_sync(kAllLanes, best.label, offset)};
-    if (other.score < best.score || (other.score == best.score && other.label < best.label))
-      best = other;
-  }
-  return best.label;
-}
 
 /// Every lane must call it. Returns its four voxels' labels, or kOutside where one does not count.
 template <unsigned kRoom>
 __device__ std::uint32_t choose(const TileArguments& arguments, std::uint64_t first,
-                                Centres<kRoom>& centres, bool is_sound) {
-  const unsigned lane = threadIdx.x % kWarpLanes;
-  const Quad<kRoom> quad(arguments, first + 4 * lane, centres);
+                                Centres<kRoom>& centres) {
+  const Quad<kRoom> quad(arguments, first + 4 * (threadIdx.x % kWarpLanes));
   if (!__any_sync(kAllLanes, quad.counted[0] | quad.counted[1] | quad.counted[2] | quad.counted[3]))
     return kOutside;
-  Closest closest[4];
-#pragma unroll 2
-  for (std::uint32_t label = 1; label <= arguments.terms.classes; ++label) {
-    const Centre<kRoom>& own = centres[label];
-    float scores[4] = {own.norm, own.norm, own.norm, own.norm};
-    unrolled<kRoom>([&](unsigned i) {
-      unrolled<4>([&](unsigned v) { scores[v] = fmaf(quad.offsets[v].at[i], own.pull[i], scores[v]); });
-    });
-    unrolled<4>([&](unsigned v) { closest[v].offer(scores[v], label); });
-  }
-  std::uint32_t labels = 0;
+  Cheapest best[4];
   unrolled<4>([&](unsigned v) {
-    std::uint32_t label = byte_of(bits_of(closest[v].least), 0);
-    const bool is_certain = is_sound && closest[v].is_certain(quad.squares[v]);
-    for (unsigned doubts = __ballot_sync(kAllLanes, quad.counted[v] && !is_certain); doubts != 0;
-         doubts &= doubts - 1) {
-      const unsigned owner = __ffs(doubts) - 1;
-      const std::uint32_t nearest = nearest_by_distance<kRoom>(arguments, first + 4 * owner + v);
-      if (lane == owner) label = nearest;
-    }
-    if (quad.counted[v]) labels |= label << 8 * v;
+    if (!quad.counted[v]) best[v] = {0, kOutside};
   });
-  return labels;
+  const Point<kRoom> metric = centres.metric;
+#pragma unroll 1
+  for (unsigned k = 0; k < arguments.terms.classes; ++k) {
+    // `distance` of core/math/channels.hpp. It only grows, so its start may rule the class out.
+    const Centre<kRoom>& own = centres[k + 1];
+    float sums[4] = {};
+    const auto add_channel = [&](unsigned i) {
+      unrolled<4>([&](unsigned v) {
+        const float z = (quad.x[v].at[i] - own.mean[i]) * metric.at[i];
+        sums[v] = fmaf(z, z, sums[v]);
+      });
+    };
+    unrolled<kFirstChannels>(add_channel);
+    bool may_win = false;
+    unrolled<4>([&](unsigned v) { may_win |= sums[v] < best[v].score; });
+    if (!__any_sync(kAllLanes, may_win)) continue;
+    unrolled<kRoom - kFirstChannels>([&](unsigned i) { add_channel(kFirstChannels + i); });
+    unrolled<4>([&](unsigned v) { best[v].offer(k, sums[v]); });
+  }
+  return best[0].label | best[1].label << 8 | best[2].label << 16 | best[3].label << 24;
 }
 
 /// Every lane must call it, with what it chose.
 template <unsigned kRoom>
-__device__ void add_chosen(const TileArguments& arguments, std::uint64_t first, std::uint32_t chosen,
-                           Centres<kRoom>& centres) {
+__device__ void add_chosen(const TileArguments& arguments, std::uint64_t first,
+                           std::uint32_t chosen, Centres<kRoom>& centres) {
   constexpr unsigned kSums = Centres<kRoom>::kSums;
   const unsigned lane = threadIdx.x % kWarpLanes;
   const unsigned channel = lane % kRoom;
   std::uint32_t* sums = centres.warp_sums(arguments.terms.classes);
-  unrolled<4>([&](unsigned v) { atomicAdd(&sums[byte_of(chosen, v) * kSums], weight_term(kWholeShare)); });
+  unrolled<4>(
+      [&](unsigned v) { atomicAdd(&sums[byte_of(chosen, v) * kSums], weight_term(kWholeShare)); });
   const float* samples = static_cast<const float*>(arguments.voxels.samples) + first +
                          min(channel, arguments.terms.channels - 1) * arguments.voxels.plane;
 #pragma unroll 8
@@ -206,9 +149,11 @@ __device__ void add_chosen(const TileArguments& arguments, std::uint64_t first, 
   }
 }
 
-/// Moves those of the warp's sums to the counters that have reached `least`. Every lane must call it.
+/// Moves those of the warp's sums to the counters that have reached `least`. Every lane must call
+/// it.
 template <unsigned kRoom>
-__device__ void move_sums(const TileArguments& arguments, Centres<kRoom>& centres, std::int32_t least) {
+__device__ void move_sums(const TileArguments& arguments, Centres<kRoom>& centres,
+                          std::int32_t least) {
   constexpr unsigned kSums = Centres<kRoom>::kSums;
   const TermTable& terms = arguments.terms;
   std::uint32_t* sums = centres.warp_sums(terms.classes) + kSums;
@@ -226,18 +171,18 @@ __device__ void move_sums(const TileArguments& arguments, Centres<kRoom>& centre
 
 template <unsigned kRoom>
 __global__ void __launch_bounds__(kBlockThreads, 4)
-    sum_nearest_by_products(const __grid_constant__ TileArguments arguments) {
+    sum_nearest_in_steps(const __grid_constant__ TileArguments arguments) {
   // kMaxTermsIn32Bits more cannot overflow a sum below this.
   constexpr std::int32_t kHalfFull = 1 << 30;
   extern __shared__ float4 shared_quads[];
   auto& centres = *reinterpret_cast<Centres<kRoom>*>(shared_quads);
-  const bool is_sound = centres.load(arguments.terms);
+  centres.load(arguments.terms);
   await_previous_kernel();
   unsigned turns = 0;
   for (std::uint64_t tile = arguments.first_tile + blockIdx.x; tile < arguments.end_tile;
        tile += gridDim.x) {
     const std::uint64_t first = tile * kTileVoxels + threadIdx.x / kWarpLanes * kWarpVoxels;
-    const std::uint32_t chosen = choose(arguments, first, centres, is_sound);
+    const std::uint32_t chosen = choose(arguments, first, centres);
     if (!__any_sync(kAllLanes, chosen != kOutside)) continue;
     add_chosen(arguments, first, chosen, centres);
     if (++turns % (kMaxTermsIn32Bits / kWarpVoxels) == 0) move_sums(arguments, centres, kHalfFull);
@@ -247,7 +192,7 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
 
 template <unsigned kRoom>
 Kernel<TileArguments> kmeans_with_room(unsigned classes) {
-  return {"a k-means pass", reinterpret_cast<const void*>(sum_nearest_by_products<kRoom>),
+  return {"a k-means pass", reinterpret_cast<const void*>(sum_nearest_in_steps<kRoom>),
           Centres<kRoom>::bytes(classes)};
 }
 

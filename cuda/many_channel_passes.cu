@@ -27,14 +27,11 @@ struct __align__(8) Member {
   float share;
 };
 
-#ifndef EACH
-#define EACH 4
-#endif
 template <unsigned kRoom, bool kIsFull>
 struct Workspace {
   using Class = PaddedClass<kRoom, kIsFull>;
   /// The add step takes this many members at once in each group of kRoom lanes.
-  static constexpr unsigned kMembersEach = kIsFull ? 2 : EACH;
+  static constexpr unsigned kMembersEach = kIsFull ? 2 : 4;
   static constexpr unsigned kMembersAtOnce = kMembersEach * kWarpLanes / kRoom;
 
   static std::size_t bytes(unsigned classes) {
@@ -89,8 +86,9 @@ __device__ float4 cost_of(const Point<kRoom> (&x)[4], const PaddedClass<kRoom, k
     if constexpr (kIsFull) {
 #pragma unroll
       for (unsigned j = 0; j <= i; ++j)
-        unrolled<4>(
-            [&](unsigned v) { z[v] = fmaf(offsets[v].at[j], own.whitening[triangle(i) + j], z[v]); });
+        unrolled<4>([&](unsigned v) {
+          z[v] = fmaf(offsets[v].at[j], own.whitening[triangle(i) + j], z[v]);
+        });
     } else {
       unrolled<4>([&](unsigned v) { z[v] = offsets[v].at[i] * own.whitening[i]; });
     }
@@ -177,7 +175,9 @@ class ChannelSums {
   /// Every lane must call it, with the members of its group.
   __device__ void add(Space& space, const Member* listed) {
     __align__(16) Member members[kMembersEach];
-    unrolled<kMembersEach / 2>([&](unsigned pair) { reinterpret_cast<uint4*>(members)[pair] = reinterpret_cast<const uint4*>(listed)[pair]; });
+    unrolled<kMembersEach / 2>([&](unsigned pair) {
+      reinterpret_cast<uint4*>(members)[pair] = reinterpret_cast<const uint4*>(listed)[pair];
+    });
     float z[kMembersEach];
     unrolled<kMembersEach>(
         [&](unsigned m) { z[m] = space.points[members[m].row].x.at[channel()] - mean_; });
@@ -323,7 +323,8 @@ __global__ void __launch_bounds__(kBlockThreads, kIsFull ? 3 : 4)
   Counter total_cost = 0;
   const std::uint64_t end = arguments.end_tile * kTileVoxels;
   const std::uint32_t stride = gridDim.x * kBlockThreads;
-  std::uint64_t voxel = arguments.first_tile * kTileVoxels + blockIdx.x * kBlockThreads + threadIdx.x;
+  std::uint64_t voxel =
+      arguments.first_tile * kTileVoxels + blockIdx.x * kBlockThreads + threadIdx.x;
   RawVoxel<kRoom> next;
   if (voxel < end) next.load(arguments, voxel);
   for (; voxel < end; voxel += stride) {

@@ -41,7 +41,8 @@ struct LaneSums {
     for (unsigned k = 0; k < kClasses; ++k) {
       const float excess = __saturatef(cost(shrunk[k], sample) - least);
       const float shifted = kRoundingShift / kMaxExcessCost - excess;
-      densities[k] = exp2_of_parts(shifted, kRoundingShift / kMaxExcessCost - shifted - excess, kMaxExcessCost);
+      densities[k] = exp2_of_parts(shifted, kRoundingShift / kMaxExcessCost - shifted - excess,
+                                   kMaxExcessCost);
       total = k == 0 ? densities[k] : total + densities[k];
     }
     const float to_share = portable_reciprocal(total);
@@ -83,7 +84,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   LaneSums<kClasses> own;
   unsigned tiles = 0;
   for_raw_tiles<Sample>(arguments, [&](LaneVoxels& lane) {
-    if (__all_sync(kAllLanes, lane.all_count_within(plain.range))) {
+    if (__all_sync(kAllLanes, lane.are_all_inside() & lane.are_all_within(plain.range))) {
       unrolled<kLaneVoxels>([&](unsigned i) { own.add_plain(plain.shrunk, lane.samples[i]); });
     } else {
       lane.clamp(arguments.voxels.windows[0]);

@@ -11,10 +11,20 @@ constexpr unsigned kMostPlainClasses = 5;
 constexpr float kShrinkage = 8;
 static_assert(kShrinkage * kShrinkage == kMaxExcessCost);
 
+/// A range of floats by their bits, as newer GPUs take the extreme of three integers in one
+/// instruction. Bits grow with the magnitude, and those of negative floats are the larger.
+struct BitRange {
+  std::uint32_t most;
+  /// The least bits; or with both signs, the most that a positive float may have.
+  std::uint32_t other;
+  bool has_both_signs;
+};
+
 struct PlainTerms {
   /// The part of the window in which no clamp changes a term. It may be empty.
-  Window range;
-  ClassTerm shrunk[kMostPlainClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+  BitRange range;
+  ClassTerm
+      shrunk[kMostPlainClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
 };
 
 /// The range is empty for a table with more channels or classes.

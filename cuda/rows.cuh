@@ -62,20 +62,22 @@ __device__ inline uint4 quad_words(const SweepArguments& arguments, const Row& r
   return make_uint4(words.a, words.b, words.c, words.d);
 }
 
-/// Calls `visit(Row)` in every lane, for each row of its strips in turn.
+/// Calls `visit(Row)` in every lane, for each row of its strips in turn. Warps differ in speed, and
+/// under a mask strips differ in work, so after its first a warp takes the next that are free.
 template <class Visit>
 __device__ void for_rows(const SweepArguments& arguments, const Visit& visit) {
   const Strips& strips = arguments.strips;
-  const std::uint32_t block_strips = kBlockThreads >> arguments.log2_row_lanes;
+  const std::uint32_t lane = threadIdx.x % kWarpLanes;
+  const std::uint32_t warp_strips = kWarpLanes >> arguments.log2_row_lanes;
+  const std::uint32_t last_job = (arguments.end_strip - arguments.first_strip - 1) / warp_strips;
   const std::uint32_t last_y = arguments.height - 1;
-  // A block's place moves on in each round. Else it could get the same y in every slice, and under
-  // a mask some would have all the work.
-  std::uint32_t place = blockIdx.x;
-  for (std::uint32_t round = arguments.first_strip; round < arguments.end_strip;
-       round += gridDim.x * block_strips, place = place + 1 == gridDim.x ? 0 : place + 1) {
-    const std::uint32_t first = round + place * block_strips;
-    if (first >= arguments.end_strip) break;
-    const std::uint32_t own = first + (threadIdx.x >> arguments.log2_row_lanes);
+  std::uint32_t job = blockIdx.x * kBlockWarps + threadIdx.x / kWarpLanes;
+  // The vote tells the compiler that the lanes stay together.
+  while (__all_sync(kAllLanes, job <= last_job)) {
+    // Each job draws one ticket, so the last leaves the count at 0 for the next launch.
+    const std::uint32_t ticket = lane == 0 ? atomicInc(arguments.tickets, last_job) : 0;
+    const std::uint32_t own =
+        arguments.first_strip + job * warp_strips + (lane >> arguments.log2_row_lanes);
     const std::uint32_t strip = min(own, arguments.end_strip - 1);
     const std::uint32_t first_y = strips.y(strip);
     Row row;
@@ -91,6 +93,7 @@ __device__ void for_rows(const SweepArguments& arguments, const Visit& visit) {
       row.start = slice_start + std::uint64_t{row.y} * arguments.pitch;
       visit(row);
     } while (++turn < strips.rows_each);
+    job = gridDim.x * kBlockWarps + __shfl_sync(kAllLanes, ticket, 0);
   }
 }
 

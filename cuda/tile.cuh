@@ -36,15 +36,24 @@ struct LaneVoxels {
     }
   }
 
-  /// Whether all are inside, and within `range`.
-  __device__ bool all_count_within(Window range) const {
+  __device__ bool are_all_inside() const {
     std::uint32_t zero_bytes = 0;
 #pragma unroll
     for (const std::uint32_t word : labels) zero_bytes |= (word - kEachByte) & ~word;
-    bool all = (zero_bytes & 0x80808080) == 0;
-#pragma unroll
-    for (const float sample : samples) all &= (sample >= range.low) & (sample <= range.high);
-    return all;
+    return (zero_bytes & 0x80808080) == 0;
+  }
+
+  __device__ bool are_all_within(const BitRange& range) const {
+    const auto fold = [&](auto extreme, const auto& of_three) {
+      unrolled<kLaneVoxels / 2>([&](unsigned i) {
+        extreme = of_three(bits_of(samples[2 * i]), bits_of(samples[2 * i + 1]), extreme);
+      });
+      return extreme;
+    };
+    const bool holds = fold(0U, __vimax3_u32) <= range.most;
+    if (range.has_both_signs)
+      return holds & (fold(0, __vimax3_s32) <= static_cast<std::int32_t>(range.other));
+    return holds & (fold(~0U, __vimin3_u32) >= range.other);
   }
 
   /// Stores the chosen labels of the voxels that are inside.
@@ -66,24 +75,28 @@ struct LaneVoxels {
 template <class Sample, class Visit>
 __device__ void for_raw_tiles(const TileArguments& arguments, const Visit& visit) {
   const DeviceVoxels& voxels = arguments.voxels;
+  const auto* samples = static_cast<const Sample*>(voxels.samples);
   const unsigned warp = blockIdx.x * kBlockWarps + threadIdx.x / kWarpLanes;
+  const unsigned own = threadIdx.x % kWarpLanes;
+  const std::uint32_t stride = gridDim.x * kBlockWarps * kTileVoxels;
+  const std::uint64_t end = arguments.end_tile * kTileVoxels;
   await_previous_kernel();
-  for (std::uint64_t tile = arguments.first_tile + warp; tile < arguments.end_tile;
-       tile += gridDim.x * kBlockWarps) {
+  for (std::uint64_t voxel = (arguments.first_tile + warp) * kTileVoxels + 4 * own; voxel < end;
+       voxel += stride) {
     LaneVoxels lane;
-    lane.first_voxel = tile * kTileVoxels + 4 * (threadIdx.x % kWarpLanes);
+    lane.first_voxel = voxel;
     std::uint32_t any = 0;
 #pragma unroll
     for (unsigned quad = 0; quad < kLaneQuads; ++quad) {
       const std::uint64_t start = lane.start_of(quad);
       lane.labels[quad] = *reinterpret_cast<const std::uint32_t*>(voxels.labels + start);
-      load_quad(static_cast<const Sample*>(voxels.samples) + start, &lane.samples[4 * quad]);
+      load_quad(samples + start, &lane.samples[4 * quad]);
       any |= lane.labels[quad];
     }
-    if (const std::uint64_t next = tile + gridDim.x * kBlockWarps; next < arguments.end_tile) {
-      const std::uint64_t start = next * kTileVoxels + kLaneVoxels * (threadIdx.x % kWarpLanes);
-      prefetch(voxels.labels + start);
-      prefetch(static_cast<const Sample*>(voxels.samples) + start);
+    if (voxel + stride < end) {
+      const std::uint32_t ahead = stride + (kLaneVoxels - 4) * own;
+      prefetch(voxels.labels + voxel + ahead);
+      prefetch(samples + voxel + ahead);
     }
     if (__any_sync(kAllLanes, any != 0)) visit(lane);
   }

@@ -18,16 +18,19 @@ target_link_libraries(voxseg_test_support PUBLIC voxseg_test_data Catch2::Catch2
 target_compile_definitions(voxseg_test_support PUBLIC VOXSEG_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 add_executable(voxseg-tests
+  ../cuda/quick_rule.cpp
   parity/cpu_test.cpp
   unit/denoise_test.cpp
   unit/fit_test.cpp
   unit/main.cpp
   unit/math_test.cpp
   unit/planner_test.cpp
+  unit/quick_rule_test.cpp
   unit/recovery_test.cpp
   unit/robustness_test.cpp
   unit/sampler_test.cpp
-  unit/slabs_test.cpp)
+  unit/slabs_test.cpp
+  unit/summary_test.cpp)
 target_link_libraries(voxseg-tests PRIVATE voxseg_test_support)
 find_path(BOOST_GRAPH_INCLUDE_DIR boost/graph/adjacency_list.hpp)
 if(BOOST_GRAPH_INCLUDE_DIR)

@@ -89,7 +89,8 @@ std::vector<Sums> sum_by_class(std::span<const Sample> samples, std::span<const 
   const std::size_t pieces = std::min<std::size_t>(1024, (1 << 20) / centres.size());
   const auto parts =
       map_pieces(indices.size(), coarse_piece_size(indices.size(), pieces), [&](Range piece) {
-        return sum_piece(samples.subspan(piece.begin), indices.subspan(piece.begin, piece.size()), centres);
+        return sum_piece(samples.subspan(piece.begin), indices.subspan(piece.begin, piece.size()),
+                         centres);
       });
   std::vector<Sums> total(centres.size());
   for (const auto& part : parts) {

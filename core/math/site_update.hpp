@@ -41,7 +41,8 @@ struct SweepRule {
   float temperature;
   /// 1 / temperature, kept finite.
   float coldness;
-  /// A draw is (24 random bits & mask) | base, in units of 2^-24. MMD's is all base.
+  /// A draw is (24 random bits & mask) | base, in units of 2^-24. MMD's is all base, and
+  /// the last bit is never random.
   std::uint32_t draw_mask;
   std::uint32_t draw_base;
   std::uint32_t sweep;

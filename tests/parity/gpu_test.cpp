@@ -70,13 +70,20 @@ TEST_CASE("the length of a sweep's strips does not change the bits", "[small]") 
 }
 
 TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits") {
-  // Among so many voxels, thousands are too close for the hardware's logarithm to call.
+  // Among so many voxels, thousands are too close for the quick way to call.
   Image image = phantom_image({512, 512, 40}, 3, GENERATE(Storage::codes, Storage::floats));
-  const double narrow_sd = GENERATE(25.0, 1.0, 1e-3, 1e-5);
-  const Model model{false,
-                    {{1, 0.2, {1100}, {narrow_sd * narrow_sd}},
-                     {2, 0.3, {1200}, {900}},
-                     {3, 0.5, {1230}, {narrow_sd < 1 ? 900 : 100.0}}}};
+  using Kind = std::pair<std::size_t, double>;
+  const Kind kind = GENERATE(Kind{2, 25}, Kind{3, 25}, Kind{4, 25}, Kind{6, 5}, Kind{3, 1},
+                             Kind{3, 1e-3}, Kind{3, 1e-5});
+  const auto [classes, narrow_sd] = kind;
+  Model model{false,
+              {{1, 0.2, {1100}, {narrow_sd * narrow_sd}},
+               {2, 0.3, {1200}, {900}},
+               {3, 0.5, {1230}, {narrow_sd < 1 ? 900 : 100.0}},
+               {4, 0.1, {1300}, {400}},
+               {5, 0.1, {1000}, {2500}},
+               {6, 0.1, {1150}, {50}}}};
+  model.classes.resize(classes);
   const ClassTerms terms(model, image.calibrations, Weights::included);
   const auto run = [&](const std::unique_ptr<Device>& device) {
     std::ranges::fill(image.labels, 2);
@@ -93,6 +100,23 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
     return std::tuple(sweeps, backend->mixture_moments(terms), backend->label_moments(terms));
   };
   CHECK((run(cuda::open_gpu(0)) == run(cpu::open_cpu())));
+}
+
+TEST_CASE("EM leaves out a lone outlier on either side, wherever the window lies") {
+  const float low = GENERATE(-300.0F, -200.0F, -100.0F, -0.0F, 0.0F, 100.0F);
+  CAPTURE(low);
+  Image image = phantom_image({512, 64, 1}, 2, Storage::floats);
+  auto& samples = std::get<Buffer<float>>(image.samples);
+  const std::array strays{low - 1, low + 201, low,  low + 200, 0.0F,
+                          -0.0F,   NAN,       -NAN, INFINITY,  -INFINITY};
+  for (std::size_t i = 0; i < samples.size(); ++i)
+    samples[i] =
+        i % 1031 == 0 ? strays[i / 1031 % strays.size()] : low + static_cast<float>(i % 200);
+  const ClassTerms terms({false, {{1, 0.5, {low + 50}, {900}}, {2, 0.5, {low + 150}, {900}}}},
+                         image.calibrations, Weights::included);
+  const Voxels voxels = voxels_of(image, {{low, low + 200}});
+  CHECK(cuda::open_gpu(0)->load(voxels)->mixture_moments(terms) ==
+        cpu::open_cpu()->load(voxels)->mixture_moments(terms));
 }
 
 TEST_CASE("k-means over many channels gives the CPU's bits, however close or far out the centres") {
@@ -112,6 +136,16 @@ TEST_CASE("k-means over many channels gives the CPU's bits, however close or far
   const Voxels voxels = voxels_of(image, std::vector(channels, Window{-1e30F, 1e30F}));
   CHECK(cuda::open_gpu(0)->load(voxels)->nearest_moments(terms) ==
         cpu::open_cpu()->load(voxels)->nearest_moments(terms));
+}
+
+TEST_CASE("k-means over many channels keeps sums beyond 32 bits, and takes 255 classes") {
+  const auto [voxels, classes] = GENERATE(std::pair(8'000'000U, 2U), std::pair(50'000U, 255U));
+  auto [model, image] = make_draws(voxels, classes, 5, false);
+  ClassTerms terms(model, image.calibrations, Weights::left_out);
+  std::ranges::fill(terms.metric(), 1.0F);
+  const Voxels all = voxels_of(image, std::vector(5, Window{-1e30F, 1e30F}));
+  CHECK(cuda::open_gpu(0)->load(all)->nearest_moments(terms) ==
+        cpu::open_cpu()->load(all)->nearest_moments(terms));
 }
 
 TEST_CASE("chunk sizes do not change the bits") {
