@@ -23,8 +23,8 @@ struct BitRange {
 struct PlainTerms {
   /// The part of the window in which no clamp changes a term. It may be empty.
   BitRange range;
-  ClassTerm
-      shrunk[kMostPlainClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array is host-only.
+  ClassTerm shrunk[kMostPlainClasses];
 };
 
 /// The range is empty for a table with more channels or classes.

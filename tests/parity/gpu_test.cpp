@@ -52,7 +52,7 @@ TEST_CASE("a shortlist changes no label, however close the classes or far out th
     samples[i] = std::array{1e9F, -1e18F, 3e38F}[i % 3];
   const std::string expected = classify(image, model, *cpu::open_cpu()).labels_digest;
   CHECK(classify(image, model, *cuda::open_gpu(0)).labels_digest == expected);
-  const std::size_t tight = 2 * 5100 * 20 * (channels + 7);
+  const std::size_t tight = (channels + 7) * 2 * 5100 * 20;
   CHECK(classify(image, model, *cuda::open_gpu(0, {0.2, tight})).labels_digest == expected);
 }
 
