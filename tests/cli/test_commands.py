@@ -98,7 +98,7 @@ def test_without_a_gpu(voxseg, monkeypatch):
     devices = json.loads(voxseg.run("devices", "--json").stdout)
     assert (devices["gpus"], devices["auto"]) == ([], "cpu")
     assert "no usable GPU" in voxseg.run("devices").stdout
-    voxseg.run("phantom", "-o", V, "--size", "200x200x100")
+    voxseg.run("phantom", "-o", V, "--size", "300x300x100")
     voxseg.refuses(V, "--device cpu", words=["--device", "cuda"], code=5)
     assert "no usable GPU" in voxseg.segment(V, "--threads", 1, "--sweeps", 1)["log"]
 
