@@ -71,7 +71,7 @@ double classify_seconds(std::size_t voxels, const Model& model) {
 
 std::future<ChosenDevice> start_device(const DeviceRequest& request, std::optional<int> index,
                                        double cpu_seconds) {
-  constexpr double kCudaStartSeconds = 0.35;
+  constexpr double kCudaStartSeconds = 0.25;
   const int threads = current_threads();
   if (request.kind == DeviceKind::cpu) {
     return std::async(std::launch::deferred, choose_cpu, threads, "asked for");

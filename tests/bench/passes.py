@@ -66,6 +66,7 @@ class Case:
 
 SWEEPS = ("metropolis", "metropolis-cold")
 SUMS = ("k-means", "em")
+# Class sums are a pass only here: the CPU keeps them up to date as it sweeps.
 GPU_CASES = [
     Case(SWEEPS, LARGE, int16=True, has_peer=True),
     Case(("metropolis",), LARGE, 5, int16=True, masked=True, slice_thickness=3),
@@ -74,7 +75,7 @@ GPU_CASES = [
     Case(("em",), SMALL, 32, 16, full=True, has_peer=True),
 ]
 COMMON_CASES = [
-    Case((*SWEEPS, "class-sums", "gibbs", "icm", "mean-field"), SMALL, int16=True),
+    Case((*SWEEPS, "gibbs", "icm", "mean-field"), SMALL, int16=True),
     Case(SUMS, SMALL),
     Case((*SUMS, "metropolis"), SMALL, 8, 3, full=True),
 ]
