@@ -1,5 +1,6 @@
 #include "core/buffer.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <new>
@@ -19,6 +20,15 @@ void* allocate_bulk(std::size_t bytes) {
   // Touching a volume page by page costs more than a pass over it. The advice may be declined.
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;
+}
+
+void keep_freed_buffers() {
+#ifdef __GLIBC__
+  // The size of a thread's heap. Old versions of glibc decline so high a threshold.
+  constexpr int kHeapBytes = 64 << 20;
+  if (mallopt(M_MMAP_THRESHOLD, kHeapBytes - 2 * kHugePage) != 0)
+    mallopt(M_TRIM_THRESHOLD, kHeapBytes);
+#endif
 }
 
 void map_ahead([[maybe_unused]] std::span<char> memory) {

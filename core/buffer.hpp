@@ -10,6 +10,10 @@ namespace voxseg {
 /// Uninitialised memory to release with std::free. Throws std::bad_alloc.
 void* allocate_bulk(std::size_t bytes);
 
+/// From now on, a thread keeps up to 64 MiB that it frees, for its next buffers. The kernel would
+/// clear them anew.
+void keep_freed_buffers();
+
 /// Has the kernel map and clear the memory now, and not at its first use. Its bytes do not change,
 /// so another thread may be filling it.
 void map_ahead(std::span<char> memory);

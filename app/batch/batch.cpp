@@ -68,6 +68,7 @@ class Runner {
   /// Returns how many failed.
   std::size_t run() {
     if (batch_.each.device.kind == DeviceKind::cuda) devices_.start(0);
+    keep_freed_buffers();
     const int threads = current_threads();
     const std::size_t lanes = static_cast<std::size_t>(threads) +
                               std::max<std::size_t>(batch_.each.device.indices.size(), 1);

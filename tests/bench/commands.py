@@ -1,5 +1,6 @@
 """Whole commands, from starting the process to its exit."""
 
+import os
 import shutil
 import sys
 
@@ -78,6 +79,7 @@ def print_batch(bench):
     folder = bench.scratch / "batch"
     folder.mkdir()
     items = [shutil.copy(source, folder / f"{i}-{source.name}") for i in range(copies)]
+    os.sync()  # Else the batch's own writes would wait for these.
     command = [bench.voxseg, "batch", *items, "-o", folder / "results", "--force"]
     times = time_in_turn({"batch": [command]}, 2 * OUR_SECONDS)["batch"]
     shutil.rmtree(folder)
