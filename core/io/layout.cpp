@@ -142,8 +142,11 @@ StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::
   const std::uint64_t block_bytes = extent.voxels() * places.front().stride * size_of(type);
   Blocks blocks;
   for (const PlanePlace& place : places) blocks[place.block * block_bytes];
+  // `to_image` turns a lone plane of 16 bits into codes where it lies.
+  const bool is_in_place = places.size() == 1 && places.front().stride == 1 && size_of(type) == 2;
+  const std::size_t sample_bytes = size_of(type) <= 2 ? 2 : 4;
   require_memory(extent, static_cast<double>(block_bytes * blocks.size()),
-                 size_of(type) <= 2 ? 2 : 4);
+                 is_in_place ? 0 : sample_bytes);
   for (auto& [start, bytes] : blocks) bytes = Buffer<char>(block_bytes);
 
   const std::uint64_t surplus = read_blocks(layout, share, blocks);

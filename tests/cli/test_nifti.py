@@ -1,5 +1,6 @@
 import gzip
 import os
+import resource
 from pathlib import Path
 
 import nibabel as nib
@@ -160,6 +161,25 @@ def test_more_than_memory(voxseg, scene):
         pytest.skip("this machine could hold it")
     os.truncate(V, 352 + 8 * 4000**3)
     voxseg.refuses(V, V, "of memory")
+
+
+def test_16_bits_are_read_in_three_bytes_a_voxel(voxseg, scene):
+    if voxseg.is_sanitized:
+        pytest.skip("ASan maps more memory than any limit")
+    voxels = 512**3
+    patch_header(save(scene, V, dtype="i2"), dim=[3, 512, 512, 512, 1, 1, 1, 1])
+    os.truncate(V, 352 + 2 * voxels)
+
+    def info(bytes_per_voxel, code):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_DATA, (bytes_per_voxel * voxels,) * 2)
+            # Each thread's stack counts too.
+            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+        return voxseg.run("info", V, code=code, preexec_fn=limit)
+
+    assert "512x512x512" in info(4, code=0).stdout
+    assert "need 384.0 MiB of memory" in info(2, code=3).stderr
 
 
 def test_surplus_bytes_are_mentioned(voxseg, scene):
