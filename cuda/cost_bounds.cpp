@@ -66,7 +66,7 @@ bool fill_class(const LookupTable& table, std::size_t k, CostBounds& bounds) {
       return false;
     at_centre += t * t;
     shifts += shift * shift;
-    const std::size_t row = channel / 8 * kStageClasses + k % kStageClasses;
+    const std::size_t row = std::size_t{channel / 8} * kStageClasses + k % kStageClasses;
     float* quad = stage + 4 * (4 * row + channel % 4);
     quad[channel / 4 % 2] = rounded_to_tf32(static_cast<float>((1 - kError) * scale * scale));
     quad[channel / 4 % 2 + 2] = rounded_to_tf32(static_cast<float>(2 * scale * t));
