@@ -2,7 +2,7 @@
 
 #include "app/labelling.hpp"
 #include "app/report.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace voxseg::app {
 

@@ -9,9 +9,9 @@
 #include "app/context.hpp"
 #include "app/device_choice.hpp"
 #include "app/subject.hpp"
-#include "core/model.hpp"
-#include "core/options.hpp"
-#include "core/phantom.hpp"
+#include "core/base/model.hpp"
+#include "core/fit/options.hpp"
+#include "core/phantom/phantom.hpp"
 
 namespace voxseg::app {
 

@@ -4,7 +4,7 @@
 
 #include "app/commands.hpp"
 #include "app/json.hpp"
-#include "core/parallel.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg::app {
 namespace {

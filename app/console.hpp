@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
 
 namespace voxseg::app {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/base/error.hpp"
+#include "core/base/parallel.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/error.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::app {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "core/backend.hpp"
-#include "core/model.hpp"
-#include "core/options.hpp"
+#include "core/base/model.hpp"
+#include "core/fit/options.hpp"
 #include "cuda/gpu.hpp"
 
 namespace voxseg::app {

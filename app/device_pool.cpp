@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/algo/recovery.hpp"
+#include "core/fit/recovery.hpp"
 
 namespace voxseg::app {
 

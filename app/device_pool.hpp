@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "app/device_choice.hpp"
-#include "core/algo/segmentation.hpp"
+#include "core/fit/segmentation.hpp"
 
 namespace voxseg::app {
 

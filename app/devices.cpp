@@ -5,9 +5,9 @@
 
 #include "app/commands.hpp"
 #include "app/json.hpp"
-#include "core/cpu/instruction_set.hpp"
+#include "core/base/instruction_set.hpp"
+#include "core/base/parallel.hpp"
 #include "core/io/memory.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::app {
 

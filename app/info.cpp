@@ -6,7 +6,7 @@
 
 #include "app/commands.hpp"
 #include "app/json.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace voxseg::app {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "app/report.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/volume_writer.hpp"
 #include "core/view/palette.hpp"

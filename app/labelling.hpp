@@ -5,8 +5,8 @@
 #include "app/commands.hpp"
 #include "app/device_pool.hpp"
 #include "app/json.hpp"
-#include "core/algo/pipeline.hpp"
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/fit/pipeline.hpp"
 
 namespace voxseg::app {
 

@@ -3,9 +3,9 @@
 
 #include "app/commands.hpp"
 #include "app/interrupts.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/parallel.hpp"
 #include "core/io/jobs.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::app {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "core/options.hpp"
+#include "core/fit/options.hpp"
 
 namespace voxseg::app {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "app/commands.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/io/memory.hpp"
 #include "core/io/volume_writer.hpp"
 

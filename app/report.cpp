@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "app/option_names.hpp"
-#include "core/algo/anneal.hpp"
+#include "core/fit/anneal.hpp"
 
 namespace voxseg::app {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "app/json.hpp"
-#include "core/algo/pipeline.hpp"
+#include "core/fit/pipeline.hpp"
 #include "core/io/stored_voxels.hpp"
 
 namespace voxseg::app {

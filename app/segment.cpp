@@ -4,8 +4,8 @@
 
 #include "app/presets.hpp"
 #include "app/report.hpp"
-#include "core/algo/start.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/fit/start.hpp"
 #include "core/io/memory.hpp"
 
 namespace voxseg::app {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cmath>
 
-#include "core/algo/priors.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/fit/priors.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/memory.hpp"

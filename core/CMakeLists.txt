@@ -2,37 +2,37 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(hwy REQUIRED)
 
 add_library(voxseg_core STATIC
-  buffer.cpp
-  digest.cpp
-  grid.cpp
-  parallel.cpp
-  phantom.cpp
-  triangle.cpp
-  algo/anneal.cpp
-  algo/bias_field.cpp
-  algo/class_summary.cpp
-  algo/classify.cpp
-  algo/discord.cpp
-  algo/fit.cpp
-  algo/histogram_passes.cpp
-  algo/maps.cpp
-  algo/mixture.cpp
-  algo/noise.cpp
-  algo/optimal_partition.cpp
-  algo/outliers.cpp
-  algo/pipeline.cpp
-  algo/preparation.cpp
-  algo/priors.cpp
-  algo/pure_voxels.cpp
-  algo/recovery.cpp
-  algo/segmentation.cpp
-  algo/start.cpp
-  algo/survey.cpp
-  algo/terms.cpp
-  algo/window.cpp
+  base/buffer.cpp
+  base/digest.cpp
+  base/grid.cpp
+  base/parallel.cpp
+  phantom/phantom.cpp
+  base/triangle.cpp
+  fit/anneal.cpp
+  fit/bias_field.cpp
+  fit/class_summary.cpp
+  fit/classify.cpp
+  fit/discord.cpp
+  fit/fit.cpp
+  fit/histogram_passes.cpp
+  fit/maps.cpp
+  fit/mixture.cpp
+  fit/noise.cpp
+  fit/optimal_partition.cpp
+  fit/outliers.cpp
+  fit/pipeline.cpp
+  fit/preparation.cpp
+  fit/priors.cpp
+  fit/pure_voxels.cpp
+  fit/recovery.cpp
+  fit/segmentation.cpp
+  fit/start.cpp
+  fit/survey.cpp
+  fit/terms.cpp
+  fit/window.cpp
   cpu/cpu_device.cpp
   cpu/denoise.cpp
-  cpu/instruction_set.cpp
+  base/instruction_set.cpp
   cpu/intensity_passes.cpp
   cpu/label_histogram.cpp
   cpu/look_up.cpp
@@ -47,7 +47,7 @@ target_include_directories(voxseg_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(voxseg_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(voxseg_core PUBLIC fmt::fmt PRIVATE hwy::hwy TBB::tbb)
 # Highway includes the file again for each target, and must ask no more of a processor than
-# cpu/instruction_set.cpp checks.
+# base/instruction_set.cpp checks.
 set_source_files_properties(cpu/random_words.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS

@@ -1,4 +1,4 @@
-// What the drivers in core/algo ask of a processor. A back end owns one volume's resident voxels
+// What the drivers in core/fit ask of a processor. A back end owns one volume's resident voxels
 // and offers one call per pass; models, schedules and stop rules stay with the drivers. Every back
 // end returns the same bits, because all take their per-voxel arithmetic from core/math.
 #pragma once
@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/grid.hpp"
+#include "core/base/grid.hpp"
 #include "core/math/label.hpp"
 #include "core/math/lookup.hpp"
 #include "core/math/prior.hpp"

@@ -5,7 +5,7 @@
 #include <span>
 #include <variant>
 
-#include "core/grid.hpp"
+#include "core/base/grid.hpp"
 #include "core/math/bias.hpp"
 #include "core/math/denoise.hpp"
 #include "core/math/mixed_voxels.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace voxseg::cuda {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "core/parallel.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg::cuda {
 namespace {

@@ -1,8 +1,8 @@
 #include <array>
 #include <utility>
 
-#include "core/algo/terms.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/fit/terms.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/gpu_backend.hpp"
 

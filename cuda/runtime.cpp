@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace voxseg::cuda {
 namespace {

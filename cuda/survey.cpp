@@ -1,7 +1,7 @@
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/runtime.hpp"
 

@@ -1,5 +1,5 @@
 // Stands in for the CUDA back end in a build without the toolkit.
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "cuda/gpu.hpp"
 
 namespace voxseg::cuda {

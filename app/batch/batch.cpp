@@ -8,11 +8,11 @@
 #include "app/batch/records.hpp"
 #include "app/batch/summary.hpp"
 #include "app/segment.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/parallel.hpp"
 #include "core/io/folder.hpp"
 #include "core/io/memory.hpp"
 #include "core/io/model_file.hpp"
-#include "core/parallel.hpp"
 #include "core/view/palette.hpp"
 
 namespace voxseg::app {

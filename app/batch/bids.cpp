@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/json.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/io/text_file.hpp"
 
 namespace voxseg::app {

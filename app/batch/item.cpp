@@ -5,9 +5,9 @@
 #include <set>
 
 #include "app/batch/records.hpp"
-#include "core/digest.hpp"
-#include "core/error.hpp"
-#include "core/lower_case.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/error.hpp"
+#include "core/base/lower_case.hpp"
 
 namespace voxseg::app {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "app/batch/item.hpp"
 #include "app/json.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/io/number_text.hpp"
 #include "core/io/table_read.hpp"
 #include "core/io/text_file.hpp"

@@ -4,7 +4,7 @@
 
 #include "app/labelling.hpp"
 #include "app/report.hpp"
-#include "core/digest.hpp"
+#include "core/base/digest.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/text_file.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/batch/item.hpp"
-#include "core/algo/class_summary.hpp"
+#include "core/fit/class_summary.hpp"
 
 namespace voxseg::app {
 

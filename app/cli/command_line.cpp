@@ -2,8 +2,8 @@
 #include "app/cli/config.hpp"
 #include "app/cli/groups.hpp"
 #include "app/cli/names.hpp"
-#include "core/error.hpp"
-#include "core/parallel.hpp"
+#include "core/base/error.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg::app {
 namespace {

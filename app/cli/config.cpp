@@ -5,7 +5,7 @@
 #include <set>
 
 #include "app/cli/names.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/io/text_file.hpp"
 
 namespace voxseg::app {

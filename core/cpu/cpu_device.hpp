@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/backend.hpp"
-#include "core/cpu/instruction_set.hpp"
+#include "core/base/instruction_set.hpp"
 
 namespace voxseg::cpu {
 

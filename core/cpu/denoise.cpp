@@ -9,8 +9,8 @@
 #include <numeric>
 #include <vector>
 
+#include "core/base/parallel.hpp"
 #include "core/cpu/passes.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::cpu {
 namespace {

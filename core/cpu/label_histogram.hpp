@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "core/cpu/instruction_set.hpp"
-#include "core/parallel.hpp"
+#include "core/base/instruction_set.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg::cpu {
 

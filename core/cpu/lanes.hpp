@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstring>
 
+#include "core/base/parallel.hpp"
 #include "core/math/portable.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::cpu {
 

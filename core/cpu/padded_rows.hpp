@@ -5,9 +5,9 @@
 #include <cstring>
 #include <span>
 
+#include "core/base/grid.hpp"
 #include "core/cpu/lanes.hpp"
 #include "core/cpu/random_words.hpp"
-#include "core/grid.hpp"
 
 namespace voxseg::cpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/backend.hpp"
-#include "core/cpu/instruction_set.hpp"
+#include "core/base/instruction_set.hpp"
 #include "core/cpu/label_histogram.hpp"
 
 namespace voxseg::cpu {

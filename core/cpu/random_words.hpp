@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/cpu/instruction_set.hpp"
+#include "core/base/instruction_set.hpp"
 #include "core/cpu/lanes.hpp"
 #include "core/math/site_update.hpp"
 

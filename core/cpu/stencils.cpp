@@ -2,8 +2,8 @@
 // 4 bytes a result out.
 #include <algorithm>
 
+#include "core/base/parallel.hpp"
 #include "core/cpu/passes.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::cpu {
 namespace {

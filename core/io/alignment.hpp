@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 
+#include "core/base/parallel.hpp"
 #include "core/io/header.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::io {
 

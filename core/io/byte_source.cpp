@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/digest.hpp"
+#include "core/base/digest.hpp"
 
 namespace voxseg::io {
 namespace {

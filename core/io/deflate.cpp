@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/buffer.hpp"
-#include "core/error.hpp"
+#include "core/base/buffer.hpp"
+#include "core/base/error.hpp"
 #include "core/io/isal.hpp"
 
 namespace voxseg::io {

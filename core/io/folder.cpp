@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace voxseg::io {
 

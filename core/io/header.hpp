@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/grid.hpp"
+#include "core/base/grid.hpp"
 #include "core/io/voxel_type.hpp"
 
 namespace voxseg::io {

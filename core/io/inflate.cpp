@@ -2,7 +2,7 @@
 #include <cstring>
 #include <limits>
 
-#include "core/buffer.hpp"
+#include "core/base/buffer.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/isal.hpp"
 

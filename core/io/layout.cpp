@@ -7,10 +7,10 @@
 #include <limits>
 #include <map>
 
+#include "core/base/parallel.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/memory.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::io {
 namespace {

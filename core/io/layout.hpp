@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/parallel.hpp"
 #include "core/io/header.hpp"
 #include "core/io/stored_voxels.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::io {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/grid.hpp"
+#include "core/base/grid.hpp"
 
 namespace voxseg::io {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/model.hpp"
 #include "core/io/descriptor.hpp"
-#include "core/model.hpp"
 
 namespace voxseg::io {
 

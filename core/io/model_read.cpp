@@ -5,11 +5,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/base/triangle.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/text_file.hpp"
 #include "core/math/lookup.hpp"
-#include "core/triangle.hpp"
 
 namespace voxseg::io {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/base/triangle.hpp"
 #include "core/io/model_file.hpp"
-#include "core/triangle.hpp"
 
 namespace voxseg::io {
 namespace {

@@ -8,10 +8,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/base/lower_case.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/nifti.hpp"
-#include "core/lower_case.hpp"
 
 namespace voxseg::io {
 namespace {

@@ -10,8 +10,8 @@
 #include <random>
 #include <set>
 
-#include "core/digest.hpp"
-#include "core/error.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/error.hpp"
 
 namespace voxseg::io {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/parallel.hpp"
 #include "core/io/descriptor.hpp"
 #include "core/io/header.hpp"
 #include "core/io/stored_voxels.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::io {
 

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <limits>
 
-#include "core/cpu/instruction_set.hpp"
-#include "core/parallel.hpp"
+#include "core/base/instruction_set.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg::io {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/image.hpp"
+#include "core/base/image.hpp"
 #include "core/io/voxel_type.hpp"
 
 namespace voxseg::io {

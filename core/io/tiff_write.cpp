@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/io/picture.hpp"
 
 namespace voxseg::io {

@@ -3,7 +3,7 @@
 #include <map>
 #include <regex>
 
-#include "core/lower_case.hpp"
+#include "core/base/lower_case.hpp"
 
 namespace voxseg::io {
 

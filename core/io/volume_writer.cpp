@@ -1,12 +1,12 @@
 #include "core/io/volume_writer.hpp"
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/lower_case.hpp"
 #include "core/io/deflate.hpp"
 #include "core/io/meta_image.hpp"
 #include "core/io/nifti.hpp"
 #include "core/io/nrrd.hpp"
 #include "core/io/picture.hpp"
-#include "core/lower_case.hpp"
 
 namespace voxseg::io {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/buffer.hpp"
+#include "core/base/buffer.hpp"
 #include "core/io/header.hpp"
 #include "core/io/outputs.hpp"
 

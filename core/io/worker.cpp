@@ -14,8 +14,8 @@
 #include <memory>
 #include <optional>
 
+#include "core/base/parallel.hpp"
 #include "core/io/byte_source.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::io {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/buffer.hpp"
+#include "core/base/buffer.hpp"
 #include "core/io/descriptor.hpp"
 
 namespace voxseg::io {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-#include "core/parallel.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg {
 

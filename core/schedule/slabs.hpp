@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "core/grid.hpp"
-#include "core/parallel.hpp"
+#include "core/base/grid.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg {
 

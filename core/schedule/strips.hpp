@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/base/parallel.hpp"
 #include "core/math/portable.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg {
 

@@ -1,7 +1,7 @@
 // The parts of a preview.
 #pragma once
 
-#include "core/algo/segmentation.hpp"
+#include "core/fit/segmentation.hpp"
 #include "core/view/canvas.hpp"
 
 namespace voxseg::view {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/algo/sampling.hpp"
+#include "core/fit/sampling.hpp"
 #include "core/view/parts.hpp"
 
 namespace voxseg::view {

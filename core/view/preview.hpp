@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/algo/segmentation.hpp"
+#include "core/fit/segmentation.hpp"
 
 namespace voxseg::view {
 

@@ -2,9 +2,9 @@
 #include <array>
 #include <cmath>
 
-#include "core/buffer.hpp"
-#include "core/cpu/instruction_set.hpp"
-#include "core/parallel.hpp"
+#include "core/base/buffer.hpp"
+#include "core/base/instruction_set.hpp"
+#include "core/base/parallel.hpp"
 #include "tests/bench/ceilings.hpp"
 #include "tests/bench/timing.hpp"
 

@@ -9,10 +9,10 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "core/algo/fit.hpp"
-#include "core/algo/start.hpp"
+#include "core/base/parallel.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/parallel.hpp"
+#include "core/fit/fit.hpp"
+#include "core/fit/start.hpp"
 #include "cuda/gpu.hpp"
 #include "tests/bench/ceilings.hpp"
 #include "tests/bench/timing.hpp"

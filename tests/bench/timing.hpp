@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/stopwatch.hpp"
+#include "core/base/stopwatch.hpp"
 
 namespace voxseg::test {
 

@@ -17,7 +17,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/algo/survey.hpp"
+#include "core/fit/survey.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/dicom/placement.hpp"

@@ -1,7 +1,7 @@
 // Faults are injected at the launcher: the card itself never fails.
-#include "core/algo/recovery.hpp"
+#include "core/base/error.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/error.hpp"
+#include "core/fit/recovery.hpp"
 #include "cuda/gpu.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"

@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <future>
 
+#include "core/base/error.hpp"
+#include "core/base/parallel.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/error.hpp"
-#include "core/parallel.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/parity/stencils.hpp"
 #include "tests/support/catch.hpp"

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/algo/discord.hpp"
+#include "core/base/parallel.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/parallel.hpp"
+#include "core/fit/discord.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "core/algo/preparation.hpp"
-#include "core/algo/sampling.hpp"
-#include "core/cpu/instruction_set.hpp"
+#include "core/base/instruction_set.hpp"
+#include "core/fit/preparation.hpp"
+#include "core/fit/sampling.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {

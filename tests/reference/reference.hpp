@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "core/model.hpp"
+#include "core/base/model.hpp"
 
 namespace voxseg::reference {
 

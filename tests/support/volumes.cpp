@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/phantom.hpp"
+#include "core/phantom/phantom.hpp"
 
 namespace voxseg::test {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/algo/pipeline.hpp"
-#include "core/image.hpp"
+#include "core/base/image.hpp"
+#include "core/fit/pipeline.hpp"
 
 namespace voxseg::test {
 

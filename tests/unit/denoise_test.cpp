@@ -1,9 +1,9 @@
 #include <cmath>
 #include <random>
 
-#include "core/algo/preparation.hpp"
-#include "core/algo/sampling.hpp"
 #include "core/cpu/cpu_device.hpp"
+#include "core/fit/preparation.hpp"
+#include "core/fit/sampling.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"
 

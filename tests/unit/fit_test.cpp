@@ -1,12 +1,12 @@
-#include "core/algo/fit.hpp"
+#include "core/fit/fit.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <random>
 
-#include "core/algo/optimal_partition.hpp"
 #include "core/cpu/cpu_device.hpp"
+#include "core/fit/optimal_partition.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"
 

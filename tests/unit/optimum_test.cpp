@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "core/cpu/cpu_device.hpp"
-#include "core/phantom.hpp"
+#include "core/phantom/phantom.hpp"
 #include "tests/reference/graph_cut.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"

@@ -1,5 +1,5 @@
 // What becomes of a job when its device fails. tests/parity/gpu_fault_test.cpp does it on a GPU.
-#include "core/algo/recovery.hpp"
+#include "core/fit/recovery.hpp"
 
 #include "core/cpu/cpu_device.hpp"
 #include "tests/support/catch.hpp"

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <random>
 
+#include "core/base/error.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/error.hpp"
-#include "core/phantom.hpp"
+#include "core/phantom/phantom.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"
 

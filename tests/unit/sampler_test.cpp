@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/algo/anneal.hpp"
 #include "core/cpu/cpu_device.hpp"
+#include "core/fit/anneal.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"

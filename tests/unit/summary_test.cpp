@@ -1,7 +1,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/algo/class_summary.hpp"
+#include "core/fit/class_summary.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {

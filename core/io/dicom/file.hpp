@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/grid.hpp"
+#include "core/base/grid.hpp"
 #include "core/io/descriptor.hpp"
 #include "core/io/stored_voxels.hpp"
 

@@ -7,13 +7,13 @@
 #include <map>
 #include <memory>
 
+#include "core/base/parallel.hpp"
 #include "core/io/alignment.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/dicom/placement.hpp"
 #include "core/io/dicom/scan.hpp"
 #include "core/io/jobs.hpp"
 #include "core/io/memory.hpp"
-#include "core/parallel.hpp"
 
 namespace voxseg::io::dicom {
 namespace {

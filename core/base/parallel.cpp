@@ -1,0 +1,40 @@
+#include "core/base/parallel.hpp"
+
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+
+namespace voxseg {
+
+int available_threads() {
+  return tbb::info::default_concurrency();
+}
+
+void with_threads(int threads, const std::function<void()>& work) {
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
+                                  static_cast<std::size_t>(threads));
+  tbb::task_arena(threads).execute(work);
+}
+
+int current_threads() {
+  return tbb::this_task_arena::max_concurrency();
+}
+
+std::size_t thread_index() {
+  return static_cast<std::size_t>(tbb::this_task_arena::current_thread_index());
+}
+
+void for_pieces(std::size_t items, std::size_t piece_size, const std::function<void(Range)>& body) {
+  tbb::parallel_for(std::size_t{0}, divide_up(items, piece_size), [&](std::size_t piece) {
+    body({piece * piece_size, std::min(items, (piece + 1) * piece_size)});
+  });
+}
+
+std::size_t coarse_piece_size(std::size_t voxels, std::size_t pieces) {
+  return (voxels / (pieces * kVoxelsPerPiece) + 1) * kVoxelsPerPiece;
+}
+
+}  // namespace voxseg

@@ -1,0 +1,190 @@
+#include "core/fit/anneal.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/base/parallel.hpp"
+#include "core/fit/discord.hpp"
+
+namespace voxseg {
+namespace {
+
+/// Above this temperature a quiet sweep may be chance, the more so the smaller the volume.
+constexpr double kColdTemperature = 0.1;
+
+/// The share of the voxels that may still want to change.
+constexpr double kSettledShare = 2e-3;
+
+bool has_settled(const SweepRule& rule, double changed, std::size_t classes) {
+  // These draw nothing, so a quiet sweep is no chance, and what moves is progress and not noise.
+  if (rule.optimizer == Optimizer::icm || rule.optimizer == Optimizer::mean_field) {
+    return changed < kSettledShare / 10;
+  }
+  // A proposal tries only one of a voxel's other labels.
+  const auto tries = static_cast<double>(proposes(rule.optimizer) ? classes - 1 : 1);
+  return rule.temperature <= kColdTemperature && changed * tries < kSettledShare;
+}
+
+/// Annealing goes on for some sweeps after it is cold.
+int sweeps_expected(const MrfOptions& mrf, Outcome so_far, double temperature) {
+  if (so_far.converged) return so_far.iterations;
+  int expected = so_far.iterations + 3;
+  for (; mrf.cooling < 1 && temperature > kColdTemperature / 2 && expected < mrf.max_sweeps;
+       ++expected)
+    temperature *= *mrf.cooling;
+  return std::min(expected, mrf.max_sweeps);
+}
+
+void set_temperature(SweepRule& rule, double temperature) {
+  // Far below this a float would be denormal, and slow.
+  rule.temperature = temperature < 1e-20 ? 0 : static_cast<float>(temperature);
+  rule.coldness = static_cast<float>(1 / std::max(temperature, 1e-20));
+}
+
+/// The noise, as a part of the distance between the two closest classes. Nothing if it is unknown.
+std::optional<double> relative_noise(const Mixture& mixture) {
+  const Survey& survey = mixture.survey();
+  const std::vector<Gaussian>& classes = mixture.model().classes;
+  if (std::ranges::none_of(survey.channels, [](const auto& own) { return own.noise.has_value(); }))
+    return std::nullopt;
+  double least = INFINITY;
+  for (std::size_t k = 0; k < classes.size(); ++k) {
+    for (std::size_t other = 0; other < k; ++other) {
+      double squares = 0;
+      for (std::size_t i = 0; i < survey.channels.size(); ++i) {
+        const ChannelSurvey& own = survey.channels[i];
+        const Noise noise = own.noise.value_or(Noise{});
+        // The one measure misses noise that neighbours share, and the other takes in anatomy.
+        const double sd = std::max(std::sqrt(noise.fine * noise.coarse), own.least_sd);
+        const double z =
+            (classes[k].mean[i] - classes[other].mean[i]) / (sd * survey.calibrations[i].scale);
+        squares += z * z;
+      }
+      least = std::min(least, squares);
+    }
+  }
+  return 1 / std::sqrt(least);
+}
+
+}  // namespace
+
+NeighbourWeights neighbour_weights(const Grid& grid, int neighbors) {
+  // An axis of one voxel has no neighbours, and often a spacing that means nothing.
+  const Vector3 spacing = grid.spacing();
+  double nearest = std::numeric_limits<double>::max();
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (grid.extent.axes()[axis] > 1) nearest = std::min(nearest, spacing[axis]);
+  }
+  const auto weight = [&](double x, double y, double z, int needs) {
+    if (neighbors < needs) return std::uint8_t{0};
+    const double ratio = nearest / length({x * spacing[0], y * spacing[1], z * spacing[2]});
+    // Ratios such as 1/2 fall on a tie. The nudge settles it, however a format rounded the spacing.
+    return static_cast<std::uint8_t>(std::lround(kFullWeight * std::min(ratio, 1.0) + 1e-3));
+  };
+  return {.x = weight(1, 0, 0, 6),
+          .y = weight(0, 1, 0, 6),
+          .z = weight(0, 0, 1, 6),
+          .xy = weight(1, 1, 0, 18),
+          .xz = weight(1, 0, 1, 18),
+          .yz = weight(0, 1, 1, 18),
+          .xyz = weight(1, 1, 1, 26)};
+}
+
+MrfOptions with_defaults(MrfOptions options) {
+  // These give each neighbourhood about the same total pull on cubic voxels.
+  if (!options.beta)
+    options.beta = options.neighbors == 6 ? 0.6 : (options.neighbors == 18 ? 0.25 : 0.2);
+  if (!options.t0) options.t0 = options.optimizer == Optimizer::icm ? 0 : 1;
+  if (!options.cooling) options.cooling = options.optimizer == Optimizer::mean_field ? 1 : 0.85;
+  return options;
+}
+
+double suited_beta(const SegmentOptions& options, const Mixture& mixture) {
+  constexpr double kUsualNoise = 0.25;
+  if (options.mrf.beta) return *options.mrf.beta;
+  const double noise = relative_noise(mixture).value_or(kUsualNoise);
+  // In tenths, so that the scale of the input and its rounding do not change it.
+  const double tenths = std::rint(10 * std::clamp(noise / kUsualNoise, 0.4, 1.5));
+  // Denoising has done most of the smoothing, and has left errors that neighbours share.
+  const double part = options.denoise ? 0.4 : 1;
+  return std::rint(with_defaults(options.mrf).beta.value() * part * tenths * 1e3) / 1e4;
+}
+
+SweepRule first_sweep_rule(const Grid& grid, const MrfOptions& options) {
+  constexpr std::uint32_t kDrawBits = 0xFFFFFF;
+  const MrfOptions full = with_defaults(options);
+  const bool is_mmd = options.optimizer == Optimizer::mmd;
+  SweepRule rule{};
+  rule.weights = neighbour_weights(grid, options.neighbors);
+  rule.optimizer = options.optimizer;
+  rule.coupling = static_cast<float>(*full.beta * kLog2E / kFullWeight);
+  rule.draw_mask = is_mmd ? 0 : kDrawBits;
+  rule.draw_base = is_mmd ? std::max(static_cast<std::uint32_t>(options.alpha * kDrawBits), 1U) : 1;
+  rule.seed = options.seed;
+  set_temperature(rule, *full.t0);
+  return rule;
+}
+
+Buffer<Belief> beliefs_in(std::span<const Label> labels, std::size_t classes) {
+  Buffer<Belief> beliefs(labels.size() * classes);
+  for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
+    for (std::size_t k = 0; k < classes; ++k) {
+      std::ranges::transform(labels.subspan(piece.begin, piece.size()),
+                             &beliefs[k * labels.size() + piece.begin],
+                             [own = static_cast<Label>(k + 1)](Label label) {
+                               return label == own ? kCertain : Belief{0};
+                             });
+    }
+  });
+  return beliefs;
+}
+
+Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels, const Grid& grid,
+                 Mixture& mixture, const SegmentOptions& options) {
+  const MrfOptions mrf = with_defaults(options.mrf);
+  const std::size_t classes = mixture.model().classes.size();
+  Buffer<Belief> beliefs;
+  if (mrf.optimizer == Optimizer::mean_field) {
+    // The beliefs change how much of the volume fits on a GPU, so it is loaded anew.
+    backend->collect_labels();
+    backend.reset();
+    beliefs = beliefs_in(voxels.labels, classes);
+    voxels.beliefs = beliefs.span();
+    backend = device.load(voxels);
+  }
+
+  SweepRule rule = first_sweep_rule(grid, mrf);
+  const double nats_per_weight = *mrf.beta / kFullWeight;
+  Annealing result;
+  std::int64_t discord = 0;
+  for (double temperature = *mrf.t0;
+       result.outcome.iterations < mrf.max_sweeps && !result.outcome.converged;
+       temperature *= *mrf.cooling, ++rule.sweep) {
+    set_temperature(rule, temperature);
+    const ClassTerms terms = mixture.terms(Weights::left_out);
+    const SweepResult swept = backend->sweep(terms, rule);
+    const Moments moments = backend->label_moments(terms);
+    if (!options.keep_model) mixture.reestimate(moments, terms);
+    discord += swept.discord;
+    const double changed =
+        static_cast<double>(swept.changed) / static_cast<double>(mixture.survey().inside_voxels);
+    result.sweeps.push_back(
+        {temperature, changed,
+         data_energy(moments, terms) + nats_per_weight * static_cast<double>(discord)});
+    result.outcome = {result.outcome.iterations + 1, has_settled(rule, changed, classes)};
+    if (options.on_sweep)
+      options.on_sweep(result.outcome.iterations,
+                       sweeps_expected(mrf, result.outcome, temperature));
+  }
+  backend->collect_labels();
+  backend.reset();
+
+  // Sweeps tell only by how much the pairs' energy changes, so it is counted once, at the end.
+  const std::int64_t at_first = discord_of(voxels.labels, grid.extent, rule.weights) - discord;
+  for (SweepRecord& sweep : result.sweeps)
+    sweep.energy += nats_per_weight * static_cast<double>(at_first);
+  return result;
+}
+
+}  // namespace voxseg

@@ -1,0 +1,74 @@
+#include "core/fit/discord.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "core/base/instruction_set.hpp"
+#include "core/base/parallel.hpp"
+#include "core/cpu/padded_rows.hpp"
+
+namespace voxseg {
+namespace {
+
+/// Counts each pair once, from the voxel that comes first in memory.
+class PairCounter {
+ public:
+  PairCounter(const Label* labels, const Extent& extent, NeighbourWeights weights)
+      : labels_(labels), extent_(extent), weights_(weights) {}
+
+  std::int32_t discord_of_block(cpu::Place place) {
+    const auto [y, z, columns] = place;
+    cpu::load_whole_chunks(labels_, extent_, place, own_);
+    cpu::load_row(labels_, extent_, {y + 1, z, columns}, in_y_);
+    cpu::load_row(labels_, extent_, {y, z + 1, columns}, in_z_);
+    cpu::load_row(labels_, extent_, {y - 1, z + 1, columns}, in_yz_[0]);
+    cpu::load_row(labels_, extent_, {y + 1, z + 1, columns}, in_yz_[1]);
+    const NeighbourWeights w = weights_;
+    std::int32_t discord = 0;
+    for (const std::size_t i : cpu::UsedLanes(columns.size())) {
+      const Label own = own_[i + 1];
+      const auto count = [own](auto... others) {
+        return static_cast<std::uint8_t>((((others != own) & (others != kOutside)) + ...));
+      };
+      const auto& [a, b] = in_yz_;
+      const auto sum = static_cast<std::uint16_t>(
+          w.x * count(own_[i + 2]) + w.y * count(in_y_[i + 1]) + w.z * count(in_z_[i + 1]) +
+          w.xy * count(in_y_[i], in_y_[i + 2]) + w.xz * count(in_z_[i], in_z_[i + 2]) +
+          w.yz * count(a[i + 1], b[i + 1]) + w.xyz * count(a[i], a[i + 2], b[i], b[i + 2]));
+      discord += static_cast<std::uint16_t>(sum * (own != kOutside));
+    }
+    return discord;
+  }
+
+ private:
+  const Label* labels_;
+  Extent extent_;
+  NeighbourWeights weights_;
+  cpu::PaddedRow own_{};
+  cpu::PaddedRow in_y_{};
+  cpu::PaddedRow in_z_{};
+  std::array<cpu::PaddedRow, 2> in_yz_{};
+};
+
+}  // namespace
+
+std::int64_t discord_of(std::span<const Label> labels, const Extent& extent,
+                        NeighbourWeights weights) {
+  const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
+  const auto parts =
+      map_pieces(extent.rows(), divide_up(kVoxelsPerPiece, extent.x), [&](Range rows) {
+        std::int64_t part = 0;
+        cpu::run_with(set, [&] {
+          PairCounter counter(labels.data(), extent, weights);
+          for (std::size_t row = rows.begin; row < rows.end; ++row) {
+            cpu::for_blocks_of_row(
+                labels, extent, row % extent.y, row / extent.y,
+                [&](cpu::Place place) { part += counter.discord_of_block(place); });
+          }
+        });
+        return part;
+      });
+  return std::accumulate(parts.begin(), parts.end(), std::int64_t{0});
+}
+
+}  // namespace voxseg

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "core/base/grid.hpp"
+#include "core/math/site_update.hpp"
+
+namespace voxseg {
+
+/// The summed weight of the pairs of neighbours that are inside and have unequal labels.
+std::int64_t discord_of(std::span<const Label> labels, const Extent& extent,
+                        NeighbourWeights weights);
+
+}  // namespace voxseg

@@ -1,0 +1,31 @@
+// Fits to the voxels that hold one tissue alone: those whose neighbours differ least.
+//
+// A few dozen numbers need no more than a sample of the voxels, so these fits run on the host.
+#pragma once
+
+#include <optional>
+
+#include "core/fit/bias_field.hpp"
+#include "core/fit/mixture.hpp"
+#include "core/fit/outcome.hpp"
+
+namespace voxseg {
+
+struct PureFit {
+  /// Its classes are equally likely: a mixed voxel belongs to the tissue that fills most of it.
+  Model model;
+  std::optional<BiasField> field;
+  Outcome outcome;
+};
+
+/// Classification EM on an image in floats. Each M-step estimates the classes, unless the options
+/// keep them, and the bias field if they ask for one. Several `starts` are tried on a part of the
+/// sample; the first is taken unless another ends clearly better.
+PureFit fit_pure_voxels(const Image& image, const Survey& survey, std::span<const Model> starts,
+                        PriorView priors, const SegmentOptions& options);
+
+/// The classes of a labelled image in floats, with one covariance. One without voxels stays as
+/// `model` has it.
+Model pure_classes_of(const Image& image, const Survey& survey, const Model& model);
+
+}  // namespace voxseg

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/base/image.hpp"
+#include "core/fit/noise.hpp"
+#include "core/fit/optimal_partition.hpp"
+#include "core/fit/options.hpp"
+
+namespace voxseg {
+
+/// Larger floats are always outliers, so that no difference of two samples can overflow.
+constexpr Window kAllSamples{-1e30F, 1e30F};
+
+/// In sample units.
+struct ChannelSurvey {
+  /// Leaves out the few samples that lie far beyond all the rest.
+  Window window{};
+  /// Of the samples in the window.
+  double mean = 0;
+  double spread = 0;
+  /// No class gets narrower than this, so that a constant one keeps a finite density.
+  double least_sd = 0;
+  std::optional<Noise> noise = std::nullopt;
+
+  /// Nor narrower than a step of a float at its mean.
+  [[nodiscard]] double least_sd_at(double class_mean) const {
+    return std::max(least_sd, std::abs(class_mean) * 0x1p-23);
+  }
+};
+
+/// What is learnt about an image's samples before any fit.
+struct Survey {
+  std::uint64_t inside_voxels = 0;
+  std::vector<Calibration> calibrations;
+  std::vector<ChannelSurvey> channels;
+
+  /// For one channel: the distinct samples in the window, rising. For integer data they are counted
+  /// over every voxel; for floats, usually over a subset.
+  std::vector<ValueCount> values;
+  bool is_histogram = false;
+  /// Their best split into the classes.
+  std::vector<Run> partition;
+
+  /// For several channels: the indices of some thousand voxels, with enough distinct ones among
+  /// them.
+  std::vector<std::size_t> subset;
+
+  [[nodiscard]] std::vector<Window> windows() const;
+};
+
+/// Throws an input error if no voxel is inside.
+std::uint64_t count_inside(const Image& image);
+
+/// Throws an input error unless the voxels that are inside have `classes` distinct values.
+Survey survey_image(const Image& image, int classes, Outliers outliers = Outliers::left_out);
+
+Voxels voxels_of(Image& image, std::vector<Window> windows);
+
+}  // namespace voxseg
