@@ -1,23 +1,23 @@
+#include "core/run/classify.hpp"
+
 #include <iostream>
 
-#include "app/labelling.hpp"
-#include "app/report.hpp"
-#include "core/base/error.hpp"
+#include "app/class_table.hpp"
+#include "app/commands.hpp"
+#include "core/run/options/table.hpp"
 
 namespace voxseg::app {
 
-void run(const ClassifyCommand& command, Context& context) {
-  DevicePool devices(command.device, 1, context.log);
-  Labelling labelling(command, {}, devices, context);
-  const Model& model = labelling.model().value();
-  Image& image =
-      labelling.load(classify_seconds(labelling.subject().geometry().grid.extent.voxels(), model));
-  concerning(command.subject.inputs.front(), [&] { count_inside(image); });
-  Segmentation result =
-      labelling.run([&](Device& device) { return classify(image, model, device); });
-  labelling.write_results(result);
-  labelling.commit(result, {{"options", {{"classes", model.classes.size()}}}});
-  std::cout << class_table(result.classes);
+Command classify_command() {
+  const auto request = std::make_shared<run::ClassifyRequest>();
+  return {"classify",
+          "Give each voxel the most likely class of a saved model",
+          {"t1.nii.gz t2.nii.gz --model brain.json -o labels.nii.gz"},
+          run::classify_options(*request),
+          [request](run::Context& context, Console&) {
+            std::cout << class_table(run::classify_files(*request, context).classes);
+            return 0;
+          }};
 }
 
 }  // namespace voxseg::app

@@ -1,45 +1,18 @@
 #include <algorithm>
 #include <iostream>
-#include <mutex>
 
 #include "app/commands.hpp"
-#include "app/json.hpp"
-#include "core/base/parallel.hpp"
+#include "core/run/comparison.hpp"
 
 namespace voxseg::app {
 namespace {
 
-struct Overlap {
-  std::uint64_t first = 0;
-  std::uint64_t second = 0;
-  std::uint64_t both = 0;
-
-  [[nodiscard]] double dice() const {
-    return 2 * static_cast<double>(both) / static_cast<double>(first + second);
-  }
+struct CompareRequest {
+  io::Path first;
+  io::Path second;
+  std::optional<double> min_dice;
+  bool json = false;
 };
-
-/// For each label that either has, 0 too.
-std::map<int, Overlap> overlaps_of(const Buffer<std::uint16_t>& a, const Buffer<std::uint16_t>& b) {
-  std::map<int, Overlap> overlaps;
-  std::mutex mutex;
-  for_pieces(a.size(), 16 * kVoxelsPerPiece, [&](Range piece) {
-    std::vector<Overlap> part(1 << 16);
-    for (std::size_t i = piece.begin; i < piece.end; ++i) {
-      ++part[a[i]].first;
-      ++part[b[i]].second;
-      part[a[i]].both += a[i] == b[i] ? 1 : 0;
-    }
-    const std::lock_guard lock(mutex);
-    for (std::size_t label = 0; label < part.size(); ++label) {
-      const auto [first, second, both] = part[label];
-      if (first + second == 0) continue;
-      Overlap& sum = overlaps[static_cast<int>(label)];
-      sum = {sum.first + first, sum.second + second, sum.both + both};
-    }
-  });
-  return overlaps;
-}
 
 std::string comparison_table(const Json& report, const std::optional<double>& min_dice) {
   constexpr const char* kRow = "{:>5} {:>9} {:>12} {:>12} {:>12} {:>12} {:>12}\n";
@@ -64,29 +37,14 @@ std::string comparison_table(const Json& report, const std::optional<double>& mi
                             report["passed"] ? "every" : "not every", *min_dice);
 }
 
-}  // namespace
-
-void run(const CompareCommand& command, Context& context) {
-  // Both are read as labels on the first one's grid.
-  const auto labels_on_grid = [&](const io::Path& path) {
-    SubjectRequest request;
-    request.inputs.push_back(command.first);
-    request.init = path;
-    request.grid_role = "first label volume";
-    request.selection.palette = io::Palette::indices;
-    request.selection.is_inspection = true;
-    return Subject(request);
-  };
-  const Subject first = labels_on_grid(command.first);
-  const Subject second = labels_on_grid(command.second);
-  const Grid& grid = first.geometry().grid;
+int compare(const CompareRequest& request, run::Context& context) {
+  const auto [grid, overlaps] = run::compare_files(request.first, request.second, context);
   const double voxel_ml = grid.voxel_volume_mm3() / 1000;
 
   std::uint64_t differing = grid.extent.voxels();
   double least_dice = 1;
   Json labels = Json::array();
-  for (const auto& [label, own] :
-       overlaps_of(first.load_init(context), second.load_init(context))) {
+  for (const auto& [label, own] : overlaps) {
     differing -= own.both;
     if (label == kOutside) continue;
     least_dice = std::min(least_dice, own.dice());
@@ -98,7 +56,7 @@ void run(const CompareCommand& command, Context& context) {
                       {"volume_ml_b", static_cast<double>(own.second) * voxel_ml},
                       {"differing_voxels", own.first + own.second - 2 * own.both}});
   }
-  const bool passed = differing == 0 || (command.min_dice && least_dice >= *command.min_dice);
+  const bool passed = differing == 0 || (request.min_dice && least_dice >= *request.min_dice);
   const Json report{{"format", 1},
                     {"passed", passed},
                     {"identical", differing == 0},
@@ -106,8 +64,24 @@ void run(const CompareCommand& command, Context& context) {
                     {"differing_voxels", differing},
                     {"least_dice", least_dice},
                     {"labels", labels}};
-  std::cout << (command.json ? to_text(report) : comparison_table(report, command.min_dice));
-  context.has_findings = !passed;
+  std::cout << (request.json ? run::to_text(report) : comparison_table(report, request.min_dice));
+  return passed ? 0 : kHasFindings;
+}
+
+}  // namespace
+
+Command compare_command() {
+  const auto request = std::make_shared<CompareRequest>();
+  const Option::Details labels{.is_positional = true, .is_required = true};
+  return {"compare",
+          "Check labels against others; exit 1 if they differ",
+          {"expected.nii.gz labels.nii.gz --min-dice 0.99"},
+          {{"a", run::path_field(request->first), Effect::none, "Labels", labels},
+           {"b", run::path_field(request->second), Effect::none, "Labels on the same grid", labels},
+           {"min-dice", run::real_field(request->min_dice, "D", 0, 1), Effect::none,
+            "Also pass if every label reaches this Dice"},
+           json_option(request->json)},
+          [request](run::Context& context, Console&) { return compare(*request, context); }};
 }
 
 }  // namespace voxseg::app

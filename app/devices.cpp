@@ -4,18 +4,19 @@
 #include <iostream>
 
 #include "app/commands.hpp"
-#include "app/json.hpp"
 #include "core/base/instruction_set.hpp"
 #include "core/base/parallel.hpp"
 #include "core/io/memory.hpp"
+#include "core/run/device_choice.hpp"
 
 namespace voxseg::app {
+namespace {
 
-void run(const DevicesCommand& command, Context& /*context*/) {
+void print_devices(bool as_json) {
   const cuda::GpuSurvey survey = cuda::survey_gpus();
   const std::string_view instructions = cpu::name_of(cpu::supported_instruction_sets().back());
-  const ChosenDevice chosen = start_device({}, std::nullopt, INFINITY).get();
-  if (command.json) {
+  const run::ChosenDevice chosen = run::start_device({}, std::nullopt, INFINITY).get();
+  if (as_json) {
     Json gpus = Json::array();
     for (const cuda::GpuInfo& gpu : survey.gpus) {
       gpus.push_back({{"name", cuda::gpu_name(gpu.index)},
@@ -26,11 +27,12 @@ void run(const DevicesCommand& command, Context& /*context*/) {
                       {"watchdog", gpu.watchdog}});
     }
     const std::string toolkit = cuda::toolkit_version();
-    std::cout << to_text({{"cuda_toolkit", toolkit.empty() ? Json() : Json(toolkit)},
-                          {"cpu", {{"threads", current_threads()}, {"instructions", instructions}}},
-                          {"gpus", gpus},
-                          {"auto", chosen.device->name()},
-                          {"auto_reason", chosen.explanation}});
+    std::cout << run::to_text(
+        {{"cuda_toolkit", toolkit.empty() ? Json() : Json(toolkit)},
+         {"cpu", {{"threads", current_threads()}, {"instructions", instructions}}},
+         {"gpus", gpus},
+         {"auto", chosen.device->name()},
+         {"auto_reason", chosen.explanation}});
     return;
   }
   std::cout << fmt::format("cpu      {} threads, {}\n", current_threads(), instructions);
@@ -45,6 +47,20 @@ void run(const DevicesCommand& command, Context& /*context*/) {
       chosen.device->name() == "cpu"
           ? chosen.explanation
           : chosen.device->name() + ", or cpu for a job too small to repay starting CUDA");
+}
+
+}  // namespace
+
+Command devices_command() {
+  const auto as_json = std::make_shared<bool>();
+  return {"devices",
+          "List the GPUs, and the one that auto takes",
+          {"--json"},
+          {json_option(*as_json)},
+          [as_json](run::Context&, Console&) {
+            print_devices(*as_json);
+            return 0;
+          }};
 }
 
 }  // namespace voxseg::app

@@ -5,11 +5,17 @@
 #include <iostream>
 
 #include "app/commands.hpp"
-#include "app/json.hpp"
 #include "core/base/error.hpp"
+#include "core/run/options/table.hpp"
 
 namespace voxseg::app {
 namespace {
+
+struct InfoRequest {
+  io::Path input;
+  io::Selection selection{.is_inspection = true};
+  bool json = false;
+};
 
 /// The side that each axis points to most, such as "LPS".
 std::string orientation_of(const Grid& grid) {
@@ -26,7 +32,7 @@ void print_json(const io::Input& input, const std::optional<io::LoadedImage>& lo
   const io::Header& header = input.header;
   Json json{{"file_format", header.format}};
   if (loaded) {
-    json.update(json_of(header.geometry.grid));
+    json.update(run::json_of(header.geometry.grid));
     json.update({{"orientation", orientation_of(header.geometry.grid)},
                  {"type", name_of(header.type)},
                  {"volumes", header.volumes},
@@ -43,7 +49,7 @@ void print_json(const io::Input& input, const std::optional<io::LoadedImage>& lo
                               {"volumes", series.volumes},
                               {"remark", series.remark}});
   }
-  std::cout << to_text(json);
+  std::cout << run::to_text(json);
 }
 
 void print_text(const io::Input& input, const std::optional<io::LoadedImage>& loaded,
@@ -78,20 +84,39 @@ void print_text(const io::Input& input, const std::optional<io::LoadedImage>& lo
   line("no data", fmt::format("{} voxels", loaded->no_data_voxels));
 }
 
-}  // namespace
-
-void run(const InfoCommand& command, Context& context) {
-  const io::Input input = io::open_input(command.input, command.selection);
+void inspect(const InfoRequest& request, run::Context& context) {
+  const io::Input input = io::open_input(request.input, request.selection);
   std::optional<io::LoadedImage> loaded;
   if (input.read) {
-    loaded = concerning(command.input, [&] {
-      return io::to_image(read_logged(input, "input", context), input.header.geometry.grid,
+    loaded = concerning(request.input, [&] {
+      return io::to_image(run::read_logged(input, "input", context), input.header.geometry.grid,
                           io::Zeros::keep);
     });
   }
-  if (command.json) return print_json(input, loaded);
-  print_text(input, loaded, command.selection.volume.value_or(0));
+  if (request.json) return print_json(input, loaded);
+  print_text(input, loaded, request.selection.volume.value_or(0));
   if (!loaded) context.log.info("--series ID shows one of them");
+}
+
+}  // namespace
+
+Command info_command() {
+  const auto request = std::make_shared<InfoRequest>();
+  run::Options options{json_option(request->json),
+                       {"input",
+                        run::path_field(request->input),
+                        Effect::none,
+                        "A volume, a picture or a DICOM folder",
+                        {.is_positional = true, .is_required = true}}};
+  run::add_selection(options, run::text_field(request->selection.series, "ID"), request->selection);
+  return {"info",
+          "Show a volume's grid, type and range, or list DICOM series",
+          {"dicom-folder"},
+          options,
+          [request](run::Context& context, Console&) {
+            inspect(*request, context);
+            return 0;
+          }};
 }
 
 }  // namespace voxseg::app

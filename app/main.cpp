@@ -1,7 +1,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "app/commands.hpp"
+#include "app/cli/command_line.hpp"
 #include "app/interrupts.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
@@ -13,14 +13,16 @@ namespace {
 int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
   io::PendingOutputs outputs;
   const InterruptWatcher watcher(outputs);
-  Context context{log, outputs, console};
+  run::Context context{log, outputs};
+  int code = 0;
   if (const auto invocation = parse_command_line(argc, argv)) {
-    if (invocation->config) outputs.protect(*invocation->config);
-    log.set_level(invocation->log_level);
+    const General& general = invocation->general;
+    if (general.config) outputs.protect(*general.config);
+    if (general.is_quiet) log.set_level(spdlog::level::err);
+    if (general.is_verbose) log.set_level(spdlog::level::debug);
     if (!log.should_log(spdlog::level::info)) console.hide_progress();
-    with_threads(invocation->threads, [&] {
-      std::visit([&](const auto& command) { run(command, context); }, invocation->command);
-    });
+    with_threads(general.threads.value_or(available_threads()),
+                 [&] { code = invocation->action(context, console); });
   }
   // A reader that has seen enough, such as head, is no failure.
   if (!(std::cout << std::flush) && errno != EPIPE) {
@@ -28,7 +30,7 @@ int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
                 "it cannot be written (" + io::system_message() + ")",
                 "Check where it is redirected to");
   }
-  return context.has_findings ? 1 : 0;
+  return code;
 }
 
 /// The one place where an error becomes a message and an exit code.
@@ -37,15 +39,11 @@ int run_program(int argc, char** argv) {
   spdlog::logger log("", console);
   try {
     return run_command(argc, argv, log, *console);
-  } catch (const Error& error) {
+  } catch (...) {
+    const Error error = caught_error();
     log.error("{}", error.what());
     return static_cast<int>(error.fault());
-  } catch (const std::bad_alloc&) {
-    log.error("{}", out_of_memory().what());
-  } catch (const std::exception& error) {
-    log.error("{}", refused_by_system(error).what());
   }
-  return static_cast<int>(Fault::input);
 }
 
 }  // namespace

@@ -1,63 +1,69 @@
-#include <algorithm>
-#include <cmath>
-
 #include "app/commands.hpp"
-#include "core/base/error.hpp"
-#include "core/io/memory.hpp"
-#include "core/io/volume_writer.hpp"
+#include "core/math/channels.hpp"
+#include "core/run/options/table.hpp"
+#include "core/run/phantom_files.hpp"
 
 namespace voxseg::app {
 namespace {
 
-void check_phantom_outputs(const PhantomCommand& command) {
-  const PhantomOptions& options = command.options;
-  std::vector<io::Path> outputs;
-  std::size_t floats = options.bias > 0 ? options.contrasts : 0;
-  const auto check = [&](const std::optional<io::Path>& path, io::VoxelType type,
-                         std::size_t volumes) {
-    if (!path) return;
-    io::check_fits_format(*path, {Grid{options.extent}}, type, volumes > 1);
-    outputs.push_back(*path);
-    floats += volumes;
-  };
-  check(command.output, command.type, options.contrasts);
-  check(command.truth, io::VoxelType::uint8, 1);
-  check(command.fractions, io::VoxelType::float32, static_cast<std::size_t>(options.classes));
-  check(command.bias_output, io::VoxelType::float32, options.contrasts);
-  io::check_outputs(outputs);
-  concerning("the phantom", [&] {
-    io::require_memory(options.extent, 0, (floats + options.contrasts) * sizeof(float));
-  });
+constexpr auto kPhantomTypes = std::to_array<run::Named<io::VoxelType>>(
+    {{"int16", io::VoxelType::int16}, {"float32", io::VoxelType::float32}});
+
+run::Options phantom_options(run::PhantomRequest& request) {
+  PhantomOptions& options = request.options;
+  return {
+      {"output",
+       run::path_field(request.output),
+       Effect::none,
+       "The image: .nii.gz, .nii, .nrrd, .mha or .tif",
+       {.letter = "o", .is_required = true}},
+      {"truth", run::path_field(request.truth), Effect::none, "Its true labels"},
+      {"fractions", run::path_field(request.fractions), Effect::none,
+       "Its true fractions, as a 4-D file"},
+      {"bias-out", run::path_field(request.bias_output), Effect::none, "Its true bias field"},
+      {"size",
+       run::extent_field(options.extent),
+       Effect::setting,
+       "Voxels along each axis",
+       {.note = "The shapes fill any grid"}},
+      {"classes",
+       run::whole_field(options.classes, "N", 2, kMaxClasses),
+       Effect::setting,
+       "The number of classes, 2 to 255",
+       {.letter = "k", .note = "Label *k* has the mean 100 *k*"}},
+      {"spacing", run::spacing_field(options.spacing), Effect::setting,
+       "A voxel's size in millimetres"},
+      {"noise",
+       run::real_field(options.noise, "SD", 0, 1000),
+       Effect::setting,
+       "The noise's standard deviation; class means are 100 apart",
+       {.note = "It is Gaussian"}},
+      {"bias", run::real_field(options.bias, "PERCENT", 0, 180), Effect::setting,
+       "The range of a smooth field; 40 is from 0.8 to 1.2"},
+      {"partial-volume", run::flag_field(options.partial_volume), Effect::setting,
+       "Mix the classes on their boundaries"},
+      {"contrasts",
+       run::whole_field(options.contrasts, "N", 1, kMaxChannels),
+       Effect::setting,
+       "More than one make a 4-D file, for --channels",
+       {.note = "The second has the means 100 *K* / *k*; each later one turns the first by one "
+                "more class"}},
+      {"type", run::choice_field(request.type, kPhantomTypes), Effect::setting, "The voxels' type"},
+      run::seed_option(options.seed)};
 }
 
 }  // namespace
 
-void run(const PhantomCommand& command, Context& context) {
-  check_phantom_outputs(command);
-  PhantomOptions options = command.options;
-  options.keeps_fractions = command.fractions.has_value();
-  Phantom phantom = make_phantom(options);
-  const auto write = [&](const std::optional<io::Path>& path, const io::VolumeData& data) {
-    if (path) io::write_volume(context.outputs, *path, {phantom.grid}, data);
-  };
-  io::VolumeData data = io::float_data(phantom.intensities.span(), options.extent);
-  Buffer<std::int16_t> rounded;
-  if (command.type == io::VoxelType::int16) {
-    rounded = Buffer<std::int16_t>(phantom.intensities.size());
-    std::ranges::transform(phantom.intensities, rounded.begin(), [](float value) {
-      return static_cast<std::int16_t>(std::clamp(std::rint(value), -32768.0F, 32767.0F));
-    });
-    data = {command.type, std::as_bytes(rounded.span()), false, data.volumes};
-  }
-  write(command.output, data);
-  write(command.truth, io::label_data(phantom.truth));
-  write(command.fractions, io::float_data(phantom.fractions.span(), options.extent));
-  if (command.bias_output && options.bias == 0) {
-    phantom.bias = Buffer<float>(phantom.intensities.size());
-    std::ranges::fill(phantom.bias, 1.0F);
-  }
-  write(command.bias_output, io::float_data(phantom.bias.span(), options.extent));
-  context.outputs.commit();
+Command phantom_command() {
+  const auto request = std::make_shared<run::PhantomRequest>();
+  return {"phantom",
+          "Make a noisy volume whose labels are known",
+          {"-o phantom.nii.gz --truth truth.nii.gz --partial-volume --bias 20"},
+          phantom_options(*request),
+          [request](run::Context& context, Console&) {
+            run::write_phantom(*request, context.outputs);
+            return 0;
+          }};
 }
 
 }  // namespace voxseg::app

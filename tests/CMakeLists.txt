@@ -21,6 +21,7 @@ add_executable(voxseg-tests
   ../cuda/quick_rule.cpp
   parity/cpu_test.cpp
   unit/denoise_test.cpp
+  unit/error_test.cpp
   unit/fit_test.cpp
   unit/main.cpp
   unit/math_test.cpp
@@ -49,6 +50,7 @@ set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 add_subdirectory(bench)
 add_subdirectory(fuzz)
 add_subdirectory(itk)
+add_subdirectory(run)
 # The system's Python comes first, as that is where scripts/test installs the modules.
 find_program(PYTHON python3 HINTS /usr/bin)
 execute_process(COMMAND ${PYTHON} -c "import nibabel, PIL, pydicom, pytest, sklearn, tifffile, xdist"

@@ -24,7 +24,12 @@ std::vector<CLI::ConfigItem> read_config(const std::string& path) {
     const std::size_t from = is_quoted ? line.find_last_of("\"'") : 0;
     plain << line.substr(0, std::min(line.find(" #", from), line.find("\t#", from))) << '\n';
   }
-  return CLI::ConfigTOML().from_config(plain);
+  try {
+    return CLI::ConfigTOML().from_config(plain);
+  } catch (const std::exception&) {
+    throw Error(Fault::input, path, "it cannot be read as options",
+                "Write each as a line such as 'beta = 0.3'");
+  }
 }
 
 bool applies_to(const CLI::ConfigItem& item, const CLI::App& program, const CLI::App& command,

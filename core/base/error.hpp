@@ -2,11 +2,13 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <system_error>
 
 namespace voxseg {
 
 /// What went wrong. The values are the program's exit codes.
-enum class Fault { usage = 2, input = 3, output = 4, device = 5 };
+enum class Fault { usage = 2, input = 3, output = 4, device = 5, internal = 6 };
 
 /// A failure that the user can act on. Its text reads "subject: cause. Remedy."
 class Error : public std::runtime_error {
@@ -49,10 +51,34 @@ inline Error out_of_memory() {
                      "Crop or downsample the volume, or run with more");
 }
 
-/// For any exception that is not ours.
-inline Error refused_by_system(const std::exception& error) {
-  return input_error(std::string("the system refused a request (") + error.what() + ")",
-                     "Check its limits, or lower --threads");
+/// For what no input and no machine should be able to bring about.
+inline Error internal_error(const std::string& what) {
+  return {Fault::internal, "", "this is a fault in voxseg itself (" + what + ")",
+          "Please report it, with the command and what 'voxseg --version' prints"};
+}
+
+/// Inside a `catch`: what was thrown, as an Error. Code that calls a parser turns what that throws
+/// into an input error itself, so whatever is left here is the system's refusal or our own fault.
+inline Error caught_error() {
+  const auto refusal = [](const std::string& what) {
+    return input_error("the system refused a request (" + what + ")",
+                       "Check its limits, or lower --threads");
+  };
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return out_of_memory();
+  } catch (const std::system_error& error) {
+    return refusal(error.what());
+  } catch (const std::exception& error) {
+    // oneTBB has no type of its own for a thread that it could not start.
+    const bool is_about_threads = std::string_view(error.what()).starts_with("pthread_");
+    return is_about_threads ? refusal(error.what()) : internal_error(error.what());
+  } catch (...) {
+    return internal_error("an exception of an unknown kind");
+  }
 }
 
 /// Runs `work`, and names `subject` in any error that names nothing yet.

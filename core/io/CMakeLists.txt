@@ -7,47 +7,57 @@ find_library(ISAL_LIBRARY isal REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 
-add_library(voxseg_io STATIC
-  alignment.cpp
-  byte_source.cpp
-  channel_stack.cpp
+# What loops over no voxel is optimised less, which compiles far sooner.
+add_library(voxseg_io_headers OBJECT
   claims.cpp
-  deflate.cpp
   folder.cpp
-  inflate.cpp
   input.cpp
   jobs.cpp
-  layout.cpp
   memory.cpp
   meta_image.cpp
   model_read.cpp
   model_write.cpp
+  nrrd.cpp
+  numbered_files.cpp
+  table_read.cpp
+  text_file.cpp
+  tiff_stack.cpp
+  units.cpp
+  dicom/placement.cpp
+  dicom/scan.cpp
+  dicom/stacks.cpp)
+target_compile_options(voxseg_io_headers PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_library(voxseg_io STATIC
+  alignment.cpp
+  byte_source.cpp
+  channel_stack.cpp
+  deflate.cpp
+  inflate.cpp
+  layout.cpp
   nifti_read.cpp
   nifti_write.cpp
-  nrrd.cpp
   number_source.cpp
-  numbered_files.cpp
   outputs.cpp
   picture.cpp
   png.cpp
   stored_voxels.cpp
-  table_read.cpp
-  text_file.cpp
   tiff_read.cpp
-  tiff_stack.cpp
   tiff_write.cpp
-  units.cpp
   volume_writer.cpp
   worker.cpp
   dicom/decode.cpp
   dicom/describe.cpp
   dicom/document.cpp
   dicom/folder.cpp
-  dicom/placement.cpp
-  dicom/scan.cpp
-  dicom/stacks.cpp)
-target_include_directories(voxseg_io SYSTEM PRIVATE
-  ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(voxseg_io
-  PUBLIC voxseg_core
-  PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} nlohmann_json::nlohmann_json PNG::PNG TIFF::TIFF)
+  $<TARGET_OBJECTS:voxseg_io_headers>)
+
+foreach(target voxseg_io voxseg_io_headers)
+  # Most of a file's compile time is other libraries' templates, which all can share.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(${target} SYSTEM PRIVATE
+    ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+  target_link_libraries(${target}
+    PUBLIC voxseg_core
+    PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} nlohmann_json::nlohmann_json PNG::PNG TIFF::TIFF)
+endforeach()

@@ -160,6 +160,7 @@ void serve(const std::function<std::string(std::string_view)>& handler) {
     } catch (const Error& error) {
       reply = error.what();
     } catch (const std::exception&) {
+      // The parsers answer damage with any kind of exception, logic errors among them.
       reply = damaged("it is damaged: its contents are inconsistent").what();
     }
     if (!send_message(kWorkerSocket, failed, reply)) return;

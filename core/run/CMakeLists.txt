@@ -1,0 +1,40 @@
+find_package(spdlog REQUIRED)
+
+# What loops over no voxel is optimised less, which compiles far sooner.
+add_library(voxseg_run_steps OBJECT
+  classify.cpp
+  device_choice.cpp
+  device_pool.cpp
+  labelling.cpp
+  presets.cpp
+  report.cpp
+  resolve.cpp
+  segment.cpp
+  batch/batch.cpp
+  batch/bids.cpp
+  batch/index_page.cpp
+  batch/item.cpp
+  batch/list.cpp
+  batch/records.cpp
+  batch/runner.cpp
+  batch/summary.cpp
+  options/fields.cpp
+  options/option.cpp
+  options/table.cpp
+  options/values.cpp)
+target_compile_options(voxseg_run_steps PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_definitions(voxseg_run_steps PRIVATE VOXSEG_VERSION="${PROJECT_VERSION}")
+
+add_library(voxseg_run STATIC
+  comparison.cpp
+  phantom_files.cpp
+  subject.cpp
+  $<TARGET_OBJECTS:voxseg_run_steps>)
+
+foreach(target voxseg_run voxseg_run_steps)
+  # Most of a file's compile time is the JSON and logging templates, which all can share.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${target}
+    PUBLIC voxseg_io voxseg_cuda nlohmann_json::nlohmann_json spdlog::spdlog
+    PRIVATE voxseg_view)
+endforeach()

@@ -1,0 +1,118 @@
+#include "core/run/batch/batch.hpp"
+
+#include <set>
+
+#include "core/base/error.hpp"
+#include "core/io/folder.hpp"
+#include "core/io/model_file.hpp"
+#include "core/run/batch/bids.hpp"
+#include "core/run/batch/records.hpp"
+#include "core/run/batch/summary.hpp"
+#include "core/run/labelling.hpp"
+#include "core/view/palette.hpp"
+
+namespace voxseg::run {
+namespace {
+
+std::vector<Item> gather_items(const BatchRequest& batch, spdlog::logger& log) {
+  std::vector<Item> items;
+  const auto add = [&](const std::vector<Item>& more) {
+    items.insert(items.end(), more.begin(), more.end());
+  };
+  for (const io::Path& path : batch.items)
+    add(is_bids_dataset(path) ? bids_items(path, batch.each.preset)
+                              : std::vector{Item{"", {path}}});
+  if (batch.list) add(read_list(*batch.list, log));
+  name_items(items, batch, log);
+  return items;
+}
+
+bool is_bids(const BatchRequest& batch) {
+  return std::ranges::any_of(batch.items, is_bids_dataset);
+}
+
+/// One item's labels must not become another's input, nor a table replace the list.
+void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& batch) {
+  std::vector<io::Path> outputs;
+  std::vector<io::Path> inputs;
+  for (const char* name :
+       {"volumes.tsv", "failures.tsv", "index.html", "labels.txt", "labels.ctbl", "dseg.tsv"})
+    outputs.push_back(batch.each.output / name);
+  if (batch.list) inputs.push_back(*batch.list);
+  for (const Item& item : items) {
+    const SegmentRequest request = request_for(item, batch);
+    std::ranges::copy(outputs_of(request, request.further), std::back_inserter(outputs));
+    std::ranges::copy(item.inputs, std::back_inserter(inputs));
+    if (item.mask) inputs.push_back(*item.mask);
+    std::ranges::copy(item.priors, std::back_inserter(inputs));
+  }
+  io::check_not_inputs(outputs, inputs);
+}
+
+}  // namespace
+
+Batch::Batch(const BatchRequest& request, Context& context) : request_(request), context_(context) {
+  const io::Path& folder = request.each.output;
+  // A wrong model would fail every item alike.
+  if (std::vector<std::string> warnings; request.each.model)
+    io::read_model(*request.each.model, warnings);
+  items_ = gather_items(request, context.log);
+  check_inputs_survive(items_, request);
+  io::make_folder(folder);
+  if (is_bids(request)) describe_derivatives(folder, context.outputs);
+  io::make_folder(state_folder(folder));
+
+  std::set<io::Path> folders{folder, state_folder(folder)};
+  for (const Item* item : own_items()) folders.insert(folder / item->folder);
+  for (const io::Path& each : folders) io::remove_abandoned(each);
+}
+
+std::vector<const Item*> Batch::own_items() const {
+  std::vector<const Item*> own;
+  for (std::size_t i = request_.shard.index; i < items_.size(); i += request_.shard.count)
+    own.push_back(&items_[i]);
+  return own;
+}
+
+Tally Batch::run(const OnItem& on_item) {
+  return run_items(request_, own_items(), context_, on_item);
+}
+
+// Each shard writes these in turn, so the last one leaves them complete.
+std::size_t Batch::write_summaries() {
+  const io::Path& folder = request_.each.output;
+  io::PendingOutputs& outputs = context_.outputs;
+  const io::Descriptor lock = io::lock_file(state_folder(folder) / "lock");
+  const std::vector<ItemResult> results = collect_results(items_, request_);
+  std::map<int, std::string> names;
+  for (const ItemResult& result : results) {
+    for (const ClassSummary& row : result.classes) {
+      // A label that means different tissues in different items gets no name.
+      if (std::string& name = names.emplace(row.label, row.name).first->second; name != row.name)
+        name.clear();
+    }
+  }
+  if (request_.only_merges && names.empty()) {
+    throw Error(Fault::input, folder, "it has no results for these items with these options",
+                "Give --merge with the command that the shards ran");
+  }
+  outputs.write(folder / "volumes.tsv", {volumes_table(results)});
+  outputs.write(folder / "failures.tsv", {failures_table(results)});
+  outputs.write(folder / "index.html", {index_page(results, request_.previews)});
+  for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {
+    if (name != "dseg.tsv" || is_bids(request_))
+      outputs.write(folder / name, {view::colour_table(names, name)});
+  }
+  outputs.commit();
+  const auto missing = static_cast<std::size_t>(std::ranges::count_if(
+      results, [](const ItemResult& result) { return result.classes.empty(); }));
+  if (request_.only_merges && missing > 0) {
+    context_.log.error(
+        "{} of the {} items have failed, or are not done with these options; see index.html",
+        missing, items_.size());
+  }
+  context_.log.info("see {}", (folder / "index.html").string());
+  return missing;
+}
+
+}  // namespace voxseg::run

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/run/batch/runner.hpp"
+
+namespace voxseg::run {
+
+/// Many subjects, with their results in one folder. That folder is its only state.
+class Batch {
+ public:
+  /// Finds and names the items, and prepares the folder. The request must outlive it.
+  Batch(const BatchRequest& request, Context& context);
+
+  /// Does those of the shard's items that are not finished. One that fails does not stop the rest.
+  Tally run(const OnItem& on_item);
+
+  /// Writes the tables and the page for the items of all shards. Returns how many have no results.
+  std::size_t write_summaries();
+
+ private:
+  [[nodiscard]] std::vector<const Item*> own_items() const;
+
+  const BatchRequest& request_;
+  Context& context_;
+  std::vector<Item> items_;
+};
+
+}  // namespace voxseg::run

@@ -1,0 +1,162 @@
+#include "core/run/batch/item.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/base/digest.hpp"
+#include "core/base/error.hpp"
+#include "core/base/lower_case.hpp"
+#include "core/run/batch/records.hpp"
+
+namespace voxseg::run {
+namespace {
+
+/// Fit for a file's name, a line of a table and JSON.
+std::string tidied(std::string name) {
+  constexpr std::size_t kMostBytes = 180;
+  name.resize(std::min(name.size(), kMostBytes));
+  name = as_utf8(name);
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c < ' ' || c == '/' || c == 0x7F; }, '_');
+  return name.empty() ? "item" : name;
+}
+
+std::string stem_of(const io::Path& path) {
+  std::string name = path.filename();
+  if (std::error_code ignored; is_directory(path, ignored)) return name;
+  for (const std::string_view ending : {".gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr",
+                                        ".img", ".png", ".tif", ".tiff", ".dcm"}) {
+    if (lower_case(name).ends_with(ending)) name.resize(name.size() - ending.size());
+  }
+  return name;
+}
+
+/// What tells it from any other item.
+std::string identity_of(const Item& item) {
+  std::string text = item.source().string() + '\0' + item.mask.value_or("").string();
+  for (const auto* paths : {&item.inputs, &item.priors}) {
+    for (std::size_t i = paths == &item.inputs ? 1 : 0; i < paths->size(); ++i)
+      text += '\0' + (*paths)[i].string();
+  }
+  return text;
+}
+
+/// The indices of the items that would write the same files, for each such name. Some file systems
+/// take names that differ only in case for the same.
+std::vector<std::vector<std::size_t>> collisions(const std::vector<Item>& items) {
+  std::map<std::string, std::vector<std::size_t>> by_name;
+  for (std::size_t i = 0; i < items.size(); ++i)
+    by_name[lower_case(items[i].file(""))].push_back(i);
+  std::vector<std::vector<std::size_t>> groups;
+  for (auto& [name, group] : by_name) {
+    if (group.size() > 1) groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+/// Puts the folders in which their paths differ in front: a/mri/t1 and b/mri/t1 give a_t1 and b_t1.
+void name_by_folders(std::vector<Item>& items, const std::vector<std::size_t>& group) {
+  std::vector<io::Path> folders;
+  folders.reserve(group.size());
+  for (const std::size_t i : group) folders.push_back(items[i].source().parent_path());
+  const auto count_distinct = [&](const auto& of) {
+    std::set<io::Path> distinct;
+    for (std::size_t i = 0; i < group.size(); ++i) distinct.insert(of(i));
+    return distinct.size();
+  };
+  while (count_distinct([&](std::size_t i) { return folders[i]; }) > 1 &&
+         count_distinct([&](std::size_t i) { return items[group[i]].name; }) < group.size()) {
+    const bool differs = count_distinct([&](std::size_t i) { return folders[i].filename(); }) > 1;
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      std::string& name = items[group[i]].name;
+      if (differs) name = tidied(folders[i].filename().string().append("_").append(name));
+      folders[i] = folders[i].parent_path();
+    }
+  }
+}
+
+/// Whether an earlier run left another scan's results under its name. A scan that has only moved is
+/// the same scan.
+bool is_name_taken(const Item& item, const BatchRequest& batch) {
+  const Json earlier = read_report(batch.each.output, item).value("item", Json::object());
+  if (earlier.empty() || earlier.value("source", "") == as_utf8(item.source())) return false;
+  try {
+    return earlier.value("scan_digest", "") !=
+           Subject(request_for(item, batch).subject).scan_digest();
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+/// A pattern such as scans/*.nii.gz also finds the results, if they were put among the scans.
+bool is_earlier_result(const Item& item, const io::Path& folder) {
+  const io::Path path = item.source();
+  const std::string file = path.filename();
+  std::error_code ignored;
+  if (!item.name.empty() || !equivalent(path.parent_path(), folder, ignored)) return false;
+  return recorded_files(folder, {file.substr(0, file.rfind('_')), {}}).contains(file);
+}
+
+}  // namespace
+
+// As it was given, not where links lead: an annexed file's target has a checksum for a name.
+io::Path Item::source() const {
+  io::Path path = absolute(inputs.front()).lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
+}
+
+SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
+  const auto in_folder = [&](std::string_view ending) {
+    return batch.each.output / item.file(ending);
+  };
+  SegmentRequest request = batch.each;
+  request.subject.inputs = item.inputs;
+  if (item.mask) request.subject.mask = item.mask;
+  if (!item.priors.empty()) request.subject.priors = item.priors;
+  request.output = in_folder(kLabelsEnding);
+  request.report = in_folder(kReportEnding);
+  if (batch.previews) request.preview = in_folder(kPreviewEnding);
+  // The batch's own request has the endings where files would be.
+  if (request.further.model) request.further.model = in_folder(request.further.model->native());
+  for (auto& [map, path] : request.further.maps) path = in_folder(path.native());
+  return request;
+}
+
+void name_items(std::vector<Item>& items, const BatchRequest& batch, spdlog::logger& log) {
+  const std::size_t results = std::erase_if(
+      items, [&](const Item& item) { return is_earlier_result(item, batch.each.output); });
+  if (results > 0)
+    log.warn("{} of the items are results of an earlier run, and are left out", results);
+  std::set<std::pair<std::string, std::string>> seen;
+  const std::size_t repeats = std::erase_if(
+      items, [&](const Item& item) { return !seen.emplace(item.name, identity_of(item)).second; });
+  if (repeats > 0) log.warn("{} of the items repeat another, and are done once", repeats);
+
+  std::vector<bool> is_given;
+  for (Item& item : items) {
+    is_given.push_back(!item.name.empty());
+    item.name = tidied(is_given.back() ? item.name : stem_of(item.source()));
+  }
+  for (std::vector<std::size_t>& group : collisions(items)) {
+    log.warn("{} items have the name '{}', so each gets a longer one", group.size(),
+             items[group.front()].name);
+    std::erase_if(group, [&](std::size_t i) { return is_given[i]; });
+    name_by_folders(items, group);
+  }
+  const auto mark = [](Item& item) {
+    item.name += "-" + Digest().add(item.name).add(identity_of(item)).text().substr(0, 8);
+  };
+  for (const std::vector<std::size_t>& group : collisions(items)) {
+    for (const std::size_t i : group) mark(items[i]);
+  }
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (is_given[i] || !is_name_taken(items[i], batch)) continue;
+    const std::string taken = items[i].name;
+    mark(items[i]);
+    log.warn("the folder has another scan's results as '{}', so this one is '{}'", taken,
+             items[i].name);
+  }
+}
+
+}  // namespace voxseg::run

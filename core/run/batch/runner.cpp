@@ -1,0 +1,127 @@
+#include "core/run/batch/runner.hpp"
+
+#include <atomic>
+#include <future>
+
+#include "core/base/error.hpp"
+#include "core/base/parallel.hpp"
+#include "core/io/folder.hpp"
+#include "core/io/memory.hpp"
+#include "core/run/batch/memory_budget.hpp"
+#include "core/run/batch/records.hpp"
+#include "core/run/segment.hpp"
+
+namespace voxseg::run {
+namespace {
+
+class Runner {
+ public:
+  Runner(const BatchRequest& batch, std::vector<const Item*> items, Context& context,
+         const OnItem& on_item)
+      : batch_(batch),
+        items_(std::move(items)),
+        context_(context),
+        devices_(batch.each.device, items_.size(), context.log),
+        memory_(batch.max_memory_bytes.value_or(static_cast<std::size_t>(io::memory_limit() / 4))),
+        on_item_(on_item),
+        tally_{.items = items_.size()} {}
+
+  Tally run() {
+    if (batch_.each.device.kind == DeviceKind::cuda) devices_.start(0);
+    keep_freed_buffers();
+    const int threads = current_threads();
+    const std::size_t lanes = static_cast<std::size_t>(threads) +
+                              std::max<std::size_t>(batch_.each.device.indices.size(), 1);
+    std::vector<std::future<void>> running;
+    while (running.size() < std::min(lanes, items_.size())) {
+      running.push_back(std::async(std::launch::async, [=, this] {
+        with_threads(threads, [&] {
+          for (std::size_t i = next_++; i < items_.size(); i = next_++) attempt(*items_[i]);
+        });
+      }));
+    }
+    for (std::future<void>& lane : running) lane.get();
+    if (batch_.each.device.kind == DeviceKind::cuda) devices_.await();
+    return tally_;
+  }
+
+ private:
+  /// Returns false if there was nothing to do.
+  bool segment_item(const Item& item, Context& context) {
+    const io::Path& folder = batch_.each.output;
+    io::make_folder(folder / item.folder);
+    const SegmentRequest request = request_for(item, batch_);
+    std::optional<MemoryBudget::Share> share;  // It must outlast the job's buffers.
+    SegmentJob job(request, devices_, context);
+    Json record = record_of(item, request, job.labelling().subject());
+    if (!batch_.force && is_finished(folder, item, request, record)) return false;
+
+    warn_of_earlier_outputs(folder, item, request, context.log);
+    share.emplace(memory_, job.peak_bytes());
+    Json report;
+    const Segmentation result = job.run(report);
+    for (const auto& [name, digest] : context.outputs.digests()) record["files"][name] = digest;
+    report["item"] = record;
+    job.labelling().commit(result, report);
+    return true;
+  }
+
+  void attempt(const Item& item) {
+    const Stopwatch watch;
+    const std::shared_ptr<spdlog::logger> log = context_.log.clone(item.name);
+    const spdlog::level::level_enum level = context_.log.level();
+    log->set_level(level == spdlog::level::info ? spdlog::level::warn : level);
+    std::optional<Error> failure;
+    bool is_new = false;
+    try {
+      io::PendingOutputs outputs(context_.outputs, io::PendingOutputs::Digests::kept);
+      Context context{*log, outputs};
+      is_new = concerning(item.inputs.front(), [&] { return segment_item(item, context); });
+      forget_failure(batch_.each.output, item);
+    } catch (const Error& error) {
+      failure = error;
+    } catch (...) {
+      failure = caught_error().about(item.inputs.front());
+    }
+    if (failure) record_failure(item, *failure, *log);
+
+    using Way = ItemEnd::Way;
+    const Way way = failure ? Way::failed : (is_new ? Way::done : Way::skipped);
+    const std::lock_guard lock(mutex_);
+    ++(failure ? tally_.failed : (is_new ? tally_.done : tally_.skipped));
+    if (failure && failure->fault() == Fault::internal) tally_.has_internal_fault = true;
+    on_item_({item, way, watch.seconds()}, tally_);
+  }
+
+  /// What is not the item's own fault ends the batch: a GPU that did not start, or a full disk.
+  void record_failure(const Item& item, const Error& failure, spdlog::logger& log) {
+    try {
+      if (failure.fault() == Fault::device) devices_.await();
+      log.error("{}", failure.what());
+      io::PendingOutputs outputs(context_.outputs, io::PendingOutputs::Digests::none);
+      note_failure(batch_.each.output, item, failure.what(), outputs);
+    } catch (const Error&) {
+      next_ = items_.size();
+      throw;
+    }
+  }
+
+  const BatchRequest& batch_;
+  std::vector<const Item*> items_;
+  Context& context_;
+  DevicePool devices_;
+  MemoryBudget memory_;
+  std::atomic<std::size_t> next_ = 0;
+  std::mutex mutex_;
+  const OnItem& on_item_;
+  Tally tally_;
+};
+
+}  // namespace
+
+Tally run_items(const BatchRequest& batch, std::vector<const Item*> items, Context& context,
+                const OnItem& on_item) {
+  return Runner(batch, std::move(items), context, on_item).run();
+}
+
+}  // namespace voxseg::run

@@ -1,0 +1,26 @@
+// What a batch writes about all its items together.
+#pragma once
+
+#include "core/fit/class_summary.hpp"
+#include "core/run/batch/item.hpp"
+
+namespace voxseg::run {
+
+/// An item with neither classes nor a failure has not been done yet.
+struct ItemResult {
+  const Item* item;
+  /// With the first channel's statistics.
+  std::vector<ClassSummary> classes = {};
+  std::optional<std::string> failure = std::nullopt;
+};
+
+/// From the folder, so also what other shards have done.
+std::vector<ItemResult> collect_results(const std::vector<Item>& items, const BatchRequest& batch);
+
+std::string volumes_table(const std::vector<ItemResult>& results);
+std::string failures_table(const std::vector<ItemResult>& results);
+
+/// A page that needs no script and no network. Failures come first, then unusual items.
+std::string index_page(const std::vector<ItemResult>& results, bool has_previews);
+
+}  // namespace voxseg::run

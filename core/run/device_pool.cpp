@@ -1,0 +1,43 @@
+#include "core/run/device_pool.hpp"
+
+#include <algorithm>
+
+#include "core/fit/recovery.hpp"
+
+namespace voxseg::run {
+
+void DevicePool::start(double cpu_seconds) {
+  std::call_once(once_, [&] {
+    const double all_seconds = cpu_seconds * static_cast<double>(jobs_);
+    for (const int index : request_.indices)
+      chosen_.emplace_back(start_device(request_, index, all_seconds));
+    if (chosen_.empty()) chosen_.emplace_back(start_device(request_, std::nullopt, all_seconds));
+  });
+}
+
+void DevicePool::await() {
+  const std::lock_guard lock(mutex_);
+  if (!loads_.empty()) return;
+  for (const auto& chosen : chosen_) chosen.get();
+  for (const auto& chosen : chosen_) log_.info("using {}", chosen.get().explanation);
+  loads_.resize(chosen_.size());
+}
+
+Segmentation DevicePool::run(const std::function<Segmentation(Device&)>& job, spdlog::logger& log) {
+  await();
+  const auto take = [this] {
+    const std::lock_guard lock(mutex_);
+    return &++*std::ranges::min_element(loads_);
+  };
+  const auto release = [this](std::size_t* load) {
+    const std::lock_guard lock(mutex_);
+    --*load;
+  };
+  const std::unique_ptr<std::size_t, decltype(release)> load(take(), release);
+  const Device& device =
+      *chosen_[static_cast<std::size_t>(load.get() - loads_.data())].get().device;
+  return run_job(device, request_.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
+                 job, [&](const std::string& text) { log.warn("{}", text); });
+}
+
+}  // namespace voxseg::run

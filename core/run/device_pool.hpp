@@ -1,0 +1,40 @@
+#pragma once
+
+#include <spdlog/logger.h>
+
+#include <functional>
+#include <mutex>
+
+#include "core/fit/segmentation.hpp"
+#include "core/run/device_choice.hpp"
+
+namespace voxseg::run {
+
+/// The devices of a command, started once. Any thread may run a job, on the least busy of them.
+class DevicePool {
+ public:
+  /// `jobs` is how many there will be. `log` is told what was chosen.
+  DevicePool(DeviceRequest request, std::size_t jobs, spdlog::logger& log)
+      : request_(std::move(request)), jobs_(jobs), log_(log) {}
+
+  /// The first call decides for all jobs, from what its own would take one CPU thread.
+  void start(double cpu_seconds);
+
+  /// Throws a device error if a GPU that was demanded did not start.
+  void await();
+
+  /// `log` gets the warnings about this job.
+  Segmentation run(const std::function<Segmentation(Device&)>& job, spdlog::logger& log);
+
+ private:
+  DeviceRequest request_;
+  std::size_t jobs_;
+  spdlog::logger& log_;
+  std::once_flag once_;
+  std::vector<std::shared_future<ChosenDevice>> chosen_;
+  std::mutex mutex_;
+  /// How many jobs each of the chosen has, once they are ready.
+  std::vector<std::size_t> loads_;
+};
+
+}  // namespace voxseg::run

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "core/base/grid.hpp"
+
+namespace voxseg::run {
+
+using Json = nlohmann::ordered_json;
+
+/// NaN becomes null, and bytes that are not UTF-8 become U+FFFD.
+inline std::string to_text(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+inline std::string as_utf8(const std::string& bytes) {
+  return Json::parse(to_text(bytes));
+}
+
+/// `affine` takes a voxel's index to RAS millimetres.
+inline Json json_of(const Grid& grid) {
+  Json affine = Json::array();
+  for (std::size_t row = 0; row < 3; ++row) {
+    affine.push_back(
+        {grid.steps[0][row], grid.steps[1][row], grid.steps[2][row], grid.origin[row]});
+  }
+  affine.push_back({0.0, 0.0, 0.0, 1.0});
+  return {{"size", grid.extent.axes()}, {"spacing_mm", grid.spacing()}, {"affine", affine}};
+}
+
+}  // namespace voxseg::run

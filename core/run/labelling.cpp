@@ -1,0 +1,142 @@
+#include "core/run/labelling.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+#include "core/io/model_file.hpp"
+#include "core/io/volume_writer.hpp"
+#include "core/run/report.hpp"
+#include "core/view/palette.hpp"
+#include "core/view/preview.hpp"
+
+namespace voxseg::run {
+namespace {
+
+std::vector<io::Path> checked_outputs(const LabellingRequest& request,
+                                      const FurtherOutputs& further) {
+  io::output_format(request.output);
+  for (const auto& [map, path] : further.maps) io::output_format(path);
+  if (request.preview && request.preview->has_extension() &&
+      strcasecmp(request.preview->extension().c_str(), ".png") != 0)
+    throw Error(Fault::usage, *request.preview, "a preview is a PNG", "End it in .png");
+  std::vector<io::Path> outputs = outputs_of(request, further);
+  io::check_outputs(outputs);
+  return outputs;
+}
+
+}  // namespace
+
+std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherOutputs& further) {
+  std::vector<io::Path> outputs{request.output};
+  for (const auto& path : {request.report, request.preview, request.colour_table, further.model}) {
+    if (path) outputs.push_back(*path);
+  }
+  for (const auto& [map, path] : further.maps) outputs.push_back(path);
+  return outputs;
+}
+
+Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, DevicePool& devices,
+                     Context& context)
+    : request_(request),
+      further_(std::move(further)),
+      devices_(devices),
+      context_(context),
+      outputs_(checked_outputs(request, further_)),
+      subject_(request.subject) {
+  io::check_not_inputs(outputs_, subject_.files());
+  const std::string loss =
+      io::check_fits_format(request.output, subject_.geometry(), io::VoxelType::uint16);
+  if (!loss.empty()) context.log.warn("{}", loss);
+  for (const auto& [map, path] : further_.maps) {
+    io::check_fits_format(path, subject_.geometry(), io::VoxelType::float32,
+                          volumes_of(map, 2, subject_.channels()) > 1);
+  }
+  if (request.model) read_model(*request.model);
+}
+
+void Labelling::read_model(const io::Path& path) {
+  io::check_not_inputs(outputs_, {path});
+  std::vector<std::string> warnings;
+  model_ = io::read_model(path, warnings);
+  for (const std::string& warning : warnings) context_.log.warn("the model: {}", warning);
+  if (model_->channels() != subject_.channels()) {
+    throw input_error(fmt::format("each class's \"mean\" has {} channels, and the input has {}",
+                                  model_->channels(), subject_.channels()),
+                      "Give the channels that the model was made for, in their order")
+        .about(path);
+  }
+}
+
+Image& Labelling::load(double cpu_seconds) {
+  devices_.start(cpu_seconds);
+  loaded_ = subject_.load(context_);
+  return loaded_.image;
+}
+
+Segmentation Labelling::run(const std::function<Segmentation(Device&)>& job) {
+  read_ = {"read", 1, "done", reading_.seconds()};
+  devices_.await();
+  Segmentation result =
+      concerning(request_.subject.inputs.front(), [&] { return devices_.run(job, context_.log); });
+  log_result(result);
+  return result;
+}
+
+void Labelling::write_results(Segmentation& result) {
+  const Stopwatch writing;
+  io::write_volume(context_.outputs, request_.output, subject_.geometry(),
+                   result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
+                                                 : io::label_data(loaded_.image.labels));
+  for (const auto& [map, path] : further_.maps) {
+    io::write_volume(context_.outputs, path, subject_.geometry(),
+                     io::float_data(result.maps.at(map).voxels, loaded_.image.grid.extent));
+  }
+  if (further_.model) context_.outputs.write(*further_.model, {io::model_text(result.model)});
+  if (request_.preview)
+    context_.outputs.write(*request_.preview, {view::preview_png(loaded_.image, result,
+                                                                 subject_.geometry().is_placed)});
+  if (request_.colour_table) {
+    std::map<int, std::string> names;
+    for (const ClassSummary& row : result.classes) names[row.label] = row.name;
+    context_.outputs.write(*request_.colour_table,
+                           {view::colour_table(names, *request_.colour_table)});
+  }
+  result.stages.insert(result.stages.begin(), read_);
+  result.stages.push_back({"write", 1, "done", writing.seconds()});
+}
+
+void Labelling::commit(const Segmentation& result, const Json& more) {
+  if (request_.report) context_.outputs.write(*request_.report, {report_of(result, loaded_, more)});
+  context_.outputs.commit();
+}
+
+void Labelling::log_result(const Segmentation& result) const {
+  spdlog::logger& log = context_.log;
+  for (const SweepRecord& sweep : result.sweeps)
+    log.debug("sweep at T = {:.3f}: energy {:.8g}, {:.3f} % changed", sweep.temperature,
+              sweep.energy, 100 * sweep.changed);
+  for (const StageRecord& stage : result.stages) {
+    log.info("{}: {} after {} iteration{}, {:.3f} s", stage.name,
+             stage.stopped == "cap" ? "stopped at its cap" : stage.stopped, stage.iterations,
+             stage.iterations == 1 ? "" : "s", stage.seconds);
+  }
+  for (const auto& [least, greatest] : result.bias_ranges)
+    log.info("the bias field runs from {:.2f} to {:.2f}", least, greatest);
+  if (result.launches.slabs > 1)
+    log.info("the data went through the GPU in {} parts", result.launches.slabs);
+  if (result.outlier_voxels > 0) {
+    log.info(
+        "{} voxels lie far beyond the rest and were left out of the fits; --keep-outliers lets "
+        "them claim a class",
+        result.outlier_voxels);
+  }
+  const auto empty = std::ranges::count(result.classes, 0U, &ClassSummary::voxels);
+  if (empty == 0) return;
+  const int first = std::ranges::find(result.classes, 0U, &ClassSummary::voxels)->label;
+  log.warn("class {}{} ended with no voxels", first,
+           empty > 1 ? fmt::format(", and {} of the others,", empty - 1) : "");
+}
+
+}  // namespace voxseg::run

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+
+#include "core/base/stopwatch.hpp"
+#include "core/fit/pipeline.hpp"
+#include "core/run/device_pool.hpp"
+#include "core/run/json.hpp"
+#include "core/run/request.hpp"
+
+namespace voxseg::run {
+
+std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherOutputs& further);
+
+/// The steps that `segment` and `classify` share, in their order.
+class Labelling {
+ public:
+  /// Checks the outputs, opens the inputs and reads the model. The request must outlive it.
+  Labelling(const LabellingRequest& request, FurtherOutputs further, DevicePool& devices,
+            Context& context);
+
+  [[nodiscard]] const Subject& subject() const { return subject_; }
+  [[nodiscard]] const io::LoadedImage& loaded() const { return loaded_; }
+  /// If the request names one.
+  [[nodiscard]] const std::optional<Model>& model() const { return model_; }
+
+  /// Reads the voxels while the device starts. `cpu_seconds` is what the job would take one thread.
+  Image& load(double cpu_seconds);
+
+  Segmentation run(const std::function<Segmentation(Device&)>& job);
+
+  /// Writes all that comes of the job but the report, and adds the stages before and after it.
+  void write_results(Segmentation& result);
+
+  /// Writes the report, with the keys `more`, and gives all outputs their names, the report last.
+  void commit(const Segmentation& result, const Json& more);
+
+ private:
+  void read_model(const io::Path& path);
+  void log_result(const Segmentation& result) const;
+
+  Stopwatch reading_;
+  const LabellingRequest& request_;
+  FurtherOutputs further_;
+  DevicePool& devices_;
+  StageRecord read_;
+  Context& context_;
+  std::vector<io::Path> outputs_;
+  Subject subject_;
+  std::optional<Model> model_;
+  io::LoadedImage loaded_;
+};
+
+}  // namespace voxseg::run

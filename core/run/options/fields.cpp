@@ -1,0 +1,165 @@
+#include "core/run/options/fields.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <regex>
+#include <sstream>
+
+#include "core/base/error.hpp"
+#include "core/io/number_text.hpp"
+
+namespace voxseg::run {
+namespace {
+
+Error is_not(const std::string& text, const std::string& wanted) {
+  return {Fault::usage, "", "'" + text + "' is not " + wanted};
+}
+
+/// Empty if the text is not of that form.
+std::smatch parts_of(const std::string& text, const std::string& pattern,
+                     std::regex::flag_type flags = std::regex::ECMAScript) {
+  constexpr std::size_t kLongest = 999;  // Matching takes stack for each character.
+  std::smatch match;
+  if (text.size() <= kLongest) std::regex_match(text, match, std::regex(pattern, flags));
+  return match;
+}
+
+}  // namespace
+
+bool parse_truth(const std::string& text) {
+  return parse_word(text, "false|true") == 1;
+}
+
+double parse_real(const std::string& text, double low, double high) {
+  // NaN fails both comparisons.
+  const double value = io::parse_number(text).value_or(NAN);
+  if (!(value >= low && value <= high))
+    throw is_not(text, fmt::format("a number from {:g} to {:g}", low, high));
+  // Rounding twice moves the last bit of a few numbers, and batches' digests hold those bits.
+  long double wide = value;
+  std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), wide);
+  return static_cast<double>(wide);
+}
+
+std::uint64_t parse_whole(const std::string& text, std::uint64_t low, std::uint64_t high) {
+  std::uint64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc{} || stop != end || value < low || value > high)
+    throw is_not(text, fmt::format("a whole number from {} to {}", low, high));
+  return value;
+}
+
+std::size_t parse_word(const std::string& text, const std::string& words) {
+  std::istringstream all(words);
+  std::size_t place = 0;
+  for (std::string word; std::getline(all, word, '|'); ++place) {
+    if (word == text) return place;
+  }
+  throw is_not(text, "one of " + words);
+}
+
+std::size_t parse_bytes(const std::string& text) {
+  const std::smatch match = parts_of(text, "([0-9.]{1,20}) ?(?:([KMGT])I?)?B?", std::regex::icase);
+  double bytes = match.empty() ? 0 : io::parse_number(match[1].str()).value_or(0);
+  if (!match.empty() && match[2].matched) {
+    const auto unit = static_cast<char>(std::toupper(*match[2].first));
+    bytes = std::ldexp(bytes, static_cast<int>(10 * std::string_view(" KMGT").find(unit)));
+  }
+  if (bytes < 1 || bytes > 0x1p60) throw is_not(text, "a size such as 64M or 2G");
+  return static_cast<std::size_t>(bytes);
+}
+
+io::Path parse_path(const std::string& text) {
+  // An unset shell variable must not pass for "no mask" or "no report".
+  if (text.empty()) throw Error(Fault::usage, "", "the name is empty");
+  return text;
+}
+
+Field paths_field(std::vector<io::Path>& paths) {
+  return {Arity::several, "FILE",
+          [&paths](const std::string& text) { paths.push_back(parse_path(text)); },
+          [&paths] { return Json(paths.size()); }};
+}
+
+Field mask_field(std::optional<io::Path>& mask) {
+  Field field = path_field(mask, "FILE|nonzero|none");
+  field.value = [&mask] {
+    const io::Path name = mask.value_or(kNoMask);
+    return Json(name == kNonzeroMask || name == kNoMask ? name.string() : "file");
+  };
+  return field;
+}
+
+Field text_field(std::optional<std::string>& text, const char* placeholder) {
+  return {Arity::one, placeholder, [&text](const std::string& given) { text = given; },
+          value_of(text)};
+}
+
+Field texts_field(std::vector<std::string>& texts, const char* placeholder) {
+  return {Arity::repeated, placeholder,
+          [&texts](const std::string& text) { texts.push_back(text); }, value_of(texts)};
+}
+
+Field extent_field(Extent& extent) {
+  const auto take = [&extent](const std::string& text) {
+    const std::smatch match = parts_of(text, "([0-9]{1,7})x([0-9]{1,7})x([0-9]{1,7})");
+    const auto axis = [&](int i) { return match.empty() ? 0 : std::stoul(match[i]); };
+    extent = {axis(1), axis(2), axis(3)};
+    const auto [shortest, longest] = std::ranges::minmax(extent.axes());
+    if (shortest == 0 || longest > kMaxAxisVoxels || extent.voxels() > kMaxVoxels)
+      throw is_not(text, "a size such as 512x512x76, within the limits");
+  };
+  return {Arity::one, "XxYxZ", take, [&extent] { return Json(extent.axes()); }, to_string(extent)};
+}
+
+Field spacing_field(Vector3& spacing) {
+  const auto take = [&spacing](const std::string& text) {
+    const std::smatch match = parts_of(text, "([0-9.]{1,12})x([0-9.]{1,12})x([0-9.]{1,12})");
+    for (int i = 0; i < 3; ++i)
+      spacing[i] = match.empty() ? 0 : io::parse_number(match[i + 1].str()).value_or(0);
+    if (std::ranges::min(spacing) < 1e-4 || std::ranges::max(spacing) > 1e4)
+      throw is_not(text, "millimetres such as 1x1x3");
+  };
+  return {Arity::one, "XxYxZ", take, value_of(spacing),
+          fmt::format("{:g}", fmt::join(spacing, "x"))};
+}
+
+Field shard_field(Shard& shard) {
+  return {Arity::one, "I/N", [&shard](const std::string& text) {
+            const std::smatch match = parts_of(text, "([0-9]{1,9})/([0-9]{1,9})");
+            if (match.empty() || std::stoul(match[1]) >= std::stoul(match[2]))
+              throw is_not(text, "I/N with I from 0 to N - 1");
+            shard = {std::stoul(match[1]), std::stoul(match[2])};
+          }};
+}
+
+Field device_field(DeviceRequest& request, bool takes_several) {
+  const auto take = [&request, takes_several](const std::string& text) {
+    const std::string more = takes_several ? "(,(cuda:)?[0-9]{1,6})*" : "";
+    if (parts_of(text, "auto|cpu|cuda(:[0-9]{1,6}" + more + ")?").empty())
+      throw is_not(text, std::string("auto, cpu, cuda or cuda:N") + (takes_several ? ",N..." : ""));
+    if (text != "auto") request.kind = text == "cpu" ? DeviceKind::cpu : DeviceKind::cuda;
+    const std::regex number("[0-9]+");
+    for (std::sregex_iterator found(text.begin(), text.end(), number), end; found != end; ++found)
+      request.indices.push_back(std::stoi(found->str()));
+  };
+  return {.arity = Arity::one,
+          .placeholder = takes_several ? "auto|cpu|cuda|cuda:N,N" : "auto|cpu|cuda|cuda:N",
+          .take = take,
+          .initial = "auto"};
+}
+
+Field fault_field(std::optional<cuda::InjectedFault>& fault) {
+  return {Arity::one, "KIND:N", [&fault](const std::string& text) {
+            using Kind = cuda::InjectedFault::Kind;
+            const std::smatch match = parts_of(text, "(?:(memory)|(timeout)|address):([0-9]{1,9})");
+            if (match.empty()) throw is_not(text, "memory:N, timeout:N or address:N");
+            fault = {match[1].matched ? Kind::out_of_memory
+                                      : (match[2].matched ? Kind::timeout : Kind::illegal_address),
+                     std::stoi(match[3])};
+          }};
+}
+
+}  // namespace voxseg::run

@@ -1,0 +1,334 @@
+// A row's function is its group, and the last three say which commands take each group.
+#include "core/run/options/table.hpp"
+
+#include "core/run/options/fields.hpp"
+#include "core/run/presets.hpp"
+
+namespace voxseg::run {
+namespace {
+
+constexpr Group kInputGroup{"Input"};
+
+void add_files(Options& table, LabellingRequest& request) {
+  Options rows{
+      {"input",
+       paths_field(request.subject.inputs),
+       Effect::none,
+       "A volume, a picture or a DICOM folder; several are the channels of one subject",
+       {.is_positional = true, .is_required = true}},
+      {"output",
+       path_field(request.output),
+       Effect::none,
+       "The labels: .nii.gz, .nii, .nrrd, .mha, .png or .tif",
+       {.letter = "o", .is_required = true}},
+      {"report",
+       path_field(request.report),
+       Effect::none,
+       "A JSON report",
+       {.note = "See [its keys](#the-report)"}},
+      {"preview",
+       path_field(request.preview),
+       Effect::none,
+       "A PNG of three slices and the histogram",
+       {.note = "The slices are plain and labelled, in radiological view and true proportions, "
+                "with a legend; the histogram has the classes"}},
+      {"color-table",
+       path_field(request.colour_table),
+       Effect::none,
+       "The labels' colours: .txt for ITK-SNAP, .ctbl for 3D Slicer",
+       {.note = "`.tsv` is for BIDS, and any other ending for ITK-SNAP. It has the preview's "
+                "colours, and the names"}}};
+  add_group(table, {}, std::move(rows));
+}
+
+void add_items(Options& table, BatchRequest& batch) {
+  Options rows{{"item",
+                paths_field(batch.items),
+                Effect::none,
+                "A volume, a DICOM folder or a BIDS dataset",
+                {.is_positional = true}},
+               {"list",
+                path_field(batch.list),
+                Effect::none,
+                "A CSV or TSV table with the columns name, channels, mask and priors",
+                {.note = "See [lists](datasets.md#lists)"}},
+               {"output",
+                path_field(batch.each.output, "DIR"),
+                Effect::none,
+                "The folder for the results",
+                {.letter = "o", .is_required = true}},
+               {"shard", shard_field(batch.shard), Effect::none,
+                "Do only every Nth item, from the Ith, counted from 0"},
+               {"force", flag_field(batch.force), Effect::none, "Do finished items again"},
+               {"merge",
+                flag_field(batch.only_merges),
+                Effect::none,
+                "Do no item, but write the tables for those that are done",
+                {.note = "Exit 1 if an item has no results"}},
+               {"preview",
+                flag_field(batch.previews),
+                Effect::none,
+                "A PNG for each item; on by default",
+                {.is_negatable = true}},
+               {"max-memory",
+                bytes_field(batch.max_memory_bytes),
+                Effect::none,
+                "For the items in flight; by default a quarter of the memory",
+                {.note = "Their need is an estimate, and a larger item runs alone"}}};
+  add_group(table, {}, std::move(rows));
+}
+
+/// Rows take effect in their order, so this comes before all that it sets.
+void add_preset(Options& table, SegmentRequest& request) {
+  Field preset = choice_field(request.preset, kPresets);
+  preset.take = [&request, choose = preset.take](const std::string& text) {
+    choose(text);
+    apply_preset(request.preset.value(), request);
+  };
+  table.push_back({"preset",
+                   preset,
+                   Effect::setting,
+                   "Settings for a kind of scan; any other option overrides them",
+                   {.note = "See [presets](tissues.md#presets)"}});
+}
+
+void add_subject(Options& table, SubjectRequest& subject) {
+  add_selection(table, texts_field(subject.series, "ID"), subject.selection);
+  Options rows{{"channels",
+                flag_field(subject.selection.all_volumes),
+                Effect::data,
+                "Take all volumes of a 4-D file or series, as channels",
+                {.excludes = "volume"}},
+               {"mask",
+                mask_field(subject.mask),
+                Effect::data,
+                "Label only where the mask, or the input itself, is not 0",
+                {.note = "For `nonzero` any channel counts; `none` undoes a preset's"}}};
+  add_group(table, kInputGroup, std::move(rows));
+}
+
+void add_classes(Options& table, SegmentRequest& request) {
+  SegmentOptions& options = request.options;
+  Field classes = whole_field(request.classes, "N", 2, kMaxClasses);
+  classes.initial = std::to_string(options.classes);
+  Options rows{{"classes",
+                classes,
+                Effect::setting,
+                "The number of classes, 2 to 255",
+                {.letter = "k", .note = "A start brings its own number"}},
+               {"stop-after",
+                choice_field(options.stop_after, kStages),
+                Effect::setting,
+                "The last stage",
+                {.note = "See [stages](method.md#stages)"}},
+               {"covariance",
+                choice_field(options.covariance, kCovariances),
+                Effect::setting,
+                "The classes' shape; by default full, or the model's",
+                {.note = "For partial volume it is `tied`; see [channels](method.md#channels)"}},
+               {"init",
+                path_field(request.subject.init),
+                Effect::data,
+                "Start from these labels",
+                {.note = "0 is \"not known\""}},
+               {"model",
+                path_field(request.model),
+                Effect::data,
+                "Start from this model",
+                {.excludes = "init", .note = "See [models](models.md)"}},
+               {"keep-model",
+                flag_field(options.keep_model),
+                Effect::setting,
+                "Use the model as it is, and fit nothing",
+                {.needs = "model",
+                 .excludes = "covariance",
+                 .note = "It needs `--model`, whose labels are only smoothed"}},
+               {"priors",
+                paths_field(request.subject.priors),
+                Effect::data,
+                "A probability map for each class, one 4-D file, or a pattern such as p%02d.nii.gz",
+                {.note = "See [priors](tissues.md#priors)"}},
+               {"prior-weight", real_field(options.prior_weight, "W", 0, 1), Effect::setting,
+                "From 0, only to start from, to 1, the priors alone"},
+               {"keep-outliers",
+                flag_field(options.outliers, Outliers::kept, Outliers::left_out),
+                Effect::setting,
+                "Let even a few extreme voxels claim a class",
+                {.note = "See [outliers](method.md#outliers)"}}};
+  add_group(table, {"Classes"}, std::move(rows));
+}
+
+void add_corrections(Options& table, SegmentOptions& options) {
+  Options rows{{"bias",
+                flag_field(options.bias),
+                Effect::setting,
+                "Estimate a smooth bias field, and divide it out",
+                {.is_negatable = true}},
+               {"denoise",
+                flag_field(options.denoise),
+                Effect::setting,
+                "Non-local means, suited to the noise",
+                {.is_negatable = true}},
+               {"partial-volume",
+                flag_field(options.partial_volume),
+                Effect::setting,
+                "Fit the classes to pure voxels, and label mixed ones by their larger part",
+                {.is_negatable = true}},
+               {"rims", whole_field(options.rims, "N", 0, kMostRimVoxels), Effect::setting,
+                "Dissolve false rims of up to so many voxels, 0 to 4"}};
+  add_group(table, {"Corrections", "tissues.md"}, std::move(rows));
+}
+
+/// A batch takes it as a flag, and keeps the ending of each item's file where the name would be.
+Option as_ending(Option output, const std::string& ending) {
+  output.field = {Arity::flag, "", [ending, name = output.field.take](const std::string& text) {
+                    if (parse_truth(text)) name(ending);
+                  }};
+  output.help += "; as NAME" + ending;
+  return output;
+}
+
+void add_further_outputs(Options& table, SegmentRequest& request, bool is_batch) {
+  const auto map_field = [&request](Map map) {
+    return Field{Arity::one, "FILE", [&request, map](const std::string& text) {
+                   request.further.maps[map] = parse_path(text);
+                   request.options.maps.insert(map);
+                 }};
+  };
+  const auto add = [&](const std::string& ending, const Option& row) {
+    add_group(table, {"Further outputs", "tissues.md#maps"},
+              {is_batch ? as_ending(row, ending) : row});
+  };
+  add("_model.json", {"save-model",
+                      path_field(request.further.model),
+                      Effect::none,
+                      "The fitted model",
+                      {.note = "It has the classes as they are after the last stage"}});
+  add("_probseg.nii.gz",
+      {"posteriors", map_field(Map::posteriors), Effect::none, "Each class's probability, in 4-D"});
+  add("_fractions.nii.gz", {"fractions", map_field(Map::fractions), Effect::none,
+                            "The part of each voxel that each class fills, in 4-D"});
+  add("_uncertainty.nii.gz", {"uncertainty", map_field(Map::uncertainty), Effect::none,
+                              "The posteriors' entropy, from 0 to 1"});
+  add("_bias.nii.gz", {"bias-out",
+                       map_field(Map::bias),
+                       Effect::none,
+                       "The bias field, which implies --bias",
+                       {.implies = "bias"}});
+  add("_corrected.nii.gz", {"corrected",
+                            map_field(Map::corrected),
+                            Effect::none,
+                            "The input without that field, which does too",
+                            {.implies = "bias"}});
+}
+
+void add_random_field(Options& table, MrfOptions& mrf) {
+  constexpr std::string_view kByOptimiser = "[by optimiser](method.md#optimisers)";
+  Options rows{
+      {"optimizer", choice_field(mrf.optimizer, kOptimizers), Effect::setting,
+       "How the energy is lowered"},
+      {"neighbors", choice_field(mrf.neighbors, kNeighbourCounts), Effect::setting,
+       "The neighbours of a voxel"},
+      {"beta",
+       real_field(mrf.beta, "B", 0, 1e3),
+       Effect::setting,
+       "The cost of an unequal pair of nearest neighbours; more is smoother",
+       {.usual = "[by the noise](method.md#noise)"}},
+      {"t0",
+       real_field(mrf.t0, "T", 0, 1e6),
+       Effect::setting,
+       "The temperature of the first sweep",
+       {.usual = kByOptimiser}},
+      {"cooling",
+       real_field(mrf.cooling, "C", 0, 1),
+       Effect::setting,
+       "The factor on the temperature after each sweep",
+       {.usual = kByOptimiser}},
+      {"alpha", real_field(mrf.alpha, "A", 1e-6, 1), Effect::setting, "MMD's constant threshold"},
+      {"sweeps", whole_field(mrf.max_sweeps, "N", 1, 1000000), Effect::setting, "The most sweeps"},
+      seed_option(mrf.seed)};
+  add_group(table, {"Markov random field", "method.md#the-field"}, std::move(rows));
+}
+
+void add_device(Options& table, DeviceRequest& request, bool is_batch) {
+  Options rows{{"device",
+                device_field(request, is_batch),
+                Effect::none,
+                "Where to compute; the labels are the same",
+                {.note = is_batch ? "It may name several GPUs" : "See [devices](#devices)"}},
+               {"max-launch-ms", real_field(request.gpu.max_launch_ms, "MS", 1e-3, 1e6),
+                Effect::none, "The budget for GPU work in flight"},
+               {"max-device-memory",
+                bytes_field(request.gpu.max_memory_bytes),
+                Effect::none,
+                "GPU memory for the data, such as 64M; what is larger streams through",
+                {.usual = "what is free"}},
+               {"inject-gpu-fault",
+                fault_field(request.gpu.fault),
+                Effect::none,
+                "For tests",
+                {.is_hidden = true}}};
+  add_group(table, {"Device", "devices.md"}, std::move(rows));
+}
+
+/// What `segment` and `batch` share.
+void add_segmentation(Options& table, SegmentRequest& request, bool is_batch) {
+  add_preset(table, request);
+  add_subject(table, request.subject);
+  add_classes(table, request);
+  add_corrections(table, request.options);
+  add_further_outputs(table, request, is_batch);
+  add_random_field(table, request.options.mrf);
+  add_device(table, request.device, is_batch);
+}
+
+}  // namespace
+
+void add_selection(Options& table, Field series, io::Selection& selection) {
+  const bool is_repeated = series.arity == Arity::repeated;
+  Options rows{
+      {"series",
+       std::move(series),
+       Effect::data,
+       "The DICOM series: its ID in the list, or its UID",
+       {.note = is_repeated ? "`info` gives that list. Give it once, or once for each input" : ""}},
+      {"volume", whole_field(selection.volume, "N", 0, 1U << 30), Effect::data,
+       "One volume of a 4-D file or series, from 0"},
+      {"allow-uneven-slices", flag_field(selection.allow_uneven_slices), Effect::data,
+       "Go on although DICOM slices are missing or unevenly spaced"}};
+  add_group(table, kInputGroup, std::move(rows));
+}
+
+Option seed_option(std::uint64_t& seed) {
+  return {"seed", whole_field(seed, "S", 0, UINT64_MAX), Effect::setting,
+          "The seed of the random numbers"};
+}
+
+Options segment_options(SegmentRequest& request) {
+  Options table;
+  add_files(table, request);
+  add_segmentation(table, request, false);
+  return table;
+}
+
+Options classify_options(ClassifyRequest& request) {
+  Options table;
+  add_files(table, request);
+  table.push_back({"model",
+                   path_field(request.model),
+                   Effect::data,
+                   "Up to 65,535 Gaussians, as JSON",
+                   {.is_required = true}});
+  add_subject(table, request.subject);
+  add_device(table, request.device, false);
+  return table;
+}
+
+Options batch_options(BatchRequest& request) {
+  Options table;
+  add_items(table, request);
+  add_segmentation(table, request.each, true);
+  return table;
+}
+
+}  // namespace voxseg::run

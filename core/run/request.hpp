@@ -1,0 +1,64 @@
+// What a caller asks for. core/run/options/table.cpp has the option that sets each field.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/base/model.hpp"
+#include "core/fit/options.hpp"
+#include "core/run/device_choice.hpp"
+#include "core/run/subject.hpp"
+
+namespace voxseg::run {
+
+/// What `segment` and `classify` both take.
+struct LabellingRequest {
+  SubjectRequest subject;
+  std::optional<io::Path> model;
+  io::Path output;
+  std::optional<io::Path> report;
+  std::optional<io::Path> preview;
+  std::optional<io::Path> colour_table;
+  DeviceRequest device;
+};
+
+/// What only `segment` writes.
+struct FurtherOutputs {
+  std::optional<io::Path> model;
+  std::map<Map, io::Path> maps;
+};
+
+enum class Preset { brain, brain_t2, ct };
+
+struct SegmentRequest : LabellingRequest {
+  /// If -k was given.
+  std::optional<int> classes;
+  FurtherOutputs further;
+  SegmentOptions options;
+  /// Set by `apply_preset`, as are its classes if it brings them.
+  std::optional<Preset> preset;
+  std::optional<Model> anchors;
+};
+
+struct ClassifyRequest : LabellingRequest {};
+
+/// Every `count`th item, from the one at `index`.
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
+struct BatchRequest {
+  std::vector<io::Path> items;
+  std::optional<io::Path> list;
+  /// Without inputs. Its output is the folder, and its further outputs are the endings of names.
+  SegmentRequest each;
+  Shard shard;
+  bool force = false;
+  bool only_merges = false;
+  bool previews = true;
+  std::optional<std::size_t> max_memory_bytes;
+};
+
+}  // namespace voxseg::run

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "core/run/request.hpp"
+
+namespace voxseg::run {
+
+/// What the engine is given.
+struct Resolved {
+  SegmentOptions options;
+  /// The request's own, or its preset's.
+  std::optional<Model> start;
+};
+
+/// Joins the request with what its files say. `start` is the model that it names, or the classes of
+/// its initial labels once they are read. These, the priors and -k must agree on the classes.
+Resolved resolve(const SegmentRequest& request, const Subject& subject, std::optional<Model> start);
+
+}  // namespace voxseg::run

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/run/labelling.hpp"
+#include "core/run/resolve.hpp"
+
+namespace voxseg::run {
+
+/// Is told the sweeps that are done, and about how many there will be.
+using OnSweep = std::function<void(int, int)>;
+
+/// One subject's way through `segment`, in steps between which a batch does its own.
+class SegmentJob {
+ public:
+  /// Checks all that can be checked without reading a voxel. The request must outlive it.
+  SegmentJob(const SegmentRequest& request, DevicePool& devices, Context& context);
+
+  [[nodiscard]] Labelling& labelling() { return labelling_; }
+  /// About the most memory that it will hold.
+  [[nodiscard]] std::size_t peak_bytes() const;
+
+  /// Reads, segments and writes all but the report, whose keys it adds to. Commits nothing.
+  Segmentation run(Json& report, const OnSweep& on_sweep = {});
+
+ private:
+  void warn_of_values() const;
+  [[nodiscard]] Resolved resolve_with_init(Image& image, const Survey& survey) const;
+
+  const SegmentRequest& request_;
+  Context& context_;
+  Labelling labelling_;
+  /// As far as headers tell. Initial labels show their classes only when they are read.
+  const Resolved expected_;
+};
+
+/// From the request's inputs to its committed outputs.
+Segmentation segment_files(const SegmentRequest& request, Context& context,
+                           const OnSweep& on_sweep = {});
+
+}  // namespace voxseg::run

@@ -1,0 +1,220 @@
+#include "core/run/subject.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "core/base/error.hpp"
+#include "core/fit/priors.hpp"
+#include "core/io/byte_source.hpp"
+#include "core/io/channel_stack.hpp"
+#include "core/io/memory.hpp"
+#include "core/io/numbered_files.hpp"
+#include "core/math/channels.hpp"
+
+namespace voxseg::run {
+namespace {
+
+/// What has no data, or is negative, is 0.
+void copy_probabilities(const Image& given, const io::Alignment& alignment, float* into) {
+  const Calibration calibration = given.calibrations.front();
+  // A scaled integer that stands for 0 may be off by its rounding.
+  const double least = calibration.is_whole ? 0.25 * calibration.scale : 0;
+  given.with_channel(0, [&](auto samples) {
+    alignment.for_voxels([&](std::size_t to, std::size_t from) {
+      const double value = given.labels[from] == kOutside ? 0 : calibration.value(samples[from]);
+      into[to] = value > least ? static_cast<float>(value) : 0;
+    });
+  });
+}
+
+}  // namespace
+
+io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context) {
+  std::vector<std::string> warnings = input.header.warnings;
+  io::StoredVoxels stored = input.read(warnings);
+  for (const std::string& warning : warnings) context.log.warn("the {}: {}", role, warning);
+  return stored;
+}
+
+io::StoredVoxels Subject::Part::read(Context& context) const {
+  return concerning(path, [&] { return read_logged(input, role, context); });
+}
+
+Subject::Subject(const SubjectRequest& request) : grid_role_(request.grid_role) {
+  const std::size_t count = request.inputs.size();
+  if (request.series.size() > 1 && request.series.size() != count) {
+    throw Error(Fault::usage, "--series",
+                fmt::format("it is given {} times", request.series.size()),
+                "Give it once, or once for each input");
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    io::Selection selection = request.selection;
+    if (!request.series.empty()) selection.series = request.series[i % request.series.size()];
+    inputs_.push_back(
+        open(request.inputs[i], count == 1 ? "input" : fmt::format("input {}", i + 1), selection));
+    channels_ += inputs_.back().input.channels;
+    if (channels_ > kMaxChannels) {
+      throw input_error(
+          fmt::format("it brings the channels to {}, and the limit is {}", channels_, kMaxChannels),
+          "Choose among the channels, or reduce them first")
+          .about(request.inputs[i]);
+    }
+  }
+  scan_files_ = std::ssize(files_);
+  io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices};
+  if (request.mask == kNonzeroMask) {
+    zeros_ = io::Zeros::exclude;
+  } else if (request.mask && request.mask != kNoMask) {
+    mask_ = open_overlay(*request.mask, "mask", overlay);
+  }
+  if (!request.priors.empty()) open_priors(request.priors, overlay);
+  overlay.palette = io::Palette::indices;
+  if (request.init) init_ = open_overlay(*request.init, "label volume", overlay);
+}
+
+std::vector<io::Path> Subject::overlay_files() const {
+  return {files_.begin() + scan_files_, files_.end()};
+}
+
+std::string Subject::scan_digest() const {
+  return io::digest_of_files({files_.begin(), files_.begin() + scan_files_});
+}
+
+Subject::Part Subject::open(const io::Path& path, const std::string& role,
+                            const io::Selection& selection) {
+  io::Input input = io::open_input(path, selection);
+  files_.insert(files_.end(), input.files.begin(), input.files.end());
+  return concerning(path, [&] {
+    // Painting programs save a mask as RGB.
+    const bool is_painted =
+        role == "mask" && !input.header.geometry.is_placed && input.channels == 3;
+    if (selection.is_inspection &&
+        (!input.read || input.header.volumes > 1 || (input.channels > 1 && !is_painted))) {
+      throw input_error("it holds several volumes or channels, and the " + role + " must be one",
+                        "Save the one that is meant as a file of its own");
+    }
+    const io::Alignment alignment(inputs_.empty() ? input.header.geometry : geometry(),
+                                  input.header.geometry, role, grid_role_);
+    return Part{path, role, std::move(input), alignment};
+  });
+}
+
+Subject::Part Subject::open_overlay(const io::Path& path, const std::string& role,
+                                    io::Selection selection) {
+  selection.is_inspection = true;
+  return open(path, role, selection);
+}
+
+void Subject::open_priors(const std::vector<io::Path>& names, io::Selection selection) {
+  selection.all_volumes = true;
+  for (const io::Path& name : names) {
+    for (const io::Path& path : io::files_matching(name)) {
+      priors_.push_back(open(path, "prior", selection));
+      prior_volumes_ += priors_.back().input.channels;
+    }
+  }
+  if (prior_volumes_ < 2 || prior_volumes_ > kMaxClasses) {
+    throw input_error(fmt::format("the priors are {} volume{}, and there must be 2 to 255",
+                                  prior_volumes_, prior_volumes_ == 1 ? "" : "s"),
+                      "Give a probability map for each class; labels go to --init")
+        .about(names.front());
+  }
+}
+
+io::LoadedImage Subject::load(Context& context) const {
+  const Grid& grid = geometry().grid;
+  io::LoadedImage loaded = concerning(inputs_.front().path, [&] {
+    io::ChannelStack stack(grid, channels_, zeros_);
+    for (const Part& part : inputs_) stack.add(part.read(context), part.alignment);
+    return stack.finish();
+  });
+  if (mask_) concerning(mask_->path, [&] { apply_mask(loaded.image, context); });
+
+  const io::Header& header = inputs_.front().input.header;
+  const Vector3 spacing = grid.spacing();
+  context.log.info("read {} {}, {} voxels of {:.4g} x {:.4g} x {:.4g} mm{}", header.format,
+                   name_of(header.type), to_string(grid.extent), spacing[0], spacing[1], spacing[2],
+                   channels_ > 1 ? fmt::format(", {} channels", channels_) : "");
+  if (loaded.no_data_voxels > 0)
+    context.log.info("{} voxels hold no data, and get label 0", loaded.no_data_voxels);
+  return loaded;
+}
+
+void Subject::apply_mask(Image& image, Context& context) const {
+  io::StoredVoxels stored = mask_->read(context);
+  const io::Geometry& own = mask_->input.header.geometry;
+  io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
+  stack.add(std::move(stored), {own, own, mask_->role});
+  const Buffer<Label> inside = stack.finish().image.labels;
+  if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
+    throw input_error("the mask is empty: no voxel is other than 0",
+                      "Check that it is the right file");
+  }
+  mask_->alignment.for_voxels(
+      [mask = inside.data(), labels = image.labels.data()](std::size_t to, std::size_t from) {
+        const Label label = labels[to];
+        labels[to] = mask[from] == kOutside ? kOutside : label;
+      });
+}
+
+Buffer<std::uint16_t> Subject::load_init(Context& context) const {
+  const Part& init = init_.value();
+  const Image given =
+      io::to_image(init.read(context), init.input.header.geometry.grid, io::Zeros::keep).image;
+  Buffer<std::uint16_t> labels(given.labels.size());
+  std::atomic<bool> is_labels = true;
+  given.with_channel(0, [&](auto samples) {
+    init.alignment.for_voxels([&](std::size_t to, std::size_t from) {
+      const double value =
+          given.labels[from] == kOutside ? 0 : given.calibrations.front().value(samples[from]);
+      // Some writers scale labels to fill an integer type, which leaves them a little off.
+      const bool is_label =
+          value > -0.5 && value < 65535.5 && std::abs(value - std::rint(value)) < 0.05;
+      labels[to] = static_cast<std::uint16_t>(is_label ? std::rint(value) : 0);
+      if (!is_label) is_labels = false;
+    });
+  });
+  if (!is_labels) {
+    throw input_error("its values are not all whole numbers from 0 to 65535",
+                      "Give a volume of labels")
+        .about(init.path);
+  }
+  return labels;
+}
+
+Buffer<PriorCode> Subject::load_priors(Context& context) const {
+  if (priors_.empty()) return {};
+  const Extent extent = geometry().grid.extent;
+  concerning(priors_.front().path,
+             [&] { io::require_memory(extent, 0, prior_volumes_ * (sizeof(float) + 1)); });
+  Buffer<float> probabilities(prior_volumes_ * extent.voxels());
+  float* volume = probabilities.data();
+  std::vector<double> peaks;
+  for (const Part& part : priors_) {
+    const io::StoredVoxels stored = part.read(context);
+    for (const io::Channel& channel : stored.channels) {
+      const io::LoadedImage given = concerning(part.path, [&] {
+        return io::to_image(channel, part.input.header.geometry.grid, io::Zeros::keep);
+      });
+      // Interpolation leaves values a little below 0.
+      if (given.lowest < -0.5 * std::max(given.highest, 1e-3) || given.highest > 1e30) {
+        throw input_error(
+            fmt::format("its values run from {:g} to {:g}, so they are no probabilities",
+                        given.lowest, given.highest),
+            "Give --priors maps from 0 to 1, or all in another scale")
+            .about(part.path);
+      }
+      if (given.highest > 0) peaks.push_back(given.highest);
+      copy_probabilities(given.image, part.alignment, volume);
+      volume += extent.voxels();
+    }
+  }
+  if (!peaks.empty() && std::ranges::max(peaks) > 50 * std::ranges::min(peaks)) {
+    context.log.warn("one prior reaches {:g} and another only {:g}; all must have the same scale",
+                     std::ranges::max(peaks), std::ranges::min(peaks));
+  }
+  return encode_priors(probabilities.span(), prior_volumes_);
+}
+
+}  // namespace voxseg::run

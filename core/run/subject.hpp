@@ -1,0 +1,93 @@
+// The files that a command labels: one subject's channels, and what lies on their grid.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/io/alignment.hpp"
+#include "core/io/input.hpp"
+#include "core/math/prior.hpp"
+#include "core/run/context.hpp"
+
+namespace voxseg::run {
+
+/// In place of a file, for `--mask`.
+constexpr std::string_view kNonzeroMask = "nonzero";
+constexpr std::string_view kNoMask = "none";
+
+struct SubjectRequest {
+  std::vector<io::Path> inputs;
+  /// None, one for all inputs, or one for each.
+  std::vector<std::string> series;
+  io::Selection selection;
+  std::optional<io::Path> mask;
+  /// Labels to start from.
+  std::optional<io::Path> init;
+  /// Each is a volume, several, or a pattern such as prior%02d.nii.gz.
+  std::vector<io::Path> priors;
+  /// What an error calls the first input, when another file is not on its grid.
+  std::string grid_role = "image";
+};
+
+/// Reads an input's voxels, and logs its warnings. `role` names it there, as in "mask": a path may
+/// hold a patient's name.
+io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context);
+
+class Subject {
+ public:
+  /// Checks all that can be checked without reading a voxel.
+  explicit Subject(const SubjectRequest& request);
+
+  /// The first input's.
+  [[nodiscard]] const io::Geometry& geometry() const {
+    return inputs_.front().input.header.geometry;
+  }
+  [[nodiscard]] std::size_t channels() const { return channels_; }
+  [[nodiscard]] std::size_t priors() const { return prior_volumes_; }
+  [[nodiscard]] const std::vector<io::Path>& files() const { return files_; }
+
+  /// Those of the mask, the priors and the initial labels.
+  [[nodiscard]] std::vector<io::Path> overlay_files() const;
+  /// Of the channels' files.
+  [[nodiscard]] std::string scan_digest() const;
+
+  /// What the mask leaves out is outside.
+  io::LoadedImage load(Context& context) const;
+
+  /// The labels to start from, in the image's order. They must have been asked for.
+  Buffer<std::uint16_t> load_init(Context& context) const;
+
+  /// Empty if there are none.
+  Buffer<PriorCode> load_priors(Context& context) const;
+
+ private:
+  /// An input on the first one's grid.
+  struct Part {
+    io::Path path;
+    std::string role;
+    io::Input input;
+    io::Alignment alignment;
+
+    [[nodiscard]] io::StoredVoxels read(Context& context) const;
+  };
+
+  Part open(const io::Path& path, const std::string& role, const io::Selection& selection);
+  Part open_overlay(const io::Path& path, const std::string& role, io::Selection selection);
+  void open_priors(const std::vector<io::Path>& names, io::Selection selection);
+  void apply_mask(Image& image, Context& context) const;
+
+  std::string grid_role_;
+  std::vector<io::Path> files_;
+  /// So many of them, at the front, are the channels'.
+  std::ptrdiff_t scan_files_ = 0;
+  std::vector<Part> inputs_;
+  std::optional<Part> mask_;
+  std::optional<Part> init_;
+  std::vector<Part> priors_;
+  std::size_t prior_volumes_ = 0;
+  std::size_t channels_ = 0;
+  io::Zeros zeros_ = io::Zeros::keep;
+};
+
+}  // namespace voxseg::run

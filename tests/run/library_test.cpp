@@ -1,0 +1,82 @@
+// What the command line cannot bring about: an option that is yet to come, and a fault of our own.
+#include <spdlog/sinks/base_sink.h>
+#include <unistd.h>
+
+#include "core/io/text_file.hpp"
+#include "core/run/batch/batch.hpp"
+#include "core/run/options/fields.hpp"
+#include "core/run/options/values.hpp"
+#include "core/run/phantom_files.hpp"
+#include "tests/support/catch.hpp"
+
+namespace voxseg::test {
+namespace {
+
+/// With a row for a field that has none, and that the ct preset sets to 4.
+run::Options later_options(run::SegmentRequest& request) {
+  run::Options table = run::segment_options(request);
+  table.push_back({"later", run::whole_field(request.options.last_rim_class, "N", 1, 9),
+                   run::Effect::setting, ""});
+  return table;
+}
+
+std::string digest_of(const run::Given& given, run::SegmentTable table) {
+  run::SegmentRequest request;
+  set_options(table(request), given);
+  return options_digest(request, table);
+}
+
+/// Fails as the item "bad" says that it was read.
+class FaultySink final : public spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    if (message.logger_name == "bad" && message.level == spdlog::level::info)
+      throw std::logic_error("planted");
+  }
+  void flush_() override {}
+};
+
+}  // namespace
+
+TEST_CASE("a later option enters a batch's digest only when it is given") {
+  run::Given given = GENERATE(run::Given{}, run::Given{{"preset", {"ct"}}, {"beta", {"2"}}});
+  const std::string before = digest_of(given, run::segment_options);
+  CHECK(digest_of(given, later_options) == before);
+  given["later"] = {"2"};
+  const std::string with_two = digest_of(given, later_options);
+  CHECK(with_two != before);
+  given["later"] = {"3"};
+  CHECK(digest_of(given, later_options) != with_two);
+}
+
+TEST_CASE("a batch records a fault of our own, and goes on") {
+  const io::Path folder =
+      std::filesystem::temp_directory_path() / fmt::format("voxseg-test-{}", getpid());
+  create_directory(folder);
+  io::PendingOutputs outputs;
+  run::BatchRequest request;
+  request.each.output = folder / "out";
+  request.each.device.kind = run::DeviceKind::cpu;
+  for (const char* name : {"bad.nii", "good.nii", "other.nii"}) {
+    run::PhantomRequest phantom;
+    phantom.output = request.items.emplace_back(folder / name);
+    phantom.options.extent = {20, 20, 10};
+    write_phantom(phantom, outputs);
+  }
+  spdlog::logger log("", std::make_shared<FaultySink>());
+  log.set_level(spdlog::level::debug);
+  // A logger hands what its sinks throw to this. It throws what a slip with JSON would.
+  log.set_error_handler([](const std::string& text) { run::Json(text).push_back(1); });
+  run::Context context{log, outputs};
+
+  run::Batch batch(request, context);
+  const run::Tally tally = batch.run([](const run::ItemEnd&, const run::Tally&) {});
+  CHECK(tally.done == 2);
+  CHECK(tally.failed == 1);
+  CHECK(tally.has_internal_fault);
+  CHECK(batch.write_summaries() == 1);
+  const std::string failures = io::read_text_file(folder / "out/failures.tsv");
+  CHECK(failures.find("bad.nii: this is a fault in voxseg") != std::string::npos);
+  remove_all(folder);
+}
+
+}  // namespace voxseg::test
