@@ -12,7 +12,7 @@ add_library(voxseg_core STATIC
   fit/bias_field.cpp
   fit/class_summary.cpp
   fit/classify.cpp
-  fit/discord.cpp
+  fit/cut_weight.cpp
   fit/fit.cpp
   fit/histogram_passes.cpp
   fit/maps.cpp

@@ -43,11 +43,11 @@ struct SweepResult {
   /// Voxels that took another label.
   std::int64_t changed = 0;
   /// By how much the summed weight of the unequal pairs has grown.
-  std::int64_t discord = 0;
+  std::int64_t cut = 0;
 
   SweepResult& operator+=(const SweepResult& other) {
     changed += other.changed;
-    discord += other.discord;
+    cut += other.cut;
     return *this;
   }
   bool operator==(const SweepResult&) const = default;

@@ -54,7 +54,7 @@ class FewChannels {
   __device__ void load(const TermTable& terms) {
     for (unsigned label = threadIdx.x; label <= terms.classes; label += kBlockThreads) {
       Padded padded{};
-      padded.own.bias() = -INFINITY;
+      padded.own.normaliser() = -INFINITY;
       if (label != kOutside) padded.own = {terms, label - 1};
       classes_[label] = padded;
     }

@@ -129,7 +129,7 @@ __device__ void gather(const Label* labels, const Neighbours& others, const Step
   if (cell.left == Beyond::lane) around.before = left_labels;
 }
 
-/// Voxel i's loyalty plus the total weight. `labels` are the cell's.
+/// The change in the cut if voxel i moves, plus the total weight. `labels` are the cell's.
 template <class Votes>
 __device__ std::uint32_t tally_of(const Surroundings& around, uint4 labels, unsigned i,
                                   uint2 ballot, const RowWeights& weights) {
@@ -162,7 +162,7 @@ struct Decisions {
 
   std::uint32_t words[kCellWords];
   std::uint32_t changed;
-  std::int32_t discord;
+  std::int32_t cut;
 };
 
 /// Every lane must call it. `own` are the cell's labels.
@@ -213,7 +213,7 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
   }
   update(kCellVoxels - 1);
   made.changed = sum / kOneMove;
-  made.discord = static_cast<std::int32_t>(sum % kOneMove - made.changed * way.weights().total);
+  made.cut = static_cast<std::int32_t>(sum % kOneMove - made.changed * way.weights().total);
   return made;
 }
 
@@ -260,7 +260,7 @@ __device__ bool sweep_cell(const SweepArguments& arguments, const Tables& tables
   const Decisions made = decide_soonest<kShape>(arguments, tables, row, cell, own);
   if (cell.exists && made.changed != 0) {
     labels_of(arguments, row, cell) = made.labels();
-    tally.add(made.changed, made.discord);
+    tally.add(made.changed, made.cut);
   }
   return has_inside();
 }

@@ -24,10 +24,10 @@ struct FullClass {
         }
       });
     });
-    bias() = terms.bias(k);
+    normaliser() = terms.normaliser(k);
   }
 
-  __device__ float& bias() { return values[kStride - 1]; }
+  __device__ float& normaliser() { return values[kStride - 1]; }
 
   /// A table in which this is class 0.
   __device__ TermTable table() const { return {values, 1, kChannels, true}; }

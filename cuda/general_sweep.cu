@@ -122,7 +122,7 @@ __device__ void update(const SweepArguments& arguments, const Row& row, std::uin
                         [&](unsigned k, Belief belief) { beliefs_in(k)[voxel] = belief; });
     if (next == current) return;
   }
-  const std::int32_t loyalty = labels.support(row, current) - labels.support(row, next);
+  const std::int32_t cut_change = labels.support(row, current) - labels.support(row, next);
   if (proposes(rule.optimizer)) {
     float gain = 0;
 #pragma unroll 1
@@ -130,10 +130,10 @@ __device__ void update(const SweepArguments& arguments, const Row& row, std::uin
       const float own = cost_at(arguments, voxel, (turn == 0 ? current : next) - 1, point);
       gain = turn == 0 ? own : gain - own;
     }
-    if (!accepts(rule, loyalty, slack(rule, spread, gain))) return;
+    if (!accepts(rule, cut_change, slack(rule, spread, gain))) return;
   }
   arguments.voxels.labels[voxel] = static_cast<Label>(next);
-  tally.add(1, loyalty);
+  tally.add(1, cut_change);
 }
 
 template <class Sample, unsigned kRoom>

@@ -238,7 +238,7 @@ SweepResult GpuBackend::sweep(const TermTable& terms, const SweepRule& rule) {
       sweep_slab(kernel, plan, slab, colours, is_fast, arguments);
     });
   }
-  return {counters_.take(kTotalCounter), counters_.take(kDiscordCounter)};
+  return {counters_.take(kTotalCounter), counters_.take(kCutCounter)};
 }
 
 }  // namespace

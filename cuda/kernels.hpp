@@ -60,11 +60,11 @@ struct ClassTable {
 // NOLINTEND(modernize-avoid-c-arrays)
 
 /// The kernels add to an array of 64-bit counters: one total (the cost, or the voxels changed),
-/// then the classes' sums, or a sweep's discord.
+/// then the classes' sums, or a sweep's change in the cut.
 using Counter = unsigned long long;
 constexpr unsigned kTotalCounter = 0;
 constexpr unsigned kFirstSumCounter = 1;
-constexpr unsigned kDiscordCounter = kFirstSumCounter;
+constexpr unsigned kCutCounter = kFirstSumCounter;
 
 struct PublishArguments {
   const Counter* on_device;

@@ -13,12 +13,12 @@
 namespace voxseg::cuda {
 namespace {
 
-/// The mean, W and the bias, each at a multiple of 16 bytes.
+/// The mean, W and the normaliser, each at a multiple of 16 bytes.
 template <unsigned kRoom, bool kIsFull>
 struct __align__(16) PaddedClass {
   float mean[kRoom];
   float whitening[kIsFull ? triangle(kRoom) : kRoom];
-  float bias;
+  float normaliser;
 };
 
 /// A voxel that has a share in a class.
@@ -70,14 +70,14 @@ __device__ void load_classes(const TermTable& terms, Workspace<kRoom, kIsFull>& 
     if (lane < kRoom) own.mean[lane] = lane < terms.channels ? terms.mean(k)[lane] : 0;
     for (unsigned i = lane; i < sizeof(own.whitening) / sizeof(float); i += kWarpLanes)
       own.whitening[i] = i < factors ? terms.whitening(k)[i] : 0;
-    if (lane == 0) own.bias = terms.bias(k);
+    if (lane == 0) own.normaliser = terms.normaliser(k);
   }
 }
 
 /// `cost` of core/math/channels.hpp, for four voxels at once.
 template <unsigned kRoom, bool kIsFull>
 __device__ float4 cost_of(const Point<kRoom> (&x)[4], const PaddedClass<kRoom, kIsFull>& own) {
-  float sums[4] = {own.bias, own.bias, own.bias, own.bias};
+  float sums[4] = {own.normaliser, own.normaliser, own.normaliser, own.normaliser};
   Point<kRoom> offsets[4];
 #pragma unroll
   for (unsigned i = 0; i < kRoom; ++i) {

@@ -3,7 +3,7 @@
 // A group packs the labels of four neighbours. A ballot, made from a voxel's current and proposed
 // labels, turns each into a vote: 2 for the current label, 0 for the proposed one and 1 for any
 // other. One dot product of bytes weighs the votes and adds them to a tally. The whole tally, less
-// the total weight, is the voxel's loyalty (core/math/site_update.hpp).
+// the total weight, is the change in the cut (core/math/site_update.hpp).
 #pragma once
 
 #include "cuda/warp.cuh"
@@ -19,7 +19,7 @@ struct Move {
 };
 
 struct QuickMove {
-  Parabola<float> incentive;
+  Parabola<float> gain;
   uint2 ballot;
 };
 
@@ -49,9 +49,8 @@ class NibbleVotes {
       const Parabola<float> own =
           current == kOutside
               ? Parabola<float>{0, 0, -INFINITY}
-              : incentive_of(quick, term_of(classes, current), term_of(classes, proposed));
-      parts_[kIncentive][threadIdx.x] =
-          pack({own.a, own.b, own.c}, static_cast<std::uint32_t>(ballot));
+              : quick_gain_of(quick, term_of(classes, current), term_of(classes, proposed));
+      parts_[kGain][threadIdx.x] = pack({own.a, own.b, own.c}, static_cast<std::uint32_t>(ballot));
     });
   }
 
@@ -74,7 +73,7 @@ class NibbleVotes {
   }
   __device__ QuickMove quick_move(std::uint32_t labels, unsigned index,
                                   std::uint32_t spread) const {
-    const float4 own = part(kIncentive, labels, index, spread);
+    const float4 own = part(kGain, labels, index, spread);
     return {{own.x, own.y, own.z}, {bits_of(own.w), bits_of(part(kTo, labels, index, spread).w)}};
   }
 
@@ -91,7 +90,7 @@ class NibbleVotes {
   static constexpr unsigned kRowMoves = 6;
 
   /// Each has half of the ballot too.
-  enum Part { kFrom, kTo, kIncentive, kParts };
+  enum Part { kFrom, kTo, kGain, kParts };
 
   /// Calls `visit(current, proposed, ballot)` if the thread has a move to fill in.
   template <class Visit>
@@ -115,7 +114,7 @@ class NibbleVotes {
   }
 
   __device__ static float4 pack(ClassTerm term, std::uint32_t half_ballot) {
-    return make_float4(term.mean, term.scale, term.bias, float_of(half_ballot));
+    return make_float4(term.mean, term.scale, term.normaliser, float_of(half_ballot));
   }
 
   float4 parts_[kParts][(kMostClasses + 1) * kRowMoves];

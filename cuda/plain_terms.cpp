@@ -9,7 +9,7 @@ namespace voxseg::cuda {
 // floor of the densities, and none is far enough beyond to make up for that.
 PlainTerms plain_terms(const TermTable& terms, Window window) {
   constexpr float kWidestDeviation = 24;
-  constexpr float kMostBias = 128;
+  constexpr float kMostNormaliser = 128;
   constexpr float kMostDeviation = 1 << 20;
   const PlainTerms none{{0, 1, false}, {}};
   if (terms.channels > 1 || terms.classes > kMostPlainClasses) return none;
@@ -32,8 +32,9 @@ PlainTerms plain_terms(const TermTable& terms, Window window) {
   bool holds = range.low < range.high && is_within(widest, kWidestDeviation);
   for (unsigned k = 0; k < terms.classes; ++k) {
     const ClassTerm term = terms.single(k);
-    holds = holds && is_within(term, kMostDeviation) && std::abs(term.bias) <= kMostBias;
-    plain.shrunk[k] = {term.mean, term.scale / kShrinkage, term.bias / kMaxExcessCost};
+    holds =
+        holds && is_within(term, kMostDeviation) && std::abs(term.normaliser) <= kMostNormaliser;
+    plain.shrunk[k] = {term.mean, term.scale / kShrinkage, term.normaliser / kMaxExcessCost};
   }
   return holds ? plain : none;
 }

@@ -26,7 +26,8 @@ class GainError {
     const Parabola<double> second = squared_deviation(quick, other);
     const double a = std::abs(gain_.a);
     const double b = std::abs(gain_.b);
-    const double rest = 3 * std::abs(gain_.c) + 2.0 * (std::abs(one.bias) + std::abs(other.bias));
+    const double rest =
+        3 * std::abs(gain_.c) + 2.0 * (std::abs(one.normaliser) + std::abs(other.normaliser));
     error_ = {kRounding * (6 * (first.a + second.a + a)),
               kRounding * (6 * (first.b + second.b) + 5 * b) + 2 * overshoot * a,
               kRounding * (6 * (first.c + second.c) + rest) + overshoot * (b + overshoot * a)};
@@ -79,7 +80,8 @@ bool is_tame(const QuickRule& quick, const TermTable& terms, Window window) {
   for (unsigned k = 0; k < terms.classes; ++k) {
     const ClassTerm term = terms.single(k);
     holds = holds && std::abs(deviation(term, window.low)) < kMostDeviation &&
-            std::abs(deviation(term, window.high)) < kMostDeviation && std::isfinite(term.bias);
+            std::abs(deviation(term, window.high)) < kMostDeviation &&
+            std::isfinite(term.normaliser);
   }
   return holds;
 }

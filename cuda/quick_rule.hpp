@@ -49,7 +49,7 @@ struct Parabola {
   Real c;
 };
 
-/// A class's cost without its bias.
+/// A class's cost without its normaliser.
 VOXSEG_HOST_DEVICE Parabola<double> squared_deviation(const QuickRule& quick, ClassTerm term) {
   const double slope = static_cast<double>(term.scale) / quick.stretch;
   const double start = -slope * quick.shift - static_cast<double>(term.mean) * term.scale;
@@ -59,22 +59,23 @@ VOXSEG_HOST_DEVICE Parabola<double> squared_deviation(const QuickRule& quick, Cl
 VOXSEG_HOST_DEVICE Parabola<double> gain_of(const QuickRule& quick, ClassTerm from, ClassTerm to) {
   const Parabola<double> before = squared_deviation(quick, from);
   const Parabola<double> after = squared_deviation(quick, to);
-  return {before.a - after.a, before.b - after.b, before.c - after.c + from.bias - to.bias};
+  return {before.a - after.a, before.b - after.b,
+          before.c - after.c + from.normaliser - to.normaliser};
 }
 
 /// The part of a move's margin that depends on neither the draw nor the tally.
-VOXSEG_HOST_DEVICE Parabola<float> incentive_of(const QuickRule& quick, ClassTerm from,
-                                                ClassTerm to) {
+VOXSEG_HOST_DEVICE Parabola<float> quick_gain_of(const QuickRule& quick, ClassTerm from,
+                                                 ClassTerm to) {
   const Parabola<double> gain = gain_of(quick, from, to);
   const double total = quick.weights.total * 0x1p-149 * quick.coupling;
   return {static_cast<float>(gain.a * kMarginUnit), static_cast<float>(gain.b * kMarginUnit),
           static_cast<float>(gain.c * kMarginUnit + total)};
 }
 
-/// The slack less the resistance. `tally` is the loyalty plus the total weight.
-VOXSEG_HOST_DEVICE float margin_of(const QuickRule& quick, Parabola<float> incentive, float place,
+/// The slack less the resistance. `tally` is the change in the cut plus the total weight.
+VOXSEG_HOST_DEVICE float margin_of(const QuickRule& quick, Parabola<float> gain, float place,
                                    float log_of_draw, std::uint32_t tally) {
-  const float own = fmaf(fmaf(incentive.a, place, incentive.b), place, incentive.c);
+  const float own = fmaf(fmaf(gain.a, place, gain.b), place, gain.c);
   return fmaf(float_of(tally), -quick.coupling, fmaf(log_of_draw, -quick.temperature, own));
 }
 

@@ -100,20 +100,20 @@ __device__ void for_rows(const SweepArguments& arguments, const Visit& visit) {
 /// A thread's part of a SweepResult.
 class SweepTally {
  public:
-  __device__ void add(std::uint32_t changed, std::int32_t discord) {
+  __device__ void add(std::uint32_t changed, std::int32_t cut) {
     changed_ += changed;
-    discord_ += widen(discord);
+    cut_ += widen(cut);
   }
 
   /// Every lane must call it.
   __device__ void flush(Counter* counters) const {
     add_for_warp(counters[kTotalCounter], changed_);
-    add_for_warp(counters[kDiscordCounter], discord_);
+    add_for_warp(counters[kCutCounter], cut_);
   }
 
  private:
   std::uint32_t changed_ = 0;
-  Counter discord_ = 0;
+  Counter cut_ = 0;
 };
 
 }  // namespace voxseg::cuda

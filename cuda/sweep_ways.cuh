@@ -60,7 +60,7 @@ struct QuickWay {
     // Read as a float, an integer below 2^24 is that many times 2^-149.
     float log = float_of(draw_units(arguments.rule, spread)) * 0x1p125F;
     asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(log));
-    const float margin = margin_of(arguments.quick, move.incentive, place, log, tally);
+    const float margin = margin_of(arguments.quick, move.gain, place, log, tally);
     closest = fminf(closest, fabsf(margin));
     return margin > 0;
   }

@@ -112,7 +112,7 @@ class TermsByLabel {
 #pragma unroll 1
     for (unsigned label = threadIdx.x; label <= classes.count; label += kBlockThreads) {
       const ClassTerm term = term_of(classes, label);
-      terms_[label] = make_float4(term.mean, term.scale, term.bias, 0);
+      terms_[label] = make_float4(term.mean, term.scale, term.normaliser, 0);
     }
     __syncthreads();
   }

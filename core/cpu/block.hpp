@@ -89,15 +89,15 @@ struct Block {
 
   void costs(const TermTable& terms, std::uint32_t k, Lanes<float>& sums) const {
     if (terms.is_full && terms.channels > 1) {
-      const float bias = terms.bias(k);
-      for (const std::size_t i : lanes) sums[i] = bias;
+      const float normaliser = terms.normaliser(k);
+      for (const std::size_t i : lanes) sums[i] = normaliser;
       Lanes<float> z;
       for (std::uint32_t row = 0; row < terms.channels; ++row) {
         deviations(terms, k, row, z);
         for (const std::size_t i : lanes) sums[i] = fmaf(z[i], z[i], sums[i]);
       }
     } else {
-      sum_squares(terms.mean(k), terms.whitening(k), terms.bias(k), sums);
+      sum_squares(terms.mean(k), terms.whitening(k), terms.normaliser(k), sums);
     }
     if (priors_.empty()) return;
     const Lanes<PriorCode>& codes = priors_[k];
@@ -137,8 +137,9 @@ struct Block {
     }
   }
 
-  void sum_squares(const float* means, const float* scales, float bias, Lanes<float>& sums) const {
-    const ClassTerm first{means[0], scales[0], bias};
+  void sum_squares(const float* means, const float* scales, float normaliser,
+                   Lanes<float>& sums) const {
+    const ClassTerm first{means[0], scales[0], normaliser};
     for (const std::size_t i : lanes) sums[i] = cost(first, samples[0][i]);
     for (std::size_t channel = 1; channel < samples.size(); ++channel) {
       const float mean = means[channel];

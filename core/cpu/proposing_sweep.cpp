@@ -47,21 +47,21 @@ class ProposingSweeper {
     };
     Lanes<std::int16_t> from_other_rows;
     rows_.weigh<std::int8_t>(lanes, vote, from_other_rows);
-    const auto loyalty_of = [&](std::size_t i) {
+    const auto cut_change_of = [&](std::size_t i) {
       const auto votes = static_cast<std::int8_t>(vote(i, row.now[i]) + vote(i, row.now[i + 2]));
       return static_cast<std::int16_t>(from_other_rows[i] + rule.weights.x * votes);
     };
     Lanes<std::uint8_t> may_move;
     for (const std::size_t i : lanes) {
       const bool is_near =
-          accepts(rule, loyalty_of(i), most_slack(rule, offers.spread[i], offers.gains[i]));
+          accepts(rule, cut_change_of(i), most_slack(rule, offers.spread[i], offers.gains[i]));
       may_move[i] = static_cast<std::uint8_t>(is_near & (row.before[i] != kOutside));
     }
 
     const auto decide = [&](std::size_t i) {
-      const std::int32_t loyalty = loyalty_of(i);
-      if (accepts(rule, loyalty, slack(rule, offers.spread[i], offers.gains[i])))
-        row.move(i, offers.labels[i], loyalty);
+      const std::int32_t cut_change = cut_change_of(i);
+      if (accepts(rule, cut_change, slack(rule, offers.spread[i], offers.gains[i])))
+        row.move(i, offers.labels[i], cut_change);
     };
     std::array<LaneList, 2> by_parity;
     for_flagged(lanes, may_move, [&](std::size_t i) { by_parity[i % 2].add(i); });

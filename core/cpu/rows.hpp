@@ -19,12 +19,12 @@ struct RowBlock {
   Lanes<Label> before;
   PaddedRow now;
   LaneList moved;
-  std::int32_t discord = 0;
+  std::int32_t cut = 0;
 
-  void move(std::size_t i, Label label, std::int32_t loyalty) {
+  void move(std::size_t i, Label label, std::int32_t cut_change) {
     now[i + 1] = label;
     moved.add(i);
-    discord += loyalty;
+    cut += cut_change;
   }
 };
 
@@ -57,7 +57,7 @@ class RowSweeper {
 
     prefetch_ahead_of(range);
     sweeper_.sweep_block(place, row);
-    result_ += {static_cast<std::int64_t>(row.moved.size()), row.discord};
+    result_ += {static_cast<std::int64_t>(row.moved.size()), row.cut};
     for (const std::size_t i : row.moved) {
       voxels_.labels[range.begin + i] = row.now[i + 1];
       if (!tally_) continue;

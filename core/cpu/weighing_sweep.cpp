@@ -135,7 +135,8 @@ class WeighingSweeper {
     }
   }
 
-  [[nodiscard]] std::int32_t loyalty_of(const PaddedRow& own, std::size_t i, Label proposed) const {
+  [[nodiscard]] std::int32_t cut_change_of(const PaddedRow& own, std::size_t i,
+                                           Label proposed) const {
     const auto vote = [&](std::size_t, Label other) {
       return (other == own[i + 1]) - (other == proposed);
     };
@@ -156,7 +157,7 @@ class WeighingSweeper {
       moves[i] = due[i] & (static_cast<Label>(best.labels[i]) != row.before[i] ? 1 : 0);
     for_flagged(lanes, moves, [&](std::size_t i) {
       const auto label = static_cast<Label>(best.labels[i]);
-      row.move(i, label, loyalty_of(row.now, i, label));
+      row.move(i, label, cut_change_of(row.now, i, label));
     });
   }
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/base/parallel.hpp"
-#include "core/fit/discord.hpp"
+#include "core/fit/cut_weight.hpp"
 
 namespace voxseg {
 namespace {
@@ -39,7 +39,7 @@ int sweeps_expected(const MrfOptions& mrf, Outcome so_far, double temperature) {
 void set_temperature(SweepRule& rule, double temperature) {
   // Far below this a float would be denormal, and slow.
   rule.temperature = temperature < 1e-20 ? 0 : static_cast<float>(temperature);
-  rule.coldness = static_cast<float>(1 / std::max(temperature, 1e-20));
+  rule.inverse_temperature = static_cast<float>(1 / std::max(temperature, 1e-20));
 }
 
 /// The noise, as a part of the distance between the two closest classes. Nothing if it is unknown.
@@ -157,7 +157,7 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels
   SweepRule rule = first_sweep_rule(grid, mrf);
   const double nats_per_weight = *mrf.beta / kFullWeight;
   Annealing result;
-  std::int64_t discord = 0;
+  std::int64_t cut = 0;
   for (double temperature = *mrf.t0;
        result.outcome.iterations < mrf.max_sweeps && !result.outcome.converged;
        temperature *= *mrf.cooling, ++rule.sweep) {
@@ -166,12 +166,12 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels
     const SweepResult swept = backend->sweep(terms, rule);
     const Moments moments = backend->label_moments(terms);
     if (!options.keep_model) mixture.reestimate(moments, terms);
-    discord += swept.discord;
+    cut += swept.cut;
     const double changed =
         static_cast<double>(swept.changed) / static_cast<double>(mixture.survey().inside_voxels);
     result.sweeps.push_back(
         {temperature, changed,
-         data_energy(moments, terms) + nats_per_weight * static_cast<double>(discord)});
+         data_energy(moments, terms) + nats_per_weight * static_cast<double>(cut)});
     result.outcome = {result.outcome.iterations + 1, has_settled(rule, changed, classes)};
     if (options.on_sweep)
       options.on_sweep(result.outcome.iterations,
@@ -181,7 +181,7 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels
   backend.reset();
 
   // Sweeps tell only by how much the pairs' energy changes, so it is counted once, at the end.
-  const std::int64_t at_first = discord_of(voxels.labels, grid.extent, rule.weights) - discord;
+  const std::int64_t at_first = cut_weight(voxels.labels, grid.extent, rule.weights) - cut;
   for (SweepRecord& sweep : result.sweeps)
     sweep.energy += nats_per_weight * static_cast<double>(at_first);
   return result;

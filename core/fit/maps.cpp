@@ -25,13 +25,13 @@ double bits_per_distance(const Mixture& mixture, const TermTable& terms) {
 
 /// Between two pure classes d standard deviations apart, the log of the odds grows by d for each
 /// one. That a mixed voxel is mostly the one or the other is less sure: it grows by about 1.7.
-double coldness_of_mixes(const TermTable& terms) {
+double inverse_temperature_of_mixes(const TermTable& terms) {
   float least = INFINITY;
   for (std::uint32_t k = 0; k < terms.classes; ++k) {
     Point<kMaxChannels> mean;
     std::copy_n(terms.mean(k), terms.channels, std::begin(mean.at));
     for (std::uint32_t other = 0; other < k; ++other)
-      least = std::min(least, cost(terms, other, mean) - terms.bias(other));
+      least = std::min(least, cost(terms, other, mean) - terms.normaliser(other));
   }
   return std::clamp(1.7 / std::sqrt(2 * least / kLog2E), 1e-20, 1.0);
 }
@@ -77,11 +77,11 @@ Buffer<float> posteriors_of(const Image& image, const Mixture& mixture, PriorVie
       priors.unit, options.maps.contains(Map::posteriors)};
   StencilData data = stencil_data(image, terms.values());
   if (stage == Stage::kmeans) {
-    stencil.rule.coldness = static_cast<float>(bits_per_distance(mixture, terms));
+    stencil.rule.inverse_temperature = static_cast<float>(bits_per_distance(mixture, terms));
   } else {
     data.marks = priors.codes;
     if (options.partial_volume)
-      stencil.rule.coldness = static_cast<float>(coldness_of_mixes(terms));
+      stencil.rule.inverse_temperature = static_cast<float>(inverse_temperature_of_mixes(terms));
   }
   return run_stencil(device, stencil, data, stencil.keeps_classes ? stencil.shape.classes + 1 : 1);
 }

@@ -155,7 +155,7 @@ double data_energy(const Moments& moments, const ClassTerms& terms) {
   double bits = 0;
   for (std::uint32_t k = 0; k < table.classes; ++k) {
     const ClassSums sums(moments, table, k);
-    bits += sums.voxels * (table.bias(k) + terms.offset());
+    bits += sums.voxels * (table.normaliser(k) + terms.offset());
     for (std::size_t i = 0; i < table.channels; ++i) bits += sums.product(i, i);
   }
   return bits / kLog2E;

@@ -27,14 +27,15 @@ struct Whitened {
   /// In the shape of the covariance.
   std::vector<float> whitening;
   /// Minus log2 of the density at the mean, in the input's units and without the factors of 2 pi.
-  double bias = 0;
+  double normaliser = 0;
 };
 
 Whitened whiten(const Gaussian& gaussian, bool is_full, std::span<const Calibration> calibrations,
                 Weights weights) {
   const std::size_t channels = calibrations.size();
   Whitened result;
-  if (weights == Weights::included) result.bias = -log2_of(std::max(gaussian.weight, kLeastWeight));
+  if (weights == Weights::included)
+    result.normaliser = -log2_of(std::max(gaussian.weight, kLeastWeight));
   const Triangle root = is_full
                             ? cholesky(Triangle(channels, true, gaussian.covariance.data()),
                                        std::vector(channels, std::numeric_limits<double>::min()))
@@ -43,7 +44,7 @@ Whitened whiten(const Gaussian& gaussian, bool is_full, std::span<const Calibrat
   for (std::size_t i = 0; i < channels; ++i) {
     const double sd = is_full ? root(i, i) : std::sqrt(gaussian.covariance[i]);
     result.mean.push_back(calibrations[i].sample(gaussian.mean[i]));
-    result.bias += log2_of(sd);
+    result.normaliser += log2_of(sd);
     for (std::size_t j = is_full ? 0 : i; j <= i; ++j) {
       const double factor = is_full ? whitening(i, j) : 1 / sd;
       result.whitening.push_back(narrow(kScalePerSd * factor * calibrations[j].scale));
@@ -52,7 +53,7 @@ Whitened whiten(const Gaussian& gaussian, bool is_full, std::span<const Calibrat
   return result;
 }
 
-/// Their least bias goes to `offset`, so that costs are small and never negative.
+/// Their least normaliser goes to `offset`, so that costs are small and never negative.
 std::vector<Whitened> whiten_all(const Model& model, std::span<const Calibration> calibrations,
                                  Weights weights, double& offset) {
   std::vector<Whitened> classes(model.classes.size());
@@ -61,8 +62,8 @@ std::vector<Whitened> whiten_all(const Model& model, std::span<const Calibration
       classes[k] = whiten(model.classes[k], model.is_full, calibrations, weights);
     }
   });
-  offset = std::ranges::min(classes, {}, &Whitened::bias).bias;
-  for (Whitened& own : classes) own.bias -= offset;
+  offset = std::ranges::min(classes, {}, &Whitened::normaliser).normaliser;
+  for (Whitened& own : classes) own.normaliser -= offset;
   return classes;
 }
 
@@ -77,7 +78,7 @@ bool has_large_mean(const Whitened& own, bool is_full) {
 }
 
 void fill_class(const LookupTable& shape, const Whitened& own, float* values) {
-  values[0] = narrow(own.bias);
+  values[0] = narrow(own.normaliser);
   auto factor = own.whitening.begin();
   for (std::uint32_t i = 0; i < shape.channels; ++i) {
     values[shape.anchor_at(i)] = shape.has_anchors ? narrow(own.mean[i]) : 0;
@@ -112,7 +113,7 @@ ClassTerms::ClassTerms(const Model& model, std::span<const Calibration> calibrat
   for (const Whitened& own : whiten_all(model, calibrations, weights, offset_)) {
     value = std::transform(own.mean.begin(), own.mean.end(), value, narrow);
     value = std::copy(own.whitening.begin(), own.whitening.end(), value);
-    *value++ = narrow(own.bias);
+    *value++ = narrow(own.normaliser);
   }
 }
 

@@ -28,7 +28,7 @@ class ClassTerms {
   [[nodiscard]] std::span<const float> values() const { return values_; }
   [[nodiscard]] double offset() const { return offset_; }
 
-  /// The mean, W and the bias.
+  /// The mean, W and the normaliser.
   [[nodiscard]] std::span<float> of_class(std::size_t k) {
     return std::span(values_).subspan(k * table().stride(), table().stride());
   }

@@ -13,9 +13,9 @@ VOXSEG_HOST_DEVICE constexpr Index triangle(Index row) {
   return row * (row + 1) / 2;
 }
 
-/// Classes as the passes see them: cost(x) = |W (x - mean)|^2 + bias, in bits, where W is diagonal
-/// or lower triangular. A class is its mean, W and its bias, in a row. After the last class comes
-/// the metric: the factor on each channel in a k-means distance.
+/// Classes as the passes see them: cost(x) = |W (x - mean)|^2 + normaliser, in bits, where W is
+/// diagonal or lower triangular. A class is its mean, W and its normaliser, in a row. After the
+/// last class comes the metric: the factor on each channel in a k-means distance.
 ///
 /// A class's sums have the same length: r, then r z, then r z z' in the shape of W.
 struct TermTable {
@@ -33,7 +33,7 @@ struct TermTable {
   [[nodiscard]] VOXSEG_HOST_DEVICE const float* whitening(std::uint32_t k) const {
     return mean(k) + channels;
   }
-  [[nodiscard]] VOXSEG_HOST_DEVICE float bias(std::uint32_t k) const {
+  [[nodiscard]] VOXSEG_HOST_DEVICE float normaliser(std::uint32_t k) const {
     return mean(k)[stride() - 1];
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE const float* metric() const { return mean(classes); }
@@ -76,7 +76,7 @@ VOXSEG_HOST_DEVICE float deviation(const TermTable& table, std::uint32_t k, cons
 
 template <unsigned kRoom>
 VOXSEG_HOST_DEVICE float cost(const TermTable& table, std::uint32_t k, const Point<kRoom>& x) {
-  float sum = table.bias(k);
+  float sum = table.normaliser(k);
   x.for_first(table.channels, [&](unsigned i) {
     const float z = deviation(table, k, x, i);
     sum = fmaf(z, z, sum);

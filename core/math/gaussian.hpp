@@ -18,11 +18,11 @@ VOXSEG_HOST_DEVICE float clamp_to(Window window, float sample) {
   return at_most(at_least(sample, window.low), window.high);
 }
 
-/// A class as the passes see it: cost(x) = ((x - mean) * scale)^2 + bias, in bits.
+/// A class as the passes see it: cost(x) = ((x - mean) * scale)^2 + normaliser, in bits.
 struct ClassTerm {
   float mean;
   float scale;
-  float bias;
+  float normaliser;
 };
 
 VOXSEG_HOST_DEVICE float deviation(ClassTerm term, float sample) {
@@ -31,7 +31,7 @@ VOXSEG_HOST_DEVICE float deviation(ClassTerm term, float sample) {
 
 VOXSEG_HOST_DEVICE float cost(ClassTerm term, float sample) {
   const float z = deviation(term, sample);
-  return fmaf(z, z, term.bias);
+  return fmaf(z, z, term.normaliser);
 }
 
 VOXSEG_HOST_DEVICE float distance(ClassTerm term, float sample) {

@@ -9,12 +9,13 @@ namespace voxseg {
 
 constexpr std::size_t kMaxLookupClasses = 65535;
 
-/// cost(x) = |W (x - anchor) + shift|^2 + bias, in bits, and never negative. The anchor is the
-/// float nearest to the mean and the shift makes up the rest, so that large means cost no accuracy.
-/// Where no mean is large, the anchors are 0 and need not be subtracted.
+/// cost(x) = |W (x - anchor) + shift|^2 + normaliser, in bits, and never negative. The anchor is
+/// the float nearest to the mean and the shift makes up the rest, so that large means cost no
+/// accuracy. Where no mean is large, the anchors are 0 and need not be subtracted.
 ///
 /// Classes come in groups, whose values are interleaved: each number below stands for one per
-/// class. A group is its bias, and then for each channel its anchor, its shift and its row of W.
+/// class. A group is its normaliser, and then for each channel its anchor, its shift and its row of
+/// W.
 struct LookupTable {
   static constexpr unsigned kGroupClasses = 8;
 
@@ -29,7 +30,7 @@ struct LookupTable {
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE std::size_t group_size() const { return start_of(channels); }
 
-  /// Class k's bias. Its other values lie multiples of kGroupClasses further on.
+  /// Class k's normaliser. Its other values lie multiples of kGroupClasses further on.
   [[nodiscard]] VOXSEG_HOST_DEVICE std::size_t start_of_class(std::uint32_t k) const {
     return k / kGroupClasses * group_size() + k % kGroupClasses;
   }

@@ -13,7 +13,7 @@ struct Posterior {
   static constexpr int kReach = 1;
 
   TermTable shape;
-  /// With the weights, the coupling and the coldness.
+  /// With the weights, the coupling and the temperature.
   SweepRule rule;
   float prior_unit;
   bool keeps_classes;

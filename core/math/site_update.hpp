@@ -40,7 +40,7 @@ struct SweepRule {
   float coupling;
   float temperature;
   /// 1 / temperature, kept finite.
-  float coldness;
+  float inverse_temperature;
   /// A draw is (24 random bits & mask) | base, in units of 2^-24. MMD's is all base, and
   /// the last bit is never random.
   std::uint32_t draw_mask;
@@ -91,13 +91,13 @@ VOXSEG_HOST_DEVICE float slack(const SweepRule& rule, std::uint32_t spread, floa
   return slack_at(rule, draw_log(rule, spread), gain);
 }
 
-/// `loyalty` is the weight of the neighbours that have the current label, less the weight of those
-/// that have the proposed one.
-VOXSEG_HOST_DEVICE float resistance(const SweepRule& rule, std::int32_t loyalty) {
-  return rule.coupling * static_cast<float>(loyalty);
+/// The cut is the summed weight of the unequal pairs. A move changes it by the weight of the
+/// neighbours that have the current label, less that of those that have the proposed one.
+VOXSEG_HOST_DEVICE float resistance(const SweepRule& rule, std::int32_t cut_change) {
+  return rule.coupling * static_cast<float>(cut_change);
 }
-VOXSEG_HOST_DEVICE bool accepts(const SweepRule& rule, std::int32_t loyalty, float slack) {
-  return resistance(rule, loyalty) < slack;
+VOXSEG_HOST_DEVICE bool accepts(const SweepRule& rule, std::int32_t cut_change, float slack) {
+  return resistance(rule, cut_change) < slack;
 }
 
 /// A label's energy at a voxel, up to a constant. `support` is the weight of the neighbours that
@@ -109,7 +109,7 @@ VOXSEG_HOST_DEVICE float local_energy(const SweepRule& rule, float cost, std::in
 
 /// A label's probability, relative to that of the voxel's best.
 VOXSEG_HOST_DEVICE float odds(const SweepRule& rule, float energy, float least_energy) {
-  return portable_exp2((least_energy - energy) * rule.coldness);
+  return portable_exp2((least_energy - energy) * rule.inverse_temperature);
 }
 
 /// Gibbs takes the first label at which the running sum of the odds exceeds this.

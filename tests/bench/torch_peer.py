@@ -176,7 +176,7 @@ def metropolis(name):
         draws = torch.rand(sample.shape, device="cuda") * (CLASSES - 1)
         other = draws.to(torch.uint8) + 1
         proposed = torch.where(other == current, CLASSES, other)
-        loyalty = sum(
+        cut_change = sum(
             ((label == current).float() - (label == proposed).float()) / math.hypot(*offset)
             for label, offset in zip(neighbours, offsets, strict=True)
         )
@@ -184,7 +184,7 @@ def metropolis(name):
             scale[k] * (sample - mean[k]) ** 2 + bias[k]
             for k in (current.long() - 1, proposed.long() - 1)
         )
-        moves = ours[name]["beta"] * loyalty + after - before < -draws.frac().log()
+        moves = ours[name]["beta"] * cut_change + after - before < -draws.frac().log()
         return torch.where(moves, proposed, current)
 
     def sweep():

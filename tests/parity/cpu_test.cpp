@@ -1,7 +1,7 @@
 #include "core/base/parallel.hpp"
 #include "core/cpu/cpu_device.hpp"
 #include "core/cpu/passes.hpp"
-#include "core/fit/discord.hpp"
+#include "core/fit/cut_weight.hpp"
 #include "core/fit/histogram_passes.hpp"
 #include "core/fit/sampling.hpp"
 #include "tests/parity/parity.hpp"
@@ -29,10 +29,10 @@ SweepResult sweep_by_definition(Trial& trial) {
           trial.window, trial.image.with_channel(0, [&](auto all) -> float { return all[voxel]; }));
       const float gain = cost(terms.single(label - 1), x) - cost(terms.single(proposed - 1), x);
       const Neighbourhood around(patch, site, trial.rule.weights);
-      const std::int32_t loyalty = around.support(label) - around.support(proposed);
-      if (!accepts(trial.rule, loyalty, slack(trial.rule, spread, gain))) continue;
+      const std::int32_t cut_change = around.support(label) - around.support(proposed);
+      if (!accepts(trial.rule, cut_change, slack(trial.rule, spread, gain))) continue;
       label = static_cast<Label>(proposed);
-      result += {1, loyalty};
+      result += {1, cut_change};
     }
   }
   return result;
@@ -94,9 +94,9 @@ TEST_CASE("the histogram that sweeps keep gives the sums of a pass over the voxe
     for (; trial.rule.sweep < 4; ++trial.rule.sweep) {
       CHECK(backend->label_moments(trial.terms) ==
             cpu::label_moments(voxels, trial.terms, cpu::supported_instruction_sets().back()));
-      const std::int64_t before = discord_of(voxels.labels, voxels.extent, trial.rule.weights);
-      const std::int64_t growth = backend->sweep(trial.terms, trial.rule).discord;
-      CHECK(discord_of(voxels.labels, voxels.extent, trial.rule.weights) == before + growth);
+      const std::int64_t before = cut_weight(voxels.labels, voxels.extent, trial.rule.weights);
+      const std::int64_t growth = backend->sweep(trial.terms, trial.rule).cut;
+      CHECK(cut_weight(voxels.labels, voxels.extent, trial.rule.weights) == before + growth);
       if (trial.rule.sweep == 1) backend->assign(trial.terms);
     }
   });

@@ -5,7 +5,7 @@
 
 #include "core/base/parallel.hpp"
 #include "core/cpu/cpu_device.hpp"
-#include "core/fit/discord.hpp"
+#include "core/fit/cut_weight.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
 
@@ -95,17 +95,17 @@ void check_sweep(const PassResults& results, const TrialKind& kind) {
   Trial trial(kind);
   reference::Volume volume(trial.voxels());
   const double before = reference::pair_energy(volume, trial.rule);
-  const auto in_nats = [&](std::int64_t discord) {
-    return static_cast<double>(discord) * trial.rule.coupling * std::numbers::ln2;
+  const auto in_nats = [&](std::int64_t cut) {
+    return static_cast<double>(cut) * trial.rule.coupling * std::numbers::ln2;
   };
-  CHECK_THAT(in_nats(discord_of(trial.image.labels.span(), kind.extent, trial.rule.weights)),
+  CHECK_THAT(in_nats(cut_weight(trial.image.labels.span(), kind.extent, trial.rule.weights)),
              WithinAbs(before, 1e-5));
   CHECK(results.sweeps[0].changed == count_differences(volume.labels, results.swept));
   CHECK(reference::sweep(volume, trial.terms, trial.rule, tested) <=
         static_cast<int>(3 + kind.extent.voxels() / 100));
   CHECK(count_differences(volume.labels, results.swept) == 0);
   CHECK((volume.beliefs == tested.beliefs));
-  CHECK_THAT(in_nats(results.sweeps[0].discord),
+  CHECK_THAT(in_nats(results.sweeps[0].cut),
              WithinAbs(reference::pair_energy(volume, trial.rule) - before, 1e-5));
 }
 

@@ -96,25 +96,25 @@ struct Site {
     draw = std::floor(std::array{words.a, words.b, words.c, words.d}[x % 4] / 256.0) / 0x1p24;
   }
 
-  /// The label if every close call went one way: `bias` is 1 or -1.
-  [[nodiscard]] int decide(double bias) const {
+  /// The label if every close call went one way: `normaliser` is 1 or -1.
+  [[nodiscard]] int decide(double normaliser) const {
     if (rule.optimizer == Optimizer::metropolis || rule.optimizer == Optimizer::mmd)
-      return propose(bias);
+      return propose(normaliser);
     if (rule.optimizer == Optimizer::gibbs) {
       const Vector chances = probabilities();
       int label = 1;
-      for (double passed = chances[0]; label < classes && passed <= draw + bias * 1e-5;)
+      for (double passed = chances[0]; label < classes && passed <= draw + normaliser * 1e-5;)
         passed += chances[label++];
       return label;
     }
     const int other = tested.labels[voxel];
     const auto least = std::ranges::min_element(energies);
-    return bias > 0 && energies[other - 1] < *least + kTooClose
+    return normaliser > 0 && energies[other - 1] < *least + kTooClose
                ? other
                : static_cast<int>(least - energies.begin()) + 1;
   }
 
-  [[nodiscard]] int propose(double bias) const {
+  [[nodiscard]] int propose(double normaliser) const {
     const double spread = draw * (classes - 1);
     const double uniform =
         rule.optimizer == Optimizer::mmd
@@ -124,7 +124,7 @@ struct Site {
     const int drawn = static_cast<int>(spread) + 1;
     const int proposed = drawn == label ? classes : drawn;
     const double rise = energies[proposed - 1] - energies[label - 1];
-    return rise + bias * kTooClose < -rule.temperature * std::log(uniform) ? proposed : label;
+    return rise + normaliser * kTooClose < -rule.temperature * std::log(uniform) ? proposed : label;
   }
 
   [[nodiscard]] Vector probabilities() const {
@@ -223,7 +223,8 @@ double mixture_energy(const Volume& volume, const TermTable& terms) {
 double data_energy(const Volume& volume, const TermTable& terms, std::size_t voxel, int label) {
   const Vector z = deviations_of(terms, label - 1, volume.values[voxel]);
   const std::vector<double>& priors = volume.prior_energies;
-  return nats(std::inner_product(z.begin(), z.end(), z.begin(), 0.0) + terms.bias(label - 1)) +
+  return nats(std::inner_product(z.begin(), z.end(), z.begin(), 0.0) +
+              terms.normaliser(label - 1)) +
          (priors.empty() ? 0 : priors[(label - 1) * volume.labels.size() + voxel]);
 }
 

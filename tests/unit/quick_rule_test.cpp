@@ -48,7 +48,7 @@ TEST_CASE("the GPU's quick way is within its margin of the exact one, or agrees 
     ++worthwhile;
     const ClassTerm from = own.table().single(0);
     const ClassTerm to = own.table().single(1);
-    const auto incentive = cuda::incentive_of(quick, from, to);
+    const auto gain = cuda::quick_gain_of(quick, from, to);
     const float beyond = (own.window.high - own.window.low) / 20;
     std::uniform_real_distribution samples(own.window.low - beyond, own.window.high + beyond);
     int faults = 0;
@@ -60,7 +60,7 @@ TEST_CASE("the GPU's quick way is within its margin of the exact one, or agrees 
       const double exact =
           static_cast<double>(slack(own.rule, bits, cost(from, x) - cost(to, x))) -
           resistance(own.rule, static_cast<std::int32_t>(tally - quick.weights.total));
-      const float margin = cuda::margin_of(quick, incentive, cuda::place_of(quick, sample),
+      const float margin = cuda::margin_of(quick, gain, cuda::place_of(quick, sample),
                                            std::log2(draw(own.rule, bits) * 0x1p-24F), tally);
       const bool is_near = std::abs(exact) < 1;
       const bool holds = is_near

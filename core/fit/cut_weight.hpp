@@ -8,7 +8,7 @@
 namespace voxseg {
 
 /// The summed weight of the pairs of neighbours that are inside and have unequal labels.
-std::int64_t discord_of(std::span<const Label> labels, const Extent& extent,
+std::int64_t cut_weight(std::span<const Label> labels, const Extent& extent,
                         NeighbourWeights weights);
 
 }  // namespace voxseg

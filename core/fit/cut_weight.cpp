@@ -1,4 +1,4 @@
-#include "core/fit/discord.hpp"
+#include "core/fit/cut_weight.hpp"
 
 #include <array>
 #include <numeric>
@@ -16,7 +16,7 @@ class PairCounter {
   PairCounter(const Label* labels, const Extent& extent, NeighbourWeights weights)
       : labels_(labels), extent_(extent), weights_(weights) {}
 
-  std::int32_t discord_of_block(cpu::Place place) {
+  std::int32_t cut_of_block(cpu::Place place) {
     const auto [y, z, columns] = place;
     cpu::load_whole_chunks(labels_, extent_, place, own_);
     cpu::load_row(labels_, extent_, {y + 1, z, columns}, in_y_);
@@ -24,7 +24,7 @@ class PairCounter {
     cpu::load_row(labels_, extent_, {y - 1, z + 1, columns}, in_yz_[0]);
     cpu::load_row(labels_, extent_, {y + 1, z + 1, columns}, in_yz_[1]);
     const NeighbourWeights w = weights_;
-    std::int32_t discord = 0;
+    std::int32_t cut = 0;
     for (const std::size_t i : cpu::UsedLanes(columns.size())) {
       const Label own = own_[i + 1];
       const auto count = [own](auto... others) {
@@ -35,9 +35,9 @@ class PairCounter {
           w.x * count(own_[i + 2]) + w.y * count(in_y_[i + 1]) + w.z * count(in_z_[i + 1]) +
           w.xy * count(in_y_[i], in_y_[i + 2]) + w.xz * count(in_z_[i], in_z_[i + 2]) +
           w.yz * count(a[i + 1], b[i + 1]) + w.xyz * count(a[i], a[i + 2], b[i], b[i + 2]));
-      discord += static_cast<std::uint16_t>(sum * (own != kOutside));
+      cut += static_cast<std::uint16_t>(sum * (own != kOutside));
     }
-    return discord;
+    return cut;
   }
 
  private:
@@ -52,7 +52,7 @@ class PairCounter {
 
 }  // namespace
 
-std::int64_t discord_of(std::span<const Label> labels, const Extent& extent,
+std::int64_t cut_weight(std::span<const Label> labels, const Extent& extent,
                         NeighbourWeights weights) {
   const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
   const auto parts =
@@ -61,9 +61,8 @@ std::int64_t discord_of(std::span<const Label> labels, const Extent& extent,
         cpu::run_with(set, [&] {
           PairCounter counter(labels.data(), extent, weights);
           for (std::size_t row = rows.begin; row < rows.end; ++row) {
-            cpu::for_blocks_of_row(
-                labels, extent, row % extent.y, row / extent.y,
-                [&](cpu::Place place) { part += counter.discord_of_block(place); });
+            cpu::for_blocks_of_row(labels, extent, row % extent.y, row / extent.y,
+                                   [&](cpu::Place place) { part += counter.cut_of_block(place); });
           }
         });
         return part;
