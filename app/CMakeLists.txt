@@ -24,4 +24,5 @@ target_compile_options(voxseg PRIVATE $<$<CONFIG:Release>:-O1>)
 # ITK may lie outside the loader's own folders.
 set_target_properties(voxseg PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_definitions(voxseg PRIVATE VOXSEG_VERSION="${PROJECT_VERSION}")
+voxseg_show_folder(voxseg PRIVATE)
 target_link_libraries(voxseg PRIVATE voxseg_run CLI11::CLI11 spdlog::spdlog)

@@ -21,6 +21,8 @@ int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
     if (general.is_quiet) log.set_level(spdlog::level::err);
     if (general.is_verbose) log.set_level(spdlog::level::debug);
     if (!log.should_log(spdlog::level::info)) console.hide_progress();
+    // One job needs one hardware queue, and CUDA starts a quarter sooner without the other seven.
+    if (invocation->command != "batch") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
     with_threads(general.threads.value_or(available_threads()),
                  [&] { code = invocation->action(context, console); });
   }
@@ -54,7 +56,5 @@ int main(int argc, char** argv) {
     voxseg::io::serve_jobs();
     return 0;
   }
-  // One stream needs one queue, and CUDA starts a quarter sooner without the other seven.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   return voxseg::app::run_program(argc, argv);
 }

@@ -4,12 +4,13 @@ if(NOT Catch2_FOUND)
   return()
 endif()
 
-add_library(voxseg_test_data STATIC support/trial.cpp support/volumes.cpp)
-target_link_libraries(voxseg_test_data PUBLIC voxseg_core)
+add_library(voxseg_test_data STATIC support/loaded.cpp support/trial.cpp support/volumes.cpp)
+target_link_libraries(voxseg_test_data PUBLIC voxseg_fit voxseg_phantom)
+target_include_directories(voxseg_test_data PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(voxseg_test_support STATIC
   parity/parity.cpp
-  parity/stencils.cpp
+  parity/operations.cpp
   reference/reference.cpp
   support/catch_main.cpp)
 # Catch2 v2 must be included there first.
@@ -18,16 +19,15 @@ target_link_libraries(voxseg_test_support PUBLIC voxseg_test_data Catch2::Catch2
 target_compile_definitions(voxseg_test_support PUBLIC VOXSEG_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 add_executable(voxseg-tests
-  ../cuda/quick_rule.cpp
   parity/cpu_test.cpp
   unit/denoise_test.cpp
   unit/error_test.cpp
   unit/fit_test.cpp
   unit/main.cpp
   unit/math_test.cpp
-  unit/planner_test.cpp
+  unit/plan_test.cpp
+  unit/queue_test.cpp
   unit/quick_rule_test.cpp
-  unit/recovery_test.cpp
   unit/robustness_test.cpp
   unit/sampler_test.cpp
   unit/slabs_test.cpp
@@ -40,9 +40,17 @@ if(BOOST_GRAPH_INCLUDE_DIR)
 else()
   message(NOTICE "voxseg: Boost.Graph is not installed, so the test against a graph cut is skipped")
 endif()
+if(VOXSEG_HAS_CUDA)
+  target_sources(voxseg-tests PRIVATE unit/cuda_error_test.cpp)
+  target_link_libraries(voxseg-tests PRIVATE voxseg_cuda CUDA::cudart_static)
+  find_file(CUDA_TYPES_HEADER driver_types.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
+  target_compile_definitions(voxseg-tests PRIVATE VOXSEG_CUDA_TYPES_HEADER="${CUDA_TYPES_HEADER}")
+else()
+  target_sources(voxseg-tests PRIVATE ../cuda/ops/sweep/quick_rule.cpp)
+endif()
 add_test(NAME unit COMMAND voxseg-tests)
 
-add_executable(voxseg-gpu-tests parity/gpu_fault_test.cpp parity/gpu_test.cpp)
+add_executable(voxseg-gpu-tests parity/gpu_budget_test.cpp parity/gpu_fault_test.cpp parity/gpu_test.cpp)
 target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_support voxseg_cuda)
 add_test(NAME gpu COMMAND voxseg-gpu-tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)

@@ -102,7 +102,7 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
     const Command& command = *std::ranges::find(commands, chosen.get_name(), &Command::name);
     set_options(command.options, given_to(chosen, command.options));
     set_options(for_all, given_to(chosen, for_all));
-    return Invocation{general, command.action};
+    return Invocation{general, command.action, command.name};
   } catch (const CLI::Success& request) {
     program.exit(request);
     return std::nullopt;

@@ -17,6 +17,7 @@ struct General {
 struct Invocation {
   General general;
   Action action;
+  std::string command = {};
 };
 
 /// Nothing if help or the version was asked for, and has been printed. Throws usage errors.

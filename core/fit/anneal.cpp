@@ -4,9 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "core/base/parallel.hpp"
-#include "core/fit/cut_weight.hpp"
-
 namespace voxseg {
 namespace {
 
@@ -100,15 +97,15 @@ MrfOptions with_defaults(MrfOptions options) {
   return options;
 }
 
-double suited_beta(const SegmentOptions& options, const Mixture& mixture) {
+double suited_beta(const MrfOptions& options, const Mixture& mixture, bool is_denoised) {
   constexpr double kUsualNoise = 0.25;
-  if (options.mrf.beta) return *options.mrf.beta;
+  if (options.beta) return *options.beta;
   const double noise = relative_noise(mixture).value_or(kUsualNoise);
   // In tenths, so that the scale of the input and its rounding do not change it.
   const double tenths = std::rint(10 * std::clamp(noise / kUsualNoise, 0.4, 1.5));
   // Denoising has done most of the smoothing, and has left errors that neighbours share.
-  const double part = options.denoise ? 0.4 : 1;
-  return std::rint(with_defaults(options.mrf).beta.value() * part * tenths * 1e3) / 1e4;
+  const double part = is_denoised ? 0.4 : 1;
+  return std::rint(with_defaults(options).beta.value() * part * tenths * 1e3) / 1e4;
 }
 
 SweepRule first_sweep_rule(const Grid& grid, const MrfOptions& options) {
@@ -126,35 +123,14 @@ SweepRule first_sweep_rule(const Grid& grid, const MrfOptions& options) {
   return rule;
 }
 
-Buffer<Belief> beliefs_in(std::span<const Label> labels, std::size_t classes) {
-  Buffer<Belief> beliefs(labels.size() * classes);
-  for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
-    for (std::size_t k = 0; k < classes; ++k) {
-      std::ranges::transform(labels.subspan(piece.begin, piece.size()),
-                             &beliefs[k * labels.size() + piece.begin],
-                             [own = static_cast<Label>(k + 1)](Label label) {
-                               return label == own ? kCertain : Belief{0};
-                             });
-    }
-  });
-  return beliefs;
-}
-
-Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels, const Grid& grid,
-                 Mixture& mixture, const SegmentOptions& options) {
-  const MrfOptions mrf = with_defaults(options.mrf);
+Annealing anneal(VoxelPasses& voxels, Mixture& mixture, const MrfOptions& options,
+                 bool keeps_classes, const std::function<void(int, int)>& on_sweep) {
+  const Scan& scan = voxels.scan();
+  const MrfOptions mrf = with_defaults(options);
   const std::size_t classes = mixture.model().classes.size();
-  Buffer<Belief> beliefs;
-  if (mrf.optimizer == Optimizer::mean_field) {
-    // The beliefs change how much of the volume fits on a GPU, so it is loaded anew.
-    backend->collect_labels();
-    backend.reset();
-    beliefs = beliefs_in(voxels.labels, classes);
-    voxels.beliefs = beliefs.span();
-    backend = device.load(voxels);
-  }
-
-  SweepRule rule = first_sweep_rule(grid, mrf);
+  const Volume<Belief> beliefs =
+      beliefs_in(scan, mrf.optimizer == Optimizer::mean_field ? classes : 0);
+  SweepRule rule = first_sweep_rule(scan.grid, mrf);
   const double nats_per_weight = *mrf.beta / kFullWeight;
   Annealing result;
   std::int64_t cut = 0;
@@ -163,9 +139,9 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels
        temperature *= *mrf.cooling, ++rule.sweep) {
     set_temperature(rule, temperature);
     const ClassTerms terms = mixture.terms(Weights::left_out);
-    const SweepResult swept = backend->sweep(terms, rule);
-    const Moments moments = backend->label_moments(terms);
-    if (!options.keep_model) mixture.reestimate(moments, terms);
+    const SweepResult swept = sweep(voxels, terms, rule, beliefs);
+    const Moments moments = voxels.label_moments(terms);
+    if (!keeps_classes) mixture.reestimate(moments, terms);
     cut += swept.cut;
     const double changed =
         static_cast<double>(swept.changed) / static_cast<double>(mixture.survey().inside_voxels);
@@ -173,17 +149,14 @@ Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels
         {temperature, changed,
          data_energy(moments, terms) + nats_per_weight * static_cast<double>(cut)});
     result.outcome = {result.outcome.iterations + 1, has_settled(rule, changed, classes)};
-    if (options.on_sweep)
-      options.on_sweep(result.outcome.iterations,
-                       sweeps_expected(mrf, result.outcome, temperature));
+    if (on_sweep)
+      on_sweep(result.outcome.iterations, sweeps_expected(mrf, result.outcome, temperature));
   }
-  backend->collect_labels();
-  backend.reset();
 
   // Sweeps tell only by how much the pairs' energy changes, so it is counted once, at the end.
-  const std::int64_t at_first = cut_weight(voxels.labels, grid.extent, rule.weights) - cut;
-  for (SweepRecord& sweep : result.sweeps)
-    sweep.energy += nats_per_weight * static_cast<double>(at_first);
+  const std::int64_t at_first = cut_weight(scan, rule.weights) - cut;
+  for (SweepRecord& record : result.sweeps)
+    record.energy += nats_per_weight * static_cast<double>(at_first);
   return result;
 }
 

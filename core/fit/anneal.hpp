@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/backend.hpp"
 #include "core/fit/mixture.hpp"
 #include "core/fit/options.hpp"
 #include "core/fit/outcome.hpp"
+#include "core/ops/sweep/sweep.hpp"
 
 namespace voxseg {
 
@@ -14,16 +14,13 @@ namespace voxseg {
 NeighbourWeights neighbour_weights(const Grid& grid, int neighbors);
 
 /// The options' own beta, else the default times a factor that grows with the noise.
-double suited_beta(const SegmentOptions& options, const Mixture& mixture);
+double suited_beta(const MrfOptions& options, const Mixture& mixture, bool is_denoised);
 
 /// Sets what is unset.
 MrfOptions with_defaults(MrfOptions options);
 
 /// The rule of the first sweep.
 SweepRule first_sweep_rule(const Grid& grid, const MrfOptions& options);
-
-/// Each voxel is certain of its label.
-Buffer<Belief> beliefs_in(std::span<const Label> labels, std::size_t classes);
 
 struct SweepRecord {
   double temperature;
@@ -38,9 +35,9 @@ struct Annealing {
   std::vector<SweepRecord> sweeps;
 };
 
-/// Sweeps until the labels of `voxels`, which `backend` holds, have settled, and collects them.
-/// Unless the model is to be kept, the classes are estimated again after each sweep.
-Annealing anneal(Device& device, std::unique_ptr<Backend> backend, Voxels voxels, const Grid& grid,
-                 Mixture& mixture, const SegmentOptions& options);
+/// Sweeps until the labels have settled. Unless they are kept, the classes are estimated again
+/// after each sweep. For `on_sweep`, see SegmentOptions.
+Annealing anneal(VoxelPasses& voxels, Mixture& mixture, const MrfOptions& options,
+                 bool keeps_classes, const std::function<void(int, int)>& on_sweep);
 
 }  // namespace voxseg

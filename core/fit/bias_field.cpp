@@ -6,8 +6,6 @@
 
 #include "core/base/instruction_set.hpp"
 #include "core/base/triangle.hpp"
-#include "core/fit/preparation.hpp"
-#include "core/fit/sampling.hpp"
 #include "core/fit/terms.hpp"
 
 namespace voxseg {
@@ -29,7 +27,7 @@ constexpr auto kPowers = [] {
 
 /// The voxels' longest side runs from -1 to 1, and the others have its scale in millimetres. So the
 /// field is as stiff across a few slices as along them.
-BiasFrame frame_around(std::span<const std::size_t> voxels, const Grid& grid) {
+BiasFrame frame_around(const VoxelList& voxels, const Grid& grid) {
   std::array<std::int32_t, 3> low{INT32_MAX, INT32_MAX, INT32_MAX};
   std::array<std::int32_t, 3> high{};
   for (const std::size_t voxel : voxels) {
@@ -136,17 +134,15 @@ std::vector<ClassCentre> centres_of(std::span<const Label> labels, const std::ve
 
 }  // namespace
 
-BiasField::BiasField(const Image& image, std::span<const std::size_t> voxels)
-    : stencil_{frame_around(voxels, image.grid), static_cast<std::uint32_t>(image.channels())},
-      terms_(voxels.size()),
-      factors_(image.channels(), std::vector<float>(voxels.size(), 1)) {
-  for (const Calibration& calibration : image.calibrations) {
-    table_.resize(table_.size() + kBiasTerms);
-    table_.push_back(static_cast<float>(std::clamp(calibration.sample(0), -1e30, 1e30)));
+BiasField::BiasField(const Scan& scan, const VoxelList& voxels)
+    : terms_(voxels.size()), factors_(scan.channels(), std::vector<float>(voxels.size(), 1)) {
+  const BiasFrame frame = frame_around(voxels, scan.grid);
+  for (const Calibration& calibration : scan.calibrations) {
+    polynomials_.push_back(
+        {frame, {}, static_cast<float>(std::clamp(calibration.sample(0), -1e30, 1e30))});
   }
-  const BiasFrame frame = stencil_.frame;
   for (std::size_t i = 0; i < voxels.size(); ++i) {
-    const Site site = site_of(voxels[i], image.grid.extent);
+    const Site site = site_of(voxels[i], scan.grid.extent);
     std::array<std::array<float, 3>, kBiasDegree + 1> powers{{{1, 1, 1}}};
     for (std::size_t n = 1; n < powers.size(); ++n) {
       const auto [x, y, z] = powers[n - 1];
@@ -161,7 +157,7 @@ BiasField::BiasField(const Image& image, std::span<const std::size_t> voxels)
 void BiasField::correct(std::size_t channel, std::span<const float> samples,
                         std::span<float> into) const {
   const float* factors = factors_[channel].data();
-  cpu::run_with(cpu::supported_instruction_sets().back(), [=, origin = zero(channel)] {
+  cpu::run_with(cpu::supported_instruction_sets().back(), [=, origin = polynomials_[channel].zero] {
     for (std::size_t i = 0; i < samples.size(); ++i)
       into[i] = without_bias(samples[i], origin, factors[i]);
   });
@@ -170,7 +166,7 @@ void BiasField::correct(std::size_t channel, std::span<const float> samples,
 double BiasField::refine(std::size_t channel, std::span<const float> corrected,
                          std::span<const Label> labels, int degree) {
   const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
-  const auto value = [&, origin = zero(channel)](std::size_t i) {
+  const auto value = [&, origin = polynomials_[channel].zero](std::size_t i) {
     return static_cast<double>(corrected[i]) - origin;
   };
   const std::vector<ClassCentre> centres = centres_of(labels, terms_, value);
@@ -185,7 +181,7 @@ double BiasField::refine(std::size_t channel, std::span<const float> corrected,
   });
   NormalEquations equations;
   for (const NormalEquations& part : parts) equations.add(part);
-  const std::span coefficients(&table_[channel * ApplyBias::kStride], kBiasTerms);
+  const std::span coefficients(polynomials_[channel].coefficients);
   const std::vector<double> change = equations.solve(coefficients, degree);
   for (std::size_t i = 0; i < kBiasTerms; ++i) coefficients[i] += static_cast<float>(change[i]);
 
@@ -216,15 +212,6 @@ double BiasField::refine(std::size_t channel, std::span<const float> corrected,
 std::array<double, 2> BiasField::range(std::size_t channel) const {
   const auto [least, greatest] = std::ranges::minmax(factors_[channel]);
   return {least, greatest};
-}
-
-void BiasField::divide_out(Image& image, Device& device) const {
-  image.samples = run_stencil(device, stencil_, stencil_data(image, table_), image.channels());
-}
-
-Buffer<float> BiasField::volumes(const Image& image, Device& device) const {
-  return run_stencil(device, stencil_, {image.grid.extent, image.labels.span(), {}, table_},
-                     image.channels());
 }
 
 }  // namespace voxseg

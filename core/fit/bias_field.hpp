@@ -4,16 +4,16 @@
 #include <span>
 #include <vector>
 
-#include "core/backend.hpp"
-#include "core/base/image.hpp"
+#include "core/ops/bias/bias.hpp"
+#include "core/ops/sample/sample.hpp"
 
 namespace voxseg {
 
-/// A smooth factor on each channel, as core/math/bias.hpp evaluates it.
+/// A smooth factor on each channel, as core/ops/bias evaluates it.
 class BiasField {
  public:
   /// It is 1 everywhere, and will be fitted at `voxels`.
-  BiasField(const Image& image, std::span<const std::size_t> voxels);
+  BiasField(const Scan& scan, const VoxelList& voxels);
 
   /// Divides it out of a channel's samples at those voxels.
   void correct(std::size_t channel, std::span<const float> samples, std::span<float> into) const;
@@ -27,21 +27,13 @@ class BiasField {
   /// The least and the greatest factor at those voxels.
   [[nodiscard]] std::array<double, 2> range(std::size_t channel) const;
 
-  /// The image must be in floats.
-  void divide_out(Image& image, Device& device) const;
-
-  /// A volume for each channel, on the whole grid.
-  [[nodiscard]] Buffer<float> volumes(const Image& image, Device& device) const;
+  /// One for each channel.
+  [[nodiscard]] std::span<const BiasPolynomial> polynomials() const { return polynomials_; }
 
  private:
   using Terms = std::array<float, kBiasTerms>;
 
-  [[nodiscard]] float zero(std::size_t channel) const {
-    return table_[channel * ApplyBias::kStride + kBiasTerms];
-  }
-
-  ApplyBias stencil_;
-  std::vector<float> table_;
+  std::vector<BiasPolynomial> polynomials_;
   /// At each voxel: the polynomial's terms, and for each channel the field.
   std::vector<Terms> terms_;
   std::vector<std::vector<float>> factors_;

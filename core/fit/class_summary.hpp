@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
-#include "core/base/image.hpp"
 #include "core/base/model.hpp"
+#include "core/ops/scan.hpp"
 
 namespace voxseg {
 
@@ -20,10 +19,8 @@ struct ClassSummary {
   std::vector<double> sd;
 };
 
-/// One for each of the model's classes. `indices` holds k + 1 for class k, and 0 for no class.
-std::vector<ClassSummary> summarise(const Image& image, std::span<const Label> indices,
-                                    const Model& model);
-std::vector<ClassSummary> summarise(const Image& image, std::span<const std::uint16_t> indices,
-                                    const Model& model);
+/// One for each of the model's classes. `indices`, of 8 or 16 bits, holds k + 1 for class k, and 0
+/// for no class.
+std::vector<ClassSummary> summarise(const Scan& scan, const AnyVolume& indices, const Model& model);
 
 }  // namespace voxseg

@@ -45,9 +45,9 @@ Outcome fit_em(IntensityPasses& passes, Mixture& mixture, Weights weights, int c
   return {cap, false};
 }
 
-void fit_labels(Backend& backend, Mixture& mixture) {
+void fit_labels(VoxelPasses& voxels, Mixture& mixture) {
   const ClassTerms terms = mixture.terms(Weights::left_out);
-  mixture.reestimate(backend.label_moments(terms), terms);
+  mixture.reestimate(voxels.label_moments(terms), terms);
 }
 
 }  // namespace voxseg

@@ -1,9 +1,9 @@
 // The fits that ignore where voxels lie.
 #pragma once
 
-#include "core/backend.hpp"
 #include "core/fit/mixture.hpp"
 #include "core/fit/outcome.hpp"
+#include "core/ops/passes/passes.hpp"
 
 namespace voxseg {
 
@@ -20,7 +20,7 @@ Outcome fit_kmeans(IntensityPasses& passes, Mixture& mixture, int cap = kMaxFitI
 Outcome fit_em(IntensityPasses& passes, Mixture& mixture, Weights weights = Weights::included,
                int cap = kMaxFitIterations);
 
-/// Estimates the classes from the back end's labels.
-void fit_labels(Backend& backend, Mixture& mixture);
+/// Estimates the classes from the voxels' labels.
+void fit_labels(VoxelPasses& voxels, Mixture& mixture);
 
 }  // namespace voxseg

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "core/backend.hpp"
 #include "core/fit/survey.hpp"
+#include "core/ops/passes/moments.hpp"
 
 namespace voxseg {
 

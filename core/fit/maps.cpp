@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/parallel.hpp"
-#include "core/fit/anneal.hpp"
-#include "core/fit/preparation.hpp"
+#include "core/ops/fractions/fractions.hpp"
+#include "core/ops/outliers/outliers.hpp"
+#include "core/ops/rims/rims.hpp"
 
 namespace voxseg {
 namespace {
@@ -38,63 +38,58 @@ double inverse_temperature_of_mixes(const TermTable& terms) {
 
 }  // namespace
 
-void dissolve_rims(Image& image, const Model& pure, const SegmentOptions& options, Device& device) {
-  const int thickest = options.rims.value_or(1);
+std::uint64_t settle_outliers(const Task& task, const Model& model) {
+  const auto [darkest, brightest] = std::ranges::minmax_element(
+      model.classes, {}, [](const Gaussian& gaussian) { return gaussian.mean.front(); });
+  return label_outliers(task.scan, task.survey.windows(),
+                        static_cast<Label>(darkest - model.classes.begin() + 1),
+                        static_cast<Label>(brightest - model.classes.begin() + 1));
+}
+
+Volume<Label> without_rims(const Task& task, const Model& pure) {
+  Scan scan = task.scan;
+  const int thickest = task.options.rims.value_or(1);
   // A rim is as wide in millimetres along each axis, but at least a voxel.
-  const NeighbourWeights weights = neighbour_weights(image.grid, 6);
+  const NeighbourWeights weights = neighbour_weights(scan.grid, 6);
   const auto along = [&](int weight) {
     return std::max((thickest * weight + kFullWeight / 2) / kFullWeight, 1);
   };
-  const ClassTerms terms(pure, image.calibrations, Weights::left_out);
-  const FindLayers find{terms,
-                        {along(weights.x), along(weights.y), along(weights.z)},
-                        static_cast<Label>(options.last_rim_class)};
+  const ClassTerms terms(pure, scan.calibrations, Weights::left_out);
   // A wide rim can have a layer of each class that lies between.
   for (int round = 0; round < std::min(thickest, 2); ++round) {
-    const Buffer<Label> layers = run_stencil(device, find, stencil_data(image, terms.values()), 1);
-    image.labels = run_stencil(
-        device, DissolveRims{},
-        {.extent = image.grid.extent, .labels = image.labels.span(), .marks = layers.span()}, 1);
+    scan.labels =
+        dissolve_layers(scan, find_layers(scan, task.survey.windows(), terms,
+                                          {along(weights.x), along(weights.y), along(weights.z)},
+                                          static_cast<Label>(task.options.last_rim_class)));
   }
+  return scan.labels;
 }
 
-Buffer<float> fractions_of(const Image& image, const Model& pure, Device& device) {
-  const ClassTerms terms(pure, image.calibrations, Weights::left_out);
-  return run_stencil(device, Fractions{terms, neighbour_weights(image.grid, 26)},
-                     stencil_data(image, terms.values()), pure.classes.size());
+Volume<float> fractions_of(const Scan& scan, const Survey& survey, const Model& pure,
+                           const Places& places) {
+  return find_fractions(scan, survey.windows(),
+                        ClassTerms(pure, scan.calibrations, Weights::left_out),
+                        neighbour_weights(scan.grid, 26), places);
 }
 
-Buffer<float> posteriors_of(const Image& image, const Mixture& mixture, PriorView priors,
-                            Weights em_weights, const SegmentOptions& options, Device& device) {
-  const Stage stage = options.stop_after;
-  const ClassTerms terms = stage == Stage::kmeans
-                               ? mixture.distance_terms()
-                               : mixture.terms(stage == Stage::em ? em_weights : Weights::left_out);
-  Posterior stencil{
-      terms,
-      first_sweep_rule(image.grid, {.neighbors = options.mrf.neighbors,
-                                    .beta = stage == Stage::mrf ? options.mrf.beta : 0}),
-      priors.unit, options.maps.contains(Map::posteriors)};
-  StencilData data = stencil_data(image, terms.values());
+PosteriorVolumes posteriors_of(const Task& task, const Labelled& labelled, const Scan& chose,
+                               const Volume<Label>& final_labels, const Places& places) {
+  const Mixture& mixture = labelled.mixture;
+  const Stage stage = task.options.stop_after;
+  const ClassTerms terms =
+      stage == Stage::kmeans
+          ? mixture.distance_terms()
+          : mixture.terms(stage == Stage::em ? task.em_weights() : Weights::left_out);
+  SweepRule rule = first_sweep_rule(chose.grid, {.neighbors = task.options.mrf.neighbors,
+                                                 .beta = stage == Stage::mrf ? labelled.beta : 0});
   if (stage == Stage::kmeans) {
-    stencil.rule.inverse_temperature = static_cast<float>(bits_per_distance(mixture, terms));
-  } else {
-    data.marks = priors.codes;
-    if (options.partial_volume)
-      stencil.rule.inverse_temperature = static_cast<float>(inverse_temperature_of_mixes(terms));
+    rule.inverse_temperature = static_cast<float>(bits_per_distance(mixture, terms));
+  } else if (task.options.partial_volume) {
+    rule.inverse_temperature = static_cast<float>(inverse_temperature_of_mixes(terms));
   }
-  return run_stencil(device, stencil, data, stencil.keeps_classes ? stencil.shape.classes + 1 : 1);
-}
-
-void overrule_posteriors(std::span<float> posteriors, std::span<const Label> chosen,
-                         std::span<const Label> labels) {
-  for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
-    for (std::size_t i = piece.begin; i < piece.end; ++i) {
-      if (labels[i] == chosen[i]) continue;
-      for (std::size_t volume = 0; volume * labels.size() < posteriors.size(); ++volume)
-        posteriors[volume * labels.size() + i] = volume == labels[i] ? 1 : 0;
-    }
-  });
+  return find_posteriors(
+      {chose, task.survey.windows(), stage == Stage::kmeans ? Priors{} : task.priors}, terms, rule,
+      final_labels, places);
 }
 
 }  // namespace voxseg

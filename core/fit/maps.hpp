@@ -1,26 +1,27 @@
-// What is worked out from finished labels. The images are in floats, clamped to their windows, and
-// label k + 1 is class k.
+// What is worked out from finished labels, in which label k + 1 is class k. In a map of the
+// classes, class k has the volume `places[k]`.
 #pragma once
 
-#include "core/backend.hpp"
-#include "core/fit/mixture.hpp"
+#include "core/fit/labelling.hpp"
+#include "core/ops/posteriors/posteriors.hpp"
 
 namespace voxseg {
 
-/// Gives the voxels of false rims to the tissues on either side.
-/// `pure` are the classes of `pure_classes_of`.
-void dissolve_rims(Image& image, const Model& pure, const SegmentOptions& options, Device& device);
+using Places = std::vector<std::uint8_t>;
 
-/// A volume for each class.
-Buffer<float> fractions_of(const Image& image, const Model& pure, Device& device);
+/// Counts the outliers, and with one channel gives them the darkest or the brightest class.
+std::uint64_t settle_outliers(const Task& task, const Model& model);
 
-/// The uncertainty, and then a volume for each class if the options ask for posteriors. They are
-/// those of the last stage: `em_weights` is for EM, and the field needs its beta.
-Buffer<float> posteriors_of(const Image& image, const Mixture& mixture, PriorView priors,
-                            Weights em_weights, const SegmentOptions& options, Device& device);
+/// The scan's labels, with the voxels of false rims given to the tissues on either side. `pure` are
+/// the classes of `pure_classes_of`.
+Volume<Label> without_rims(const Task& task, const Model& pure);
 
-/// Where a rule has set other `labels` than were `chosen`, makes the posteriors certain of them.
-void overrule_posteriors(std::span<float> posteriors, std::span<const Label> chosen,
-                         std::span<const Label> labels);
+/// The scan must be without rims.
+Volume<float> fractions_of(const Scan& scan, const Survey& survey, const Model& pure,
+                           const Places& places);
+
+/// Those of the last stage, under the labels that it `chose`.
+PosteriorVolumes posteriors_of(const Task& task, const Labelled& labelled, const Scan& chose,
+                               const Volume<Label>& final_labels, const Places& places);
 
 }  // namespace voxseg

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "core/backend.hpp"
 #include "core/base/triangle.hpp"
 #include "core/fit/options.hpp"
 #include "core/fit/survey.hpp"
 #include "core/fit/terms.hpp"
+#include "core/ops/passes/moments.hpp"
 
 namespace voxseg {
 

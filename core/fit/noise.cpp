@@ -4,19 +4,14 @@
 #include <cmath>
 #include <map>
 
-#include "core/fit/sampling.hpp"
-#include "core/stencil.hpp"
+#include "core/ops/sample/sample.hpp"
 
 namespace voxseg {
 namespace {
 
+constexpr std::size_t kProbedVoxels = 1 << 12;
 constexpr std::size_t kLeastResiduals = 100;
 constexpr double kMedianSizeOfNormal = 0.6745;
-
-struct Tap {
-  Site offset;
-  double factor;
-};
 
 /// Its factors' squares add up to 1. Axes too short for it are left out.
 std::vector<Tap> second_differences(const Extent& extent, int lag) {
@@ -35,32 +30,13 @@ std::vector<Tap> second_differences(const Extent& extent, int lag) {
   return taps;
 }
 
-template <class Sample>
-std::optional<double> noise_at_lag(const Image& image, std::span<const Sample> samples,
-                                   std::span<const std::size_t> voxels, int lag) {
-  const Patch patch = StencilData{image.grid.extent, image.labels.span()}.patch();
-  const std::vector<Tap> taps = second_differences(image.grid.extent, lag);
+/// `residuals` are one channel's, at voxels that have the `samples`.
+std::optional<double> noise_of(std::span<const double> residuals, const float* samples) {
   std::vector<double> sizes;
-  std::map<Sample, std::size_t> constants;
-  for (const std::size_t voxel : voxels) {
-    const Site site = site_of(voxel, image.grid.extent);
-    if (std::ranges::any_of(
-            taps, [&](const Tap& tap) { return patch.label(site + tap.offset) == kOutside; })) {
-      continue;
-    }
-    double residual = 0;
-    bool is_constant = true;
-    for (const Tap& tap : taps) {
-      const double step =
-          static_cast<double>(samples[patch.index(site + tap.offset)]) - samples[voxel];
-      residual += tap.factor * step;
-      is_constant &= step == 0;
-    }
-    if (is_constant) {
-      ++constants[samples[voxel]];
-    } else {
-      sizes.push_back(std::abs(residual));
-    }
+  std::map<float, std::size_t> constants;
+  for (std::size_t i = 0; i < residuals.size(); ++i) {
+    if (residuals[i] == Residuals::kConstant) ++constants[samples[i]];
+    if (residuals[i] >= 0) sizes.push_back(residuals[i]);
   }
   // One constant value is a background that has been filled in. Any other is a tissue without
   // noise.
@@ -77,15 +53,22 @@ std::optional<double> noise_at_lag(const Image& image, std::span<const Sample> s
 
 }  // namespace
 
-std::optional<Noise> measure_noise(const Image& image, std::size_t channel,
-                                   std::span<const std::size_t> voxels) {
-  return image.with_channel(channel, [&](auto samples) -> std::optional<Noise> {
-    const auto by_lag = map_pieces(2, 1, [&](Range lag) {
-      return noise_at_lag(image, samples, voxels, static_cast<int>(lag.end));
-    });
-    const std::optional<double> fine = by_lag[0];
+std::vector<std::optional<Noise>> measure_noise(const Scan& scan) {
+  const VoxelList voxels = sample_voxels(scan, kProbedVoxels);
+  const std::vector<float> samples = samples_at(scan, voxels);
+  const auto at_lag = [&](int lag) {
+    return residuals_at(scan, second_differences(scan.grid.extent, lag), voxels);
+  };
+  const std::vector<double> near = at_lag(1);
+  const std::vector<double> far = at_lag(2);
+  return map_pieces(scan.channels(), 1, [&](Range channel) -> std::optional<Noise> {
+    const std::size_t first = channel.begin * voxels.size();
+    const auto noise_in = [&](std::span<const double> residuals) {
+      return noise_of(residuals.subspan(first, voxels.size()), samples.data() + first);
+    };
+    const std::optional<double> fine = noise_in(near);
     if (!fine) return std::nullopt;
-    return Noise{*fine, std::max(*fine, by_lag[1].value_or(0))};
+    return Noise{*fine, std::max(*fine, noise_in(far).value_or(0))};
   });
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <span>
+#include <vector>
 
-#include "core/base/image.hpp"
+#include "core/ops/scan.hpp"
 
 namespace voxseg {
 
@@ -15,9 +15,9 @@ struct Noise {
   double coarse = 0;
 };
 
-/// From the median size of the second differences, taken along all axes in turn, around `voxels`.
-/// They vanish on smooth shading and on flat edges. Nothing if too few have all their neighbours.
-std::optional<Noise> measure_noise(const Image& image, std::size_t channel,
-                                   std::span<const std::size_t> voxels);
+/// For each channel, from the median size of the second differences, taken along all axes in turn,
+/// at some thousand voxels. They vanish on smooth shading and on flat edges. Nothing if too few
+/// have all their neighbours.
+std::vector<std::optional<Noise>> measure_noise(const Scan& scan);
 
 }  // namespace voxseg

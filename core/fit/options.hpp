@@ -67,6 +67,9 @@ struct SegmentOptions {
   /// The last two need `bias`.
   std::set<Map> maps = {};
 
+  /// For a preview: see `Segmentation::sample`.
+  bool keeps_sample = false;
+
   /// Is told the sweeps that are done, and about how many there will be.
   std::function<void(int, int)> on_sweep = {};
 

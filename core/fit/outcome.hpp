@@ -1,6 +1,10 @@
 #pragma once
 
 #include <string>
+#include <utility>
+#include <vector>
+
+#include "core/base/stopwatch.hpp"
 
 namespace voxseg {
 
@@ -18,6 +22,38 @@ struct StageRecord {
   /// "converged" or "cap"; "done" for a stage that does not iterate.
   std::string stopped;
   double seconds = 0;
+};
+
+/// Each stage has all the time since the one before, so together they cover the run.
+class Stages {
+ public:
+  [[nodiscard]] const std::vector<StageRecord>& records() const { return records_; }
+
+  /// Of a stage that does not iterate.
+  void end(const std::string& name) { add_time(name, 1, "done"); }
+
+  /// A stage may come in two parts.
+  void end(const std::string& name, Outcome outcome) {
+    StageRecord& record = add_time(name, 0, "converged");
+    record.iterations += outcome.iterations;
+    if (!outcome.converged) record.stopped = "cap";
+  }
+
+  /// The last stage goes on until now.
+  void extend() { add_time(records_.back().name, 0, ""); }
+
+ private:
+  StageRecord& add_time(const std::string& name, int iterations, const char* stopped) {
+    if (records_.empty() || records_.back().name != name)
+      records_.push_back({name, iterations, stopped, 0});
+    const double now = watch_.seconds();
+    records_.back().seconds += now - std::exchange(ended_, now);
+    return records_.back();
+  }
+
+  Stopwatch watch_;
+  double ended_ = 0;
+  std::vector<StageRecord> records_;
 };
 
 }  // namespace voxseg

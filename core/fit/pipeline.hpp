@@ -1,3 +1,5 @@
+// Each takes a scan and the image that it was uploaded from, which gets the labels. If the device
+// fails, the image can still be given to another. Their stages follow those that they are given.
 #pragma once
 
 #include <optional>
@@ -12,15 +14,24 @@ namespace voxseg {
 Covariance covariance_for(const SegmentOptions& options, std::size_t channels,
                           const std::optional<Model>& start);
 
-// If the device fails in either of these, the image can still be given to another.
+/// What a fit may be guided by. Either brings its labels, and takes the place of k-means unless
+/// that is the last stage.
+struct Guides {
+  std::optional<Model> start = std::nullopt;
+  /// A volume for each class, or none.
+  std::span<const PriorCode> priors = {};
+};
 
-/// k-means, EM and annealing, as far as the options ask. A model to `start` from, or `priors`,
-/// bring their labels, and take the place of k-means unless that is the last stage.
-Segmentation segment(Image& image, const Survey& survey, const SegmentOptions& options,
-                     Device& device, const std::optional<Model>& start = std::nullopt,
-                     std::span<const PriorCode> priors = {});
+/// k-means, EM and annealing, as far as the options ask.
+Segmentation segment(const Scan& scan, Image& image, const Survey& survey,
+                     const SegmentOptions& options, const Guides& guides = {}, Stages stages = {});
 
 /// Gives each voxel the model's most likely class; a tie goes to the lowest label.
-Segmentation classify(Image& image, Model model, Device& device);
+Segmentation classify(const Scan& scan, Image& image, Model model, bool keeps_sample = false,
+                      Stages stages = {});
+
+// With uploading, masking, the survey and a start from labels.
+Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool has_priors);
+Demand demand_to_classify(const Image& image, const Model& model);
 
 }  // namespace voxseg

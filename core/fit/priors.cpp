@@ -33,20 +33,18 @@ Buffer<PriorCode> encode_priors(std::span<const float> probabilities, std::size_
   return codes;
 }
 
-PriorView weigh_priors(std::span<const PriorCode> codes, double weight) {
+Priors weigh_priors(const Volume<PriorCode>& codes, double weight) {
   if (weight == 0) return {};
   return {codes, static_cast<float>(weight / std::max(1 - weight, 1e-4) / kPriorStepsPerBit)};
 }
 
-Model start_from_priors(Image& image, const Survey& survey, std::span<const PriorCode> codes,
-                        Device& device) {
+Model start_from_priors(const Scan& scan, const Survey& survey, const Volume<PriorCode>& codes) {
   // Vague priors would give classes that are nearly the same, so they count to the fourth power.
   constexpr double kSharpWeight = 0.8;
-  Mixture mixture = alike_classes(codes.size() / image.labels.size(), survey);
-  Voxels voxels = voxels_of(image, survey.windows());
-  voxels.priors = weigh_priors(codes, kSharpWeight);
+  Mixture mixture = alike_classes(codes.count(), survey);
+  VoxelPasses voxels(scan, survey.windows(), weigh_priors(codes, kSharpWeight));
   const ClassTerms terms = mixture.terms(Weights::left_out);
-  mixture.reestimate(device.load(voxels)->mixture_moments(terms), terms);
+  mixture.reestimate(voxels.mixture_moments(terms), terms);
   return mixture.model();
 }
 

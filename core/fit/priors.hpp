@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/fit/mixture.hpp"
+#include "core/ops/passes/passes.hpp"
 
 namespace voxseg {
 
@@ -10,10 +11,9 @@ namespace voxseg {
 Buffer<PriorCode> encode_priors(std::span<const float> probabilities, std::size_t classes);
 
 /// The posterior is prior^weight times the rest^(1 - weight), as in Atropos. None for the weight 0.
-PriorView weigh_priors(std::span<const PriorCode> codes, double weight);
+Priors weigh_priors(const Volume<PriorCode>& codes, double weight);
 
-/// Each class as the voxels that its prior favours have it. The image must be in floats.
-Model start_from_priors(Image& image, const Survey& survey, std::span<const PriorCode> codes,
-                        Device& device);
+/// Each class as the voxels that its prior favours have it. The scan must be in floats.
+Model start_from_priors(const Scan& scan, const Survey& survey, const Volume<PriorCode>& codes);
 
 }  // namespace voxseg

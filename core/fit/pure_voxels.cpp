@@ -4,10 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/cpu/cpu_device.hpp"
 #include "core/fit/fit.hpp"
-#include "core/fit/preparation.hpp"
-#include "core/fit/sampling.hpp"
 
 namespace voxseg {
 namespace {
@@ -15,63 +12,29 @@ namespace {
 constexpr std::size_t kSampleVoxels = 1 << 16;
 constexpr int kMaxIterations = 50;
 
-/// A voxel of the sample.
-struct Probe {
-  std::size_t voxel;
-  /// The variance of its six neighbours. Its own value is left out, so choosing the smoothest does
-  /// not narrow a class. Infinite at the edge of the mask, where any voxel may be mixed.
-  double roughness = 0;
-  /// Of the voxel and those neighbours, for each channel.
-  std::vector<float> local_means = {};
+/// The voxels of the sample, and what they hold.
+struct Probed {
+  Probed(const Scan& scan, const Survey& survey, const Priors& priors)
+      : voxels(sample_voxels(scan, kSampleVoxels / divide_up(scan.channels(), 8))),
+        prior_codes(bytes_at(scan, priors.codes, voxels)),
+        prior_unit(priors.unit),
+        order(voxels.size()) {
+    std::vector<double> spreads;
+    for (const ChannelSurvey& channel : survey.channels) spreads.push_back(channel.spread);
+    probes = probes_at(scan, survey.windows(), spreads, voxels);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::size_t i) {
+      return std::pair(probes.roughness[i], voxels[i] * 0x9E3779B97F4A7C15);
+    });
+  }
+
+  VoxelList voxels;
+  Probes probes;
+  std::vector<PriorCode> prior_codes;
+  float prior_unit;
+  /// The smoothest first. Equals are shuffled, so that the first of them lie all over the volume.
+  std::vector<std::size_t> order;
 };
-
-Probe probe_at(const Patch& patch, Site site, const Survey& survey) {
-  constexpr std::array<Site, 3> kAxes{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
-  Probe probe{patch.index(site)};
-  std::vector<Site> neighbours;
-  for (const Site axis : kAxes) {
-    const std::int32_t size = axis.x * patch.size.x + axis.y * patch.size.y + axis.z * patch.size.z;
-    for (const Site other : {site + axis, site + Site{-axis.x, -axis.y, -axis.z}}) {
-      if (patch.label(other) != kOutside) {
-        neighbours.push_back(other);
-      } else if (size > 2) {
-        probe.roughness = INFINITY;
-      }
-    }
-  }
-  const auto count = static_cast<double>(neighbours.size());
-  for (std::uint32_t channel = 0; channel < survey.channels.size(); ++channel) {
-    const ChannelSurvey& own = survey.channels[channel];
-    const double centre = clamp_to(own.window, patch.sample(site, channel));
-    double sum = 0;
-    double squares = 0;
-    for (const Site other : neighbours) {
-      const double step = clamp_to(own.window, patch.sample(other, channel)) - centre;
-      sum += step;
-      squares += step * step;
-    }
-    probe.roughness += (squares - sum * sum / std::max(count, 1.0)) / (own.spread * own.spread);
-    probe.local_means.push_back(static_cast<float>(centre + sum / (count + 1)));
-  }
-  return probe;
-}
-
-/// The smoothest first. Equals are shuffled, so that the first of them lie all over the volume.
-std::vector<Probe> probes_of(const Image& image, const Survey& survey) {
-  const std::size_t wanted = kSampleVoxels / divide_up(image.channels(), 8);
-  const std::vector<std::size_t> voxels =
-      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, wanted));
-  const Patch patch = stencil_data(image, {}).patch();
-  std::vector<Probe> probes(voxels.size());
-  for_pieces(voxels.size(), 4096, [&](Range piece) {
-    for (std::size_t i = piece.begin; i < piece.end; ++i)
-      probes[i] = probe_at(patch, site_of(voxels[i], image.grid.extent), survey);
-  });
-  std::ranges::sort(probes, {}, [](const Probe& probe) {
-    return std::pair(probe.roughness, probe.voxel * 0x9E3779B97F4A7C15);
-  });
-  return probes;
-}
 
 double median_of(std::vector<double>& values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -79,36 +42,31 @@ double median_of(std::vector<double>& values) {
   return *middle;
 }
 
-/// The sample, as an image of one row.
+/// Some of the probed voxels, in an order.
 class Sample {
  public:
-  Sample(const Image& image, const Survey& survey, std::span<const Probe> probes, PriorView priors)
-      : survey_(survey) {
-    for (const Probe& probe : probes) {
-      voxels_.push_back(probe.voxel);
-      labels_.push_back(image.labels[probe.voxel]);
-    }
-    for (std::size_t channel = 0; channel < image.channels(); ++channel) {
-      image.with_channel(channel, [&](auto samples) {
-        for (const Probe& probe : probes) {
-          read_.own.push_back(samples[probe.voxel]);
-          read_.local.push_back(probe.local_means[channel]);
-        }
-      });
-    }
-    corrected_ = read_;
-    for (std::size_t start = 0; start < priors.codes.size(); start += image.labels.size()) {
-      for (const std::size_t voxel : voxels_) priors_.push_back(priors.codes[start + voxel]);
-    }
-    prior_unit_ = priors.unit;
+  Sample(const Survey& survey, const Probed& probed, std::span<const std::size_t> chosen,
+         bool with_priors)
+      : survey_(survey), prior_unit_(probed.prior_unit) {
+    const auto choose = [&]<class T>(const std::vector<T>& all) {
+      std::vector<T> some;
+      for (std::size_t start = 0; start < all.size(); start += probed.voxels.size()) {
+        for (const std::size_t i : chosen) some.push_back(all[start + i]);
+      }
+      return some;
+    };
+    voxels_ = choose(probed.voxels);
+    labels_ = choose(probed.probes.labels);
+    corrected_ = read_ = {choose(probed.probes.own), choose(probed.probes.local_means)};
+    if (with_priors) priors_ = choose(probed.prior_codes);
   }
 
-  [[nodiscard]] const std::vector<std::size_t>& voxels() const { return voxels_; }
+  [[nodiscard]] const VoxelList& voxels() const { return voxels_; }
 
   /// By the local means, which have less noise.
   void label(const Mixture& mixture) {
     std::ranges::fill(labels_, 1);
-    load(corrected_.local)->assign(mixture.terms(Weights::left_out));
+    passes(corrected_.local).assign(mixture.terms(Weights::left_out));
   }
 
   /// Puts all but each class's smoothest voxels outside, and of those the ones far from its median.
@@ -132,7 +90,8 @@ class Sample {
     label(mixture);
     std::fill(labels_.begin() + (std::ssize(labels_) + 1) / 2, labels_.end(), kOutside);
     Mixture own(mixture.model(), Covariance::diagonal, survey_);
-    fit_labels(*load(corrected_.local), own);
+    VoxelPasses local = passes(corrected_.local);
+    fit_labels(local, own);
     double bits = 0;
     for (std::size_t k = 0; k < own.model().classes.size(); ++k) {
       const double weight = own.model().classes[k].weight;
@@ -144,7 +103,10 @@ class Sample {
     return bits;
   }
 
-  void estimate(Mixture& mixture) { fit_labels(*load(corrected_.own), mixture); }
+  void estimate(Mixture& mixture) {
+    VoxelPasses own = passes(corrected_.own);
+    fit_labels(own, mixture);
+  }
 
   /// Returns by how much the field has changed.
   double refine(BiasField& field, int degree) {
@@ -168,9 +130,10 @@ class Sample {
     return std::span(samples).subspan(channel * voxels_.size(), voxels_.size());
   }
 
-  std::unique_ptr<Backend> load(std::span<const float> samples) {
-    return cpu_->load(
-        {{voxels_.size(), 1, 1}, samples, labels_, survey_.windows(), {}, {priors_, prior_unit_}});
+  VoxelPasses passes(std::span<const float> samples) {
+    Scan row = in_one_row(host_, samples, labels_);
+    const Priors priors{host_.upload(row.grid.extent, std::span(priors_)), prior_unit_};
+    return {std::move(row), survey_.windows(), priors};
   }
 
   void drop_strays(const std::vector<std::size_t>& members, std::size_t channel) {
@@ -190,13 +153,13 @@ class Sample {
   }
 
   const Survey& survey_;
-  std::unique_ptr<Device> cpu_ = cpu::open_cpu();
-  std::vector<std::size_t> voxels_;
+  Queue host_;
+  VoxelList voxels_;
   std::vector<Label> labels_;
   Samples read_;
   Samples corrected_;
   std::vector<PriorCode> priors_;
-  float prior_unit_ = 0;
+  float prior_unit_;
 };
 
 Model equally_likely(Model model) {
@@ -206,7 +169,7 @@ Model equally_likely(Model model) {
 }
 
 /// Leaves the sample labelled, and gives the classes with one covariance unless they are kept.
-PureFit iterate(Sample& sample, const Image& image, const Survey& survey, const Model& start,
+PureFit iterate(Sample& sample, const Scan& scan, const Survey& survey, const Model& start,
                 const SegmentOptions& options) {
   // In standard deviations of a class, and as a part of the field.
   constexpr double kSettledMean = 0.02;
@@ -215,7 +178,7 @@ PureFit iterate(Sample& sample, const Image& image, const Survey& survey, const 
   Mixture mixture(start, options.keep_model ? options.covariance.value() : Covariance::tied,
                   survey);
   PureFit fit{start, std::nullopt, {}};
-  if (options.bias) fit.field.emplace(image, sample.voxels());
+  if (options.bias) fit.field.emplace(scan, sample.voxels());
   while (!fit.outcome.converged && fit.outcome.iterations < kMaxIterations) {
     // A field that is free at once can settle on the first, wrong labels.
     const int degree = std::min(1 + fit.outcome.iterations++ / 2, kBiasDegree);
@@ -231,16 +194,17 @@ PureFit iterate(Sample& sample, const Image& image, const Survey& survey, const 
   return fit;
 }
 
-Model best_start(const Image& image, const Survey& survey, std::span<const Probe> probes,
+Model best_start(const Scan& scan, const Survey& survey, const Probed& probed,
                  std::span<const Model> starts, const SegmentOptions& options) {
   constexpr std::size_t kTrialVoxels = 1 << 12;
   constexpr double kClearlyBetterBits = 0.15;
-  std::vector<Probe> few;
-  for (std::size_t i = 0; i < probes.size(); i += divide_up(probes.size(), kTrialVoxels))
-    few.push_back(probes[i]);
+  std::vector<std::size_t> few;
+  for (std::size_t i = 0; i < probed.order.size();
+       i += divide_up(probed.order.size(), kTrialVoxels))
+    few.push_back(probed.order[i]);
   const auto trials = map_pieces(starts.size(), 1, [&](Range start) {
-    Sample sample(image, survey, few, {});
-    const Model model = iterate(sample, image, survey, starts[start.begin], options).model;
+    Sample sample(survey, probed, few, false);
+    const Model model = iterate(sample, scan, survey, starts[start.begin], options).model;
     const double misfit = sample.misfit({model, Covariance::tied, survey});
     return std::pair(misfit - (start.begin == 0 ? kClearlyBetterBits : 0), model);
   });
@@ -249,13 +213,13 @@ Model best_start(const Image& image, const Survey& survey, std::span<const Probe
 
 }  // namespace
 
-PureFit fit_pure_voxels(const Image& image, const Survey& survey, std::span<const Model> starts,
-                        PriorView priors, const SegmentOptions& options) {
-  const std::vector<Probe> probes = probes_of(image, survey);
+PureFit fit_pure_voxels(const Scan& scan, const Survey& survey, std::span<const Model> starts,
+                        const Priors& priors, const SegmentOptions& options) {
+  const Probed probed(scan, survey, priors);
   const Model start =
-      starts.size() > 1 ? best_start(image, survey, probes, starts, options) : starts.front();
-  Sample sample(image, survey, probes, priors);
-  PureFit fit = iterate(sample, image, survey, start, options);
+      starts.size() > 1 ? best_start(scan, survey, probed, starts, options) : starts.front();
+  Sample sample(survey, probed, probed.order, true);
+  PureFit fit = iterate(sample, scan, survey, start, options);
   if (options.keep_model) return fit;
   Mixture shaped(fit.model, options.covariance.value(), survey);
   sample.estimate(shaped);
@@ -263,8 +227,13 @@ PureFit fit_pure_voxels(const Image& image, const Survey& survey, std::span<cons
   return fit;
 }
 
-Model pure_classes_of(const Image& image, const Survey& survey, const Model& model) {
-  Sample sample(image, survey, probes_of(image, survey), {});
+Model pure_classes_of(const Scan& scan, const Survey& survey, const Model& model) {
+  Probed probed(scan, survey, {});
+  // Outliers count as if they lay on the window's edge, as they do in rims and fractions.
+  std::vector<float>& own = probed.probes.own;
+  for (std::size_t i = 0; i < own.size(); ++i)
+    own[i] = clamp_to(survey.channels[i / probed.voxels.size()].window, own[i]);
+  Sample sample(survey, probed, probed.order, false);
   sample.keep_pure(model.classes.size());
   Mixture mixture(model, Covariance::tied, survey);
   // Sums are rounded in the units of the present shape, so one pass sharpens the next.

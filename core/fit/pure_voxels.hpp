@@ -8,6 +8,7 @@
 #include "core/fit/bias_field.hpp"
 #include "core/fit/mixture.hpp"
 #include "core/fit/outcome.hpp"
+#include "core/ops/passes/passes.hpp"
 
 namespace voxseg {
 
@@ -18,14 +19,14 @@ struct PureFit {
   Outcome outcome;
 };
 
-/// Classification EM on an image in floats. Each M-step estimates the classes, unless the options
+/// Classification EM on a scan. Each M-step estimates the classes, unless the options
 /// keep them, and the bias field if they ask for one. Several `starts` are tried on a part of the
 /// sample; the first is taken unless another ends clearly better.
-PureFit fit_pure_voxels(const Image& image, const Survey& survey, std::span<const Model> starts,
-                        PriorView priors, const SegmentOptions& options);
+PureFit fit_pure_voxels(const Scan& scan, const Survey& survey, std::span<const Model> starts,
+                        const Priors& priors, const SegmentOptions& options);
 
-/// The classes of a labelled image in floats, with one covariance. One without voxels stays as
+/// The classes of a labelled scan, with one covariance. One without voxels stays as
 /// `model` has it.
-Model pure_classes_of(const Image& image, const Survey& survey, const Model& model);
+Model pure_classes_of(const Scan& scan, const Survey& survey, const Model& model);
 
 }  // namespace voxseg

@@ -2,34 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "core/base/digest.hpp"
-#include "core/base/parallel.hpp"
+#include "core/ops/convert/convert.hpp"
 
 namespace voxseg {
-namespace {
-
-void sort_class_volumes(Segmentation& result, std::size_t voxels) {
-  for (const Map map : {Map::posteriors, Map::fractions}) {
-    if (!result.maps.contains(map)) continue;
-    const auto volume = [&](std::size_t k) {
-      return result.maps[map].voxels.subspan(k * voxels, voxels);
-    };
-    std::vector<int> labels;
-    for (const ClassSummary& summary : result.classes) labels.push_back(summary.label);
-    for (std::size_t k = 0; k < labels.size(); ++k) {
-      const auto next = static_cast<std::size_t>(
-          std::min_element(labels.begin() + static_cast<std::ptrdiff_t>(k), labels.end()) -
-          labels.begin());
-      if (next == k) continue;
-      std::swap(labels[k], labels[next]);
-      std::ranges::swap_ranges(volume(k), volume(next));
-    }
-  }
-}
-
-}  // namespace
 
 std::vector<std::size_t> by_rising_mean(const Segmentation& result) {
   const auto mean_of = [&](std::size_t k) {
@@ -42,38 +19,31 @@ std::vector<std::size_t> by_rising_mean(const Segmentation& result) {
   return order;
 }
 
-template <class Index>
-void finish(std::span<const Index> indices, Image& image, const Device& device,
-            Segmentation& result) {
-  std::vector<int> label_of{kOutside};
-  for (const ClassSummary& summary : result.classes) label_of.push_back(summary.label);
-  const auto relabel = [&]<class Final>(Buffer<Final>& labels) {
-    const bool is_done = std::is_same_v<Index, Final> && std::ranges::is_sorted(label_of) &&
-                         std::cmp_equal(label_of.back(), result.classes.size()) &&
-                         static_cast<const void*>(indices.data()) == labels.data();
-    for_pieces(is_done ? 0 : labels.size(), kVoxelsPerPiece, [&](Range piece) {
-      for (std::size_t i = piece.begin; i < piece.end; ++i)
-        labels[i] = static_cast<Final>(label_of[indices[i]]);
-    });
-    result.labels_digest =
-        Digest()
-            .add({reinterpret_cast<const char*>(labels.data()), labels.span().size_bytes()})
-            .text();
-  };
+void finish(const Scan& scan, const AnyVolume& indices, Image& image, Segmentation& result) {
+  std::vector<std::uint16_t> label_of{kOutside};
+  for (const ClassSummary& summary : result.classes)
+    label_of.push_back(static_cast<std::uint16_t>(summary.label));
   if (std::ranges::max(label_of) > kMaxClasses) {
-    result.wide_labels = Buffer<std::uint16_t>(indices.size());
-    relabel(result.wide_labels);
+    Volume<std::uint16_t> wide = scan.make<std::uint16_t>();
+    relabel(scan, indices, label_of, wide);
+    result.wide_labels = scan.queue->take(std::move(wide));
   } else {
-    relabel(image.labels);
+    const bool is_done = indices.is(scan.labels) && std::ranges::is_sorted(label_of) &&
+                         label_of.back() == result.classes.size();
+    if (!is_done) relabel(scan, indices, label_of, scan.labels);
+    scan.queue->download(scan.labels, image.labels.span());
   }
-  sort_class_volumes(result, indices.size());
   std::ranges::sort(result.classes, {}, &ClassSummary::label);
   std::ranges::sort(result.model.classes, {}, &Gaussian::label);
-  result.device = device.name();
-  result.launches = device.launch_record();
+  result.device = scan.queue->device();
+  result.usage = scan.queue->usage();
 }
 
-template void finish(std::span<const Label>, Image&, const Device&, Segmentation&);
-template void finish(std::span<const std::uint16_t>, Image&, const Device&, Segmentation&);
+void digest_labels(const Image& image, Segmentation& result) {
+  const auto bytes = result.wide_labels.size() > 0 ? std::as_bytes(result.wide_labels.span())
+                                                   : std::as_bytes(image.labels.span());
+  result.labels_digest =
+      Digest().add({reinterpret_cast<const char*>(bytes.data()), bytes.size()}).text();
+}
 
 }  // namespace voxseg

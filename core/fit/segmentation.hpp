@@ -9,30 +9,28 @@
 #include "core/fit/anneal.hpp"
 #include "core/fit/class_summary.hpp"
 #include "core/fit/outcome.hpp"
+#include "core/ops/sample/sample.hpp"
 
 namespace voxseg {
-
-/// One volume or several, somewhere in `storage`. Those of classes are in the order of their
-/// labels.
-struct MapVolumes {
-  std::shared_ptr<Buffer<float>> storage;
-  std::span<float> voxels;
-};
 
 struct Segmentation {
   /// The labels if one exceeds 255. Otherwise this is empty, and they are in `Image::labels`.
   Buffer<std::uint16_t> wide_labels;
+  /// Empty until `digest_labels`.
   std::string labels_digest;
   /// Both in the order of their labels.
   Model model;
   std::vector<ClassSummary> classes;
-  std::map<Map, MapVolumes> maps;
-  /// The samples that the classes describe, if they were denoised or corrected.
-  Buffer<float> fitted_samples;
+  /// One volume or several. Those of classes are in the order of their labels.
+  std::map<Map, Buffer<float>> maps;
+  /// Some of the voxels inside, if they were asked for; and their samples in the first channel as
+  /// the classes describe them, if these were denoised or corrected.
+  VoxelList sample;
+  std::vector<float> fitted_samples;
 
   std::string device;
-  LaunchRecord launches;
-  std::vector<StageRecord> stages;
+  Usage usage;
+  Stages stages;
   std::vector<SweepRecord> sweeps;
   /// Voxels beyond the survey's windows: labelled, but left out of the fits.
   std::uint64_t outlier_voxels = 0;
@@ -42,12 +40,17 @@ struct Segmentation {
   std::vector<std::array<double, 2>> bias_ranges;
 };
 
+/// The size of `Segmentation::sample`.
+constexpr std::size_t kShownVoxels = 1 << 16;
+
 /// The classes' indices by rising mean in the first channel. An empty one has its fitted mean.
 std::vector<std::size_t> by_rising_mean(const Segmentation& result);
 
-/// Turns the classes' indices, from 1, into their labels, and completes the result.
-template <class Index>
-void finish(std::span<const Index> indices, Image& image, const Device& device,
-            Segmentation& result);
+/// Turns the classes' indices, from 1, into their labels, brings these to the host, and completes
+/// the result. The scan is the image as it was uploaded.
+void finish(const Scan& scan, const AnyVolume& indices, Image& image, Segmentation& result);
+
+/// It takes one thread, and only a report needs it, so it can run while the labels are written.
+void digest_labels(const Image& image, Segmentation& result);
 
 }  // namespace voxseg

@@ -8,9 +8,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
-#include "core/cpu/cpu_device.hpp"
 #include "core/fit/fit.hpp"
-#include "core/fit/sampling.hpp"
+#include "core/ops/histogram/histogram.hpp"
+#include "core/ops/sample/sample.hpp"
 
 namespace voxseg {
 namespace {
@@ -32,29 +32,13 @@ Model start_from_partition(const Survey& survey) {
   return model;
 }
 
-/// The survey's subset, as an image of one row. Outliers are clamped.
-Image subset_of(const Image& image, const Survey& survey) {
-  const std::size_t count = survey.subset.size();
-  Buffer<float> samples(count * image.channels());
-  for (std::size_t channel = 0; channel < image.channels(); ++channel) {
-    image.with_channel(channel, [&](auto all) {
-      std::ranges::transform(survey.subset, &samples[channel * count], [&](std::size_t voxel) {
-        return clamp_to(survey.channels[channel].window, all[voxel]);
-      });
-    });
-  }
-  Image subset{Grid{{count, 1, 1}}, std::move(samples), image.calibrations, Buffer<Label>(count)};
-  std::ranges::fill(subset.labels, 1);
-  return subset;
-}
-
 /// Greedy k-means++: each seed is the best of a few that are drawn in proportion to their squared
 /// distance from the seeds so far.
 class Seeder {
  public:
-  Seeder(const Image& subset, const Survey& survey, std::uint64_t seed, std::uint32_t restart)
-      : samples_(std::get<Buffer<float>>(subset.samples).span()),
-        count_(subset.labels.size()),
+  Seeder(const Survey& survey, std::uint64_t seed, std::uint32_t restart)
+      : samples_(survey.subset),
+        count_(survey.subset.size() / survey.channels.size()),
         survey_(survey),
         seed_(seed),
         restart_(restart) {}
@@ -136,15 +120,15 @@ double inertia_of(const Model& model, const Survey& survey) {
 
 }  // namespace
 
-Model start_from_survey(const Image& image, const Survey& survey, std::size_t classes,
-                        std::uint64_t seed) {
-  if (image.channels() == 1) return start_from_partition(survey);
-  Image subset = subset_of(image, survey);
+Model start_from_survey(const Survey& survey, std::size_t classes, std::uint64_t seed) {
+  if (survey.channels.size() == 1) return start_from_partition(survey);
+  std::vector<Label> inside(survey.subset.size() / survey.channels.size(), 1);
   const auto tries = map_pieces(kRestarts, 1, [&](Range restart) {
-    Seeder seeder(subset, survey, seed, static_cast<std::uint32_t>(restart.begin));
+    Seeder seeder(survey, seed, static_cast<std::uint32_t>(restart.begin));
     Mixture mixture(model_around(seeder.seeds(classes), survey), Covariance::diagonal, survey);
-    const auto cpu = cpu::open_cpu();
-    fit_kmeans(*cpu->load(voxels_of(subset, survey.windows())), mixture, kSubsetIterations);
+    Queue host;
+    VoxelPasses subset(in_one_row(host, survey.subset, inside), survey.windows());
+    fit_kmeans(subset, mixture, kSubsetIterations);
     return mixture.model();
   });
   const Model* best = &tries.front();
@@ -155,22 +139,20 @@ Model start_from_survey(const Image& image, const Survey& survey, std::size_t cl
   return *best;
 }
 
-std::vector<Model> starts_from_quantiles(const Image& image, const Survey& survey,
+std::vector<Model> starts_from_quantiles(const Scan& scan, const Survey& survey,
                                          std::span<const std::vector<double>> lists) {
-  std::vector<std::size_t> voxels =
-      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, 1 << 13));
-  image.with_channel(0, [&](auto samples) {
-    std::ranges::sort(voxels, {}, [&](std::size_t i) { return std::pair(samples[i], i); });
-  });
-  const auto mean_at = [&, last = static_cast<double>(voxels.size() - 1)](double quantile) {
-    const std::span near(&voxels[static_cast<std::size_t>((quantile - kQuantileReach) * last)],
+  if (lists.empty()) return {};
+  const std::vector<float> samples = samples_at(scan, sample_voxels(scan, 1 << 13));
+  std::vector<std::size_t> order(samples.size() / scan.channels());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(samples[i], i); });
+  const auto mean_at = [&, last = static_cast<double>(order.size() - 1)](double quantile) {
+    const std::span near(&order[static_cast<std::size_t>((quantile - kQuantileReach) * last)],
                          static_cast<std::size_t>(2 * kQuantileReach * last) + 1);
-    std::vector<double> mean(image.channels());
+    std::vector<double> mean(scan.channels());
     for (std::size_t i = 0; i < mean.size(); ++i) {
-      image.with_channel(i, [&](auto samples) {
-        for (const std::size_t voxel : near)
-          mean[i] += clamp_to(survey.channels[i].window, samples[voxel]);
-      });
+      for (const std::size_t voxel : near)
+        mean[i] += clamp_to(survey.channels[i].window, samples[i * order.size() + voxel]);
       mean[i] /= static_cast<double>(near.size());
     }
     return mean;
@@ -191,33 +173,30 @@ Mixture alike_classes(std::size_t classes, const Survey& survey) {
           centre.size() > 1 ? Covariance::full : Covariance::diagonal, survey};
 }
 
-Model start_from_labels(Image& image, const Survey& survey, std::span<const std::uint16_t> given) {
-  std::vector<std::size_t> index_of(std::size_t{1} << 16);
-  for (std::size_t i = 0; i < given.size(); ++i)
-    index_of[given[i]] |= image.labels[i] != kOutside ? 1 : 0;
-  index_of[0] = kOutside;
+Model start_from_labels(const Scan& scan, const Survey& survey,
+                        std::span<const std::uint16_t> given) {
+  const Volume<std::uint16_t> volume = scan.queue->upload(scan.grid.extent, given);
+  const std::vector<std::int64_t> counts = count_codes(scan, volume);
+  std::vector<std::uint16_t> index_of{kOutside};
   std::vector<int> labels;
-  for (std::size_t label = 1; label < index_of.size(); ++label) {
-    if (index_of[label] == 0) continue;
+  for (std::size_t label = 1; label < kAllCodes; ++label) {
+    if (counts[label] == 0) continue;
     labels.push_back(static_cast<int>(label));
-    index_of[label] = labels.size();
+    index_of.resize(label);
+    index_of.push_back(static_cast<std::uint16_t>(labels.size()));
   }
   if (labels.size() < 2 || labels.size() > kMaxClasses) {
     throw input_error(
         fmt::format("it has {} labels other than 0 among the voxels to segment", labels.size()),
         "Give labels of 2 to 255 classes");
   }
-  Buffer<Label> indices(given.size());
-  std::ranges::transform(
-      given, image.labels, indices.begin(), [&](std::uint16_t label, Label inside) {
-        return inside == kOutside ? kOutside : static_cast<Label>(index_of[label]);
-      });
-  Voxels voxels = voxels_of(image, survey.windows());
-  voxels.labels = indices.span();
+  Scan known = scan;
+  known.labels = scan.make<Label>();
+  relabel(scan, volume, index_of, known.labels);
+  VoxelPasses voxels(known, survey.windows());
   Mixture mixture = alike_classes(labels.size(), survey);
   // Sums are rounded in the units of the class's present shape, so each pass sharpens the next.
-  const auto cpu = cpu::open_cpu();
-  for (int pass = 0; pass < 4; ++pass) fit_labels(*cpu->load(voxels), mixture);
+  for (int pass = 0; pass < 4; ++pass) fit_labels(voxels, mixture);
   Model model = mixture.model();
   for (std::size_t k = 0; k < labels.size(); ++k) model.classes[k].label = labels[k];
   return model;

@@ -4,47 +4,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
-#include "core/fit/sampling.hpp"
 #include "core/fit/window.hpp"
+#include "core/ops/histogram/histogram.hpp"
+#include "core/ops/sample/sample.hpp"
 
 namespace voxseg {
 namespace {
 
-constexpr std::size_t kSubsetSize = std::size_t{1} << 16;
-constexpr std::size_t kNoiseVoxels = 1 << 12;
-
-Values count_codes(std::span<const std::uint16_t> codes, std::span<const Label> labels) {
-  const std::size_t piece_size = std::max(coarse_piece_size(codes.size(), 32), 32 * kAllCodes);
-  const auto parts = map_pieces(codes.size(), piece_size, [&](Range piece) {
-    // In a run of one code each count would wait for the last, so voxels take turns at several.
-    std::vector<std::array<std::uint32_t, 4>> counts(kAllCodes);
-    for (std::size_t i = piece.begin; i < piece.end; ++i)
-      counts[codes[i]][i % 4] += labels[i] != kOutside ? 1 : 0;
-    std::vector<std::uint32_t> sums(kAllCodes);
-    std::ranges::transform(counts, sums.begin(),
-                           [](const auto& four) { return four[0] + four[1] + four[2] + four[3]; });
-    return sums;
-  });
-  Values values;
-  for (std::size_t code = 0; code < kAllCodes; ++code) {
-    std::uint64_t count = 0;
-    for (const auto& part : parts) count += part[code];
-    if (count > 0) values.push_back({static_cast<float>(code), count});
-  }
-  return values;
-}
-
-Values count_floats(std::span<const float> samples, std::span<const Label> labels,
-                    std::size_t stride) {
+Values count_floats(std::span<const float> samples) {
   std::vector<float> seen;
-  for (const std::size_t i : sample_voxels(labels, stride)) {
-    if (std::abs(samples[i]) <= kAllSamples.high) seen.push_back(samples[i]);
-  }
+  std::ranges::copy_if(samples, std::back_inserter(seen),
+                       [](float sample) { return std::abs(sample) <= kAllSamples.high; });
   Values values;
   std::sort(seen.begin(), seen.end());
   for (const float value : seen) {
@@ -66,17 +40,28 @@ void require_distinct(std::size_t distinct, std::size_t classes) {
       fmt::format("Use -k {}{}", distinct, distinct > 2 ? " or fewer" : ""));
 }
 
-Values count_values(const Image& image, std::size_t channel, std::uint64_t inside_voxels,
-                    std::size_t wanted) {
-  const std::span<const Label> labels = image.labels.span();
-  return image.with_channel(channel, [&]<class Sample>(std::span<const Sample> samples) {
-    if constexpr (std::is_same_v<Sample, float>) {
-      const Values some = count_floats(samples, labels, divide_up(inside_voxels, kSubsetSize));
-      return some.size() < wanted ? count_floats(samples, labels, 1) : some;
-    } else {
-      return count_codes(samples, labels);
+/// For each channel. Floats are counted on a sample, unless that has fewer than `wanted` values.
+std::vector<Values> count_values(const Scan& scan, std::size_t wanted) {
+  if (!scan.has_floats()) {
+    const std::vector<std::int64_t> counts = count_codes(scan, Volume<std::uint16_t>(scan.samples));
+    Values values;
+    for (std::size_t code = 0; code < kAllCodes; ++code) {
+      if (counts[code] > 0)
+        values.push_back({static_cast<float>(code), static_cast<std::uint64_t>(counts[code])});
     }
+    return {values};
+  }
+  constexpr std::size_t kCountedVoxels = 1 << 16;
+  const VoxelList voxels = sample_voxels(scan, kCountedVoxels);
+  const std::vector<float> samples = samples_at(scan, voxels);
+  std::vector<Values> all = map_pieces(scan.channels(), 1, [&](Range channel) {
+    return count_floats(std::span(samples).subspan(channel.begin * voxels.size(), voxels.size()));
   });
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].size() < wanted)
+      all[i] = count_floats(samples_at(scan.channel(i), sample_voxels(scan, kMaxVoxels)));
+  }
+  return all;
 }
 
 /// Drops the outliers from `values`, but keeps `wanted` distinct ones if there are so many.
@@ -131,28 +116,38 @@ void set_least_sd(ChannelSurvey& survey, const Calibration& calibration, double 
   }
 }
 
-std::vector<std::size_t> choose_subset(const Image& image, const Survey& survey,
-                                       std::size_t wanted) {
+std::vector<float> choose_subset(const Scan& scan, const Survey& survey, std::size_t wanted) {
   constexpr std::size_t kSize = 1 << 14;
-  std::vector<std::size_t> subset =
-      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, kSize));
-  std::set<std::vector<float>> distinct;
-  const auto is_new = [&](std::size_t voxel) {
-    std::vector<float> point;
-    for (std::size_t channel = 0; channel < image.channels(); ++channel) {
-      const float sample =
-          image.with_channel(channel, [&](auto all) -> float { return all[voxel]; });
-      point.push_back(clamp_to(survey.channels[channel].window, sample));
-    }
-    return distinct.insert(point).second;
+  const auto clamped_at = [&](const VoxelList& voxels) {
+    std::vector<float> samples = samples_at(scan, voxels);
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      samples[i] = clamp_to(survey.channels[i / voxels.size()].window, samples[i]);
+    return samples;
   };
-  const std::size_t voxels = image.labels.size();
-  for (std::size_t i = 0; i < subset.size() && distinct.size() < wanted; ++i) is_new(subset[i]);
-  for (std::size_t voxel = 0; voxel < voxels && distinct.size() < wanted; ++voxel) {
-    if (image.labels[voxel] != kOutside && is_new(voxel)) subset.push_back(voxel);
+  std::set<std::vector<float>> distinct;
+  // Returns those of the voxels that were new.
+  const auto note_distinct = [&](const VoxelList& voxels, const std::vector<float>& samples) {
+    VoxelList fresh;
+    for (std::size_t i = 0; i < voxels.size() && distinct.size() < wanted; ++i) {
+      std::vector<float> point;
+      for (std::size_t at = i; at < samples.size(); at += voxels.size())
+        point.push_back(samples[at]);
+      if (distinct.insert(point).second) fresh.push_back(voxels[i]);
+    }
+    return fresh;
+  };
+  VoxelList subset = sample_voxels(scan, kSize);
+  std::vector<float> samples = clamped_at(subset);
+  note_distinct(subset, samples);
+  if (distinct.size() >= wanted) return samples;
+
+  const VoxelList all = sample_voxels(scan, kMaxVoxels);
+  for (std::size_t first = 0; first < all.size() && distinct.size() < wanted; first += kSize) {
+    const VoxelList some(&all[first], &all[first] + std::min(kSize, all.size() - first));
+    std::ranges::copy(note_distinct(some, clamped_at(some)), std::back_inserter(subset));
   }
   require_distinct(distinct.size(), wanted);
-  return subset;
+  return clamped_at(subset);
 }
 
 }  // namespace
@@ -163,55 +158,33 @@ std::vector<Window> Survey::windows() const {
   return all;
 }
 
-std::uint64_t count_inside(const Image& image) {
-  const std::span<const Label> labels = image.labels.span();
-  const auto counts = map_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
-    std::uint32_t count = 0;
-    for (const Label label : labels.subspan(piece.begin, piece.size())) count += label != kOutside;
-    return count;
-  });
-  const std::uint64_t inside = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
-  if (inside == 0) {
-    throw input_error("no voxel is left to segment: all are masked out, NaN, infinite or padding",
-                      "Check that this is the right volume, and the right mask if there is one");
-  }
-  return inside;
-}
-
-Survey survey_image(const Image& image, int classes, Outliers outliers) {
+Survey survey_scan(const Scan& scan, int classes, Outliers outliers) {
   const auto wanted = static_cast<std::size_t>(classes);
   Survey survey;
-  survey.inside_voxels = count_inside(image);
-  survey.calibrations = image.calibrations;
-  const std::vector<std::size_t> probes =
-      sample_voxels(image.labels.span(), divide_up(survey.inside_voxels, kNoiseVoxels));
-  if (image.channels() == 1) {
-    survey.values = count_values(image, 0, survey.inside_voxels, wanted);
-    survey.is_histogram = std::holds_alternative<Buffer<std::uint16_t>>(image.samples);
+  survey.inside_voxels = scan.domain->inside_voxels();
+  survey.calibrations = scan.calibrations;
+  const std::vector<std::optional<Noise>> noise = measure_noise(scan);
+  std::vector<Values> values = count_values(scan, scan.channels() == 1 ? wanted : 2);
+  if (scan.channels() == 1) {
+    survey.values = std::move(values.front());
+    survey.is_histogram = !scan.has_floats();
     require_distinct(survey.values.size(), wanted);
-    survey.channels = {survey_channel(survey.values, survey.inside_voxels, wanted, outliers,
-                                      measure_noise(image, 0, probes))};
+    survey.channels = {
+        survey_channel(survey.values, survey.inside_voxels, wanted, outliers, noise[0])};
     survey.partition = optimal_partition(survey.values, wanted);
-    const Calibration& calibration = image.calibrations.front();
+    const Calibration& calibration = scan.calibrations.front();
     set_least_sd(survey.channels.front(), calibration,
                  calibration.is_whole ? 0 : least_sd_among(survey.partition));
     return survey;
   }
-  survey.channels = map_pieces(image.channels(), 1, [&](Range channel) {
-    Values values = count_values(image, channel.begin, survey.inside_voxels, 2);
-    ChannelSurvey own = survey_channel(values, survey.inside_voxels, wanted, outliers,
-                                       measure_noise(image, channel.begin, probes));
-    set_least_sd(own, image.calibrations[channel.begin], least_sd_among(values, own.spread));
+  survey.channels = map_pieces(scan.channels(), 1, [&](Range channel) {
+    const std::size_t i = channel.begin;
+    ChannelSurvey own = survey_channel(values[i], survey.inside_voxels, wanted, outliers, noise[i]);
+    set_least_sd(own, scan.calibrations[i], least_sd_among(values[i], own.spread));
     return own;
   });
-  survey.subset = choose_subset(image, survey, wanted);
+  survey.subset = choose_subset(scan, survey, wanted);
   return survey;
-}
-
-Voxels voxels_of(Image& image, std::vector<Window> windows) {
-  const auto view = [](const auto& samples) { return SampleView(samples.span()); };
-  return {image.grid.extent, std::visit(view, image.samples), image.labels.span(),
-          std::move(windows)};
 }
 
 }  // namespace voxseg

@@ -5,16 +5,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/backend.hpp"
-#include "core/base/image.hpp"
 #include "core/fit/noise.hpp"
 #include "core/fit/optimal_partition.hpp"
 #include "core/fit/options.hpp"
+#include "core/ops/convert/convert.hpp"
 
 namespace voxseg {
-
-/// Larger floats are always outliers, so that no difference of two samples can overflow.
-constexpr Window kAllSamples{-1e30F, 1e30F};
 
 /// In sample units.
 struct ChannelSurvey {
@@ -33,7 +29,7 @@ struct ChannelSurvey {
   }
 };
 
-/// What is learnt about an image's samples before any fit.
+/// What is learnt about a scan's samples before any fit.
 struct Survey {
   std::uint64_t inside_voxels = 0;
   std::vector<Calibration> calibrations;
@@ -46,19 +42,14 @@ struct Survey {
   /// Their best split into the classes.
   std::vector<Run> partition;
 
-  /// For several channels: the indices of some thousand voxels, with enough distinct ones among
-  /// them.
-  std::vector<std::size_t> subset;
+  /// For several channels: the clamped samples of some thousand voxels, with enough distinct ones
+  /// among them, channel by channel.
+  std::vector<float> subset;
 
   [[nodiscard]] std::vector<Window> windows() const;
 };
 
-/// Throws an input error if no voxel is inside.
-std::uint64_t count_inside(const Image& image);
-
 /// Throws an input error unless the voxels that are inside have `classes` distinct values.
-Survey survey_image(const Image& image, int classes, Outliers outliers = Outliers::left_out);
-
-Voxels voxels_of(Image& image, std::vector<Window> windows);
+Survey survey_scan(const Scan& scan, int classes, Outliers outliers = Outliers::left_out);
 
 }  // namespace voxseg

@@ -117,11 +117,14 @@ ClassTerms::ClassTerms(const Model& model, std::span<const Calibration> calibrat
   }
 }
 
-LookupTerms::LookupTerms(const Model& model, std::span<const Calibration> calibrations)
-    : shape_{
-          nullptr,
+LookupTable lookup_shape(const Model& model) {
+  return {nullptr,
           static_cast<std::uint32_t>(divide_up(model.classes.size(), LookupTable::kGroupClasses)),
-          static_cast<std::uint32_t>(model.channels()), model.is_full, false} {
+          static_cast<std::uint32_t>(model.channels()), model.is_full, false};
+}
+
+LookupTerms::LookupTerms(const Model& model, std::span<const Calibration> calibrations)
+    : shape_(lookup_shape(model)) {
   double offset = 0;
   const std::vector<Whitened> classes = whiten_all(model, calibrations, Weights::included, offset);
   shape_.has_anchors = std::ranges::any_of(

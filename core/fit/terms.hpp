@@ -42,6 +42,9 @@ class ClassTerms {
   double offset_ = 0;
 };
 
+/// Without values or anchors.
+LookupTable lookup_shape(const Model& model);
+
 /// Owns a LookupTable's values.
 class LookupTerms {
  public:

@@ -55,9 +55,10 @@ add_library(voxseg_io STATIC
 foreach(target voxseg_io voxseg_io_headers)
   # Most of a file's compile time is other libraries' templates, which all can share.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  voxseg_show_folder(${target} PUBLIC)
   target_include_directories(${target} SYSTEM PRIVATE
     ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
   target_link_libraries(${target}
-    PUBLIC voxseg_core
+    PUBLIC voxseg_base
     PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} nlohmann_json::nlohmann_json PNG::PNG TIFF::TIFF)
 endforeach()

@@ -16,6 +16,11 @@ class Alignment {
   Alignment(const Geometry& image, const Geometry& other, const std::string& role,
             const std::string& image_role = "image");
 
+  /// Whether each voxel has the same index in both.
+  [[nodiscard]] bool keeps_order() const {
+    return steps_ == std::array<std::size_t, 3>{1, extent_.x, extent_.x * extent_.y};
+  }
+
   /// Calls `visit(index in the image, index in the other)` for every voxel, in parallel.
   template <class Visit>
   void for_voxels(const Visit& visit) const {

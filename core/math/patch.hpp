@@ -1,12 +1,10 @@
-// What a stencil sees. A stencil makes new volumes from old ones, each voxel from those within its
-// `kReach`. It has a type `Result`, and a call that writes one site's results.
+// What an operation sees of the grid, on any processor.
 #pragma once
 
 #include <cstdint>
 
 #include "core/math/channels.hpp"
 #include "core/math/label.hpp"
-#include "core/math/site_update.hpp"
 
 namespace voxseg {
 
@@ -28,74 +26,82 @@ VOXSEG_HOST_DEVICE Site cube_offset(int index) {
   return {index % 3 - 1, index / 3 % 3 - 1, index / 9 - 1};
 }
 
-/// Whole rows of a volume, as one processor holds them. Sites count from its corner.
+/// Whole rows of a volume, as one processor holds them. Sites count from its corner, and all of an
+/// operation's volumes have its layout.
 struct Patch {
-  const float* samples;
   const Label* labels;
-  /// Further volumes of bytes, whose meaning is the stencil's.
-  const std::uint8_t* marks;
-  void* results;
-  /// The stencil's numbers.
-  const float* table;
-  /// Voxels from one volume to the next, in the samples, the marks and the results.
-  std::uint64_t plane;
   Site size;
   /// Where it lies in the volume.
   Site corner;
+  /// Voxels from one row to the next, and from one volume of several to the next.
+  std::uint32_t pitch;
+  std::uint64_t plane;
 
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint64_t index(Site site) const {
-    return static_cast<std::uint64_t>((std::int64_t{site.z} * size.y + site.y) * size.x + site.x);
+    return static_cast<std::uint64_t>((std::int64_t{site.z} * size.y + site.y) * pitch + site.x);
+  }
+  /// Of a voxel that is numbered without padding, with x running fastest.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Site site_of(std::uint64_t voxel) const {
+    const std::uint64_t row = voxel / size.x;
+    return {static_cast<std::int32_t>(voxel - row * size.x),
+            static_cast<std::int32_t>(row % size.y), static_cast<std::int32_t>(row / size.y)};
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint64_t index_of(std::uint64_t voxel) const {
+    return pitch == static_cast<std::uint32_t>(size.x) ? voxel : index(site_of(voxel));
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool holds(Site site) const {
+    return site.x >= 0 && site.y >= 0 && site.z >= 0 && site.x < size.x && site.y < size.y &&
+           site.z < size.z;
   }
   /// What lies beyond the patch is outside.
   [[nodiscard]] VOXSEG_HOST_DEVICE Label label(Site site) const {
-    const bool is_held = site.x >= 0 && site.y >= 0 && site.z >= 0 && site.x < size.x &&
-                         site.y < size.y && site.z < size.z;
-    return is_held ? labels[index(site)] : kOutside;
-  }
-  [[nodiscard]] VOXSEG_HOST_DEVICE float sample(Site site, std::uint32_t channel) const {
-    return samples[channel * plane + index(site)];
-  }
-  VOXSEG_HOST_DEVICE void load(Site site, std::uint32_t channels, Point<kMaxChannels>& x) const {
-    for (std::uint32_t channel = 0; channel < channels; ++channel)
-      x.at[channel] = sample(site, channel);
-  }
-  template <class Result>
-  [[nodiscard]] VOXSEG_HOST_DEVICE Result& result(Site site, std::uint32_t volume = 0) const {
-    return static_cast<Result*>(results)[volume * plane + index(site)];
-  }
-  /// For a stencil whose numbers are classes of this shape.
-  [[nodiscard]] VOXSEG_HOST_DEVICE TermTable terms(TermTable shape) const {
-    shape.values = table;
-    return shape;
+    return holds(site) ? labels[index(site)] : kOutside;
   }
 };
 
-/// The labels of a voxel's 26 neighbours, with their weights.
-class Neighbourhood {
- public:
-  VOXSEG_HOST_DEVICE Neighbourhood(const Patch& patch, Site site, NeighbourWeights weights) {
-    // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array is host-only.
-    const std::uint8_t by_axes[]{0,         weights.x,  weights.y,  weights.xy,
-                                 weights.z, weights.xz, weights.yz, weights.xyz};
-    for (int i = 0; i < kCubeVoxels; ++i) {
-      const Site offset = cube_offset(i);
-      labels_[i] = patch.label(site + offset);
-      weights_[i] = by_axes[(offset.x & 1) + 2 * (offset.y & 1) + 4 * (offset.z & 1)];
-    }
-  }
+/// 16-bit codes or floats.
+struct SampleView {
+  const void* data;
+  bool is_float;
 
-  /// The weight of those that have the label.
-  [[nodiscard]] VOXSEG_HOST_DEVICE std::int32_t support(std::uint32_t label) const {
-    std::int32_t sum = 0;
-    for (int i = 0; i < kRoom; ++i) sum += (labels_[i] == label ? 1 : 0) * weights_[i];
-    return sum;
+  VOXSEG_HOST_DEVICE float operator[](std::uint64_t index) const {
+    return is_float ? static_cast<const float*>(data)[index]
+                    : static_cast<const std::uint16_t*>(data)[index];
   }
+};
 
- private:
-  /// A whole vector.
-  static constexpr int kRoom = 32;
-  Label labels_[kRoom] = {};          // NOLINT(modernize-avoid-c-arrays)
-  std::uint8_t weights_[kRoom] = {};  // NOLINT(modernize-avoid-c-arrays)
+/// The channels, as they count in a class's cost.
+struct ClampedSamples {
+  SampleView samples;
+  std::uint32_t channels;
+  /// Voxels from one channel to the next.
+  std::uint64_t plane;
+  Window windows[kMaxChannels];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+
+  /// Returns whether clamping changed none of the voxel's samples.
+  template <unsigned kRoom>
+  VOXSEG_HOST_DEVICE bool load(std::uint64_t index, Point<kRoom>& x) const {
+    // All loads come first, so that they wait together.
+    x.for_first(channels, [&](unsigned i) { x.at[i] = samples[i * plane + index]; });
+    bool is_within = true;
+    x.for_first(channels, [&](unsigned i) {
+      const float sample = x.at[i];
+      x.at[i] = clamp_to(windows[i], sample);
+      is_within &= x.at[i] == sample;
+    });
+    return is_within;
+  }
+};
+
+/// A class's number from 1, or 0 for none, in 8 or 16 bits.
+struct IndexView {
+  const void* data;
+  bool is_wide;
+
+  VOXSEG_HOST_DEVICE std::uint32_t operator[](std::uint64_t index) const {
+    return is_wide ? static_cast<const std::uint16_t*>(data)[index]
+                   : static_cast<const Label*>(data)[index];
+  }
 };
 
 }  // namespace voxseg

@@ -16,7 +16,7 @@
 #elif defined(__CUDACC__)
 #define VOXSEG_UNROLL
 #else
-#define VOXSEG_UNROLL _Pragma("GCC unroll 16")
+#define VOXSEG_UNROLL _Pragma("GCC unroll 32")
 #endif
 
 namespace voxseg {
@@ -29,6 +29,14 @@ VOXSEG_HOST_DEVICE std::uint32_t bits_of(float value) {
   return __float_as_uint(value);
 #else
   return __builtin_bit_cast(std::uint32_t, value);
+#endif
+}
+
+VOXSEG_HOST_DEVICE std::uint64_t bits_of(double value) {
+#ifdef __CUDA_ARCH__
+  return static_cast<std::uint64_t>(__double_as_longlong(value));
+#else
+  return __builtin_bit_cast(std::uint64_t, value);
 #endif
 }
 

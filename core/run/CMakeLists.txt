@@ -34,7 +34,8 @@ add_library(voxseg_run STATIC
 foreach(target voxseg_run voxseg_run_steps)
   # Most of a file's compile time is the JSON and logging templates, which all can share.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  voxseg_show_folder(${target} PUBLIC)
   target_link_libraries(${target}
-    PUBLIC voxseg_io voxseg_cuda nlohmann_json::nlohmann_json spdlog::spdlog
+    PUBLIC voxseg_cuda voxseg_fit voxseg_io voxseg_phantom nlohmann_json::nlohmann_json spdlog::spdlog
     PRIVATE voxseg_view)
 endforeach()

@@ -1,6 +1,5 @@
 #include "core/run/classify.hpp"
 
-#include "core/base/error.hpp"
 #include "core/run/labelling.hpp"
 
 namespace voxseg::run {
@@ -11,9 +10,10 @@ Segmentation classify_files(const ClassifyRequest& request, Context& context) {
   const Model& model = labelling.model().value();
   Image& image =
       labelling.load(classify_seconds(labelling.subject().geometry().grid.extent.voxels(), model));
-  concerning(request.subject.inputs.front(), [&] { count_inside(image); });
   Segmentation result =
-      labelling.run([&](Device& device) { return classify(image, model, device); });
+      labelling.run(demand_to_classify(image, model), [&](const Scan& scan, Stages stages) {
+        return classify(scan, image, model, request.preview.has_value(), std::move(stages));
+      });
   labelling.write_results(result);
   labelling.commit(result, {{"options", {{"classes", model.classes.size()}}}});
   return result;

@@ -6,15 +6,13 @@
 
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
-#include "core/cpu/cpu_device.hpp"
 
 namespace voxseg::run {
 namespace {
 
 ChosenDevice choose_cpu(int threads, const std::string& why) {
-  return {cpu::open_cpu(),
-          fmt::format("cpu ({} thread{}, {}): {}", threads, threads == 1 ? "" : "s",
-                      cpu::name_of(cpu::supported_instruction_sets().back()), why)};
+  return {open_cpu(), fmt::format("cpu ({} thread{}, {}): {}", threads, threads == 1 ? "" : "s",
+                                  cpu::name_of(cpu::supported_instruction_sets().back()), why)};
 }
 
 ChosenDevice choose_gpu(const DeviceRequest& request, std::optional<int> index) {
@@ -49,19 +47,22 @@ std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus) {
   return gpus;
 }
 
-// Round figures in nanoseconds a voxel, from whole commands on CTs and phantoms.
+// Round figures in nanoseconds a voxel, from `scripts/bench jobs device-choice`.
 double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options) {
   const double classes = options.classes;
-  const double fits =
-      channels == 1 ? 3 * classes : 10 * static_cast<double>(channels) * (classes + 4);
+  const double fits = options.keep_model || channels == 1
+                          ? 2 * classes * static_cast<double>(channels)
+                          : 10 * static_cast<double>(channels) * (classes + 4);
   const Optimizer optimizer = options.mrf.optimizer;
-  const double per_class = optimizer == Optimizer::gibbs ? 40
-                           : optimizer == Optimizer::icm ? 10
-                                                         : 20;
+  const double per_class = optimizer == Optimizer::gibbs        ? 55
+                           : optimizer == Optimizer::mean_field ? 35
+                           : optimizer == Optimizer::icm        ? 8
+                                                                : 22;
   const double field = options.stop_after == Stage::mrf ? per_class * classes : 0;
-  const double corrections =
-      (options.denoise ? 100 : 0) + (options.bias ? 40 : 0) + (options.partial_volume ? 50 : 0);
-  return static_cast<double>(voxels) * 1e-9 * (fits + field + corrections);
+  const double corrections = (options.denoise ? 55 * static_cast<double>(channels) : 0) +
+                             (options.bias ? 5 : 0) + 30.0 * std::min(options.label_rims(), 2);
+  const double maps = 10 * classes * static_cast<double>(options.maps.size());
+  return static_cast<double>(voxels) * 1e-9 * (fits + field + corrections + maps);
 }
 
 double classify_seconds(std::size_t voxels, const Model& model) {
@@ -69,14 +70,21 @@ double classify_seconds(std::size_t voxels, const Model& model) {
   return static_cast<double>(voxels) * 1e-10 * static_cast<double>(products);
 }
 
+bool repays_gpu(double cpu_seconds, std::size_t jobs, int threads) {
+  // What starting and leaving CUDA add to a process, beyond the reading that they overlap.
+  constexpr double kStartSeconds = 0.2;
+  // A job's waits for the card, less what other jobs hide.
+  constexpr double kJobSeconds = 0.002;
+  return static_cast<double>(jobs) * (cpu_seconds / threads - kJobSeconds) > kStartSeconds;
+}
+
 std::future<ChosenDevice> start_device(const DeviceRequest& request, std::optional<int> index,
-                                       double cpu_seconds) {
-  constexpr double kCudaStartSeconds = 0.25;
+                                       bool repays_gpu) {
   const int threads = current_threads();
   if (request.kind == DeviceKind::cpu) {
     return std::async(std::launch::deferred, choose_cpu, threads, "asked for");
   }
-  if (request.kind == DeviceKind::automatic && cpu_seconds / threads < kCudaStartSeconds) {
+  if (request.kind == DeviceKind::automatic && !repays_gpu) {
     return std::async(std::launch::deferred, choose_cpu, threads,
                       "the job is too small to repay starting CUDA");
   }

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "core/backend.hpp"
 #include "core/base/model.hpp"
+#include "core/device/device.hpp"
 #include "core/fit/options.hpp"
-#include "cuda/gpu.hpp"
+#include "cuda/runtime/gpu.hpp"
 
 namespace voxseg::run {
 
@@ -34,9 +34,12 @@ std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus);
 double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options);
 double classify_seconds(std::size_t voxels, const Model& model);
 
+/// Whether so many jobs, of `cpu_seconds` each, would end sooner on a GPU than on the threads.
+bool repays_gpu(double cpu_seconds, std::size_t jobs, int threads);
+
 /// A GPU starts in the background, so that the input can be read meanwhile. The result is a device
 /// error only if a GPU was demanded.
 std::future<ChosenDevice> start_device(const DeviceRequest& request, std::optional<int> index,
-                                       double cpu_seconds);
+                                       bool repays_gpu);
 
 }  // namespace voxseg::run

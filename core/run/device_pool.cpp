@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "core/fit/recovery.hpp"
+#include "core/device/recovery.hpp"
 
 namespace voxseg::run {
 
 void DevicePool::start(double cpu_seconds) {
   std::call_once(once_, [&] {
-    const double all_seconds = cpu_seconds * static_cast<double>(jobs_);
+    const bool repays = repays_gpu(cpu_seconds, jobs_, threads_);
     for (const int index : request_.indices)
-      chosen_.emplace_back(start_device(request_, index, all_seconds));
-    if (chosen_.empty()) chosen_.emplace_back(start_device(request_, std::nullopt, all_seconds));
+      chosen_.emplace_back(start_device(request_, index, repays));
+    if (chosen_.empty()) chosen_.emplace_back(start_device(request_, std::nullopt, repays));
   });
 }
 
@@ -23,7 +23,8 @@ void DevicePool::await() {
   loads_.resize(chosen_.size());
 }
 
-Segmentation DevicePool::run(const std::function<Segmentation(Device&)>& job, spdlog::logger& log) {
+void DevicePool::run(const Demand& demand, const std::function<void(Queue&)>& job,
+                     spdlog::logger& log) {
   await();
   const auto take = [this] {
     const std::lock_guard lock(mutex_);
@@ -34,10 +35,9 @@ Segmentation DevicePool::run(const std::function<Segmentation(Device&)>& job, sp
     --*load;
   };
   const std::unique_ptr<std::size_t, decltype(release)> load(take(), release);
-  const Device& device =
-      *chosen_[static_cast<std::size_t>(load.get() - loads_.data())].get().device;
-  return run_job(device, request_.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
-                 job, [&](const std::string& text) { log.warn("{}", text); });
+  Device& device = *chosen_[static_cast<std::size_t>(load.get() - loads_.data())].get().device;
+  run_job(device, demand, request_.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
+          job, [&](const std::string& text) { log.warn("{}", text); });
 }
 
 }  // namespace voxseg::run

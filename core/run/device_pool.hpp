@@ -5,7 +5,6 @@
 #include <functional>
 #include <mutex>
 
-#include "core/fit/segmentation.hpp"
 #include "core/run/device_choice.hpp"
 
 namespace voxseg::run {
@@ -24,11 +23,13 @@ class DevicePool {
   void await();
 
   /// `log` gets the warnings about this job.
-  Segmentation run(const std::function<Segmentation(Device&)>& job, spdlog::logger& log);
+  void run(const Demand& demand, const std::function<void(Queue&)>& job, spdlog::logger& log);
 
  private:
   DeviceRequest request_;
   std::size_t jobs_;
+  /// Of all jobs together.
+  int threads_ = current_threads();
   spdlog::logger& log_;
   std::once_flag once_;
   std::vector<std::shared_future<ChosenDevice>> chosen_;

@@ -3,10 +3,12 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <future>
 
 #include "core/base/error.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/volume_writer.hpp"
+#include "core/ops/mask/mask.hpp"
 #include "core/run/report.hpp"
 #include "core/view/palette.hpp"
 #include "core/view/preview.hpp"
@@ -72,26 +74,37 @@ void Labelling::read_model(const io::Path& path) {
 Image& Labelling::load(double cpu_seconds) {
   devices_.start(cpu_seconds);
   loaded_ = subject_.load(context_);
+  mask_ = subject_.load_mask(context_);
   return loaded_.image;
 }
 
-Segmentation Labelling::run(const std::function<Segmentation(Device&)>& job) {
-  read_ = {"read", 1, "done", reading_.seconds()};
+Segmentation Labelling::run(const Demand& demand,
+                            const std::function<Segmentation(const Scan&, Stages)>& job) {
+  stages_.end("read");
   devices_.await();
-  Segmentation result =
-      concerning(request_.subject.inputs.front(), [&] { return devices_.run(job, context_.log); });
+  Segmentation result;
+  const auto on_device = [&](Queue& queue) {
+    // With waiting for room on the card, and with any try that failed.
+    if (queue.is_on_card()) stages_.end("start");
+    result = job(upload(queue, loaded_.image, mask_.span()), stages_);
+  };
+  concerning(request_.subject.inputs.front(),
+             [&] { devices_.run(demand, on_device, context_.log); });
+  mask_ = {};
   log_result(result);
   return result;
 }
 
 void Labelling::write_results(Segmentation& result) {
-  const Stopwatch writing;
+  std::future<void> digest;
+  if (request_.report)
+    digest = std::async(std::launch::async, [&] { digest_labels(loaded_.image, result); });
   io::write_volume(context_.outputs, request_.output, subject_.geometry(),
                    result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
                                                  : io::label_data(loaded_.image.labels));
   for (const auto& [map, path] : further_.maps) {
     io::write_volume(context_.outputs, path, subject_.geometry(),
-                     io::float_data(result.maps.at(map).voxels, loaded_.image.grid.extent));
+                     io::float_data(result.maps.at(map).span(), loaded_.image.grid.extent));
   }
   if (further_.model) context_.outputs.write(*further_.model, {io::model_text(result.model)});
   if (request_.preview)
@@ -103,8 +116,8 @@ void Labelling::write_results(Segmentation& result) {
     context_.outputs.write(*request_.colour_table,
                            {view::colour_table(names, *request_.colour_table)});
   }
-  result.stages.insert(result.stages.begin(), read_);
-  result.stages.push_back({"write", 1, "done", writing.seconds()});
+  if (digest.valid()) digest.get();
+  result.stages.end("write");
 }
 
 void Labelling::commit(const Segmentation& result, const Json& more) {
@@ -117,15 +130,15 @@ void Labelling::log_result(const Segmentation& result) const {
   for (const SweepRecord& sweep : result.sweeps)
     log.debug("sweep at T = {:.3f}: energy {:.8g}, {:.3f} % changed", sweep.temperature,
               sweep.energy, 100 * sweep.changed);
-  for (const StageRecord& stage : result.stages) {
+  for (const StageRecord& stage : result.stages.records()) {
     log.info("{}: {} after {} iteration{}, {:.3f} s", stage.name,
              stage.stopped == "cap" ? "stopped at its cap" : stage.stopped, stage.iterations,
              stage.iterations == 1 ? "" : "s", stage.seconds);
   }
   for (const auto& [least, greatest] : result.bias_ranges)
     log.info("the bias field runs from {:.2f} to {:.2f}", least, greatest);
-  if (result.launches.slabs > 1)
-    log.info("the data went through the GPU in {} parts", result.launches.slabs);
+  if (result.usage.slabs > 1)
+    log.info("the data went through the GPU in {} parts", result.usage.slabs);
   if (result.outlier_voxels > 0) {
     log.info(
         "{} voxels lie far beyond the rest and were left out of the fits; --keep-outliers lets "

@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "core/base/stopwatch.hpp"
 #include "core/fit/pipeline.hpp"
 #include "core/run/device_pool.hpp"
 #include "core/run/json.hpp"
@@ -27,9 +26,11 @@ class Labelling {
   /// Reads the voxels while the device starts. `cpu_seconds` is what the job would take one thread.
   Image& load(double cpu_seconds);
 
-  Segmentation run(const std::function<Segmentation(Device&)>& job);
+  /// Gives the job the image on a device, under its mask, and the stages so far.
+  Segmentation run(const Demand& demand,
+                   const std::function<Segmentation(const Scan&, Stages)>& job);
 
-  /// Writes all that comes of the job but the report, and adds the stages before and after it.
+  /// Writes all that comes of the job but the report, as its last stage.
   void write_results(Segmentation& result);
 
   /// Writes the report, with the keys `more`, and gives all outputs their names, the report last.
@@ -39,16 +40,16 @@ class Labelling {
   void read_model(const io::Path& path);
   void log_result(const Segmentation& result) const;
 
-  Stopwatch reading_;
+  Stages stages_;
   const LabellingRequest& request_;
   FurtherOutputs further_;
   DevicePool& devices_;
-  StageRecord read_;
   Context& context_;
   std::vector<io::Path> outputs_;
   Subject subject_;
   std::optional<Model> model_;
   io::LoadedImage loaded_;
+  Buffer<Label> mask_;
 };
 
 }  // namespace voxseg::run

@@ -38,7 +38,7 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
     if (!row.name.empty()) classes.back()["name"] = row.name;
   }
   Json stages = Json::array();
-  for (const StageRecord& stage : result.stages) {
+  for (const StageRecord& stage : result.stages.records()) {
     stages.push_back({{"name", stage.name},
                       {"iterations", stage.iterations},
                       {"stopped", stage.stopped},
@@ -49,13 +49,15 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
               {"version", VOXSEG_VERSION},
               {"device", result.device},
               {"labels_digest", result.labels_digest},
-              {"launches", result.launches.launches},
-              {"longest_launch_ms", result.launches.longest_ms},
+              {"launches", result.usage.launches},
+              {"longest_launch_ms", result.usage.longest_ms},
               {"classes", classes},
               {"stages", stages},
               {"sweeps", json_of(result.sweeps)},
-              {"gpu_ms", result.launches.total_ms},
-              {"slabs", result.launches.slabs},
+              {"gpu_ms", result.usage.total_ms},
+              {"slabs", result.usage.slabs},
+              {"bytes_to_device", result.usage.bytes_to_device},
+              {"bytes_from_device", result.usage.bytes_from_device},
               {"channels", input.image.channels()},
               {"no_data_voxels", input.no_data_voxels},
               {"masked_voxels", grid.extent.voxels() - labelled - input.no_data_voxels},

@@ -56,10 +56,17 @@ void SegmentJob::warn_of_values() const {
   }
 }
 
-Resolved SegmentJob::resolve_with_init(Image& image, const Survey& survey) const {
-  const Subject& subject = labelling_.subject();
-  return resolve(request_, subject, concerning(request_.subject.init.value(), [&] {
-                   return start_from_labels(image, survey, subject.load_init(context_).span());
+Demand SegmentJob::demand(const Image& image, std::span<const std::uint16_t> init) const {
+  SegmentOptions most = expected_.options;
+  if (!init.empty()) most.classes = std::min<int>(std::ranges::max(init), kMaxClasses);
+  return demand_to_segment(image, most, labelling_.subject().priors() > 0);
+}
+
+Resolved SegmentJob::resolve_with(const Scan& scan, const Survey& survey,
+                                  std::span<const std::uint16_t> init) const {
+  if (init.empty()) return expected_;
+  return resolve(request_, labelling_.subject(), concerning(request_.subject.init.value(), [&] {
+                   return start_from_labels(scan, survey, init);
                  }));
 }
 
@@ -69,28 +76,29 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
                                                  subject.channels(), expected_.options));
   warn_of_values();
   const Buffer<PriorCode> priors = subject.load_priors(context_);
-  const bool has_init = request_.subject.init.has_value();
-  const Survey survey = concerning(request_.subject.inputs.front(), [&] {
-    // A start needs no value of its own for each class.
-    const bool has_start = expected_.start || has_init || subject.priors() > 0;
-    return survey_image(image, has_start ? 2 : expected_.options.classes,
-                        expected_.options.outliers);
-  });
-  const Resolved resolved = has_init ? resolve_with_init(image, survey) : expected_;
-  Segmentation result = labelling_.run([&](Device& device) {
-    SegmentOptions watched = resolved.options;
-    watched.on_sweep = on_sweep;
-    return segment(image, survey, watched, device, resolved.start, priors.span());
-  });
+  const Buffer<std::uint16_t> init =
+      request_.subject.init ? subject.load_init(context_) : Buffer<std::uint16_t>();
+  // A start needs no value of its own for each class.
+  const bool has_start = expected_.start || init.size() > 0 || subject.priors() > 0;
+  Segmentation result =
+      labelling_.run(demand(image, init.span()), [&](const Scan& scan, Stages stages) {
+        const Survey survey = survey_scan(scan, has_start ? 2 : expected_.options.classes,
+                                          expected_.options.outliers);
+        Resolved resolved = resolve_with(scan, survey, init.span());
+        resolved.options.on_sweep = on_sweep;
+        resolved.options.keeps_sample = request_.preview.has_value();
+        Segmentation own = segment(scan, image, survey, resolved.options,
+                                   {resolved.start, priors.span()}, std::move(stages));
+        resolved.options.mrf.beta = own.beta;
+        report["noise"] = noise_json(survey);
+        report["options"] = reported_options(request_, resolved.options);
+        return own;
+      });
   const auto is_zeros = [least = 0.01 * labelling_.loaded().highest](const ClassSummary& row) {
     return std::abs(row.mean[0]) + row.sd[0] < least;
   };
   if (!request_.subject.mask && std::ranges::any_of(result.classes, is_zeros))
     context_.log.info("a class holds little but zeros; --mask nonzero would leave them out");
-  SegmentOptions in_force = resolved.options;
-  in_force.mrf.beta = result.beta;
-  report["noise"] = noise_json(survey);
-  report["options"] = reported_options(request_, in_force);
   context_.log.debug("noise {}, options {}", report["noise"].dump(), report["options"].dump());
   labelling_.write_results(result);
   return result;

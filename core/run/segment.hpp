@@ -23,7 +23,9 @@ class SegmentJob {
 
  private:
   void warn_of_values() const;
-  [[nodiscard]] Resolved resolve_with_init(Image& image, const Survey& survey) const;
+  [[nodiscard]] Demand demand(const Image& image, std::span<const std::uint16_t> init) const;
+  [[nodiscard]] Resolved resolve_with(const Scan& scan, const Survey& survey,
+                                      std::span<const std::uint16_t> init) const;
 
   const SegmentRequest& request_;
   Context& context_;

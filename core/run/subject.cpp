@@ -129,8 +129,6 @@ io::LoadedImage Subject::load(Context& context) const {
     for (const Part& part : inputs_) stack.add(part.read(context), part.alignment);
     return stack.finish();
   });
-  if (mask_) concerning(mask_->path, [&] { apply_mask(loaded.image, context); });
-
   const io::Header& header = inputs_.front().input.header;
   const Vector3 spacing = grid.spacing();
   context.log.info("read {} {}, {} voxels of {:.4g} x {:.4g} x {:.4g} mm{}", header.format,
@@ -141,21 +139,24 @@ io::LoadedImage Subject::load(Context& context) const {
   return loaded;
 }
 
-void Subject::apply_mask(Image& image, Context& context) const {
-  io::StoredVoxels stored = mask_->read(context);
-  const io::Geometry& own = mask_->input.header.geometry;
-  io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
-  stack.add(std::move(stored), {own, own, mask_->role});
-  const Buffer<Label> inside = stack.finish().image.labels;
-  if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
-    throw input_error("the mask is empty: no voxel is other than 0",
-                      "Check that it is the right file");
-  }
-  mask_->alignment.for_voxels(
-      [mask = inside.data(), labels = image.labels.data()](std::size_t to, std::size_t from) {
-        const Label label = labels[to];
-        labels[to] = mask[from] == kOutside ? kOutside : label;
-      });
+Buffer<Label> Subject::load_mask(Context& context) const {
+  if (!mask_) return {};
+  return concerning(mask_->path, [&] {
+    io::StoredVoxels stored = mask_->read(context);
+    const io::Geometry& own = mask_->input.header.geometry;
+    io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
+    stack.add(std::move(stored), {own, own, mask_->role});
+    Buffer<Label> inside = stack.finish().image.labels;
+    if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
+      throw input_error("the mask is empty: no voxel is other than 0",
+                        "Check that it is the right file");
+    }
+    if (mask_->alignment.keeps_order()) return inside;
+    Buffer<Label> aligned(inside.size());
+    mask_->alignment.for_voxels([given = inside.data(), mask = aligned.data()](
+                                    std::size_t to, std::size_t from) { mask[to] = given[from]; });
+    return aligned;
+  });
 }
 
 Buffer<std::uint16_t> Subject::load_init(Context& context) const {

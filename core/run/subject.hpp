@@ -52,8 +52,10 @@ class Subject {
   /// Of the channels' files.
   [[nodiscard]] std::string scan_digest() const;
 
-  /// What the mask leaves out is outside.
   io::LoadedImage load(Context& context) const;
+
+  /// 0 where a mask's file leaves a voxel out, in the image's order. Empty if there is none.
+  Buffer<Label> load_mask(Context& context) const;
 
   /// The labels to start from, in the image's order. They must have been asked for.
   Buffer<std::uint16_t> load_init(Context& context) const;
@@ -75,7 +77,6 @@ class Subject {
   Part open(const io::Path& path, const std::string& role, const io::Selection& selection);
   Part open_overlay(const io::Path& path, const std::string& role, io::Selection selection);
   void open_priors(const std::vector<io::Path>& names, io::Selection selection);
-  void apply_mask(Image& image, Context& context) const;
 
   std::string grid_role_;
   std::vector<io::Path> files_;

@@ -49,17 +49,17 @@ void draw_axis(Canvas& canvas, Area plot, const Bins& bins) {
 void draw_histogram(Canvas& canvas, Area area, const Scene& scene) {
   const Segmentation& result = scene.result;
   const Calibration calibration = scene.image.calibrations.front();
-  const bool is_corrected = result.fitted_samples.size() > 0;
-  std::vector<double> values(scene.voxels.size());
-  std::ranges::transform(scene.voxels, values.begin(), [&](std::size_t voxel) {
-    return is_corrected ? calibration.value(result.fitted_samples[voxel]) : scene.value(voxel);
-  });
+  const bool is_corrected = !result.fitted_samples.empty();
+  std::vector<double> values(result.sample.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] =
+        is_corrected ? calibration.value(result.fitted_samples[i]) : scene.value(result.sample[i]);
   const Bins bins = bins_for(values, calibration, calibration.is_whole && !is_corrected);
   std::vector<std::map<int, double>> counts(bins.count);
   std::vector<double> totals(bins.count);
   std::map<int, double> members;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const int label = scene.label(scene.voxels[i]);
+    const int label = scene.label(result.sample[i]);
     const double bin = (values[i] - bins.low) / bins.width;
     ++members[label];
     if (!(bin >= 0 && bin < bins.count)) continue;

@@ -10,8 +10,6 @@ namespace voxseg::view {
 struct Scene {
   const Image& image;
   const Segmentation& result;
-  /// A sample of those that are inside; at least one.
-  std::vector<std::size_t> voxels;
 
   [[nodiscard]] int label(std::size_t voxel) const {
     return result.wide_labels.size() > 0 ? result.wide_labels[voxel] : image.labels[voxel];

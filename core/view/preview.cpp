@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fit/sampling.hpp"
 #include "core/view/parts.hpp"
 
 namespace voxseg::view {
@@ -42,11 +41,7 @@ std::array<double, 2> range_of(std::vector<double> values) {
 }
 
 std::string preview_png(const Image& image, const Segmentation& result, bool is_placed) {
-  constexpr std::size_t kSampleVoxels = 1 << 16;
-  std::size_t inside = 0;
-  for (const ClassSummary& row : result.classes) inside += row.voxels;
-  const Scene scene{image, result,
-                    sample_voxels(image.labels.span(), divide_up(inside, kSampleVoxels))};
+  const Scene scene{image, result};
   Canvas canvas(kPreviewWidth, kPreviewHeight, {24, 24, 24});
   draw_slices(canvas, {0, 0, kPreviewWidth, 640}, scene, is_placed);
   draw_legend(canvas, {20, 655, 320, 190}, result.classes);

@@ -43,8 +43,8 @@ std::array<Axis, 3> anatomical_axes(const Scene& scene) {
   for (std::size_t i = 0; i < 3; ++i) {
     const std::size_t stride = strides[best[i]];
     const std::size_t size = grid.extent.axes()[best[i]];
-    std::vector<std::size_t> indices(scene.voxels.size());
-    std::ranges::transform(scene.voxels, indices.begin(),
+    std::vector<std::size_t> indices(scene.result.sample.size());
+    std::ranges::transform(scene.result.sample, indices.begin(),
                            [=](std::size_t voxel) { return voxel / stride % size; });
     const auto [low, high] = std::ranges::minmax(indices);
     const std::size_t margin = 1 + (high - low) / 25;
@@ -115,8 +115,8 @@ void draw_slices(Canvas& canvas, Area area, const Scene& scene, bool is_placed) 
         std::min({pixels_per_mm, (width - 2 * kBorder) / axes[view.across].millimetres(),
                   (height - 2 * kBorder) / axes[view.down].millimetres()});
   }
-  std::vector<double> values(scene.voxels.size());
-  std::ranges::transform(scene.voxels, values.begin(),
+  std::vector<double> values(scene.result.sample.size());
+  std::ranges::transform(scene.result.sample, values.begin(),
                          [&](std::size_t voxel) { return scene.value(voxel); });
   const auto [low, high] = range_of(std::move(values));
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import commands
+import jobs
 import passes
 from measure import json_from
 
@@ -20,7 +21,8 @@ PARTS = {
     "cpu-passes": (partial(passes.print_passes, device="cpu"), False),
     "ct": (commands.print_ct, False),
     "brain": (commands.print_brain, False),
-    "batch": (commands.print_batch, False),
+    "jobs": (jobs.print_jobs, True),
+    "batch": (jobs.print_batches, False),
     "scaling": (commands.print_scaling, False),
     "device-choice": (commands.print_device_choice, True),
 }

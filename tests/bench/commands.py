@@ -1,6 +1,5 @@
 """Whole commands, from starting the process to its exit."""
 
-import os
 import shutil
 import sys
 
@@ -73,20 +72,6 @@ def print_brain(bench):
     return print_beside_peers(bench, f"{bench.brain[0].name}, with the brain preset", *bench.brain)
 
 
-def print_batch(bench):
-    copies = 200 if bench.has_gpu else 10
-    source = ct_of(bench)
-    folder = bench.scratch / "batch"
-    folder.mkdir()
-    items = [shutil.copy(source, folder / f"{i}-{source.name}") for i in range(copies)]
-    os.sync()  # Else the batch's own writes would wait for these.
-    command = [bench.voxseg, "batch", *items, "-o", folder / "results", "--force"]
-    times = time_in_turn({"batch": [command]}, 2 * OUR_SECONDS)["batch"]
-    shutil.rmtree(folder)
-    print_header(f"A batch of {copies} copies of {source.name}", "time", "volumes/s", "peak memory")
-    print_row(times, figure(copies / times.median), times.memory())
-
-
 def print_scaling(bench):
     print_header(
         "Ten times the slices of an int16 phantom, on the CPU",
@@ -104,9 +89,16 @@ def print_scaling(bench):
 
 def print_device_choice(bench):
     devices = ("cpu", "cuda", "auto")
-    print_header("The choice of device, on int16 phantoms", "size", *devices, "auto over the best")
-    for size in ("64x64x64", "256x256x128", "512x512x76", "512x512x256", "512x512x1024"):
+    print_header(
+        "The choice of device, on int16 phantoms", "size", "options", *devices, "auto over the best"
+    )
+    jobs = [(size, []) for size in ("64x64x64", "512x512x76", "512x512x256", "512x512x1024")]
+    for optimizer in ("gibbs", "icm", "mean-field"):
+        jobs += [(size, ["--optimizer", optimizer]) for size in ("512x512x76", "512x512x256")]
+    for size, options in jobs:
         image = phantom(bench, size, "sized.nii")
-        times = time_in_turn({own: segment(bench, image, "--device", own) for own in devices}, 3)
+        commands = {own: segment(bench, image, *options, "--device", own) for own in devices}
+        times = time_in_turn(commands, 1.5)
         best = min(times["cpu"].median, times["cuda"].median)
-        print_row(size, *times.values(), f"{times['auto'].median / best - 1:+.0%}")
+        over = f"{times['auto'].median / best - 1:+.0%}"
+        print_row(size, " ".join(options), *times.values(), over)

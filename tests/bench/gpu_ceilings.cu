@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "cuda/runtime.hpp"
-#include "cuda/tensor.cuh"
+#include "cuda/ops/lookup/tensor.cuh"
+#include "cuda/runtime/runtime.hpp"
 #include "tests/bench/ceilings.hpp"
 #include "tests/bench/timing.hpp"
 

@@ -42,6 +42,8 @@ class Case:
         samples = 2 if self.int16 else 4 * self.channels
         if name in ("k-means", "em", "class-sums"):
             return samples + 1
+        if name == "denoising":
+            return 2 * samples + 1
         return samples + 2 + (2 * self.classes if name == "mean-field" else 0)
 
     def operations_per_voxel(self, name):
@@ -57,6 +59,7 @@ class Case:
             "class-sums": cost + sums,
             "em": classes * (cost + exp + 2) + log + 8 + sharing_classes * sums,
             "metropolis": philox + 2 * cost + log + support + 12,
+            "denoising": 26 * (5 * channels + exp + 12),
             "icm": classes * (cost + support + 4),
             "gibbs": philox + classes * (cost + support + exp + 8),
             "mean-field": classes * (cost + support + exp + 8),
@@ -69,15 +72,16 @@ SUMS = ("k-means", "em")
 # Class sums are a pass only here: the CPU keeps them up to date as it sweeps.
 GPU_CASES = [
     Case(SWEEPS, LARGE, int16=True, has_peer=True),
-    Case(("metropolis",), LARGE, 5, int16=True, masked=True, slice_thickness=3),
+    Case(("icm", "gibbs", "mean-field"), LARGE, int16=True),
+    Case(("metropolis", "icm"), LARGE, 5, int16=True, masked=True, slice_thickness=3),
     Case((*SUMS, "class-sums", "metropolis"), LARGE, has_peer=True),
     Case(SUMS, SMALL, 32, 16, has_peer=True),
     Case(("em",), SMALL, 32, 16, full=True, has_peer=True),
 ]
 COMMON_CASES = [
     Case((*SWEEPS, "gibbs", "icm", "mean-field"), SMALL, int16=True),
-    Case(SUMS, SMALL),
-    Case((*SUMS, "metropolis"), SMALL, 8, 3, full=True),
+    Case((*SUMS, "denoising"), SMALL),
+    Case((*SUMS, "metropolis", "icm", "denoising"), SMALL, 8, 3, full=True),
 ]
 
 

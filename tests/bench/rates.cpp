@@ -10,10 +10,11 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/parallel.hpp"
-#include "core/cpu/cpu_device.hpp"
+#include "core/device/device.hpp"
+#include "core/fit/denoising.hpp"
 #include "core/fit/fit.hpp"
 #include "core/fit/start.hpp"
-#include "cuda/gpu.hpp"
+#include "cuda/runtime/gpu.hpp"
 #include "tests/bench/ceilings.hpp"
 #include "tests/bench/timing.hpp"
 #include "tests/support/trial.hpp"
@@ -40,7 +41,7 @@ struct Case {
 
   [[nodiscard]] Extent extent() const { return {size[0], size[1], size[2]}; }
   [[nodiscard]] std::unique_ptr<Device> open(double max_launch_ms) const {
-    return device == "cpu" ? cpu::open_cpu() : cuda::open_gpu(0, {max_launch_ms});
+    return device == "cpu" ? open_cpu() : cuda::open_gpu(0, {max_launch_ms});
   }
 };
 
@@ -93,15 +94,15 @@ class Bench {
   explicit Bench(const Case& own)
       : case_(own),
         image_(noisy_image(own)),
-        survey_(survey_image(image_, own.classes)),
-        mixture_(start_from_survey(image_, survey_, static_cast<std::size_t>(own.classes), 1),
+        survey_(survey_of(image_, own.classes)),
+        mixture_(start_from_survey(survey_, static_cast<std::size_t>(own.classes), 1),
                  own.is_full ? Covariance::full : Covariance::diagonal, survey_),
         device_(own.open(own.budget_ms)) {
-    const auto backend = device_->load(voxels_of(image_, survey_.windows()));
-    fit_kmeans(*backend, mixture_, 5);
-    fit_em(*backend, mixture_, Weights::included, 3);
-    backend->assign(mixture_.terms(Weights::included));
-    backend->collect_labels();
+    Loaded loaded(*device_, {image_, survey_.windows()});
+    fit_kmeans(loaded.passes, mixture_, 5);
+    fit_em(loaded.passes, mixture_, Weights::included, 3);
+    loaded.passes.assign(mixture_.terms(Weights::included));
+    loaded.collect();
   }
 
   Json run() {
@@ -116,10 +117,12 @@ class Bench {
  private:
   Json measure(const std::string& pass) {
     if (pass == "chunking") return measure_chunking();
-    if (pass == "k-means") return measure_sums(&Backend::nearest_moments, mixture_.kmeans_terms());
+    if (pass == "denoising") return measure_denoising();
+    if (pass == "k-means")
+      return measure_sums(&VoxelPasses::nearest_moments, mixture_.kmeans_terms());
     const ClassTerms terms = mixture_.terms(Weights::included);
-    if (pass == "em") return measure_sums(&Backend::mixture_moments, terms);
-    if (pass == "class-sums") return measure_sums(&Backend::label_moments, terms);
+    if (pass == "em") return measure_sums(&VoxelPasses::mixture_moments, terms);
+    if (pass == "class-sums") return measure_sums(&VoxelPasses::label_moments, terms);
     const std::map<std::string, MrfOptions> sweeps{
         {"metropolis", {}},
         {"metropolis-cold", {.t0 = 0.05}},
@@ -131,10 +134,10 @@ class Bench {
   }
 
   /// A peer that does the same work finds the same sizes of the classes.
-  Json measure_sums(Moments (Backend::*pass)(const TermTable&), const TermTable& terms) {
-    const auto backend = device_->load(voxels_of(image_, survey_.windows()));
+  Json measure_sums(Moments (VoxelPasses::*pass)(const TermTable&), const TermTable& terms) {
+    Loaded loaded(*device_, {image_, survey_.windows()});
     Moments moments(terms);
-    Json result{{"seconds", time_calls([&] { moments = (*backend.*pass)(terms); })}};
+    Json result{{"seconds", time_calls([&] { moments = (loaded.passes.*pass)(terms); })}};
     for (std::size_t k = 0; k < terms.classes; ++k)
       result["sizes"].push_back(static_cast<double>(moments.sums[k * terms.stride()]) /
                                 kWeightUnit);
@@ -143,20 +146,25 @@ class Bench {
 
   Json measure_sweep(const MrfOptions& options) {
     const ClassTerms terms = mixture_.terms(Weights::left_out);
-    Voxels voxels = voxels_of(image_, survey_.windows());
-    Buffer<Belief> beliefs;
+    std::vector<Belief> beliefs;
     if (options.optimizer == Optimizer::mean_field)
-      beliefs = beliefs_in(voxels.labels, terms.table().classes);
-    voxels.beliefs = beliefs.span();
-    const auto backend = device_->load(voxels);
+      beliefs = certain_beliefs(image_, terms.table().classes);
+    Loaded loaded(*device_, {image_, survey_.windows(), beliefs});
     SweepRule rule = first_sweep_rule(image_.grid, options);
     SweepResult last;
     const auto seconds = time_calls([&] {
-      last = backend->sweep(terms, rule);
+      last = loaded.sweep(terms, rule);
       ++rule.sweep;
     });
     return {
         {"seconds", seconds}, {"changed", last.changed}, {"beta", *with_defaults(options).beta}};
+  }
+
+  Json measure_denoising() {
+    const Loaded loaded(*device_, {image_, survey_.windows()},
+                        2 * sizeof(float) * image_.channels());
+    const Scan floats = in_floats(loaded.scan);
+    return {{"seconds", time_calls([&] { denoised(floats, survey_); })}};
   }
 
   /// The passes of a segmentation, on a planner that has still to learn, with and without a budget.
@@ -166,15 +174,14 @@ class Bench {
     Json result;
     for (int repeat = 0; repeat < 18; ++repeat) {
       const bool is_chunked = repeat % 2 == 0;
-      const auto backend =
-          (is_chunked ? device_ : unlimited)->load(voxels_of(image_, survey_.windows()));
+      Loaded loaded(is_chunked ? *device_ : *unlimited, {image_, survey_.windows()});
       SweepRule rule = first_sweep_rule(image_.grid, {});
       const Stopwatch watch;
-      for (int pass = 0; pass < 4; ++pass) backend->mixture_moments(terms);
-      backend->assign(terms);
+      for (int pass = 0; pass < 4; ++pass) loaded.passes.mixture_moments(terms);
+      loaded.passes.assign(terms);
       for (; rule.sweep < 16; ++rule.sweep) {
-        backend->sweep(terms, rule);
-        backend->label_moments(terms);
+        loaded.sweep(terms, rule);
+        loaded.passes.label_moments(terms);
       }
       result[is_chunked ? "seconds" : "unchunked_seconds"].push_back(watch.seconds());
     }
@@ -196,12 +203,12 @@ Json measure_table(const Case& own) {
   const auto device = own.open(own.budget_ms);
   Segmentation found;
   result["call_seconds"] = time_calls([&, &samples = image, &table = model] {
-    found = classify(samples, table, *device->for_job());
-    result["seconds"].push_back(found.launches.total_ms / 1000);
+    found = classify_on(*device, samples, table);
+    result["seconds"].push_back(found.usage.total_ms / 1000);
   });
-  result["longest_launch_ms"] = found.launches.longest_ms;
+  result["longest_launch_ms"] = found.usage.longest_ms;
   result["equals_cpu"] =
-      classify(image, model, *cpu::open_cpu()).labels_digest == found.labels_digest;
+      classify_on(*open_cpu(), image, model).labels_digest == found.labels_digest;
   if (!own.folder.empty()) save(own.folder / "found", found.wide_labels);
   return result;
 }
@@ -224,7 +231,7 @@ int run(int argc, char** argv) {
   app.add_option("what", what)->required()->check(CLI::IsMember({"passes", "table", "ceilings"}));
   app.add_option("passes", own.passes,
                  "k-means, em, class-sums, metropolis, metropolis-cold, gibbs, icm, mean-field, "
-                 "chunking");
+                 "denoising, chunking");
   app.add_option("--device", own.device)->check(CLI::IsMember({"cpu", "cuda"}));
   app.add_option("--size", own.size)->delimiter('x');
   app.add_option("--classes", own.classes)->check(CLI::Range(2, 65535));

@@ -26,6 +26,7 @@
 #include "core/io/table_read.hpp"
 #include "core/io/text_file.hpp"
 #include "core/io/tiff_stack.hpp"
+#include "core/ops/mask/mask.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -76,7 +77,7 @@ void read_last_volume(const Layout& layout, Zeros zeros) {
   ChannelStack stack(header.geometry.grid, header.channels, zeros);
   stack.add(read_volumes(layout, {header.volumes - 1, header.volumes}, warnings),
             {header.geometry, header.geometry, "channel"});
-  const Image image = stack.finish().image;
+  Image image = stack.finish().image;
   for (const Calibration& calibration : image.calibrations) require(calibration.scale > 0);
   if (const auto* floats = std::get_if<Buffer<float>>(&image.samples)) {
     for (std::size_t i = 0; i < floats->size(); ++i) {
@@ -84,7 +85,8 @@ void read_last_volume(const Layout& layout, Zeros zeros) {
     }
   }
   require(is_nifti(nifti_header(header.geometry, VoxelType::uint8, true)));
-  for (const ChannelSurvey& channel : survey_image(image, 2).channels)
+  Queue host;
+  for (const ChannelSurvey& channel : survey_scan(upload(host, image), 2).channels)
     require(channel.least_sd > 0);
 }
 

@@ -1,11 +1,11 @@
+#include <random>
+
 #include "core/base/parallel.hpp"
-#include "core/cpu/cpu_device.hpp"
-#include "core/cpu/passes.hpp"
-#include "core/fit/cut_weight.hpp"
+#include "core/device/device.hpp"
 #include "core/fit/histogram_passes.hpp"
-#include "core/fit/sampling.hpp"
+#include "core/math/neighbourhood.hpp"
+#include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
-#include "tests/parity/stencils.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -14,7 +14,7 @@ namespace {
 /// Metropolis or MMD on one channel, as core/math defines it: a voxel at a time, with no shortcut.
 SweepResult sweep_by_definition(Trial& trial) {
   const Extent extent = trial.image.grid.extent;
-  const Patch patch = StencilData{extent, trial.image.labels.span()}.patch();
+  const Patch patch = patch_of(trial.image);
   const TermTable terms = trial.terms;
   SweepResult result;
   for (int colour = 0; colour < 8; ++colour) {
@@ -49,7 +49,7 @@ Trial patchy_trial(const TrialKind& kind) {
       label = kOutside;
   }
   if (kind.optimizer == Optimizer::mean_field)
-    trial.beliefs = beliefs_in(trial.image.labels.span(), kind.classes);
+    trial.beliefs = certain_beliefs(trial.image, kind.classes);
   return trial;
 }
 
@@ -71,7 +71,7 @@ TEST_CASE("sifting the proposals loses no move, at any temperature or coupling")
     const SweepResult result = sweep_by_definition(expected);
     for (const auto set : cpu::supported_instruction_sets()) {
       Trial trial = patchy_trial(kind);
-      CHECK(cpu::open_cpu(set)->load(trial.voxels())->sweep(trial.terms, expected.rule) == result);
+      CHECK(Loaded(*open_cpu(set), trial.voxels()).sweep(trial.terms, expected.rule) == result);
       CHECK(std::ranges::equal(trial.image.labels, expected.image.labels));
     }
   }
@@ -79,7 +79,7 @@ TEST_CASE("sifting the proposals loses no move, at any temperature or coupling")
 
 TEST_CASE("every optimiser agrees with the reference across bands of rows") {
   for (const Optimizer optimizer : kAllOptimizers)
-    check_against_reference(*cpu::open_cpu(), {{9, 259, 3}, 3, Storage::codes, 26, optimizer});
+    check_against_reference(*open_cpu(), {{9, 259, 3}, 3, Storage::codes, 26, optimizer});
 }
 
 TEST_CASE("the histogram that sweeps keep gives the sums of a pass over the voxels") {
@@ -89,42 +89,74 @@ TEST_CASE("the histogram that sweeps keep gives the sums of a pass over the voxe
   trial.window = window;
   const Voxels voxels = trial.voxels();
   with_threads(3, [&] {
-    REQUIRE(cpu::LabelHistogram::count(voxels, 3).has_value());
-    const auto backend = cpu::open_cpu()->load(voxels);
+    Loaded loaded(*open_cpu(), voxels);
     for (; trial.rule.sweep < 4; ++trial.rule.sweep) {
-      CHECK(backend->label_moments(trial.terms) ==
-            cpu::label_moments(voxels, trial.terms, cpu::supported_instruction_sets().back()));
-      const std::int64_t before = cut_weight(voxels.labels, voxels.extent, trial.rule.weights);
-      const std::int64_t growth = backend->sweep(trial.terms, trial.rule).cut;
-      CHECK(cut_weight(voxels.labels, voxels.extent, trial.rule.weights) == before + growth);
-      if (trial.rule.sweep == 1) backend->assign(trial.terms);
+      CHECK(loaded.passes.label_moments(trial.terms) ==
+            VoxelPasses(in_floats(loaded.scan), voxels.windows).label_moments(trial.terms));
+      REQUIRE(loaded.passes.histogram(3) != nullptr);
+      const std::int64_t before = cut_weight(loaded.scan, trial.rule.weights);
+      const std::int64_t growth = loaded.sweep(trial.terms, trial.rule).cut;
+      CHECK(cut_weight(loaded.scan, trial.rule.weights) == before + growth);
+      if (trial.rule.sweep == 1) loaded.passes.assign(trial.terms);
     }
   });
 }
 
 TEST_CASE("the CPU's passes agree with the reference") {
-  const auto cpu = cpu::open_cpu();
+  const auto cpu = open_cpu();
   for (const TrialKind& kind : awkward_trials()) check_against_reference(*cpu, kind);
 }
 
 TEST_CASE("every instruction set gives the same bits") {
   const auto sets = cpu::supported_instruction_sets();
   if (sets.size() == 1) WARN("skipped: this processor has one instruction set");
-  const auto baseline = cpu::open_cpu(sets.front());
+  const auto baseline = open_cpu(sets.front());
   for (std::size_t i = 1; i < sets.size(); ++i) {
     CAPTURE(cpu::name_of(sets[i]));
-    const auto other = cpu::open_cpu(sets[i]);
+    const auto other = open_cpu(sets[i]);
     for (const TrialKind& kind : awkward_trials()) check_same_passes(*baseline, *other, kind);
   }
 }
 
 TEST_CASE("the CPU finds the most likely class of a table, with every instruction set") {
-  for (const auto set : cpu::supported_instruction_sets()) check_classify(*cpu::open_cpu(set));
+  for (const auto set : cpu::supported_instruction_sets()) check_classify(*open_cpu(set));
 }
 
-TEST_CASE("the CPU's stencils are their definitions, with every instruction set") {
+TEST_CASE("the CPU's other operations are their definitions, with every instruction set") {
+  const auto baseline = open_cpu(cpu::InstructionSet::baseline);
   for (const auto set : cpu::supported_instruction_sets()) {
-    for (const TrialKind& kind : stencil_trials()) check_stencils(*cpu::open_cpu(set), kind);
+    for (const TrialKind& kind : operation_trials()) {
+      check_definitions(*open_cpu(set), kind);
+      if (set != cpu::InstructionSet::baseline)
+        check_same_operations(*open_cpu(set), *baseline, kind);
+    }
+  }
+}
+
+TEST_CASE("a job's volumes never take more than it demands") {
+  const std::size_t channels = GENERATE(0, 1, 3);
+  std::mt19937 random(channels);
+  const auto toss = [&] { return random() % 2 == 0; };
+  for (int trial = 0; trial < 40; ++trial) {
+    Image image = channels == 0 ? phantom_image({16, 14, 9}, 4, Storage::codes)
+                                : phantom_channels({16, 14, 9}, 4, channels);
+    SegmentOptions options{.classes = 2 + trial % 9,
+                           .mrf = {.optimizer = kAllOptimizers[random() % 5], .max_sweeps = 2},
+                           .denoise = toss(),
+                           .bias = toss(),
+                           .partial_volume = toss(),
+                           .rims = random() % 3};
+    for (const Map map :
+         {Map::posteriors, Map::fractions, Map::uncertainty, Map::bias, Map::corrected}) {
+      if (toss() && (options.bias || map < Map::bias)) options.maps.insert(map);
+    }
+    const std::vector<PriorCode> priors(toss() ? options.classes * image.labels.size() : 0, 3);
+    CAPTURE(channels, trial);
+    Queue queue;
+    segment_on(queue, image, options, {.priors = priors});
+    const std::size_t demanded = demand_to_segment(image, options, !priors.empty()).voxel_bytes;
+    CHECK(queue.peak_voxel_bytes() <= demanded);
+    CHECK(demanded <= 2 * queue.peak_voxel_bytes() + 4);
   }
 }
 
@@ -133,7 +165,7 @@ TEST_CASE("the number of threads changes no correction") {
   for (const int threads : {1, 5}) {
     Image image = phantom_channels({67, 53, 31}, 3, 2);
     with_threads(threads, [&] {
-      results.push_back(segment_on(*cpu::open_cpu(), image, with_everything(Optimizer::gibbs)));
+      results.push_back(segment_on(*open_cpu(), image, with_everything(Optimizer::gibbs)));
     });
   }
   check_same_results(results[0], results[1]);
@@ -147,7 +179,7 @@ TEST_CASE("the number of threads changes neither the labels nor the statistics")
                                 : phantom_channels({97, 83, 21}, 4, channels);
     with_threads(threads, [&] {
       CHECK(current_threads() == threads);
-      results.push_back(segment_on(*cpu::open_cpu(), image, {.classes = 4}));
+      results.push_back(segment_on(*open_cpu(), image, {.classes = 4}));
     });
     CHECK(results.back().labels_digest == results.front().labels_digest);
     CHECK(results.back().classes[1].mean == results.front().classes[1].mean);
@@ -158,13 +190,12 @@ TEST_CASE("the number of threads changes neither the labels nor the statistics")
 TEST_CASE("passes over the histogram give the sums of passes over the voxels") {
   const int classes = GENERATE(2, 3, 9, 40);
   Trial trial({{70, 31, 9}, classes, Storage::codes});
-  const Survey survey = survey_image(trial.image, classes);
+  const Survey survey = survey_of(trial.image, classes);
   REQUIRE(survey.is_histogram);
   HistogramPasses histogram(survey.values);
-  const auto cpu = cpu::open_cpu();
-  const auto backend = cpu->load(voxels_of(trial.image, survey.windows()));
-  CHECK(histogram.nearest_moments(trial.terms) == backend->nearest_moments(trial.terms));
-  CHECK(histogram.mixture_moments(trial.terms) == backend->mixture_moments(trial.terms));
+  Loaded loaded(*open_cpu(), {trial.image, survey.windows()});
+  CHECK(histogram.nearest_moments(trial.terms) == loaded.passes.nearest_moments(trial.terms));
+  CHECK(histogram.mixture_moments(trial.terms) == loaded.passes.mixture_moments(trial.terms));
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 // Faults are injected at the launcher: the card itself never fails.
 #include "core/base/error.hpp"
-#include "core/cpu/cpu_device.hpp"
-#include "core/fit/recovery.hpp"
-#include "cuda/gpu.hpp"
+#include "core/device/device.hpp"
+#include "core/device/recovery.hpp"
+#include "cuda/runtime/gpu.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"
 
@@ -17,20 +17,27 @@ struct FaultyRun {
       : gpu(cuda::open_gpu(0, {.max_memory_bytes = memory, .fault = {{kind, after}}})) {
     if (classifies) {
       draws = make_draws(5000, 300, 4, false);
+      draws.image.grid.extent = {250, 20, 1};
     } else {
       draws.image = phantom_image({100, 60, 40}, 3, Storage::floats);
     }
-    expected = job(*cpu::open_cpu()).labels_digest;
+    Queue host;
+    expected = job(host).labels_digest;
   }
 
-  Segmentation job(Device& device) {
-    return draws.model.classes.empty() ? segment_on(device, draws.image)
-                                       : classify(draws.image, draws.model, device);
+  Segmentation job(Queue& queue) {
+    return draws.model.classes.empty() ? segment_on(queue, draws.image)
+                                       : classify_on(queue, draws.image, draws.model);
   }
   Segmentation run(Fallback fallback) {
-    return run_job(
-        *gpu, fallback, [&](Device& device) { return job(device); },
+    Segmentation result;
+    run_job(
+        *gpu,
+        draws.model.classes.empty() ? demand_to_segment(draws.image, {}, false)
+                                    : demand_to_classify(draws.image, draws.model),
+        fallback, [&](Queue& queue) { result = job(queue); },
         [&](const std::string& text) { warnings += text; });
+    return result;
   }
 
   std::unique_ptr<Device> gpu;
@@ -58,7 +65,7 @@ TEST_CASE("short of memory, a job shrinks and goes on; the next has all again") 
   CHECK(faulty.warnings.find("ran out of memory") != std::string::npos);
   const Segmentation next = faulty.run(Fallback::none);
   CHECK(next.labels_digest == faulty.expected);
-  CHECK(next.launches.slabs < shrunk.launches.slabs);
+  CHECK(next.usage.slabs < shrunk.usage.slabs);
 }
 
 TEST_CASE("after a sticky error, this job and the next finish on the CPU with the same labels") {
@@ -85,8 +92,8 @@ TEST_CASE("a volume that cannot be cut small enough does not spoil the next") {
   FaultyRun faulty(false, Kind::timeout, 1'000'000'000, 200'000);
   Image wide = phantom_image({50000, 3, 3}, 3, Storage::floats);
   const auto too_wide = [&] {
-    run_job(*faulty.gpu, Fallback::none, [&](Device& device) { return segment_on(device, wide); },
-            {});
+    run_job(*faulty.gpu, demand_to_segment(wide, {}, false), Fallback::none,
+            [&](Queue& queue) { segment_on(queue, wide); }, {});
   };
   CHECK(refusal_of(Fault::device, too_wide).find("--max-device-memory") != std::string::npos);
   const Segmentation next = faulty.run(Fallback::none);

@@ -1,14 +1,14 @@
 // The tests that need a GPU. Those tagged [small] are quick enough for compute-sanitizer.
-#include "cuda/gpu.hpp"
+#include "cuda/runtime/gpu.hpp"
 
 #include <cstdio>
 #include <future>
 
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
-#include "core/cpu/cpu_device.hpp"
+#include "core/device/device.hpp"
+#include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
-#include "tests/parity/stencils.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/catch_main.hpp"
 
@@ -26,13 +26,13 @@ TEST_CASE("the GPU's passes agree with the reference") {
 
 TEST_CASE("the GPU's passes give the CPU's bits", "[small]") {
   const auto gpu = cuda::open_gpu(0);
-  const auto cpu = cpu::open_cpu();
+  const auto cpu = open_cpu();
   for (const TrialKind& kind : awkward_trials()) check_same_passes(*gpu, *cpu, kind);
 }
 
 TEST_CASE("the GPU finds the most likely class of a table, whole or in parts", "[small]") {
   check_classify(*cuda::open_gpu(0));
-  check_classify(*cuda::open_gpu(0, {kImpossibleBudgetMs, 160'000}));
+  check_classify(*cuda::open_gpu(0, {kImpossibleBudgetMs, 280'000}));
 }
 
 TEST_CASE("a shortlist changes no label, however close the classes or far out the voxels") {
@@ -50,14 +50,14 @@ TEST_CASE("a shortlist changes no label, however close the classes or far out th
     sample = static_cast<float>(offset + std::max(spread, 1.0) * sample);
   for (std::size_t i = 0; i < samples.size(); i += 9001)
     samples[i] = std::array{1e9F, -1e18F, 3e38F}[i % 3];
-  const std::string expected = classify(image, model, *cpu::open_cpu()).labels_digest;
-  CHECK(classify(image, model, *cuda::open_gpu(0)).labels_digest == expected);
+  const std::string expected = classify_on(*open_cpu(), image, model).labels_digest;
+  CHECK(classify_on(*cuda::open_gpu(0), image, model).labels_digest == expected);
   const std::size_t tight = (channels + 7) * 2 * 5100 * 20;
-  CHECK(classify(image, model, *cuda::open_gpu(0, {0.2, tight})).labels_digest == expected);
+  CHECK(classify_on(*cuda::open_gpu(0, {0.2, tight}), image, model).labels_digest == expected);
 }
 
 TEST_CASE("the length of a sweep's strips does not change the bits", "[small]") {
-  const auto cpu = cpu::open_cpu();
+  const auto cpu = open_cpu();
   for (const std::size_t period : {4, 16}) {
     for (const std::size_t memory : {SIZE_MAX, std::size_t{400'000}, std::size_t{200'000}}) {
       const auto gpu = cuda::open_gpu(0, {kImpossibleBudgetMs, memory, {}, period});
@@ -87,19 +87,21 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
   const ClassTerms terms(model, image.calibrations, Weights::included);
   const auto run = [&](const std::unique_ptr<Device>& device) {
     std::ranges::fill(image.labels, 2);
-    const auto backend = device->load(voxels_of(image, {{990, 1410}}));
+    Loaded loaded(*device, {image, {{990, 1410}}});
     std::vector<SweepResult> sweeps;
     for (const double temperature : {30.0, 1.0, 1.0, 0.1, 0.0}) {
-      for (const Optimizer optimizer : {Optimizer::metropolis, Optimizer::mmd}) {
-        sweeps.push_back(backend->sweep(
+      for (const Optimizer optimizer :
+           {Optimizer::metropolis, Optimizer::mmd, Optimizer::gibbs, Optimizer::icm}) {
+        sweeps.push_back(loaded.sweep(
             terms,
             first_sweep_rule(image.grid,
                              {.optimizer = optimizer, .t0 = temperature, .seed = sweeps.size()})));
       }
     }
-    return std::tuple(sweeps, backend->mixture_moments(terms), backend->label_moments(terms));
+    return std::tuple(sweeps, loaded.passes.mixture_moments(terms),
+                      loaded.passes.label_moments(terms));
   };
-  CHECK((run(cuda::open_gpu(0)) == run(cpu::open_cpu())));
+  CHECK((run(cuda::open_gpu(0)) == run(open_cpu())));
 }
 
 TEST_CASE("EM leaves out a lone outlier on either side, wherever the window lies") {
@@ -114,9 +116,9 @@ TEST_CASE("EM leaves out a lone outlier on either side, wherever the window lies
         i % 1031 == 0 ? strays[i / 1031 % strays.size()] : low + static_cast<float>(i % 200);
   const ClassTerms terms({false, {{1, 0.5, {low + 50}, {900}}, {2, 0.5, {low + 150}, {900}}}},
                          image.calibrations, Weights::included);
-  const Voxels voxels = voxels_of(image, {{low, low + 200}});
-  CHECK(cuda::open_gpu(0)->load(voxels)->mixture_moments(terms) ==
-        cpu::open_cpu()->load(voxels)->mixture_moments(terms));
+  const Voxels voxels{image, {{low, low + 200}}};
+  CHECK(Loaded(*cuda::open_gpu(0), voxels).passes.mixture_moments(terms) ==
+        Loaded(*open_cpu(), voxels).passes.mixture_moments(terms));
 }
 
 TEST_CASE("k-means over many channels gives the CPU's bits, however close or far out the centres") {
@@ -133,9 +135,9 @@ TEST_CASE("k-means over many channels gives the CPU's bits, however close or far
   model.classes.back().mean = model.classes.front().mean;
   ClassTerms terms(model, image.calibrations, Weights::left_out);
   std::ranges::fill(terms.metric(), metric);
-  const Voxels voxels = voxels_of(image, std::vector(channels, Window{-1e30F, 1e30F}));
-  CHECK(cuda::open_gpu(0)->load(voxels)->nearest_moments(terms) ==
-        cpu::open_cpu()->load(voxels)->nearest_moments(terms));
+  const Voxels voxels{image, std::vector(channels, kAllSamples)};
+  CHECK(Loaded(*cuda::open_gpu(0), voxels).passes.nearest_moments(terms) ==
+        Loaded(*open_cpu(), voxels).passes.nearest_moments(terms));
 }
 
 TEST_CASE("k-means over many channels keeps sums beyond 32 bits, and takes 255 classes") {
@@ -143,30 +145,33 @@ TEST_CASE("k-means over many channels keeps sums beyond 32 bits, and takes 255 c
   auto [model, image] = make_draws(voxels, classes, 5, false);
   ClassTerms terms(model, image.calibrations, Weights::left_out);
   std::ranges::fill(terms.metric(), 1.0F);
-  const Voxels all = voxels_of(image, std::vector(5, Window{-1e30F, 1e30F}));
-  CHECK(cuda::open_gpu(0)->load(all)->nearest_moments(terms) ==
-        cpu::open_cpu()->load(all)->nearest_moments(terms));
+  const Voxels all{image, std::vector(5, kAllSamples)};
+  CHECK(Loaded(*cuda::open_gpu(0), all).passes.nearest_moments(terms) ==
+        Loaded(*open_cpu(), all).passes.nearest_moments(terms));
 }
 
 TEST_CASE("chunk sizes do not change the bits") {
   const auto gpu = cuda::open_gpu(0, {GENERATE(kImpossibleBudgetMs, kUsualBudgetMs)});
-  const auto cpu = cpu::open_cpu();
-  for (const Extent extent : {Extent{530, 67, 59}, Extent{5, 701, 403}, Extent{70001, 5, 3}}) {
+  const auto cpu = open_cpu();
+  for (const Extent extent :
+       {Extent{530, 67, 59}, Extent{5, 701, 403}, Extent{70001, 5, 3}, Extent{9001, 7, 5}}) {
     check_same_passes(*gpu, *cpu, {extent, 3, Storage::floats});
     check_same_passes(*gpu, *cpu, {extent, 11, Storage::codes});
+    check_same_passes(*gpu, *cpu, {extent, 5, Storage::codes, 26, Optimizer::icm});
+    check_same_passes(*gpu, *cpu, {extent, 3, Storage::floats, 26, Optimizer::mean_field});
     check_same_passes(*gpu, *cpu, {extent, 4, Storage::floats, 18, Optimizer::mean_field, 2, true});
     check_same_passes(*gpu, *cpu, {extent, 6, Storage::floats, 6, Optimizer::mmd, 9, true});
   }
 }
 
 TEST_CASE("slabs do not change the bits", "[small]") {
-  const auto cpu = cpu::open_cpu();
+  const auto cpu = open_cpu();
   for (const Optimizer optimizer : kAllOptimizers) {
     // Several slices, one slice, and parts of a slice.
     for (const std::size_t memory : {100'000, 55'000, 30'000}) {
       const auto gpu = cuda::open_gpu(0, {.max_memory_bytes = memory});
-      check_same_passes(*gpu, *cpu, {{70, 23, 21}, 3, Storage::codes, 26, optimizer});
-      CHECK(gpu->launch_record().slabs > 1);
+      CHECK(check_same_passes(*gpu, *cpu, {{70, 23, 21}, 3, Storage::codes, 26, optimizer}).slabs >
+            1);
       check_same_passes(*gpu, *cpu, {{33, 150, 1}, 5, Storage::floats, 26, optimizer, 3, true});
       check_same_passes(*gpu, *cpu,
                         {{70, 23, 21}, 3, Storage::floats, 26, optimizer, 1, false, true});
@@ -174,30 +179,48 @@ TEST_CASE("slabs do not change the bits", "[small]") {
   }
 }
 
-TEST_CASE("the GPU's stencils are their definitions, whole, in chunks or in slabs", "[small]") {
+TEST_CASE("the GPU's other operations give the CPU's bits, whole, in chunks or in slabs",
+          "[small]") {
   // The limits give slabs of several slices, and parts of a slice.
-  const std::size_t memory = GENERATE(SIZE_MAX, 400'000, 120'000);
-  const auto gpu = cuda::open_gpu(0, {kImpossibleBudgetMs, memory});
-  for (const TrialKind& kind : stencil_trials()) {
-    if (memory == SIZE_MAX || kind.classes < 255) check_stencils(*gpu, kind);
+  const auto [budget_ms, memory] =
+      GENERATE(std::pair(kUsualBudgetMs, SIZE_MAX), std::pair(kImpossibleBudgetMs, SIZE_MAX),
+               std::pair(kUsualBudgetMs, std::size_t{400'000}),
+               std::pair(kImpossibleBudgetMs, std::size_t{160'000}));
+  const auto gpu = cuda::open_gpu(0, {budget_ms, memory});
+  std::size_t slabs = 0;
+  for (const TrialKind& kind : operation_trials()) {
+    if (memory == SIZE_MAX || (kind.classes < 50 && kind.channels < 50))
+      slabs = std::max(slabs, check_same_operations(*gpu, *open_cpu(), kind).slabs);
   }
-  CHECK((gpu->launch_record().slabs > 1) == (memory != SIZE_MAX));
+  CHECK((slabs > 1) == (memory != SIZE_MAX));
+}
+
+TEST_CASE("a subject crosses the bus once") {
+  Image image = phantom_image({256, 256, 200}, 3, Storage::codes);
+  const SegmentOptions options{.mrf = {.optimizer = Optimizer::icm},
+                               .denoise = true,
+                               .bias = true,
+                               .partial_volume = true,
+                               .maps = {Map::uncertainty}};
+  const Usage usage = segment_on(*cuda::open_gpu(0), image, options).usage;
+  const auto voxels = static_cast<double>(image.labels.size());
+  CHECK_THAT(static_cast<double>(usage.bytes_to_device) / voxels, WithinAbs(2.2, 0.1));
+  CHECK_THAT(static_cast<double>(usage.bytes_from_device) / voxels, WithinAbs(5.15, 0.15));
 }
 
 TEST_CASE("corrections, priors and maps are the same on the GPU and the CPU") {
   const std::size_t channels = GENERATE(1, 2, 5);
   const bool has_priors = GENERATE(false, true);
   Image image = phantom_channels({91, 70, 45}, 3, channels);
-  const Survey survey = survey_image(image, 3);
   std::vector<PriorCode> priors;
   for (std::size_t i = 0; has_priors && i < 3 * image.labels.size(); ++i)
     priors.push_back(static_cast<PriorCode>(i % 4099 / 100));
   for (const Optimizer optimizer : kAllOptimizers) {
     CAPTURE(channels, has_priors, optimizer);
     const auto run = [&](const std::unique_ptr<Device>& device) {
-      return segment(image, survey, with_everything(optimizer), *device, std::nullopt, priors);
+      return segment_on(*device, image, with_everything(optimizer), {.priors = priors});
     };
-    const Segmentation expected = run(cpu::open_cpu());
+    const Segmentation expected = run(open_cpu());
     check_same_results(expected, run(cuda::open_gpu(0)));
     check_same_results(expected, run(cuda::open_gpu(0, {0.2, 2'000'000})));
   }
@@ -207,10 +230,10 @@ TEST_CASE("a small budget cuts a pass into more launches") {
   Trial trial({{512, 128, 64}, 3, Storage::codes});
   const auto launches_within = [&](double budget_ms) {
     const auto gpu = cuda::open_gpu(0, {budget_ms});
-    const auto backend = gpu->load(trial.voxels());
-    for (int sweep = 0; sweep < 5; ++sweep) backend->sweep(trial.terms, trial.rule);
-    CHECK(gpu->launch_record().longest_ms > 0);
-    return gpu->launch_record().launches;
+    Loaded loaded(*gpu, trial.voxels());
+    for (int sweep = 0; sweep < 5; ++sweep) loaded.sweep(trial.terms, trial.rule);
+    CHECK(loaded.queue->usage().longest_ms > 0);
+    return loaded.queue->usage().launches;
   };
   CHECK(launches_within(kImpossibleBudgetMs) > launches_within(1e6));
 }
@@ -221,12 +244,12 @@ TEST_CASE("whole segmentations are the same on the GPU and the CPU") {
   const Storage storage = GENERATE(Storage::codes, Storage::floats);
   CAPTURE(to_string(extent), storage);
   Image image = phantom_image(extent, 3, storage);
-  const std::string digest = segment_on(*cpu::open_cpu(), image).labels_digest;
+  const std::string digest = segment_on(*open_cpu(), image).labels_digest;
   for (const double budget_ms : {kUsualBudgetMs, 0.2}) {
     std::fill(image.labels.begin(), image.labels.end(), 1);
     const Segmentation result = segment_on(*cuda::open_gpu(0, {budget_ms}), image);
     CHECK(result.labels_digest == digest);
-    CHECK(result.launches.launches > 0);
+    CHECK(result.usage.launches > 0);
   }
 }
 
@@ -242,7 +265,7 @@ TEST_CASE("so they are for every optimiser, neighbourhood and number of channels
       const SegmentOptions options{.classes = 4,
                                    .covariance = covariance,
                                    .mrf = {.optimizer = optimizer, .neighbors = neighbors}};
-      const Segmentation expected = segment_on(*cpu::open_cpu(), image, options);
+      const Segmentation expected = segment_on(*open_cpu(), image, options);
       const Segmentation result = segment_on(*gpu, image, options);
       CHECK(result.labels_digest == expected.labels_digest);
       CHECK(result.model == expected.model);
@@ -252,18 +275,19 @@ TEST_CASE("so they are for every optimiser, neighbourhood and number of channels
 }
 
 TEST_CASE("jobs on several threads share a GPU, and each has its own labels and record") {
-  const auto gpu = cuda::open_gpu(0, {.max_memory_bytes = 1'000'000});
-  const auto run = [](const std::unique_ptr<Device>& device, std::size_t slices) {
+  const std::size_t memory = GENERATE(std::size_t{1'000'000}, SIZE_MAX);
+  const auto gpu = cuda::open_gpu(0, {.max_memory_bytes = memory});
+  const auto run = [](Device* device, std::size_t slices) {
     Image image = phantom_image({96, 80, slices}, 3, Storage::codes);
     return segment_on(*device, image, {.denoise = slices % 2 == 0});
   };
   std::map<std::size_t, std::future<Segmentation>> running;
   for (const std::size_t slices : {3, 4, 5, 6, 60, 61, 90, 91})
-    running[slices] = std::async(std::launch::async, run, gpu->for_job(), slices);
+    running[slices] = std::async(std::launch::async, run, gpu.get(), slices);
   for (auto& [slices, job] : running) {
     const Segmentation result = job.get();
-    CHECK(result.labels_digest == run(cpu::open_cpu(), slices).labels_digest);
-    CHECK((result.launches.slabs > 1) == (slices >= 60));
+    CHECK(result.labels_digest == run(open_cpu().get(), slices).labels_digest);
+    CHECK((result.usage.slabs > 1) == (slices >= 60 && memory != SIZE_MAX));
   }
 }
 
@@ -283,7 +307,7 @@ TEST_CASE("voxels beyond 2^32 are reached", "[.][huge]") {
   const SegmentOptions options{.mrf = {.beta = 0.2, .max_sweeps = 2}};
   const std::string digest = segment_on(*cuda::open_gpu(0), image, options).labels_digest;
   CHECK(image.labels[extent.voxels() - 1] == 3);
-  CHECK(segment_on(*cpu::open_cpu(), image, options).labels_digest == digest);
+  CHECK(segment_on(*open_cpu(), image, options).labels_digest == digest);
   CHECK(segment_on(*cuda::open_gpu(0, {.max_memory_bytes = std::size_t{10} << 30}), image, options)
             .labels_digest == digest);
 }

@@ -4,8 +4,6 @@
 #include <numbers>
 
 #include "core/base/parallel.hpp"
-#include "core/cpu/cpu_device.hpp"
-#include "core/fit/cut_weight.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
 
@@ -19,22 +17,29 @@ struct PassResults {
   std::vector<SweepResult> sweeps = {};
   /// After the sweeps.
   std::vector<Label> swept = {};
+  std::vector<Belief> beliefs = {};
+  std::int64_t cut = 0;
   std::vector<Label> assigned = {};
+  Usage usage = {};
 };
 
 PassResults run_passes(Device& device, const TrialKind& kind, int sweeps) {
   Trial trial(kind);
-  const auto backend = device.load(trial.voxels());
-  PassResults results{backend->nearest_moments(trial.terms), backend->mixture_moments(trial.terms),
-                      backend->label_moments(trial.terms)};
+  Loaded loaded(device, trial.voxels());
+  PassResults results{loaded.passes.nearest_moments(trial.terms),
+                      loaded.passes.mixture_moments(trial.terms),
+                      loaded.passes.label_moments(trial.terms)};
   for (int sweep = 0; sweep < sweeps; ++sweep, ++trial.rule.sweep) {
-    results.sweeps.push_back(backend->sweep(trial.terms, trial.rule));
+    results.sweeps.push_back(loaded.sweep(trial.terms, trial.rule));
   }
-  backend->collect_labels();
+  loaded.collect();
   results.swept = labels_of(trial.image);
-  backend->assign(trial.terms);
-  backend->collect_labels();
+  results.beliefs = trial.beliefs;
+  results.cut = cut_weight(loaded.scan, trial.rule.weights);
+  loaded.passes.assign(trial.terms);
+  loaded.collect();
   results.assigned = labels_of(trial.image);
+  results.usage = loaded.queue->usage();
   return results;
 }
 
@@ -86,9 +91,8 @@ std::size_t count_not_cheapest(const reference::Volume& volume, const TermTable&
 }
 
 void check_sweep(const PassResults& results, const TrialKind& kind) {
-  // A GPU keeps its beliefs to itself, so the CPU's settle how they are rounded.
   Trial after(kind);
-  cpu::open_cpu()->load(after.voxels())->sweep(after.terms, after.rule);
+  after.beliefs = results.beliefs;
   std::ranges::copy(results.swept, after.image.labels.begin());
   const reference::Volume tested(after.voxels());
 
@@ -98,8 +102,7 @@ void check_sweep(const PassResults& results, const TrialKind& kind) {
   const auto in_nats = [&](std::int64_t cut) {
     return static_cast<double>(cut) * trial.rule.coupling * std::numbers::ln2;
   };
-  CHECK_THAT(in_nats(cut_weight(trial.image.labels.span(), kind.extent, trial.rule.weights)),
-             WithinAbs(before, 1e-5));
+  CHECK_THAT(in_nats(results.cut - results.sweeps[0].cut), WithinAbs(before, 1e-5));
   CHECK(results.sweeps[0].changed == count_differences(volume.labels, results.swept));
   CHECK(reference::sweep(volume, trial.terms, trial.rule, tested) <=
         static_cast<int>(3 + kind.extent.voxels() / 100));
@@ -116,10 +119,10 @@ void check_table(Device& device, std::size_t voxels, std::size_t classes, std::s
   auto [model, image] = make_draws(voxels, classes, channels, is_full, remoteness);
   model.classes.push_back(model.classes.front());
   model.classes.back().label = 65535;
-  const Segmentation result = classify(image, model, device);
+  const Segmentation result = classify_on(device, image, model);
   CHECK(result.classes.back().voxels == 0);
 
-  const reference::Volume volume(voxels_of(image, std::vector(channels, Window{-1e30F, 1e30F})));
+  const reference::Volume volume({image, std::vector(channels, kAllSamples)});
   std::size_t wrong = 0;
   for (std::size_t voxel = 0; voxel < voxels;
        voxel += divide_up(voxels * classes * channels * channels, 20'000'000)) {
@@ -130,12 +133,12 @@ void check_table(Device& device, std::size_t voxels, std::size_t classes, std::s
     for (std::size_t k = 0; k < classes; ++k) wrong += energy_of(k) < chosen - 1e-3 ? 1 : 0;
   }
   CHECK(wrong == 0);
-  CHECK(classify(image, model, *cpu::open_cpu()).labels_digest == result.labels_digest);
+  CHECK(classify_on(*open_cpu(), image, model).labels_digest == result.labels_digest);
 }
 
 }  // namespace
 
-void check_same_passes(Device& first, Device& second, const TrialKind& kind) {
+Usage check_same_passes(Device& first, Device& second, const TrialKind& kind) {
   INFO(describe(kind));
   const PassResults a = run_passes(first, kind, 3);
   const PassResults b = run_passes(second, kind, 3);
@@ -144,7 +147,10 @@ void check_same_passes(Device& first, Device& second, const TrialKind& kind) {
   CHECK(a.labelled == b.labelled);
   CHECK(a.sweeps == b.sweeps);
   CHECK(count_differences(a.swept, b.swept) == 0);
+  CHECK((a.beliefs == b.beliefs));
+  CHECK(a.cut == b.cut);
   CHECK(count_differences(a.assigned, b.assigned) == 0);
+  return a.usage;
 }
 
 void check_against_reference(Device& device, const TrialKind& kind) {
@@ -170,15 +176,23 @@ SegmentOptions with_everything(Optimizer optimizer) {
           .bias = true,
           .partial_volume = optimizer != Optimizer::mmd,
           .rims = 2,
-          .maps = {Map::posteriors, Map::fractions, Map::uncertainty, Map::bias, Map::corrected}};
+          .maps = {Map::posteriors, Map::fractions, Map::uncertainty, Map::bias, Map::corrected},
+          .keeps_sample = true};
 }
 
 void check_same_results(const Segmentation& first, const Segmentation& second) {
   CHECK(first.labels_digest == second.labels_digest);
   CHECK(first.model == second.model);
+  CHECK(first.outlier_voxels == second.outlier_voxels);
+  CHECK((first.fitted_samples == second.fitted_samples));
+  for (std::size_t k = 0; k < first.classes.size(); ++k) {
+    if (first.classes[k].voxels == 0) continue;
+    CHECK(first.classes[k].mean == second.classes[k].mean);
+    CHECK(first.classes[k].sd == second.classes[k].sd);
+  }
   for (const auto& [map, volumes] : first.maps) {
     CAPTURE(static_cast<int>(map));
-    CHECK(std::ranges::equal(volumes.voxels, second.maps.at(map).voxels));
+    CHECK(std::ranges::equal(volumes, second.maps.at(map)));
   }
 }
 

@@ -5,8 +5,8 @@
 
 namespace voxseg::test {
 
-/// Every pass gives the same bits on both devices.
-void check_same_passes(Device& first, Device& second, const TrialKind& kind);
+/// Every pass gives the same bits on both devices. Returns what the first was asked.
+Usage check_same_passes(Device& first, Device& second, const TrialKind& kind);
 
 /// Every pass agrees with tests/reference.
 void check_against_reference(Device& device, const TrialKind& kind);

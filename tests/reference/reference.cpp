@@ -166,22 +166,23 @@ struct Site {
 
 }  // namespace
 
-Volume::Volume(const Voxels& voxels)
-    : extent(voxels.extent),
-      values(voxels.labels.size()),
-      is_fitted(voxels.labels.begin(), voxels.labels.end()),
-      labels(voxels.labels.begin(), voxels.labels.end()),
+Volume::Volume(const test::Voxels& voxels)
+    : extent(voxels.image.grid.extent),
+      values(extent.voxels()),
+      is_fitted(voxels.image.labels.begin(), voxels.image.labels.end()),
+      labels(voxels.image.labels.begin(), voxels.image.labels.end()),
       beliefs(voxels.beliefs.begin(), voxels.beliefs.end()) {
-  const Vector all = std::visit([](auto samples) { return Vector(samples.begin(), samples.end()); },
-                                voxels.samples);
+  const Vector all =
+      std::visit([](const auto& samples) { return Vector(samples.begin(), samples.end()); },
+                 voxels.image.samples);
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Window window = voxels.windows[i / labels.size()];
     const double clamped = std::clamp<double>(all[i], window.low, window.high);
     values[i % labels.size()].push_back(clamped);
     if (clamped != all[i]) is_fitted[i % labels.size()] = false;
   }
-  for (const PriorCode code : voxels.priors.codes)
-    prior_energies.push_back(nats(voxels.priors.unit) * (code == kRuledOut ? 0x1p20 : code));
+  for (const PriorCode code : voxels.priors)
+    prior_energies.push_back(nats(voxels.prior_unit) * (code == kRuledOut ? 0x1p20 : code));
 }
 
 Sums nearest_sums(const Volume& volume, const TermTable& terms) {

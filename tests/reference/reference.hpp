@@ -6,13 +6,13 @@
 #include <functional>
 #include <vector>
 
-#include "core/backend.hpp"
 #include "core/base/model.hpp"
+#include "tests/support/loaded.hpp"
 
 namespace voxseg::reference {
 
 struct Volume {
-  explicit Volume(const Voxels& voxels);
+  explicit Volume(const test::Voxels& voxels);
 
   Extent extent;
   /// By voxel and channel, clamped to the windows.

@@ -1,4 +1,5 @@
-// What the command line cannot bring about: an option that is yet to come, and a fault of our own.
+// What the command line cannot bring about here: an option that is yet to come, a fault of our own,
+// and the choice of a GPU.
 #include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "core/run/options/fields.hpp"
 #include "core/run/options/values.hpp"
 #include "core/run/phantom_files.hpp"
+#include "core/run/presets.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -46,6 +48,28 @@ TEST_CASE("a later option enters a batch's digest only when it is given") {
   CHECK(with_two != before);
   given["later"] = {"3"};
   CHECK(digest_of(given, later_options) != with_two);
+}
+
+TEST_CASE("auto takes the device that scripts/bench found faster") {
+  const auto takes_gpu = [](Extent extent, std::optional<run::Preset> preset, std::size_t jobs = 1,
+                            int threads = 16) {
+    run::SegmentRequest request;
+    if (preset) apply_preset(*preset, request);
+    request.options.keep_model = request.anchors.has_value();
+    return run::repays_gpu(run::segment_seconds(extent.voxels(), 1, request.options), jobs,
+                           threads);
+  };
+  const Extent ct{512, 512, 76};
+  const Extent brain{181, 217, 181};
+  CHECK_FALSE(takes_gpu(ct, {}));
+  CHECK_FALSE(takes_gpu(ct, run::Preset::ct));
+  CHECK_FALSE(takes_gpu(brain, run::Preset::brain));
+  CHECK_FALSE(takes_gpu({32, 32, 32}, {}, 200));
+  CHECK(takes_gpu(ct, run::Preset::ct, 1, 2));
+  CHECK(takes_gpu({512, 512, 608}, {}));
+  CHECK(takes_gpu({512, 512, 608}, run::Preset::ct));
+  CHECK(takes_gpu(ct, {}, 200));
+  CHECK(takes_gpu(brain, run::Preset::brain, 200));
 }
 
 TEST_CASE("a batch records a fault of our own, and goes on") {

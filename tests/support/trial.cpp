@@ -77,6 +77,17 @@ std::vector<TrialKind> awkward_trials() {
       }
     }
   }
+  // The tuned kernels that weigh every label, with their room full and not.
+  for (const Optimizer optimizer : {Optimizer::gibbs, Optimizer::icm, Optimizer::mean_field}) {
+    for (const int classes : {2, 3, 4, 5}) {
+      add({{37, 7, 5}, classes, Storage::codes, 0, optimizer});
+      add({{530, 3, 4}, classes, Storage::floats, 0, optimizer});
+    }
+  }
+  // Rows too long for a tuned sweep, and the largest table.
+  add({{16400, 2, 2}, 3, Storage::codes, 0, Optimizer::metropolis});
+  add({{16400, 2, 1}, 3, Storage::codes, 0, Optimizer::gibbs});
+  add({{5, 2, 2}, 255, Storage::floats, 0, Optimizer::icm, 64, true});
   // On either side of the most classes that the GPU's passes for a few channels take.
   for (const int classes : {64, 65}) {
     for (const bool is_full : {false, true})
@@ -120,8 +131,7 @@ Trial::Trial(const TrialKind& kind)
                                        .beta = 0.7,
                                        .t0 = random.between(0.3, 2),
                                        .seed = count * 0x9E3779B97F4A7C15});
-  if (kind.optimizer == Optimizer::mean_field)
-    beliefs = beliefs_in(image.labels.span(), kind.classes);
+  if (kind.optimizer == Optimizer::mean_field) beliefs = certain_beliefs(image, kind.classes);
   // The first class is never ruled out, so that one is always left.
   for (std::size_t i = 0; kind.has_priors && i < count * kind.classes; ++i) {
     const bool is_ruled_out = i >= count && random.between(0, 1) < 0.1;
@@ -130,10 +140,7 @@ Trial::Trial(const TrialKind& kind)
 }
 
 Voxels Trial::voxels() {
-  Voxels voxels = voxels_of(image, std::vector(image.channels(), window));
-  voxels.beliefs = beliefs.span();
-  voxels.priors = {priors, 0.02F};
-  return voxels;
+  return {image, std::vector(image.channels(), window), beliefs, priors, 0.02F};
 }
 
 Draws make_draws(std::size_t voxels, std::size_t classes, std::size_t channels, bool is_full,

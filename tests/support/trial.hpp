@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/loaded.hpp"
 #include "tests/support/volumes.hpp"
 
 namespace voxseg::test {
@@ -39,7 +40,7 @@ struct Trial {
   Window window;
   ClassTerms terms;
   SweepRule rule;
-  Buffer<Belief> beliefs;
+  std::vector<Belief> beliefs;
   std::vector<PriorCode> priors;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/mask/mask.hpp"
 #include "core/phantom/phantom.hpp"
 
 namespace voxseg::test {
@@ -50,8 +51,35 @@ Image phantom_channels(const Extent& extent, int classes, std::size_t channels) 
   return image_of(extent, values, Storage::floats);
 }
 
-Segmentation segment_on(Device& device, Image& image, const SegmentOptions& options) {
-  return segment(image, survey_image(image, options.classes, options.outliers), options, device);
+Survey survey_of(Image& image, int classes) {
+  Queue host;
+  return survey_scan(upload(host, image), classes);
+}
+
+Segmentation segment_on(Queue& queue, Image& image, const SegmentOptions& options,
+                        const Guides& guides) {
+  const Scan scan = upload(queue, image);
+  const int classes = guides.start ? 2 : options.classes;
+  Segmentation result =
+      segment(scan, image, survey_scan(scan, classes, options.outliers), options, guides);
+  digest_labels(image, result);
+  return result;
+}
+
+Segmentation segment_on(Device& device, Image& image, const SegmentOptions& options,
+                        const Guides& guides) {
+  const Demand demand = demand_to_segment(image, options, !guides.priors.empty());
+  return segment_on(*device.open(demand, SIZE_MAX), image, options, guides);
+}
+
+Segmentation classify_on(Queue& queue, Image& image, const Model& model) {
+  Segmentation result = classify(upload(queue, image), image, model);
+  digest_labels(image, result);
+  return result;
+}
+
+Segmentation classify_on(Device& device, Image& image, const Model& model) {
+  return classify_on(*device.open(demand_to_classify(image, model), SIZE_MAX), image, model);
 }
 
 }  // namespace voxseg::test

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/image.hpp"
+#include "core/device/device.hpp"
 #include "core/fit/pipeline.hpp"
 
 namespace voxseg::test {
@@ -24,8 +25,16 @@ Image phantom_image(const Extent& extent, int classes, Storage storage);
 /// one.
 Image phantom_channels(const Extent& extent, int classes, std::size_t channels);
 
+/// On the CPU.
+Survey survey_of(Image& image, int classes);
+
 /// The whole pipeline.
-Segmentation segment_on(Device& device, Image& image, const SegmentOptions& options = {});
+Segmentation segment_on(Queue& queue, Image& image, const SegmentOptions& options = {},
+                        const Guides& guides = {});
+Segmentation segment_on(Device& device, Image& image, const SegmentOptions& options = {},
+                        const Guides& guides = {});
+Segmentation classify_on(Queue& queue, Image& image, const Model& model);
+Segmentation classify_on(Device& device, Image& image, const Model& model);
 
 inline std::vector<Label> labels_of(const Image& image) {
   return {image.labels.begin(), image.labels.end()};

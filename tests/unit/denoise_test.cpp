@@ -1,9 +1,8 @@
 #include <cmath>
 #include <random>
 
-#include "core/cpu/cpu_device.hpp"
-#include "core/fit/preparation.hpp"
-#include "core/fit/sampling.hpp"
+#include "core/fit/denoising.hpp"
+#include "core/ops/mask/mask.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"
 
@@ -29,14 +28,15 @@ TEST_CASE("the noise is measured whatever the edges, the shading and the shape")
   std::vector<double> values = noisy_edge(extent, sd);
   // A filled-in background says nothing about the noise.
   for (std::size_t i = 0; i < values.size(); ++i) values[i] *= i % extent.x < 20 ? 0 : 1;
-  const Survey survey = survey_image(image_of(extent, values, storage), 2);
+  Image image = image_of(extent, values, storage);
+  const Survey survey = survey_of(image, 2);
   CHECK_THAT(survey.channels[0].noise.value_or(Noise{}).fine, WithinAbs(sd, 0.15 * sd));
 }
 
 TEST_CASE("a volume without noise, or too small to tell, is not denoised") {
   for (const Extent extent : {Extent{40, 40, 30}, Extent{30, 3, 1}}) {
     Image image = image_of(extent, noisy_edge(extent, 0), Storage::floats);
-    CHECK_FALSE(denoise(image, survey_image(image, 2), *cpu::open_cpu()));
+    CHECK_FALSE(is_noisy(survey_of(image, 2)));
   }
 }
 
@@ -64,15 +64,18 @@ TEST_CASE("denoising is non-local means, and a hot voxel does not spread") {
   std::vector<double> values = noisy_edge(extent, 10);
   values[extent.voxels() / 2 + 420] = 1e20;
   Image image = image_of(extent, values, Storage::floats);
-  const Survey survey = survey_image(image, 2);
-  REQUIRE(denoise(image, survey, *cpu::open_cpu()));
+  const Survey survey = survey_of(image, 2);
+  REQUIRE(is_noisy(survey));
+  Queue host;
+  const Buffer<float> results =
+      host.take(Volume<float>(denoised(upload(host, image), survey).samples));
   const double sd = survey.channels[0].noise.value_or(Noise{}).fine;
   std::size_t wrong = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Site site = site_of(i, extent);
     if (std::min({site.x, site.y, site.z, 49 - site.x, 16 - site.y, 15 - site.z}) < 2) continue;
     const double expected = denoised_at(values, extent, site, sd);
-    wrong += std::abs(std::get<Buffer<float>>(image.samples)[i] / expected - 1) < 1e-5 ? 0 : 1;
+    wrong += std::abs(results[i] / expected - 1) < 1e-5 ? 0 : 1;
   }
   CHECK(wrong == 0);
 }

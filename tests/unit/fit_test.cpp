@@ -5,9 +5,10 @@
 #include <numbers>
 #include <random>
 
-#include "core/cpu/cpu_device.hpp"
+#include "core/device/device.hpp"
 #include "core/fit/optimal_partition.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/loaded.hpp"
 #include "tests/support/volumes.hpp"
 
 namespace voxseg::test {
@@ -54,13 +55,12 @@ double log_likelihood_of(const std::vector<double>& values, const Mixture& mixtu
 struct Fitting {
   explicit Fitting(const std::vector<double>& values)
       : image(image_of(values, Storage::floats)),
-        survey(survey_image(image, 2)),
-        backend(device->load(voxels_of(image, survey.windows()))) {}
+        survey(survey_of(image, 2)),
+        loaded(*open_cpu(), {image, survey.windows()}) {}
 
   Image image;
   Survey survey;
-  std::unique_ptr<Device> device = cpu::open_cpu();
-  std::unique_ptr<Backend> backend;
+  Loaded loaded;
 };
 
 TEST_CASE("EM's likelihood never falls") {
@@ -80,7 +80,7 @@ TEST_CASE("EM's likelihood never falls") {
   double before = first;
   for (int iteration = 0; iteration < 40; ++iteration) {
     const ClassTerms terms = mixture.terms(Weights::included);
-    const Moments moments = fitting.backend->mixture_moments(terms);
+    const Moments moments = fitting.loaded.passes.mixture_moments(terms);
     CHECK_THAT(mixture.log_likelihood(moments, terms) - std::log(fitting.survey.channels[0].spread),
                WithinAbs(before, 1e-4));
     mixture.reestimate(moments, terms);
@@ -97,10 +97,10 @@ TEST_CASE("k-means and then EM find the mixture that the values were drawn from"
   Fitting fitting(draw_from(truth, 100000, random));
   Mixture mixture(model_of({{0.3, -20, 30}, {0.3, 0, 30}, {0.4, 20, 30}}), Covariance::diagonal,
                   fitting.survey);
-  CHECK_FALSE(fit_kmeans(*fitting.backend, mixture, 1).converged);
-  CHECK(fit_kmeans(*fitting.backend, mixture).converged);
-  CHECK_FALSE(fit_em(*fitting.backend, mixture, Weights::included, 1).converged);
-  CHECK(fit_em(*fitting.backend, mixture).converged);
+  CHECK_FALSE(fit_kmeans(fitting.loaded.passes, mixture, 1).converged);
+  CHECK(fit_kmeans(fitting.loaded.passes, mixture).converged);
+  CHECK_FALSE(fit_em(fitting.loaded.passes, mixture, Weights::included, 1).converged);
+  CHECK(fit_em(fitting.loaded.passes, mixture).converged);
   for (std::size_t k = 0; k < truth.size(); ++k) {
     CHECK_THAT(class_of(mixture, k).weight, WithinAbs(truth[k].weight, 0.005));
     CHECK_THAT(class_of(mixture, k).mean, WithinAbs(truth[k].mean, 0.3));
@@ -113,15 +113,15 @@ TEST_CASE("a class that has lost its voxels keeps its place and harms no other")
   Fitting fitting(draw_from({{0.5, 0, 1}, {0.5, 10, 1}}, 2000, random));
   Mixture mixture(model_of({{0.3, 1, 2}, {0.3, 9, 2}, {0.4, 1e4, 2}}), Covariance::diagonal,
                   fitting.survey);
-  CHECK(fit_kmeans(*fitting.backend, mixture).converged);
-  CHECK(fit_em(*fitting.backend, mixture).converged);
+  CHECK(fit_kmeans(fitting.loaded.passes, mixture).converged);
+  CHECK(fit_em(fitting.loaded.passes, mixture).converged);
   CHECK_THAT(class_of(mixture, 1).mean, WithinAbs(10, 0.1));
   CHECK(class_of(mixture, 2).weight == 0);
   CHECK(class_of(mixture, 2).mean == 1e4);
 
-  fitting.backend->assign(mixture.terms(Weights::included));
+  fitting.loaded.passes.assign(mixture.terms(Weights::included));
   const std::vector<ClassSummary> classes =
-      summarise(fitting.image, fitting.image.labels.span(), mixture.model());
+      summarise(fitting.loaded.scan, fitting.loaded.scan.labels, mixture.model());
   CHECK(classes[1].voxels == 1000);
   CHECK(classes[2].voxels == 0);
   CHECK(std::isnan(classes[2].mean[0]));

@@ -1,4 +1,4 @@
-#include "cuda/quick_rule.hpp"
+#include "cuda/ops/sweep/quick_rule.hpp"
 
 #include <array>
 #include <cmath>

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "core/base/error.hpp"
-#include "core/cpu/cpu_device.hpp"
+#include "core/device/device.hpp"
 #include "core/phantom/phantom.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"
@@ -38,13 +38,13 @@ Segmentation check_slabs(const std::vector<double>& values, int classes, Storage
   for (const Stage stage : {Stage::kmeans, Stage::em, Stage::mrf}) {
     CAPTURE(stage, storage);
     Image image = image_of(kExtent, values, storage);
-    result = segment_on(*cpu::open_cpu(), image, {.classes = classes, .stop_after = stage});
+    result = segment_on(*open_cpu(), image, {.classes = classes, .stop_after = stage});
     std::size_t wrong = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
       wrong += image.labels[i] != 1 + i * classes / values.size() ? 1 : 0;
     }
     CHECK(wrong == 0);
-    CHECK(result.stages.back().stopped == "converged");
+    CHECK(result.stages.records().back().stopped == "converged");
   }
   return result;
 }
@@ -80,7 +80,7 @@ TEST_CASE("on request, a few extreme voxels do claim a class") {
   std::vector<double> values = slabs_of({{5000, 8}, {5100, 8}});
   std::fill_n(values.begin(), 20, 9000);
   Image image = image_of(kExtent, values, GENERATE(Storage::codes, Storage::floats));
-  CHECK(segment_on(*cpu::open_cpu(), image, {.outliers = Outliers::kept}).classes[2].voxels == 20);
+  CHECK(segment_on(*open_cpu(), image, {.outliers = Outliers::kept}).classes[2].voxels == 20);
 }
 
 TEST_CASE("a huge fill value is a class, and blurs no other") {
@@ -101,7 +101,7 @@ TEST_CASE("as many classes as distinct values, even if one value is rare") {
   values[77] = 6;
   values[123457] = 9000;
   Image image = image_of(values, GENERATE(Storage::codes, Storage::floats));
-  const auto classes = segment_on(*cpu::open_cpu(), image).classes;
+  const auto classes = segment_on(*open_cpu(), image).classes;
   CHECK(classes[1].voxels == 1);
   CHECK(classes[2].voxels == 1);
 }
@@ -110,14 +110,15 @@ TEST_CASE("255 classes") {
   std::vector<double> values;
   for (int k = 0; k < kMaxClasses; ++k) values.insert(values.end(), {20.0 * k, 20.0 * k + 1});
   Image image = image_of(values, GENERATE(Storage::codes, Storage::floats));
-  segment_on(*cpu::open_cpu(), image, {.classes = kMaxClasses});
+  segment_on(*open_cpu(), image, {.classes = kMaxClasses});
   for (std::size_t i = 0; i < values.size(); ++i) REQUIRE(image.labels[i] == i / 2 + 1);
 }
 
 TEST_CASE("fewer distinct values than classes is an input error") {
   const Storage storage = GENERATE(Storage::codes, Storage::floats);
   const auto refusal = [&](const std::vector<double>& values) {
-    return refusal_of(Fault::input, [&] { survey_image(image_of(values, storage), 3); });
+    Image image = image_of(values, storage);
+    return refusal_of(Fault::input, [&] { survey_of(image, 3); });
   };
   const double none = std::nan("");
   CHECK(refusal({1, 2, 1, none}).find("only 2 distinct values") != std::string::npos);
@@ -135,7 +136,7 @@ TEST_CASE("any small volume: labels rise with their means, and the table is thei
       values[i] = i % 7 == 0 ? std::nan("") : std::min(std::round(skewed(random)), 65535.0);
     }
     Image image = image_of(extent, values, trial % 2 == 0 ? Storage::codes : Storage::floats);
-    const auto classes = segment_on(*cpu::open_cpu(), image, {.classes = 2 + trial % 4}).classes;
+    const auto classes = segment_on(*open_cpu(), image, {.classes = 2 + trial % 4}).classes;
     std::vector<std::vector<double>> members(classes.size() + 1);
     for (std::size_t i = 0; i < values.size(); ++i) {
       REQUIRE((image.labels[i] == kOutside) == std::isnan(values[i]));
@@ -161,7 +162,7 @@ TEST_CASE("the field mends most of the errors that noise leaves on a phantom") {
   CAPTURE(neighbors, optimizer);
   const auto errors_after = [&](Stage stage) {
     Image image = phantom_image(extent, 3, Storage::floats);
-    segment_on(*cpu::open_cpu(), image,
+    segment_on(*open_cpu(), image,
                {.stop_after = stage, .mrf = {.optimizer = optimizer, .neighbors = neighbors}});
     return std::transform_reduce(image.labels.begin(), image.labels.end(), phantom.truth.begin(), 0,
                                  std::plus{}, std::not_equal_to{});

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/cpu/cpu_device.hpp"
+#include "core/device/device.hpp"
 #include "core/fit/anneal.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
@@ -104,15 +104,14 @@ TEST_CASE("the samplers' frequencies are those of the enumerated Boltzmann distr
   one.grid.steps[2][2] = 1.6;
   SweepRule rule = first_sweep_rule(
       one.grid, {.optimizer = optimizer, .neighbors = neighbors, .beta = 0.3, .t0 = temperature});
-  const std::vector<double> exact = boltzmann(voxels_of(one, windows), terms, rule);
+  const std::vector<double> exact = boltzmann({one, windows}, terms, rule);
 
   Copies copies(lattice, values);
-  const auto cpu = cpu::open_cpu();
-  const auto backend = cpu->load(voxels_of(copies.image, windows));
+  Loaded loaded(*open_cpu(), {copies.image, windows});
   std::vector<double> counts(exact.size());
   constexpr int kSweepsToForget = 20;
   for (int round = 0; round < 120; ++round) {
-    for (int sweep = 0; sweep < kSweepsToForget; ++sweep, ++rule.sweep) backend->sweep(terms, rule);
+    for (int sweep = 0; sweep < kSweepsToForget; ++sweep, ++rule.sweep) loaded.sweep(terms, rule);
     for (std::size_t copy = 0; copy < Copies::kCount; ++copy)
       ++counts[copies.state_of(copy, classes)];
   }
@@ -120,7 +119,7 @@ TEST_CASE("the samplers' frequencies are those of the enumerated Boltzmann distr
 
   // The test can tell: it rejects a coupling that is a fifth too strong.
   rule.coupling *= 1.2F;
-  CHECK(excess_chi_square(counts, boltzmann(voxels_of(one, windows), terms, rule)) > 6);
+  CHECK(excess_chi_square(counts, boltzmann({one, windows}, terms, rule)) > 6);
 }
 
 TEST_CASE("neighbours are weighted by their distance") {
@@ -145,7 +144,7 @@ TEST_CASE("annealing takes about as many sweeps on a small volume as on a large 
   std::vector<int> sweeps;
   for (const Extent extent : {Extent{32, 32, 24}, Extent{96, 96, 72}}) {
     Image image = phantom_image(extent, 3, Storage::codes);
-    const StageRecord mrf = segment_on(*cpu::open_cpu(), image).stages.back();
+    const StageRecord mrf = segment_on(*open_cpu(), image).stages.records().back();
     CHECK(mrf.stopped == "converged");
     sweeps.push_back(mrf.iterations);
   }
@@ -155,10 +154,10 @@ TEST_CASE("annealing takes about as many sweeps on a small volume as on a large 
 TEST_CASE("annealing reports its cap, and follows its seed") {
   const auto anneal_with = [](std::uint64_t seed) {
     Image image = phantom_image({40, 40, 20}, 3, Storage::codes);
-    return segment_on(*cpu::open_cpu(), image, {.mrf = {.max_sweeps = 3, .seed = seed}});
+    return segment_on(*open_cpu(), image, {.mrf = {.max_sweeps = 3, .seed = seed}});
   };
-  CHECK(anneal_with(1).stages.back().stopped == "cap");
-  CHECK(anneal_with(1).stages.back().iterations == 3);
+  CHECK(anneal_with(1).stages.records().back().stopped == "cap");
+  CHECK(anneal_with(1).stages.records().back().iterations == 3);
   CHECK(anneal_with(1).labels_digest == anneal_with(1).labels_digest);
   CHECK(anneal_with(1).labels_digest != anneal_with(2).labels_digest);
 }

@@ -1,10 +1,10 @@
-#include "core/schedule/slabs.hpp"
+#include "core/device/slabs.hpp"
 
 #include <algorithm>
 #include <map>
 #include <random>
 
-#include "core/schedule/strips.hpp"
+#include "core/ops/sweep/strips.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -28,7 +28,7 @@ std::vector<int> owners_in(const std::vector<Box>& slabs, const Extent& extent, 
 bool has_racing_neighbours(const std::vector<int>& owners, const Extent& extent) {
   for (std::size_t row = 0; row < owners.size(); ++row) {
     const Box around = with_halo(
-        {{row % extent.y, row % extent.y + 1}, {row / extent.y, row / extent.y + 1}}, extent);
+        {{row % extent.y, row % extent.y + 1}, {row / extent.y, row / extent.y + 1}}, extent, 1);
     for (std::size_t i = 0; i < around.rows(); ++i) {
       const int other = owners[(around.z.begin + i / around.y.size()) * extent.y + around.y.begin +
                                i % around.y.size()];
@@ -45,16 +45,16 @@ TEST_CASE(
     const Extent extent{1, 1 + random() % 14, 1 + random() % 14};
     const std::size_t most_rows = 9 + random() % extent.rows();
     CAPTURE(to_string(extent), most_rows);
-    const std::vector<Box> slabs = cut_into_slabs(extent, most_rows);
+    const std::vector<Box> slabs = cut_into_slabs(extent, most_rows, 1);
     REQUIRE(!slabs.empty());
-    for (const Box& slab : slabs) REQUIRE(with_halo(slab, extent).rows() <= most_rows);
+    for (const Box& slab : slabs) REQUIRE(with_halo(slab, extent, 1).rows() <= most_rows);
     std::vector<int> visits(extent.rows());
     for (const Range colours : colour_phases(slabs, extent)) {
       REQUIRE_FALSE(has_racing_neighbours(owners_in(slabs, extent, colours, visits), extent));
     }
     REQUIRE(std::ranges::count(visits, 1) == std::ssize(visits));
   }
-  CHECK(cut_into_slabs({1, 5, 5}, 8).empty());
+  CHECK(cut_into_slabs({1, 5, 5}, 8, 1).empty());
 }
 
 /// Stages follow one another, and so do a strip's turns; a stage's strips run in any order.

@@ -5,9 +5,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
+#include "core/device/budget.hpp"
 #include "core/io/folder.hpp"
 #include "core/io/memory.hpp"
-#include "core/run/batch/memory_budget.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/segment.hpp"
 
@@ -51,7 +51,7 @@ class Runner {
     const io::Path& folder = batch_.each.output;
     io::make_folder(folder / item.folder);
     const SegmentRequest request = request_for(item, batch_);
-    std::optional<MemoryBudget::Share> share;  // It must outlast the job's buffers.
+    std::optional<Budget::Share> share;  // It must outlast the job's buffers.
     SegmentJob job(request, devices_, context);
     Json record = record_of(item, request, job.labelling().subject());
     if (!batch_.force && is_finished(folder, item, request, record)) return false;
@@ -110,7 +110,7 @@ class Runner {
   std::vector<const Item*> items_;
   Context& context_;
   DevicePool devices_;
-  MemoryBudget memory_;
+  Budget memory_;
   std::atomic<std::size_t> next_ = 0;
   std::mutex mutex_;
   const OnItem& on_item_;

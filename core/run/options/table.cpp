@@ -1,6 +1,7 @@
 // A row's function is its group, and the last three say which commands take each group.
 #include "core/run/options/table.hpp"
 
+#include "core/ops/rims/arithmetic.hpp"
 #include "core/run/options/fields.hpp"
 #include "core/run/presets.hpp"
 

@@ -1,0 +1,1 @@
+voxseg_layer(voxseg_device USES voxseg_base)

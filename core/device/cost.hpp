@@ -1,0 +1,15 @@
+#pragma once
+
+namespace voxseg {
+
+/// The most that a voxel can cost an operation on a card, whatever the data, in steps. A step is
+/// about an instruction, and a byte of memory traffic is four. Stating several times too much only
+/// makes launches shorter than they need be.
+struct Cost {
+  /// In the rows that have a voxel inside.
+  double occupied;
+  /// In the others.
+  double empty;
+};
+
+}  // namespace voxseg

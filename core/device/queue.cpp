@@ -1,0 +1,217 @@
+#include "core/device/queue.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/error.hpp"
+#include "core/device/layout.hpp"
+
+namespace voxseg {
+namespace {
+
+std::size_t pitch_of(const Extent& extent) {
+  return divide_up(extent.x, kCellVoxels) * kCellVoxels;
+}
+
+std::size_t plane_of(const Extent& extent, std::size_t rows) {
+  return divide_up(rows * pitch_of(extent), kTileVoxels) * kTileVoxels;
+}
+
+/// Each once, with the labels first.
+std::vector<Operand> operands_of(const Footprint& footprint) {
+  std::vector<Operand> all{reads(footprint.labels)};
+  for (const Operand& operand : footprint.operands) {
+    const auto same = std::ranges::find_if(
+        all, [&](const Operand& other) { return other.volume.is(operand.volume); });
+    if (same != all.end()) {
+      same->is_read |= operand.is_read;
+      same->is_written |= operand.is_written;
+    } else if (operand.volume.count() > 0) {
+      all.push_back(operand);
+    }
+  }
+  return all;
+}
+
+std::size_t voxel_bytes_of(const std::vector<Operand>& operands) {
+  std::size_t bytes = 0;
+  for (const Operand& operand : operands)
+    bytes += operand.volume.count() * operand.volume.voxel_bytes();
+  return bytes;
+}
+
+/// Whole volumes on the host, and their rows `held` on a card.
+struct Pair {
+  const AnyVolume& shape;
+  char* on_host;
+  char* on_card;
+  Box held;
+
+  void copy(Stream& stream, const Box& box, Direction direction) const {
+    const Extent extent = shape.extent();
+    const std::size_t bytes = shape.voxel_bytes();
+    const std::size_t pitch = pitch_of(extent);
+    // Whole slices follow one another on both sides, so they go in one copy.
+    const std::size_t slices = box.y.size() == extent.y ? box.z.size() : 1;
+    for (std::size_t volume = 0; volume < shape.count(); ++volume) {
+      for (std::size_t z = box.z.begin; z < box.z.end; z += slices) {
+        const std::size_t host_row = (volume * extent.z + z) * extent.y + box.y.begin;
+        const std::size_t card_row =
+            (z - held.z.begin) * held.y.size() + box.y.begin - held.y.begin;
+        stream.copy({on_host + host_row * extent.x * bytes,
+                     on_card + (volume * plane_of(extent, held.rows()) + card_row * pitch) * bytes,
+                     slices * box.y.size(), extent.x, pitch, bytes},
+                    direction);
+      }
+    }
+  }
+};
+
+Site site_at(std::size_t x, std::size_t y, std::size_t z) {
+  return {static_cast<std::int32_t>(x), static_cast<std::int32_t>(y), static_cast<std::int32_t>(z)};
+}
+
+}  // namespace
+
+std::size_t Demand::volume_bytes() const {
+  return plane_of(extent, extent.rows()) * voxel_bytes;
+}
+
+Queue::Queue(cpu::InstructionSet instructions) : instructions_(instructions) {}
+
+Queue::Queue(std::string device, std::unique_ptr<Stream> stream, const Demand& demand,
+             std::size_t allowed_bytes)
+    : device_(std::move(device)),
+      stream_(std::move(stream)),
+      instructions_(cpu::supported_instruction_sets().back()),
+      allowed_bytes_(allowed_bytes),
+      is_resident_(demand.volume_bytes() + std::min(demand.scratch_bytes, allowed_bytes / 2) <=
+                   allowed_bytes),
+      most_slabs_(1) {}
+
+Usage Queue::usage() const {
+  Usage usage = stream_ ? stream_->usage() : Usage{};
+  usage.slabs = most_slabs_;
+  return usage;
+}
+
+AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t count,
+                      char* given) {
+  AnyVolume volume;
+  volume.extent_ = extent;
+  volume.voxel_bytes_ = voxel_bytes;
+  volume.count_ = count;
+  volume.plane_ = is_resident_ ? plane_of(extent, extent.rows()) : extent.voxels();
+  if (count == 0) return volume;
+  voxel_bytes_ += count * voxel_bytes;
+  peak_voxel_bytes_ = std::max(peak_voxel_bytes_, voxel_bytes_);
+  volume.storage_.reset(new AnyVolume::Storage, [=, this](const AnyVolume::Storage* storage) {
+    voxel_bytes_ -= count * voxel_bytes;
+    delete storage;
+  });
+  const std::size_t bytes = count * volume.plane_ * voxel_bytes;
+  if (!is_resident_) {
+    if (given == nullptr) volume.storage_->on_host = Buffer<char>(bytes);
+    volume.data_ = given != nullptr ? given : volume.storage_->on_host.data();
+    return volume;
+  }
+  volume.storage_->on_card = stream_->allocate(bytes);
+  volume.data_ = volume.storage_->on_card.get();
+  stream_->clear(volume.data_, bytes);
+  if (given != nullptr)
+    Pair{volume, given, volume.data_, whole(extent)}.copy(*stream_, whole(extent),
+                                                          Direction::to_card);
+  stream_->finish({});
+  return volume;
+}
+
+void Queue::fetch(const AnyVolume& volume, char* into) {
+  if (volume.count() == 0) return;
+  const Box all = whole(volume.extent());
+  if (is_resident_)
+    return Pair{volume, into, volume.data_, all}.copy(*stream_, all, Direction::to_host);
+  if (into != volume.data_)
+    std::memcpy(into, volume.data_, volume.count() * volume.plane_ * volume.voxel_bytes());
+}
+
+Buffer<char> Queue::take_bytes(AnyVolume volume) {
+  if (volume.count() == 0) return {};
+  if (!is_resident_) return std::move(volume.storage_->on_host);
+  Buffer<char> bytes(volume.count() * volume.extent().voxels() * volume.voxel_bytes());
+  fetch(volume, bytes.data());
+  return bytes;
+}
+
+bool Queue::is_streamed(const Footprint& footprint) const {
+  return stream_ && !is_resident_ && !footprint.is_sparse;
+}
+
+std::vector<Box> Queue::slabs_for(const Footprint& footprint) const {
+  const Extent extent = footprint.labels.extent();
+  if (!is_streamed(footprint)) return {whole(extent)};
+  const std::size_t room = allowed_bytes_ - std::min(footprint.scratch_bytes, allowed_bytes_ / 2);
+  const std::size_t voxels = room / voxel_bytes_of(operands_of(footprint));
+  std::vector<Box> slabs = cut_into_slabs(
+      extent, voxels / kTileVoxels * kTileVoxels / pitch_of(extent), footprint.reach);
+  if (slabs.empty()) {
+    throw Error(Fault::device, "",
+                "not even the smallest part of the data fits in " + std::to_string(allowed_bytes_) +
+                    " bytes of GPU memory",
+                "Raise --max-device-memory, free some GPU memory, or use --device cpu");
+  }
+  return slabs;
+}
+
+void Queue::run_slab(const Footprint& footprint, const Box& own, std::int64_t* counters,
+                     const std::function<void(const Slab&)>& form) {
+  const std::vector<Operand> operands = operands_of(footprint);
+  const bool streams = is_streamed(footprint);
+  Slab slab;
+  slab.stream = is_resident_ || streams ? stream_.get() : nullptr;
+  slab.instructions = instructions_;
+  slab.extent = footprint.labels.extent();
+  slab.own = own;
+  slab.held = with_halo(own, slab.extent, footprint.reach);
+  slab.domain = footprint.domain;
+  slab.counters = counters;
+  const std::size_t plane =
+      slab.stream != nullptr ? plane_of(slab.extent, slab.held.rows()) : slab.extent.voxels();
+  const std::size_t used = plane * (streams ? voxel_bytes_of(operands) : voxel_bytes_);
+  slab.spare_bytes = allowed_bytes_ - std::min(used, allowed_bytes_);
+  for (const auto& [volume, is_read, is_written] : operands) {
+    char* address = volume.data_;
+    if (streams) {
+      address = slab.zeros<char>(volume.count() * plane * volume.voxel_bytes());
+      if (is_read)
+        Pair{volume, volume.data_, address, slab.held}.copy(*stream_, slab.held,
+                                                            Direction::to_card);
+    }
+    slab.addresses_.emplace_back(&volume, address);
+  }
+  slab.patch = {
+      slab[footprint.labels], site_at(slab.extent.x, slab.held.y.size(), slab.held.z.size()),
+      site_at(0, slab.held.y.begin, slab.held.z.begin),
+      static_cast<std::uint32_t>(slab.stream != nullptr ? pitch_of(slab.extent) : slab.extent.x),
+      plane};
+  form(slab);
+  for (const auto& [volume, is_read, is_written] : operands) {
+    if (!streams || !is_written) continue;
+    Pair{volume, volume.data_, static_cast<char*>(slab[volume]), slab.held}.copy(
+        *stream_, own, Direction::to_host);
+  }
+}
+
+std::vector<std::int64_t> Queue::run(const Footprint& footprint,
+                                     const std::function<void(const Slab&)>& form) {
+  const std::vector<Box> slabs = slabs_for(footprint);
+  const bool uses_card = is_resident_ || is_streamed(footprint);
+  std::vector<std::int64_t> counts(footprint.counters);
+  std::int64_t* counters = uses_card ? stream_->counters(counts.size()) : counts.data();
+  for (const Box& own : slabs) run_slab(footprint, own, counters, form);
+  if (!uses_card) return counts;
+  most_slabs_ = std::max(most_slabs_, slabs.size());
+  stream_->finish(counts);
+  return counts;
+}
+
+}  // namespace voxseg

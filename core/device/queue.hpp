@@ -1,0 +1,135 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/device/slab.hpp"
+
+namespace voxseg {
+
+/// The most memory that a job will want at one time.
+struct Demand {
+  Extent extent;
+  /// In its volumes, for each voxel.
+  std::size_t voxel_bytes = 0;
+  /// For a large table.
+  std::size_t scratch_bytes = 0;
+
+  /// The volumes, as a card pads them.
+  [[nodiscard]] std::size_t volume_bytes() const;
+};
+
+struct Operand {
+  AnyVolume volume;
+  bool is_read;
+  bool is_written;
+};
+
+inline Operand reads(const AnyVolume& volume) {
+  return {volume, true, false};
+}
+/// Every voxel of it.
+inline Operand writes(const AnyVolume& volume) {
+  return {volume, false, true};
+}
+inline Operand updates(const AnyVolume& volume) {
+  return {volume, true, true};
+}
+
+/// What an operation touches. From this the queue finds its slabs, and what must cross the bus.
+struct Footprint {
+  /// They are read, and are the patch's. They may be among the operands too.
+  Volume<Label> labels;
+  const Domain* domain = nullptr;
+  /// Those that hold nothing are left out.
+  std::vector<Operand> operands = {};
+  /// How far from a voxel it reads.
+  std::size_t reach = 0;
+  std::size_t counters = 0;
+  /// What it would like beside its operands.
+  std::size_t scratch_bytes = 0;
+  /// It only reads, and only at a few voxels. So it runs wherever the volumes are, in one slab.
+  bool is_sparse = false;
+};
+
+/// One job's place on a device, for one thread at a time.
+///
+/// If the job fits the card, its volumes stay there. If not, they stay on the host, and every
+/// operation takes them through the card in slabs. The CPU works on the host's memory in place.
+class Queue {
+ public:
+  /// On the CPU, with the threads of the caller's `with_threads`.
+  explicit Queue(cpu::InstructionSet instructions = cpu::supported_instruction_sets().back());
+  /// On a card, of whose memory it may use `allowed_bytes`.
+  Queue(std::string device, std::unique_ptr<Stream> stream, const Demand& demand,
+        std::size_t allowed_bytes);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  /// "cpu" or "cuda:N".
+  [[nodiscard]] const std::string& device() const { return device_; }
+  [[nodiscard]] bool is_on_card() const { return stream_ != nullptr; }
+  [[nodiscard]] Usage usage() const;
+  [[nodiscard]] std::size_t allowed_bytes() const { return allowed_bytes_; }
+  /// The most that its volumes have had at one time, for each voxel.
+  [[nodiscard]] std::size_t peak_voxel_bytes() const { return peak_voxel_bytes_; }
+  /// After a device error: whether it was for want of memory.
+  [[nodiscard]] bool ran_out_of_memory() const { return stream_ && stream_->ran_out_of_memory(); }
+
+  /// Its voxels are for an operation to write. On a card they start as 0.
+  template <class T>
+  Volume<T> make(const Extent& extent, std::size_t count = 1) {
+    return Volume<T>(hold(extent, sizeof(T), count, nullptr));
+  }
+
+  /// Whole volumes, one after another. They must outlive the result, and operations that write to
+  /// it may change them.
+  template <class T>
+  Volume<std::remove_const_t<T>> upload(const Extent& extent, std::span<T> voxels) {
+    using Own = std::remove_const_t<T>;
+    return Volume<Own>(hold(extent, sizeof(T), voxels.size() / extent.voxels(),
+                            reinterpret_cast<char*>(const_cast<Own*>(voxels.data()))));
+  }
+
+  template <class T>
+  void download(const Volume<T>& volume, std::span<T> into) {
+    fetch(volume, reinterpret_cast<char*>(into.data()));
+  }
+
+  /// Downloads one that was made, and uses it up.
+  template <class T>
+  Buffer<T> take(Volume<T>&& volume) {
+    return Buffer<T>::made_of(take_bytes(std::move(volume)));
+  }
+
+  /// The slabs that `run` will visit.
+  [[nodiscard]] std::vector<Box> slabs_for(const Footprint& footprint) const;
+
+  /// Calls `form` for each slab, and returns the counters.
+  std::vector<std::int64_t> run(const Footprint& footprint,
+                                const std::function<void(const Slab&)>& form);
+
+ private:
+  [[nodiscard]] bool is_streamed(const Footprint& footprint) const;
+  /// With the voxels `given`, or new ones for null.
+  AnyVolume hold(const Extent& extent, std::size_t voxel_bytes, std::size_t count, char* given);
+  void fetch(const AnyVolume& volume, char* into);
+  Buffer<char> take_bytes(AnyVolume volume);
+  void run_slab(const Footprint& footprint, const Box& own, std::int64_t* counters,
+                const std::function<void(const Slab&)>& form);
+
+  std::string device_ = "cpu";
+  std::unique_ptr<Stream> stream_;
+  cpu::InstructionSet instructions_;
+  std::size_t allowed_bytes_ = SIZE_MAX;
+  /// The volumes are on the card.
+  bool is_resident_ = false;
+  std::size_t voxel_bytes_ = 0;
+  std::size_t peak_voxel_bytes_ = 0;
+  std::size_t most_slabs_ = 0;
+};
+
+}  // namespace voxseg

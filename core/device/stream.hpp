@@ -1,0 +1,60 @@
+// What a Queue asks of a card. cuda/runtime has the real one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace voxseg {
+
+/// What a job has asked of a card.
+struct Usage {
+  std::uint64_t launches = 0;
+  double longest_ms = 0;
+  double total_ms = 0;
+  /// The most parts into which the data had to be cut to fit.
+  std::size_t slabs = 0;
+  std::uint64_t bytes_to_device = 0;
+  std::uint64_t bytes_from_device = 0;
+};
+
+enum class Direction { to_card, to_host };
+
+/// Rows that follow one another on the host, and are `pitch` voxels apart on the card.
+struct Rows {
+  char* on_host;
+  char* on_card;
+  std::size_t count;
+  std::size_t width;
+  std::size_t pitch;
+  std::size_t voxel_bytes;
+};
+
+/// One job's work on a card, in order. Each call throws a device error if the card fails.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  /// It holds anything, and must not outlive the stream.
+  virtual std::shared_ptr<char> allocate(std::size_t bytes) = 0;
+  virtual void clear(void* memory, std::size_t bytes) = 0;
+
+  // The host's side is free again, or filled, when these return.
+  virtual void copy(const Rows& rows, Direction direction) = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
+
+  /// So many zeros on the card, for kernels to add to until `finish`.
+  virtual std::int64_t* counters(std::size_t count) = 0;
+
+  /// Waits for all work, and fetches the counters.
+  virtual void finish(std::span<std::int64_t> counts) = 0;
+
+  /// After a device error: whether it was for want of memory, and nothing worse has happened.
+  [[nodiscard]] virtual bool ran_out_of_memory() const = 0;
+
+  /// Without the slabs.
+  [[nodiscard]] virtual Usage usage() const = 0;
+};
+
+}  // namespace voxseg

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+
+#include "core/base/buffer.hpp"
+#include "core/base/grid.hpp"
+
+namespace voxseg {
+
+/// One volume or several on a grid, wherever its Queue keeps them: on the card, or on the host.
+/// Only operations see the voxels. Copies of the handle share them, and none may outlive the queue.
+class AnyVolume {
+ public:
+  AnyVolume() = default;
+
+  /// 0 for a handle that holds nothing.
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] std::size_t voxel_bytes() const { return voxel_bytes_; }
+  [[nodiscard]] const Extent& extent() const { return extent_; }
+  [[nodiscard]] bool is(const AnyVolume& other) const { return data_ == other.data_; }
+
+  /// One of the several.
+  [[nodiscard]] AnyVolume part(std::size_t index) const {
+    AnyVolume one = *this;
+    one.data_ += index * plane_ * voxel_bytes_;
+    one.count_ = 1;
+    return one;
+  }
+
+ private:
+  friend class Queue;
+
+  struct Storage {
+    Buffer<char> on_host;
+    std::shared_ptr<char> on_card;
+  };
+
+  Extent extent_;
+  std::size_t voxel_bytes_ = 0;
+  std::size_t count_ = 0;
+  /// Voxels from one volume to the next.
+  std::size_t plane_ = 0;
+  char* data_ = nullptr;
+  std::shared_ptr<Storage> storage_;
+};
+
+template <class T>
+class Volume : public AnyVolume {
+ public:
+  Volume() = default;
+  explicit Volume(AnyVolume any) : AnyVolume(std::move(any)) {
+    if (voxel_bytes() != sizeof(T)) throw std::logic_error("a volume is of another type");
+  }
+};
+
+}  // namespace voxseg

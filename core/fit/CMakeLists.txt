@@ -1,0 +1,1 @@
+voxseg_layer(voxseg_fit USES voxseg_ops)

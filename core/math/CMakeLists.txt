@@ -1,0 +1,2 @@
+add_library(voxseg_math INTERFACE)
+voxseg_show_folder(voxseg_math INTERFACE)

@@ -1,0 +1,65 @@
+// From an operation (core/ops/arithmetic.hpp) to the form that suits the slab's processor.
+#pragma once
+
+#include <atomic>
+#include <type_traits>
+
+#include "core/device/slab.hpp"
+#include "core/ops/arithmetic.hpp"
+
+namespace voxseg {
+
+/// For the threads of a CPU form.
+inline void add_to(std::int64_t& counter, std::int64_t amount) {
+  std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
+}
+
+/// Calls `visit(first site)` for each row, in parallel and with the slab's instruction set. What
+/// it returns adds up in the first counter.
+template <class Visit>
+void for_rows(const Slab& slab, const Visit& visit) {
+  const Extent extent = slab.extent;
+  for_pieces(extent.rows(), divide_up(kVoxelsPerPiece / 4, extent.x), [&](Range rows) {
+    std::int64_t sum = 0;
+    cpu::run_with(slab.instructions, [&] {
+      // A copy, which no store can be thought to change, lets the loops be vectorised.
+      const Visit own = visit;
+      for (std::size_t row = rows.begin; row < rows.end; ++row) {
+        sum += own(Site{0, static_cast<std::int32_t>(row % extent.y),
+                        static_cast<std::int32_t>(row / extent.y)});
+      }
+    });
+    if (sum != 0) add_to(slab.counters[0], sum);
+  });
+}
+
+template <class Op>
+void on_cpu(const Op& op, const Slab& slab) {
+  if constexpr (std::is_base_of_v<OverItems, Op>) {
+    for_pieces(op.items, 512, [&](Range piece) {
+      for (std::size_t item = piece.begin; item < piece.end; ++item) op(slab.patch, item);
+    });
+  } else {
+    for_rows(slab, [op, patch = slab.patch](const Site start) {
+      std::uint32_t sum = 0;
+      for (std::int32_t x = 0; x < patch.size.x; ++x) {
+        if constexpr (std::is_void_v<decltype(op(patch, start))>) {
+          op(patch, {x, start.y, start.z});
+        } else {
+          sum += op(patch, {x, start.y, start.z});
+        }
+      }
+      return sum;
+    });
+  }
+}
+
+template <class Op>
+void apply(const Op& op, const Slab& slab) {
+#ifdef VOXSEG_HAS_CUDA
+  if (slab.stream != nullptr) return on_gpu(op, slab);
+#endif
+  on_cpu(op, slab);
+}
+
+}  // namespace voxseg

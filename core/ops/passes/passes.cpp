@@ -1,0 +1,54 @@
+#include "core/ops/passes/passes.hpp"
+
+#include "core/ops/apply.hpp"
+
+namespace voxseg {
+
+Footprint VoxelPasses::footprint(std::vector<Operand> more, std::size_t reach,
+                                 std::size_t counters) const {
+  more.insert(more.end(), {reads(scan_.samples), reads(priors_.codes)});
+  return scan_.footprint(std::move(more), reach, counters);
+}
+
+Costs VoxelPasses::costs(const Slab& slab, const TermTable& terms) const {
+  return {scan_.clamped(slab, windows_), terms, slab[priors_.codes], priors_.unit};
+}
+
+LabelHistogram* VoxelPasses::histogram(std::uint32_t classes) {
+  if (histogram_ && histogram_->classes() != classes) histogram_.reset();
+  return histogram_ ? &*histogram_ : nullptr;
+}
+
+Moments VoxelPasses::run(PassKind kind, const TermTable& terms) {
+  Moments moments(terms);
+  const bool assigns = kind == PassKind::assign;
+  if (assigns || histogram(terms.classes) == nullptr) histogram_.reset();
+  const std::vector<std::int64_t> counts = scan_.queue->run(
+      assigns ? footprint({updates(scan_.labels)})
+              : footprint({}, 0, kFirstSumCounter + moments.sums.size()),
+      [&](const Slab& slab) {
+        apply(Pass{costs(slab, terms), kind, slab[scan_.labels], &histogram_}, slab);
+      });
+  if (assigns) return moments;
+  moments.cost = counts[kTotalCounter];
+  moments.sums.assign(counts.begin() + kFirstSumCounter, counts.end());
+  return moments;
+}
+
+Moments VoxelPasses::nearest_moments(const TermTable& terms) {
+  return run(PassKind::nearest_moments, terms);
+}
+
+Moments VoxelPasses::mixture_moments(const TermTable& terms) {
+  return run(PassKind::mixture_moments, terms);
+}
+
+Moments VoxelPasses::label_moments(const TermTable& terms) {
+  return run(PassKind::label_moments, terms);
+}
+
+void VoxelPasses::assign(const TermTable& terms) {
+  run(PassKind::assign, terms);
+}
+
+}  // namespace voxseg

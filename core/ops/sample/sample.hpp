@@ -1,0 +1,41 @@
+// A sample of a scan's voxels, for the fits of a few dozen numbers. Voxels are numbered with x
+// running fastest. Results that have a value for each channel come channel by channel.
+#pragma once
+
+#include "core/ops/sample/arithmetic.hpp"
+#include "core/ops/scan.hpp"
+
+namespace voxseg {
+
+using VoxelList = std::vector<std::uint64_t>;
+
+Site site_of(std::uint64_t voxel, const Extent& extent);
+
+/// About `wanted` of the voxels inside, or all if they are fewer. They rise, and depend on nothing
+/// but the mask.
+VoxelList sample_voxels(const Scan& scan, std::size_t wanted);
+
+std::vector<float> samples_at(const Scan& scan, const VoxelList& voxels);
+std::vector<std::uint8_t> bytes_at(const Scan& scan, const Volume<std::uint8_t>& volumes,
+                                   const VoxelList& voxels);
+
+/// See `Residuals`.
+std::vector<double> residuals_at(const Scan& scan, std::span<const Tap> taps,
+                                 const VoxelList& voxels);
+
+struct Probes {
+  /// The summed squares of the six neighbours about their mean, in each channel's spread. The
+  /// voxel's own value is left out, so choosing the smoothest does not narrow a class. Infinite at
+  /// the edge of the mask, where any voxel may be mixed.
+  std::vector<double> roughness;
+  /// Not clamped.
+  std::vector<float> own;
+  /// Of the voxel and those neighbours.
+  std::vector<float> local_means;
+  std::vector<Label> labels;
+};
+
+Probes probes_at(const Scan& scan, std::span<const Window> windows, std::span<const double> spreads,
+                 const VoxelList& voxels);
+
+}  // namespace voxseg

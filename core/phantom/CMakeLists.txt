@@ -1,0 +1,1 @@
+voxseg_layer(voxseg_phantom USES voxseg_base)

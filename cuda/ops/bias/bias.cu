@@ -1,0 +1,9 @@
+#include "core/ops/bias/arithmetic.hpp"
+#include "cuda/ops/each_voxel.cuh"
+
+namespace voxseg {
+
+template void on_gpu(const DivideBias&, const Slab&);
+template void on_gpu(const DrawBias&, const Slab&);
+
+}  // namespace voxseg

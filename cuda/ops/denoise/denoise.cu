@@ -1,0 +1,153 @@
+// Non-local means, with the bits of core/ops/denoise/arithmetic.hpp.
+//
+// With one channel, a block holds its brick and the halo in shared memory, with NaN for what is
+// outside. A thread takes 4 x 4 voxels of one x. For each neighbour it finds the 6 x 6 excesses
+// around them, and sums these along x across lanes, and along y and z in its registers. It is bound
+// by its instructions, about 1,200 a voxel, and moves 9 bytes.
+#include "cuda/ops/denoise/kernels.hpp"
+#include "cuda/ops/warp.cuh"
+
+namespace voxseg::cuda {
+namespace {
+
+constexpr int kOwn = kBrickRows / 2;
+constexpr int kAround = kOwn + 2;
+constexpr int kHeldRows = kBrickRows + 2 * Denoise::kReach;
+constexpr int kHeldColumns = kDenoisedLanes + 2 * Denoise::kReach;
+constexpr int kHeldSlice = kHeldRows * kHeldColumns;
+
+/// Every lane must call it.
+__device__ float sum_along_x(float own) {
+  return __shfl_up_sync(kAllLanes, own, 1) + own + __shfl_down_sync(kAllLanes, own, 1);
+}
+
+/// The brick's first voxel.
+__device__ Site corner_of(const DenoiseArguments& arguments, std::uint32_t brick, int rows) {
+  const Site place = arguments.bricks[brick];
+  return arguments.own.first + Site{place.x * kDenoisedLanes, place.y * rows, place.z * rows};
+}
+
+/// Whether this lane writes the site's result.
+__device__ bool is_own(const DenoiseArguments& arguments, Site site) {
+  const Site end = arguments.own.first + arguments.own.count;
+  return threadIdx.x % kWarpLanes - 1 < kDenoisedLanes && site.x < end.x && site.y < end.y &&
+         site.z < end.z;
+}
+
+/// A thread's voxels, by z and y.
+struct Pulls {
+  /// `own` is the first of the 6 x 6 around them, and `other` that of their neighbours'.
+  __device__ void add(const Denoise& op, float scale, const float (&own)[kAround][kAround],
+                      const float* other) {
+    float squares[kAround][kOwn];
+    unrolled<kAround>([&](int z) {
+      float rows[kAround];
+      unrolled<kAround>([&](int y) {
+        const float excess =
+            Denoise::add_channel(-2, own[z][y], other[z * kHeldSlice + y * kHeldColumns], scale);
+        rows[y] = sum_along_x(isnan(excess) ? 0 : excess);
+      });
+      unrolled<kOwn>([&](int y) { squares[z][y] = rows[y] + rows[y + 1] + rows[y + 2]; });
+      if (z < 2) return;
+      unrolled<kOwn>([&](int y) {
+        const float share = op.weight(squares[z - 2][y] + squares[z - 1][y] + squares[z][y]);
+        const float step = other[(z - 1) * kHeldSlice + (y + 1) * kHeldColumns] - own[z - 1][y + 1];
+        if (isnan(step)) return;
+        weights[z - 2][y] += share;
+        pulls[z - 2][y] = fmaf(share, step, pulls[z - 2][y]);
+      });
+    });
+  }
+
+  float weights[kOwn][kOwn] = {};
+  float pulls[kOwn][kOwn] = {};
+};
+
+/// Every thread of the block must call it.
+__device__ void load_brick(const DenoiseArguments& arguments, Site corner, float* held) {
+  const Patch& patch = arguments.bricks.patch;
+  __syncthreads();
+#pragma unroll 4
+  for (int i = threadIdx.x; i < kHeldRows * kHeldSlice; i += kBlockThreads) {
+    const Site site = corner + Site{i % kHeldColumns - Denoise::kReach,
+                                    i / kHeldColumns % kHeldRows - Denoise::kReach,
+                                    i / kHeldSlice - Denoise::kReach};
+    const float sample = patch.holds(site) ? arguments.op.samples[patch.index(site)] : 0;
+    held[i] = patch.label(site) != kOutside ? sample : NAN;
+  }
+  __syncthreads();
+}
+
+__global__ void __launch_bounds__(kBlockThreads, 4)
+    denoise_bricks(const __grid_constant__ DenoiseArguments arguments) {
+  __shared__ float held[kHeldRows * kHeldSlice];
+  const Denoise& op = arguments.op;
+  const float scale = op.scales[0];
+  const int lane = threadIdx.x % kWarpLanes;
+  const int warp = threadIdx.x / kWarpLanes;
+  const Site first{lane - 1, warp % 2 * kOwn, warp / 2 * kOwn};
+  const float* around = &held[(first.z + 1) * kHeldSlice + (first.y + 1) * kHeldColumns + lane + 1];
+  for_own<kBlockThreads>(arguments.bricks.count, [&](std::uint32_t brick) {
+    const Site corner = corner_of(arguments, brick, kBrickRows);
+    load_brick(arguments, corner, held);
+    float own[kAround][kAround];
+    bool has_inside = false;
+    unrolled<kAround * kAround>([&](int i) {
+      const int z = i / kAround;
+      const int y = i % kAround;
+      own[z][y] = around[z * kHeldSlice + y * kHeldColumns];
+      if (z > 0 && y > 0 && z <= kOwn && y <= kOwn) has_inside |= !isnan(own[z][y]);
+    });
+    Pulls sums;
+    const int neighbours = __any_sync(kAllLanes, has_inside) ? kCubeVoxels : 0;
+#pragma unroll 1
+    for (int neighbour = 0; neighbour < neighbours; ++neighbour) {
+      const Site offset = cube_offset(neighbour);
+      if (neighbour != kCubeCentre)
+        sums.add(op, scale, own,
+                 around + offset.z * kHeldSlice + offset.y * kHeldColumns + offset.x);
+    }
+    unrolled<kOwn * kOwn>([&](int i) {
+      const Site site = corner + first + Site{0, i % kOwn, i / kOwn};
+      if (!is_own(arguments, site)) return;
+      const std::uint64_t index = arguments.bricks.patch.index(site);
+      op.results[index] = op.finish(op.samples[index], sums.pulls[i / kOwn][i % kOwn],
+                                    sums.weights[i / kOwn][i % kOwn]);
+    });
+  });
+}
+
+struct RowByLanes {
+  __device__ float operator()(const Denoise& op, const Patch& patch, Site a, Site b) const {
+    return sum_along_x(op.excess(patch, a, b));
+  }
+};
+
+/// The definition, but a third of its work: a thread takes a voxel, and reads through the cache.
+__global__ void __launch_bounds__(kBlockThreads)
+    denoise_rows(const __grid_constant__ DenoiseArguments arguments) {
+  const Denoise& op = arguments.op;
+  const Patch& patch = arguments.bricks.patch;
+  for_own<kWarpLanes>(arguments.bricks.count, [&](std::uint32_t brick) {
+    const Site site =
+        corner_of(arguments, brick, 1) + Site{static_cast<int>(threadIdx.x % kWarpLanes) - 1, 0, 0};
+    if (__any_sync(kAllLanes, patch.label(site) != kOutside))
+      return op.operator()<RowByLanes>(patch, site, is_own(arguments, site));
+    for (std::uint32_t i = 0; is_own(arguments, site) && i < op.channels; ++i) {
+      const std::uint64_t index = i * patch.plane + patch.index(site);
+      op.results[index] = op.finish(op.samples[index], 0, 0);
+    }
+  });
+}
+
+}  // namespace
+
+Kernel<DenoiseArguments> brick_kernel() {
+  return {"denoising", denoise_bricks};
+}
+
+Kernel<DenoiseArguments> denoise_row_kernel() {
+  return {"denoising", denoise_rows};
+}
+
+}  // namespace voxseg::cuda

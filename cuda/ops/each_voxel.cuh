@@ -1,0 +1,57 @@
+// The GPU form that an operation gets from its arithmetic (core/ops/arithmetic.hpp). A thread takes
+// a voxel or an item, and reads its neighbours through the cache.
+#pragma once
+
+#include <type_traits>
+
+#include "core/ops/arithmetic.hpp"
+#include "cuda/ops/sites.hpp"
+#include "cuda/ops/warp.cuh"
+
+namespace voxseg::cuda {
+
+template <class Start, class Op>
+struct With : Start {
+  Op op;
+};
+
+template <class Op>
+__global__ void __launch_bounds__(kBlockThreads)
+    each_voxel(const __grid_constant__ With<SitesArguments, Op> arguments) {
+  const Sites& sites = arguments.sites;
+  if constexpr (std::is_void_v<decltype(arguments.op(sites.patch, Site{}))>) {
+    for_own(sites.count, [&](std::uint32_t index) { arguments.op(sites.patch, sites[index]); });
+  } else {
+    Counter sum = 0;
+    for_own(sites.count,
+            [&](std::uint32_t index) { sum += arguments.op(sites.patch, sites[index]); });
+    add_for_warp(arguments.counters[0], sum);
+  }
+}
+
+template <class Op>
+__global__ void __launch_bounds__(kBlockThreads)
+    each_item(const __grid_constant__ With<ItemsArguments, Op> arguments) {
+  for_own(static_cast<std::uint32_t>(arguments.end - arguments.begin),
+          [&](std::uint32_t index) { arguments.op(arguments.patch, arguments.begin + index); });
+}
+
+template <class Op>
+void run_each(const Op& op, const Slab& slab) {
+  if constexpr (std::is_base_of_v<OverItems, Op>) {
+    With<ItemsArguments, Op> arguments{{}, op};
+    run_over_items(slab, Kernel<decltype(arguments)>(Op::kName, each_item<Op>), op.cost(), op.items,
+                   arguments, sizeof(arguments));
+  } else {
+    With<SitesArguments, Op> arguments{{}, op};
+    run_over_sites(slab, Kernel<decltype(arguments)>(Op::kName, each_voxel<Op>), op.cost(), 1,
+                   arguments, sizeof(arguments));
+  }
+}
+
+}  // namespace voxseg::cuda
+
+template <class Op>
+void voxseg::on_gpu(const Op& op, const Slab& slab) {
+  cuda::run_each(op, slab);
+}

@@ -1,0 +1,160 @@
+// Two ways for a sweep to weigh a voxel's neighbours, four at a time.
+//
+// A group packs the labels of four neighbours. A ballot, made from a voxel's current and proposed
+// labels, turns each into a vote: 2 for the current label, 0 for the proposed one and 1 for any
+// other. One dot product of bytes weighs the votes and adds them to a tally. The whole tally, less
+// the total weight, is the change in the cut (core/math/site_update.hpp).
+#pragma once
+
+#include "cuda/ops/passes/class_table.cuh"
+#include "cuda/ops/sweep/kernels.hpp"
+
+namespace voxseg::cuda {
+
+/// What a sweep needs to know about a change from one label to another.
+struct Move {
+  ClassTerm from;
+  ClassTerm to;
+  /// Its last byte is the proposed label.
+  uint2 ballot;
+};
+
+struct QuickMove {
+  Parabola<float> gain;
+  uint2 ballot;
+};
+
+/// A byte for each label up to 6.
+__device__ inline std::uint64_t ballot_of(std::uint32_t current, std::uint32_t proposed) {
+  return 0x01010101010101 + (std::uint64_t{1} << 8 * current) - (std::uint64_t{1} << 8 * proposed);
+}
+
+__device__ inline uint2 halves_of(std::uint64_t ballot) {
+  return {static_cast<std::uint32_t>(ballot), static_cast<std::uint32_t>(ballot >> 32)};
+}
+
+/// So many classes' votes, after that for being outside, fit a ballot's first word.
+constexpr unsigned kMostWordClasses = 3;
+
+/// A group is four nibbles, which a byte permute looks up in the ballot, a table of votes. An
+/// instance lives in shared memory, and holds every move.
+template <unsigned kMostClasses>
+class NibbleVotes {
+ public:
+  static constexpr bool kFitsWord = kMostClasses <= kMostWordClasses;
+
+  /// Voxel `index` of four words of four labels each.
+  __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
+                                        std::uint32_t d, unsigned index) {
+    return __byte_perm(a + 16 * b, c + 16 * d, 0x40 + 0x11 * index);
+  }
+  /// Byte i of `a` as the first neighbour, and byte j of `b` as the third.
+  __device__ static std::uint32_t pair(std::uint32_t a, unsigned i, std::uint32_t b, unsigned j) {
+    return __byte_perm(a, b, i + 0x10 * (4 + j));
+  }
+
+  /// Every thread of the block must call it, before `load`.
+  __device__ void load_quick(const ClassTable& classes, const QuickRule& quick) {
+    for_own_move(classes, [&](unsigned current, unsigned proposed, std::uint64_t ballot) {
+      const Parabola<float> own =
+          current == kOutside
+              ? Parabola<float>{0, 0, -INFINITY}
+              : quick_gain_of(quick, term_of(classes, current), term_of(classes, proposed));
+      parts_[kGain][threadIdx.x] = pack({own.a, own.b, own.c}, static_cast<std::uint32_t>(ballot));
+    });
+  }
+
+  /// Every thread of the block must call it.
+  __device__ void load(const ClassTable& classes) {
+    for_own_move(classes, [&](unsigned current, unsigned proposed, std::uint64_t ballot) {
+      parts_[kFrom][threadIdx.x] =
+          pack(term_of(classes, current), static_cast<std::uint32_t>(ballot));
+      parts_[kTo][threadIdx.x] = pack(term_of(classes, proposed), ballot >> 32);
+    });
+    __syncthreads();
+  }
+
+  /// For voxel `index` of a word of labels.
+  __device__ Move move(std::uint32_t labels, unsigned index, std::uint32_t spread,
+                       std::uint32_t /*classes*/) const {
+    const float4 from = part(kFrom, labels, index, spread);
+    const float4 to = part(kTo, labels, index, spread);
+    return {{from.x, from.y, from.z}, {to.x, to.y, to.z}, {bits_of(from.w), bits_of(to.w)}};
+  }
+  __device__ QuickMove quick_move(std::uint32_t labels, unsigned index,
+                                  std::uint32_t spread) const {
+    const float4 own = part(kGain, labels, index, spread);
+    return {{own.x, own.y, own.z}, {bits_of(own.w), bits_of(part(kTo, labels, index, spread).w)}};
+  }
+
+  __device__ static std::uint32_t votes(uint2 ballot, std::uint32_t group) {
+    // __byte_perm would spend an instruction on masking the selectors, which are all below 8.
+    std::uint32_t votes = 0;
+    const std::uint32_t rest = kFitsWord ? 0 : ballot.y;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(votes) : "r"(ballot.x), "r"(rest), "r"(group));
+    return votes;
+  }
+
+ private:
+  /// Rows of this length put all moves of three classes in different banks.
+  static constexpr unsigned kRowMoves = 6;
+
+  /// Each has half of the ballot too.
+  enum Part { kFrom, kTo, kGain, kParts };
+
+  /// Calls `visit(current, proposed, ballot)` if the thread has a move to fill in.
+  template <class Visit>
+  __device__ static void for_own_move(const ClassTable& classes, const Visit& visit) {
+    const unsigned current = threadIdx.x / kRowMoves;
+    const unsigned choice = threadIdx.x % kRowMoves;
+    if (current > classes.count || choice + 1 >= classes.count) return;
+    const std::uint64_t proposed = propose(choice << 24, current, classes.count);
+    visit(current, proposed, (proposed << 56) + ballot_of(current, proposed));
+  }
+
+  __device__ const float4& part(Part which, std::uint32_t labels, unsigned index,
+                                std::uint32_t spread) const {
+    // The dot products pick the label and the spread's whole part out of their words.
+    constexpr std::uint32_t kBytes = sizeof(float4);
+    const std::uint32_t offset =
+        __dp4a(spread, kBytes << 24, __dp4a(labels, kRowMoves * kBytes << 8 * index, 0U));
+    return *reinterpret_cast<const float4*>(reinterpret_cast<const char*>(parts_[which]) + offset);
+  }
+
+  __device__ static float4 pack(ClassTerm term, std::uint32_t half_ballot) {
+    return make_float4(term.mean, term.scale, term.normaliser, float_of(half_ballot));
+  }
+
+  float4 parts_[kParts][(kMostClasses + 1) * kRowMoves];
+};
+
+/// Any number of classes. A group is four bytes, which are compared with both labels.
+class ByteVotes {
+ public:
+  __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
+                                        std::uint32_t d, unsigned index) {
+    const unsigned pair = 0x40 + 0x11 * index;
+    return __byte_perm(__byte_perm(a, b, pair), __byte_perm(c, d, pair), 0x5410);
+  }
+  __device__ static std::uint32_t pair(std::uint32_t a, unsigned i, std::uint32_t b, unsigned j) {
+    return __byte_perm(a, b, i + 0x100 * (4 + j));
+  }
+
+  __device__ void load(const ClassTable& classes) { terms_.load(classes); }
+
+  __device__ Move move(std::uint32_t labels, unsigned index, std::uint32_t spread,
+                       std::uint32_t classes) const {
+    const std::uint32_t current = byte_of(labels, index);
+    const std::uint32_t proposed = propose(spread, current, classes);
+    return {terms_[current], terms_[proposed], {current * kEachByte, proposed * kEachByte}};
+  }
+
+  __device__ static std::uint32_t votes(uint2 ballot, std::uint32_t group) {
+    return kEachByte + __vsetne4(group, ballot.y) - __vsetne4(group, ballot.x);
+  }
+
+ private:
+  TermsByLabel terms_;
+};
+
+}  // namespace voxseg::cuda

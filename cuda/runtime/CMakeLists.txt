@@ -1,0 +1,8 @@
+if(VOXSEG_HAS_CUDA)
+  voxseg_layer(voxseg_cuda USES voxseg_device EXCEPT without_cuda.cpp)
+  target_link_libraries(voxseg_cuda PRIVATE CUDA::cudart_static)
+else()
+  add_library(voxseg_cuda STATIC without_cuda.cpp)
+  voxseg_show_folder(voxseg_cuda PUBLIC)
+  target_link_libraries(voxseg_cuda PUBLIC voxseg_device)
+endif()

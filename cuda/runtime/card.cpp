@@ -1,0 +1,133 @@
+#include "cuda/runtime/card.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "core/base/error.hpp"
+#include "core/device/plan.hpp"
+#include "cuda/runtime/card_stream.hpp"
+#include "cuda/runtime/transfers.hpp"
+
+namespace voxseg::cuda {
+namespace {
+
+/// Starts the GPU. Kernels and the driver need some of its free memory too.
+std::size_t usable_bytes(int index) {
+  check(cudaSetDevice(index), "starting the GPU");
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return free - std::min(free / 2, std::size_t{256} << 20);
+}
+
+std::size_t attribute_of(int index, cudaDeviceAttr which) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, index), "reading the GPU's properties");
+  return static_cast<std::size_t>(value);
+}
+
+cudaError_t status_of(InjectedFault::Kind kind) {
+  if (kind == InjectedFault::Kind::out_of_memory) return cudaErrorMemoryAllocation;
+  return kind == InjectedFault::Kind::timeout ? cudaErrorLaunchTimeout : cudaErrorIllegalAddress;
+}
+
+/// Takes a few voxels there and back, through two kernels.
+void run_trial(Card& card) {
+  const std::array<float, 3> sent{1, 2, 3};
+  std::array<char, sizeof(sent)> back{};
+  CardStream stream(card, 0);
+  const std::shared_ptr<char> there = stream.allocate(sizeof(sent));
+  auto bytes = std::bit_cast<decltype(back)>(sent);
+  stream.copy({bytes.data(), there.get(), 1, sent.size(), sent.size(), sizeof(float)},
+              Direction::to_card);
+  stream.copy({back.data(), there.get(), 1, sent.size(), sent.size(), sizeof(float)},
+              Direction::to_host);
+  if (back != bytes) {
+    throw Error(Fault::device, "", "the GPU gave a wrong answer to a trial kernel",
+                "Check it with nvidia-smi, or use --device cpu");
+  }
+}
+
+}  // namespace
+
+Lane::Lane()
+    : pinned(allocate_pinned(2 * kSlotBytes + kCounters * sizeof(Counter))),
+      on_card(allocate_device(kSlotBytes + (kCounters + 1) * sizeof(Counter))) {
+  check(cudaMemsetAsync(counters(), 0, (kCounters + 1) * sizeof(Counter), stream.get()),
+        "clearing GPU memory");
+}
+
+Card::Card(int index, const GpuOptions& options)
+    : index_(index),
+      options_(options),
+      memory_(std::min(options.max_memory_bytes, usable_bytes(index))),
+      time_(static_cast<std::size_t>(std::min(options.max_launch_ms / Plan::kHeadroom, 1e9) * 1e6)),
+      multiprocessors_(attribute_of(index, cudaDevAttrMultiProcessorCount)),
+      most_shared_bytes_(attribute_of(index, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
+      pool_(create_pool(index)) {
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, publish_kernel().entry), "loading a kernel");
+  architecture_ = compiled.ptxVersion;
+}
+
+double Card::nominal_steps_per_ms() const {
+  // A warp's instruction a nanosecond: a seventh of what a multiprocessor can do at 1.75 GHz.
+  return 1e6 * kWarpLanes * static_cast<double>(multiprocessors_);
+}
+
+std::unique_ptr<Queue> Card::open(const Demand& demand, std::size_t limit_bytes) {
+  // For the scratch space that operations take if they can.
+  constexpr std::size_t kSpareBytes = std::size_t{40} << 20;
+  const std::size_t bytes = std::min(
+      {demand.volume_bytes() + demand.scratch_bytes + kSpareBytes, limit_bytes, memory_.limit()});
+  health_.check(cudaSetDevice(index_), "starting the GPU");
+  return std::make_unique<Queue>(name(), std::make_unique<CardStream>(*this, bytes), demand, bytes);
+}
+
+std::size_t Card::resident_blocks(const AnyKernel& kernel) {
+  constexpr std::string_view kDoing = "loading a kernel";
+  const std::lock_guard lock(mutex_);
+  std::size_t& known = resident_blocks_[{kernel.entry, kernel.shared_bytes}];
+  if (known > 0) return known;
+  const std::lock_guard slow(driver_);
+  cudaFuncAttributes compiled{};
+  health_.check(cudaFuncGetAttributes(&compiled, kernel.entry), kDoing);
+  if (kernel.shared_bytes > 0) {
+    health_.check(
+        cudaFuncSetAttribute(kernel.entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(most_shared_bytes_ - compiled.sharedSizeBytes)),
+        kDoing);
+  }
+  int blocks = 0;
+  health_.check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.entry, kBlockThreads,
+                                                              kernel.shared_bytes),
+                kDoing);
+  return known = static_cast<std::size_t>(std::max(blocks, 1)) * multiprocessors_;
+}
+
+std::unique_ptr<Lane> Card::take_lane() {
+  if (const std::lock_guard lock(mutex_); !idle_lanes_.empty()) {
+    std::unique_ptr<Lane> lane = std::move(idle_lanes_.back());
+    idle_lanes_.pop_back();
+    return lane;
+  }
+  const std::lock_guard slow(driver_);
+  return std::make_unique<Lane>();
+}
+
+void Card::return_lane(std::unique_ptr<Lane> lane) {
+  const std::lock_guard lock(mutex_);
+  idle_lanes_.push_back(std::move(lane));
+}
+
+std::unique_ptr<Device> open_gpu(int index, const GpuOptions& options) {
+  return concerning(gpu_name(index), [&] {
+    auto card = std::make_unique<Card>(index, options);
+    run_trial(*card);
+    if (options.fault) card->health().inject(status_of(options.fault->kind), options.fault->after);
+    return card;
+  });
+}
+
+}  // namespace voxseg::cuda

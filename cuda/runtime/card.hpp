@@ -1,0 +1,99 @@
+// What the jobs on one GPU share.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <vector>
+
+#include "core/device/budget.hpp"
+#include "core/device/device.hpp"
+#include "cuda/runtime/gpu.hpp"
+#include "cuda/runtime/kernel.hpp"
+#include "cuda/runtime/runtime.hpp"
+
+namespace voxseg::cuda {
+
+/// A job's stream, and the memory that goes with it. Pinning is slow, so the next job takes it
+/// over.
+struct Lane {
+  /// Voxels cross the bus in pieces of this size. One is on its way while the host fills or empties
+  /// the other of two pinned slots.
+  static constexpr std::size_t kSlotBytes = std::size_t{4} << 20;
+  static constexpr std::size_t kCounters = 1 << 13;
+
+  Lane();
+
+  [[nodiscard]] char* slot(std::size_t piece) const {
+    return pinned.get() + piece % 2 * kSlotBytes;
+  }
+  [[nodiscard]] Counter* published() const {
+    return reinterpret_cast<Counter*>(pinned.get() + 2 * kSlotBytes);
+  }
+  [[nodiscard]] char* staged() const { return on_card.get(); }
+  /// These and the tickets, which follow them, are 0 between operations.
+  [[nodiscard]] Counter* counters() const {
+    return reinterpret_cast<Counter*>(on_card.get() + kSlotBytes);
+  }
+  [[nodiscard]] std::uint32_t* tickets() const {
+    return reinterpret_cast<std::uint32_t*>(counters() + kCounters);
+  }
+
+  OwnStream stream = create_stream();
+  Event started = create_event();
+  Event finished = create_event();
+  PinnedMemory<char> pinned;
+  DeviceMemory<char> on_card;
+};
+
+class Card final : public Device {
+ public:
+  Card(int index, const GpuOptions& options);
+
+  [[nodiscard]] std::string name() const override { return gpu_name(index_); }
+  [[nodiscard]] std::unique_ptr<Queue> open(const Demand& demand, std::size_t limit_bytes) override;
+
+  [[nodiscard]] const GpuOptions& options() const { return options_; }
+  [[nodiscard]] std::size_t multiprocessors() const { return multiprocessors_; }
+  /// That a block may ask for.
+  [[nodiscard]] std::size_t most_shared_bytes() const { return most_shared_bytes_; }
+  /// That the kernels were compiled for, such as 90. The card's own may be later.
+  [[nodiscard]] int architecture() const { return architecture_; }
+  /// Steps (core/device/cost.hpp) that it can be trusted to do.
+  [[nodiscard]] double nominal_steps_per_ms() const;
+
+  /// How many blocks of the kernel the GPU holds at once. Asking loads the kernel, which would
+  /// otherwise happen in its first launch and be timed with it.
+  std::size_t resident_blocks(const AnyKernel& kernel);
+
+  // For its streams.
+
+  Health& health() { return health_; }
+  [[nodiscard]] cudaMemPool_t pool() const { return pool_.get(); }
+  /// In bytes.
+  Budget& memory() { return memory_; }
+  /// In nanoseconds of work in flight.
+  Budget& time() { return time_; }
+  /// Slow calls into the driver hold up all others. They take this alone, and a chunk shares it
+  /// while it is queued, so that no chunk is timed with one.
+  std::shared_mutex& driver() { return driver_; }
+  std::unique_ptr<Lane> take_lane();
+  void return_lane(std::unique_ptr<Lane> lane);
+
+ private:
+  int index_;
+  GpuOptions options_;
+  Budget memory_;
+  Budget time_;
+  std::size_t multiprocessors_;
+  std::size_t most_shared_bytes_;
+  int architecture_ = 0;
+  Health health_;
+  Pool pool_;
+  std::shared_mutex driver_;
+  std::mutex mutex_;
+  std::map<std::pair<const void*, std::size_t>, std::size_t> resident_blocks_;
+  std::vector<std::unique_ptr<Lane>> idle_lanes_;
+};
+
+}  // namespace voxseg::cuda

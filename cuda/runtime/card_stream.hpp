@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/device/slab.hpp"
+#include "cuda/runtime/launcher.hpp"
+#include "cuda/runtime/transfers.hpp"
+
+namespace voxseg::cuda {
+
+/// It serves the thread whose present GPU is the card.
+class CardStream final : public Stream {
+ public:
+  /// Waits until the card has so many bytes for it.
+  CardStream(Card& card, std::size_t bytes)
+      : memory_(card.memory(), bytes), lane_(card.take_lane()), launcher_(card, *lane_) {}
+  ~CardStream() override;
+
+  std::shared_ptr<char> allocate(std::size_t bytes) override;
+  void clear(void* memory, std::size_t bytes) override;
+  void copy(const Rows& rows, Direction direction) override;
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction) override;
+  std::int64_t* counters(std::size_t count) override;
+  void finish(std::span<std::int64_t> counts) override;
+  [[nodiscard]] bool ran_out_of_memory() const override;
+  [[nodiscard]] Usage usage() const override { return launcher_.usage(); }
+
+  Launcher& launcher() { return launcher_; }
+
+ private:
+  void queue_copy(void* to, const void* from, std::size_t bytes, Direction direction);
+  /// Between the rows' voxels `piece` and the lane's staging on the card.
+  void stage(Kernel<StagingArguments> kernel, const Rows& rows, Range piece, unsigned bits);
+  void upload(const Rows& rows);
+  void download(const Rows& rows);
+
+  Budget::Share memory_;
+  std::unique_ptr<Lane> lane_;
+  Launcher launcher_;
+  /// Where the lane's are too few.
+  std::shared_ptr<char> more_counters_;
+  /// An operation has begun and not finished, so the lane's counters may hold anything.
+  bool is_counting_ = false;
+};
+
+/// For an operation's GPU form.
+inline Launcher& launcher_of(const Slab& slab) {
+  return dynamic_cast<CardStream&>(*slab.stream).launcher();
+}
+
+}  // namespace voxseg::cuda

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/device/plan.hpp"
+#include "cuda/runtime/card.hpp"
+
+namespace voxseg::cuda {
+
+/// Launches that go to the GPU together, and are timed as one, as a watchdog may count them so.
+class Chunk {
+ public:
+  template <class Arguments>
+  void add(Kernel<Arguments> kernel, std::size_t blocks, const Arguments& arguments) {
+    add(kernel, blocks, &arguments, sizeof(arguments));
+  }
+  void add(const AnyKernel& kernel, std::size_t blocks, const void* arguments, std::size_t bytes) {
+    const auto* start = static_cast<const char*>(arguments);
+    launches_.push_back({kernel, blocks, {start, start + bytes}});
+  }
+
+ private:
+  friend class Launcher;
+
+  struct Launch {
+    AnyKernel kernel;
+    std::size_t blocks;
+    std::vector<char> arguments;
+  };
+  std::vector<Launch> launches_;
+};
+
+/// The one way for a job's kernels to the GPU. It keeps one chunk in flight, sized by a Plan, and
+/// starts it only when the chunks of the card's other jobs leave room in the budget.
+class Launcher {
+ public:
+  Launcher(Card& card, const Lane& lane) : card_(card), lane_(lane) {}
+
+  [[nodiscard]] Card& card() const { return card_; }
+  /// A word that kernels leave at 0.
+  [[nodiscard]] std::uint32_t* tickets() const { return lane_.tickets(); }
+
+  /// Calls `fill` for consecutive chunks of the load's units. The last is left in flight, so that
+  /// what follows is queued while it runs. `kernel` is the one whose times say most.
+  void run(const AnyKernel& kernel, const Load& load,
+           const std::function<void(Chunk&, Range)>& fill);
+
+  /// Queues a few microseconds of work behind the chunk in flight.
+  void follow_with(Chunk chunk);
+
+  /// Until all that is queued is done.
+  void wait();
+
+  /// Throws a device error unless the call, and the GPU, are sound.
+  void check(cudaError_t status, std::string_view doing);
+  [[nodiscard]] cudaError_t last_failure() const { return last_failure_; }
+
+  Usage& usage() { return usage_; }
+  [[nodiscard]] const Usage& usage() const { return usage_; }
+
+ private:
+  struct InFlight {
+    std::string doing;
+    Plan* plan;
+    Plan::Chunk chunk;
+    std::unique_ptr<Budget::Share> share;
+  };
+
+  void queue(Chunk& chunk);
+  void await_chunk();
+
+  Card& card_;
+  const Lane& lane_;
+  std::map<const void*, Plan> plans_;
+  std::optional<InFlight> in_flight_;
+  cudaError_t last_failure_ = cudaSuccess;
+  Usage usage_;
+};
+
+}  // namespace voxseg::cuda

@@ -1,0 +1,161 @@
+// What every operation gets from its queue: slabs, copies, counters, and a new start after a fault.
+// tests/parity does the same on a GPU.
+#include <random>
+
+#include "core/device/packing.hpp"
+#include "core/device/recovery.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/fake_card.hpp"
+
+namespace voxseg::test {
+namespace {
+
+/// A job of two operations. The first copies two far neighbours of each voxel and sums the labels,
+/// and the second doubles one of those copies in place.
+struct ToyJob {
+  ToyJob(Extent size, int own_reach) : extent(size), reach(own_reach), labels(size.voxels()) {
+    std::mt19937 random(7);
+    for (Label& label : labels) label = static_cast<Label>(random());
+  }
+
+  [[nodiscard]] Demand demand() const { return {extent, 1 + 2 * sizeof(float)}; }
+
+  template <class Visit>
+  static void for_own_sites(const Slab& slab, const Visit& visit) {
+    for (std::size_t voxel = 0; voxel < slab.own.rows() * slab.extent.x; ++voxel) {
+      const std::size_t row = slab.own_row(voxel / slab.extent.x);
+      visit(Site{static_cast<std::int32_t>(voxel % slab.extent.x),
+                 static_cast<std::int32_t>(row % slab.extent.y) - slab.patch.corner.y,
+                 static_cast<std::int32_t>(row / slab.extent.y) - slab.patch.corner.z});
+    }
+  }
+
+  void operator()(Queue& queue) {
+    const Volume<Label> given = queue.upload(extent, std::span(labels));
+    Volume<float> copies = queue.make<float>(extent, 2);
+    total = queue.run(
+        {given, nullptr, {writes(copies)}, static_cast<std::size_t>(reach), 1},
+        [&](const Slab& slab) {
+          const Patch& patch = slab.patch;
+          for_own_sites(slab, [&](Site site) {
+            slab[copies][patch.index(site)] = patch.label(site + Site{reach, reach, -reach});
+            slab[copies][patch.plane + patch.index(site)] =
+                patch.label(site + Site{-reach, -reach, reach});
+            slab.counters[0] += patch.label(site);
+          });
+        })[0];
+    const Volume<float> second(copies.part(1));
+    queue.run({given, nullptr, {updates(second)}}, [&](const Slab& slab) {
+      for_own_sites(slab, [&](Site site) { slab[second][slab.patch.index(site)] *= 2; });
+    });
+    const Buffer<float> taken = queue.take(std::move(copies));
+    results.assign(taken.begin(), taken.end());
+    device = queue.device();
+    usage = queue.usage();
+  }
+
+  [[nodiscard]] bool is_right() const {
+    ToyJob expected(extent, reach);
+    Queue host;
+    expected(host);
+    return results == expected.results && total == expected.total;
+  }
+
+  Extent extent;
+  int reach;
+  std::vector<Label> labels;
+  std::vector<float> results;
+  std::int64_t total = 0;
+  std::string device;
+  Usage usage;
+};
+
+TEST_CASE("a job that fits goes up once and comes down once") {
+  ToyJob job({37, 20, 11}, 2);
+  FakeCard card(job.demand().volume_bytes());
+  job(*card.open(job.demand(), SIZE_MAX));
+  CHECK(job.is_right());
+  CHECK(job.usage.slabs == 1);
+  CHECK(job.usage.bytes_to_device == job.labels.size());
+  CHECK(job.usage.bytes_from_device == job.results.size() * sizeof(float));
+  CHECK(card.held_bytes == 0);
+}
+
+TEST_CASE("one that does not gives the same in slabs, within the limit, for any shape and reach") {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 200; ++trial) {
+    ToyJob job({1 + random() % 70, 12 + random() % 20, 12 + random() % 20}, trial % 4);
+    const std::size_t least = (std::size_t{49} * 80 + 512) * 9;
+    const std::size_t limit = least + random() % job.demand().volume_bytes();
+    CAPTURE(to_string(job.extent), job.reach, limit);
+    FakeCard card(limit);
+    job(*card.open(job.demand(), SIZE_MAX));
+    CHECK(job.is_right());
+    CHECK(card.peak_bytes <= limit);
+    CHECK((job.usage.slabs > 1) == (limit < job.demand().volume_bytes()));
+  }
+}
+
+TEST_CASE("an operation may use only the volumes that it names") {
+  Queue queue;
+  const Volume<Label> named = queue.make<Label>({4, 4, 4});
+  const Volume<Label> other = queue.make<Label>({4, 4, 4});
+  CHECK_THROWS_AS(queue.run({named}, [&](const Slab& slab) { *slab[other] = 1; }),
+                  std::logic_error);
+}
+
+TEST_CASE("a job outlives its device's failure, unless that device was demanded") {
+  ToyJob job({40, 30, 20}, 1);
+  FakeCard card(SIZE_MAX);
+  std::vector<std::string> warnings;
+  const auto run = [&](Fallback fallback) {
+    warnings.clear();
+    run_job(card, job.demand(), fallback, std::ref(job),
+            [&](const std::string& text) { warnings.push_back(text); });
+    CHECK(job.is_right());
+    return job.device;
+  };
+  card.true_bytes = job.demand().volume_bytes() / 3;
+  CHECK(run(Fallback::none) == "cuda:7");
+  CHECK(warnings.size() == 2);
+  card.true_bytes = 100;
+  CHECK(refusal_of(Fault::device, [&] { run(Fallback::none); }).find("not even the smallest") !=
+        std::string::npos);
+  card.is_lost = true;
+  CHECK(run(Fallback::cpu) == "cpu");
+  CHECK(warnings == std::vector<std::string>{"cuda:7: it timed out. Wait. Finishing on the CPU."});
+  CHECK(refusal_of(Fault::device, [&] { run(Fallback::none); }) == "cuda:7: it timed out. Wait.");
+}
+
+template <class T>
+void check_packing(T usual, T odd, unsigned expected_bits) {
+  for (const std::size_t count : {1, 7, 8, 9, 70001}) {
+    std::vector<T> voxels(count);
+    for (std::size_t i = 0; i < count; ++i) voxels[i] = i * i % 3 == 0 ? usual : 0;
+    voxels.back() = odd;
+    std::vector<char> packed(count * sizeof(T));
+    CAPTURE(count, odd);
+    REQUIRE(pack(reinterpret_cast<const char*>(voxels.data()), count, sizeof(T), 1,
+                 packed.data()) == expected_bits);
+    std::size_t wrong = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint32_t bits = unpacked(packed.data(), i, expected_bits, sizeof(T));
+      wrong += std::memcmp(&bits, &voxels[i], sizeof(T)) != 0 ? 1 : 0;
+    }
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("packing takes the fewest bits that lose nothing") {
+  check_packing<Label>(1, 1, 1);
+  check_packing<Label>(1, 2, 8);
+  check_packing<std::uint16_t>(1, 255, 8);
+  check_packing<std::uint16_t>(200, 256, 16);
+  check_packing<float>(3, 255, 8);
+  check_packing<float>(3, 65535, 16);
+  for (const float odd : {65536.0F, -1.0F, 0.5F, -0.0F, 1e30F, NAN, INFINITY})
+    check_packing<float>(3, odd, 32);
+}
+
+}  // namespace
+}  // namespace voxseg::test
