@@ -39,6 +39,11 @@ double inverse_temperature_of_mixes(const TermTable& terms) {
 }  // namespace
 
 std::uint64_t settle_outliers(const Task& task, const Model& model) {
+  if (task.survey.is_histogram && !task.scan.has_floats()) {
+    std::uint64_t within = 0;
+    for (const auto& [value, count] : task.survey.values) within += count;
+    if (within == task.survey.inside_voxels) return 0;
+  }
   const auto [darkest, brightest] = std::ranges::minmax_element(
       model.classes, {}, [](const Gaussian& gaussian) { return gaussian.mean.front(); });
   return label_outliers(task.scan, task.survey.windows(),

@@ -43,4 +43,7 @@ struct CountOutliers {
   }
 };
 
+void on_cpu(const LabelOutliers& op, const Slab& slab);
+void on_cpu(const CountOutliers& op, const Slab& slab);
+
 }  // namespace voxseg

@@ -23,28 +23,52 @@ void merge(std::int64_t& counter, std::size_t index, std::int64_t part) {
   }
 }
 
-/// Labels come in runs, whose sums stay in registers.
+/// One class's sums, in vectors.
+template <class Sample, class Index>
+PartialSummary sift(const Sample* samples, const Index* indices, Range part, Index index,
+                    Gauge gauge) {
+  // Apart, as the compiler does not vectorise the sum of a struct.
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+  std::uint32_t count = 0;
+  std::uint32_t reach = 0;
+  for (std::size_t i = part.begin; i < part.end; ++i) {
+    const PartialSummary own = PartialSummary::of(samples[i], gauge);
+    const std::int32_t mask = indices[i] == index ? -1 : 0;
+    first += own.first & std::int64_t{mask};
+    second += own.second & std::int64_t{mask};
+    count -= mask;
+    reach = std::max(reach, own.reach & mask);
+  }
+  return {first, second, count, reach};
+}
+
+/// Each block is sifted for its first voxel's class, which most of its voxels are likely to have.
 template <class Sample, class Index, class Add>
-void add_runs(const Sample* samples, const Index* indices, Range part, const Gauge* gauges,
-              const Add& add) {
-  const std::span own(indices + part.begin, part.size());
-  samples += part.begin;
-  for (auto first = own.begin(); first != own.end();) {
-    const Index index = *first;
-    const auto end = std::find_if(first, own.end(), [index](Index next) { return next != index; });
-    const std::span run_samples(samples + (first - own.begin()), samples + (end - own.begin()));
-    first = end;
-    if (index == kOutside) continue;
-    const Gauge gauge = gauges[index - 1];
-    PartialSummary run;
-    for (const Sample sample : run_samples) run = run + PartialSummary::of(sample, gauge);
-    add(index, run);
+void add_blocks(const Sample* samples, const Index* indices, Range part, const Gauge* gauges,
+                const Add& add) {
+  constexpr std::size_t kBlockVoxels = 64;
+  for (std::size_t first = part.begin; first < part.end; first += kBlockVoxels) {
+    const Range block{first, std::min(first + kBlockVoxels, part.end)};
+    const Index usual = indices[first];
+    if (usual != kOutside) {
+      const PartialSummary most = sift(samples, indices, block, usual, gauges[usual - 1]);
+      add(usual, most);
+      if (most.count == block.size()) continue;
+    }
+    std::uint64_t others = 0;
+    for (std::size_t i = block.begin; i < block.end; ++i)
+      others |= std::uint64_t{(indices[i] != usual) && (indices[i] != kOutside)} << (i - first);
+    for (; others != 0; others &= others - 1) {
+      const std::size_t i = first + std::countr_zero(others);
+      add(indices[i], PartialSummary::of(samples[i], gauges[indices[i] - 1]));
+    }
   }
 }
 
 /// The same sums for one class of codes, without the reach, which no code exceeds.
-PartialSummary sift(const std::uint16_t* codes, const Label* indices, Range part, Label index,
-                    std::int64_t centre) {
+PartialSummary sift_codes(const std::uint16_t* codes, const Label* indices, Range part, Label index,
+                          std::int64_t centre) {
   std::uint16_t count = 0;
   std::uint32_t first = 0;
   std::uint64_t second = 0;
@@ -62,19 +86,19 @@ PartialSummary sift(const std::uint16_t* codes, const Label* indices, Range part
 
 template <class Add>
 void sum_part(const Summarise& op, Range part, const Add& add) {
-  // With so few classes, a pass of vectors for each is faster than following the runs.
+  // With so few classes, a pass of vectors for each is fastest.
   constexpr std::size_t kMostSiftedClasses = 8;
   const auto* codes = static_cast<const std::uint16_t*>(op.samples.data);
   const auto* labels = static_cast<const Label*>(op.indices.data);
-  const auto by_runs = [&](const auto* samples) {
-    if (!op.indices.is_wide) return add_runs(samples, labels, part, op.gauges, add);
-    add_runs(samples, static_cast<const std::uint16_t*>(op.indices.data), part, op.gauges, add);
+  const auto by_blocks = [&](const auto* samples) {
+    if (!op.indices.is_wide) return add_blocks(samples, labels, part, op.gauges, add);
+    add_blocks(samples, static_cast<const std::uint16_t*>(op.indices.data), part, op.gauges, add);
   };
-  if (op.samples.is_float) return by_runs(static_cast<const float*>(op.samples.data));
-  if (op.indices.is_wide || op.classes > kMostSiftedClasses) return by_runs(codes);
+  if (op.samples.is_float) return by_blocks(static_cast<const float*>(op.samples.data));
+  if (op.indices.is_wide || op.classes > kMostSiftedClasses) return by_blocks(codes);
   for (std::uint32_t k = 0; k < op.classes; ++k) {
-    add(k + 1, sift(codes, labels, part, static_cast<Label>(k + 1),
-                    static_cast<std::int64_t>(op.gauges[k].centre)));
+    add(k + 1, sift_codes(codes, labels, part, static_cast<Label>(k + 1),
+                          static_cast<std::int64_t>(op.gauges[k].centre)));
   }
 }
 
@@ -114,15 +138,21 @@ void on_cpu(const Summarise& op, const Slab& slab) {
   std::mutex mutex;
   for_pieces(voxels, coarse_piece_size(voxels, pieces), [&](Range piece) {
     std::vector<std::int64_t> counts(std::size_t{op.classes} * kSummaryCounters);
-    const auto add = [&](std::size_t index, const PartialSummary& partial) {
-      VOXSEG_UNROLL
+    std::vector<PartialSummary> partials(op.classes);
+    const auto flush = [&](std::size_t k) {
+      const PartialSummary partial = std::exchange(partials[k], {});
       for (unsigned i = 0; i < kSummaryCounters; ++i)
-        merge(counts[(index - 1) * kSummaryCounters + i], i, partial.part(i));
+        merge(counts[k * kSummaryCounters + i], i, partial.part(i));
+    };
+    const auto add = [&, own = partials.data()](std::size_t index, const PartialSummary& more) {
+      if (own[index - 1].count + more.count > PartialSummary::kMostVoxels) flush(index - 1);
+      own[index - 1] = own[index - 1] + more;
     };
     cpu::run_with(slab.instructions, [&] {
       for (std::size_t first = piece.begin; first < piece.end; first += PartialSummary::kMostVoxels)
         sum_part(op, {first, std::min(first + PartialSummary::kMostVoxels, piece.end)}, add);
     });
+    for (std::size_t k = 0; k < partials.size(); ++k) flush(k);
     const std::lock_guard lock(mutex);
     for (std::size_t i = 0; i < counts.size(); ++i) merge(slab.counters[i], i, counts[i]);
   });
