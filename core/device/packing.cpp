@@ -13,6 +13,12 @@ namespace {
 
 // These return whether nothing was lost.
 
+bool are_ones(std::span<const std::uint8_t> bytes) {
+  std::uint8_t others = 0;
+  for (const std::uint8_t byte : bytes) others |= byte ^ 1U;
+  return others == 0;
+}
+
 bool to_bits(std::span<const std::uint8_t> bytes, std::uint8_t* bits) {
   std::uint64_t seen = 0;
   const auto add = [&](std::size_t first, std::size_t count) {
@@ -53,7 +59,7 @@ bool pack_piece(const From* voxels, Range piece, unsigned bits, char* packed) {
     return true;
   }
   if constexpr (sizeof(From) == 1) {
-    return to_bits(from, reinterpret_cast<std::uint8_t*>(to));
+    return bits == 0 ? are_ones(from) : to_bits(from, reinterpret_cast<std::uint8_t*>(to));
   } else {
     return bits == 8 ? narrow(from, reinterpret_cast<std::uint8_t*>(to))
                      : narrow(from, reinterpret_cast<std::uint16_t*>(to));
@@ -63,8 +69,8 @@ bool pack_piece(const From* voxels, Range piece, unsigned bits, char* packed) {
 template <class From>
 unsigned pack_as(const char* voxels, std::size_t count, unsigned least_bits, char* packed) {
   const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
-  for (unsigned bits = std::max(least_bits, sizeof(From) == 1 ? 1U : 8U);;
-       bits = std::max(2 * bits, 8U)) {
+  for (unsigned bits = std::max(least_bits, sizeof(From) == 1 ? 0U : 8U);;
+       bits = bits == 0 ? 1 : std::max(2 * bits, 8U)) {
     std::atomic<bool> holds = true;
     for_pieces(count, kVoxelsPerPiece, [&](Range piece) {
       cpu::run_with(set, [&] {

@@ -47,20 +47,21 @@ std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus) {
   return gpus;
 }
 
-// Round figures in nanoseconds a voxel, from `scripts/bench jobs device-choice`.
+// Round figures in nanoseconds a voxel, less what the GPU takes, from `scripts/bench jobs
+// device-choice`.
 double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options) {
   const double classes = options.classes;
   const double fits = options.keep_model || channels == 1
                           ? 2 * classes * static_cast<double>(channels)
                           : 10 * static_cast<double>(channels) * (classes + 4);
   const Optimizer optimizer = options.mrf.optimizer;
-  const double per_class = optimizer == Optimizer::gibbs        ? 55
-                           : optimizer == Optimizer::mean_field ? 35
-                           : optimizer == Optimizer::icm        ? 8
-                                                                : 22;
+  const double per_class = optimizer == Optimizer::gibbs        ? 48
+                           : optimizer == Optimizer::mean_field ? 30
+                           : optimizer == Optimizer::icm        ? 6
+                                                                : 17;
   const double field = options.stop_after == Stage::mrf ? per_class * classes : 0;
-  const double corrections = (options.denoise ? 55 * static_cast<double>(channels) : 0) +
-                             (options.bias ? 5 : 0) + 30.0 * std::min(options.label_rims(), 2);
+  const double corrections = (options.denoise ? 40 * static_cast<double>(channels) : 0) +
+                             (options.bias ? 5 : 0) + 22.0 * std::min(options.label_rims(), 2);
   const double maps = 10 * classes * static_cast<double>(options.maps.size());
   return static_cast<double>(voxels) * 1e-9 * (fits + field + corrections + maps);
 }
@@ -72,7 +73,7 @@ double classify_seconds(std::size_t voxels, const Model& model) {
 
 bool repays_gpu(double cpu_seconds, std::size_t jobs, int threads) {
   // What starting and leaving CUDA add to a process, beyond the reading that they overlap.
-  constexpr double kStartSeconds = 0.2;
+  constexpr double kStartSeconds = 0.19;
   // A job's waits for the card, less what other jobs hide.
   constexpr double kJobSeconds = 0.002;
   return static_cast<double>(jobs) * (cpu_seconds / threads - kJobSeconds) > kStartSeconds;

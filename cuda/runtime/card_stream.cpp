@@ -91,7 +91,7 @@ void CardStream::stage(Kernel<StagingArguments> kernel, const Rows& rows, Range 
 void CardStream::upload(const Rows& rows) {
   const std::vector<Range> pieces = pieces_of(rows);
   // What one piece needed, the next is likely to.
-  unsigned bits = 1;
+  unsigned bits = 0;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     // The slot is free: staging the last piece waited for the one before it.
     bits = pack(rows.on_host + pieces[i].begin * rows.voxel_bytes, pieces[i].size(),

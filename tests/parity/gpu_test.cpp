@@ -204,7 +204,7 @@ TEST_CASE("a subject crosses the bus once") {
                                .maps = {Map::uncertainty}};
   const Usage usage = segment_on(*cuda::open_gpu(0), image, options).usage;
   const auto voxels = static_cast<double>(image.labels.size());
-  CHECK_THAT(static_cast<double>(usage.bytes_to_device) / voxels, WithinAbs(2.2, 0.1));
+  CHECK_THAT(static_cast<double>(usage.bytes_to_device) / voxels, WithinAbs(2.1, 0.1));
   CHECK_THAT(static_cast<double>(usage.bytes_from_device) / voxels, WithinAbs(5.15, 0.15));
 }
 

@@ -117,7 +117,7 @@ TEST_CASE("a card 60 times slower than it should be keeps the budget, from the f
 TEST_CASE("the hard loads keep the budget, on a fast card and a slow one, and without crawling") {
   const double budget_ms = GENERATE(50.0, 2.0);
   // Down to the headroom, the budget holds whatever the data. Below it, only for steady data.
-  const double speed = GENERATE(kUsualSpeed, 1.05 / Plan::kHeadroom);
+  const double speed = GENERATE(20.0, 1.05) / Plan::kHeadroom;
   const auto is_late = [](std::size_t row) { return row >= std::size_t{512} * 400; };
   std::size_t least_units = kSideBySide;
   std::optional<Work> work;

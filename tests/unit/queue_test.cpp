@@ -157,5 +157,14 @@ TEST_CASE("packing takes the fewest bits that lose nothing") {
     check_packing<float>(3, odd, 32);
 }
 
+TEST_CASE("labels that are all inside take no bits") {
+  std::vector<char> labels(70001, 1);
+  std::vector<char> packed(labels.size());
+  CHECK(pack(labels.data(), labels.size(), 1, 0, packed.data()) == 0);
+  CHECK(unpacked(packed.data(), 9, 0, 1) == 1);
+  labels.back() = 0;
+  CHECK(pack(labels.data(), labels.size(), 1, 0, packed.data()) == 1);
+}
+
 }  // namespace
 }  // namespace voxseg::test

@@ -6,13 +6,13 @@ namespace voxseg {
 void on_gpu(const Denoise& op, const Slab& slab) {
   using namespace cuda;
   Launcher& launcher = launcher_of(slab);
-  const bool is_single = op.channels == 1;
-  const auto kernel = is_single ? brick_kernel() : denoise_row_kernel();
-  const std::size_t rows = is_single ? kBrickRows : 1;
-  const std::size_t threads = is_single ? kBlockThreads : kWarpLanes;
+  const bool is_held = op.channels <= kMostBrickChannels;
+  const auto kernel = is_held ? brick_kernel(op.channels) : denoise_row_kernel();
+  const std::size_t rows = is_held ? kBrickRows : 1;
+  const std::size_t threads = is_held ? kBlockThreads : kWarpLanes;
   const double per_channel = op.channels;
-  const Cost cost =
-      is_single ? Cost{1500, 200} : Cost{8000 + 4000 * per_channel, 100 + 50 * per_channel};
+  const Cost cost = is_held ? Cost{2000 * per_channel - 500, 200 * per_channel}
+                            : Cost{8000 + 4000 * per_channel, 100 + 50 * per_channel};
 
   const Lattice own = own_lattice(slab);
   const auto count = [](std::int32_t voxels, std::size_t each) {
@@ -31,7 +31,7 @@ void on_gpu(const Denoise& op, const Slab& slab) {
       return slab.own_row(z * slab.own.y.size() + y);
     };
     // Whole layers of bricks, as their rows interleave. One row can make a brick's whole work.
-    const std::size_t layer = is_single ? std::size_t{1} * bricks.count.x * bricks.count.y : 1;
+    const std::size_t layer = is_held ? std::size_t{1} * bricks.count.x * bricks.count.y : 1;
     const Range span{row_at(some.begin / layer * layer, 0),
                      row_at(divide_up(some.end, layer) * layer - 1, rows - 1) + 1};
     return steps_of({span, voxels * bricks.count.x, voxels * some.size()}, cost, slab.domain);

@@ -1,9 +1,9 @@
 // Non-local means, with the bits of core/ops/denoise/arithmetic.hpp.
 //
-// With one channel, a block holds its brick and the halo in shared memory, with NaN for what is
+// With few channels, a block holds its brick and the halo in shared memory, with NaN for what is
 // outside. A thread takes 4 x 4 voxels of one x. For each neighbour it finds the 6 x 6 excesses
 // around them, and sums these along x across lanes, and along y and z in its registers. It is bound
-// by its instructions, about 1,200 a voxel, and moves 9 bytes.
+// by its instructions, about 1,200 a voxel in one channel, and moves 9 bytes.
 #include "cuda/ops/denoise/kernels.hpp"
 #include "cuda/ops/warp.cuh"
 
@@ -15,6 +15,7 @@ constexpr int kAround = kOwn + 2;
 constexpr int kHeldRows = kBrickRows + 2 * Denoise::kReach;
 constexpr int kHeldColumns = kDenoisedLanes + 2 * Denoise::kReach;
 constexpr int kHeldSlice = kHeldRows * kHeldColumns;
+constexpr int kHeldChannel = kHeldRows * kHeldSlice;
 
 /// Every lane must call it.
 __device__ float sum_along_x(float own) {
@@ -35,84 +36,107 @@ __device__ bool is_own(const DenoiseArguments& arguments, Site site) {
 }
 
 /// A thread's voxels, by z and y.
+template <int kChannels>
 struct Pulls {
-  /// `own` is the first of the 6 x 6 around them, and `other` that of their neighbours'.
-  __device__ void add(const Denoise& op, float scale, const float (&own)[kAround][kAround],
-                      const float* other) {
+  /// `around` is the first of the 6 x 6 around them.
+  __device__ Pulls(const Denoise& op, const float* around) {
+    unrolled<kChannels>([&](int c) {
+      scales[c] = op.scales[c];
+      unrolled<kAround * kAround>([&](int i) {
+        own[c][i / kAround][i % kAround] = at(around, c, i / kAround, i % kAround);
+      });
+    });
+  }
+
+  __device__ static float at(const float* first, int channel, int z, int y) {
+    return first[channel * kHeldChannel + z * kHeldSlice + y * kHeldColumns];
+  }
+
+  __device__ bool has_inside() const {
+    bool has = false;
+    unrolled<kOwn * kOwn>([&](int i) { has |= !isnan(own[0][i / kOwn + 1][i % kOwn + 1]); });
+    return has;
+  }
+
+  /// `other` is the first of the 6 x 6 around their neighbours.
+  __device__ void add(const Denoise& op, const float* other) {
     float squares[kAround][kOwn];
     unrolled<kAround>([&](int z) {
       float rows[kAround];
       unrolled<kAround>([&](int y) {
-        const float excess =
-            Denoise::add_channel(-2, own[z][y], other[z * kHeldSlice + y * kHeldColumns], scale);
+        float excess = -2 * kChannels;
+        unrolled<kChannels>([&](int c) {
+          excess = Denoise::add_channel(excess, own[c][z][y], at(other, c, z, y), scales[c]);
+        });
         rows[y] = sum_along_x(isnan(excess) ? 0 : excess);
       });
       unrolled<kOwn>([&](int y) { squares[z][y] = rows[y] + rows[y + 1] + rows[y + 2]; });
       if (z < 2) return;
       unrolled<kOwn>([&](int y) {
         const float share = op.weight(squares[z - 2][y] + squares[z - 1][y] + squares[z][y]);
-        const float step = other[(z - 1) * kHeldSlice + (y + 1) * kHeldColumns] - own[z - 1][y + 1];
-        if (isnan(step)) return;
+        const auto step = [&](int c) { return at(other, c, z - 1, y + 1) - own[c][z - 1][y + 1]; };
+        if (isnan(step(0))) return;
         weights[z - 2][y] += share;
-        pulls[z - 2][y] = fmaf(share, step, pulls[z - 2][y]);
+        unrolled<kChannels>(
+            [&](int c) { pulls[c][z - 2][y] = fmaf(share, step(c), pulls[c][z - 2][y]); });
       });
     });
   }
 
+  float scales[kChannels];
+  float own[kChannels][kAround][kAround];
   float weights[kOwn][kOwn] = {};
-  float pulls[kOwn][kOwn] = {};
+  float pulls[kChannels][kOwn][kOwn] = {};
 };
 
 /// Every thread of the block must call it.
+template <int kChannels>
 __device__ void load_brick(const DenoiseArguments& arguments, Site corner, float* held) {
   const Patch& patch = arguments.bricks.patch;
   __syncthreads();
 #pragma unroll 4
-  for (int i = threadIdx.x; i < kHeldRows * kHeldSlice; i += kBlockThreads) {
+  for (int i = threadIdx.x; i < kHeldChannel; i += kBlockThreads) {
     const Site site = corner + Site{i % kHeldColumns - Denoise::kReach,
                                     i / kHeldColumns % kHeldRows - Denoise::kReach,
                                     i / kHeldSlice - Denoise::kReach};
-    const float sample = patch.holds(site) ? arguments.op.samples[patch.index(site)] : 0;
-    held[i] = patch.label(site) != kOutside ? sample : NAN;
+    unrolled<kChannels>([&](int c) {
+      const float sample =
+          patch.holds(site) ? arguments.op.samples[c * patch.plane + patch.index(site)] : 0;
+      held[c * kHeldChannel + i] = patch.label(site) != kOutside ? sample : NAN;
+    });
   }
   __syncthreads();
 }
 
-__global__ void __launch_bounds__(kBlockThreads, 4)
+template <int kChannels>
+__global__ void __launch_bounds__(kBlockThreads, kChannels == 1 ? 4 : 2)
     denoise_bricks(const __grid_constant__ DenoiseArguments arguments) {
-  __shared__ float held[kHeldRows * kHeldSlice];
+  extern __shared__ float held[];
   const Denoise& op = arguments.op;
-  const float scale = op.scales[0];
+  const Patch& patch = arguments.bricks.patch;
   const int lane = threadIdx.x % kWarpLanes;
   const int warp = threadIdx.x / kWarpLanes;
   const Site first{lane - 1, warp % 2 * kOwn, warp / 2 * kOwn};
   const float* around = &held[(first.z + 1) * kHeldSlice + (first.y + 1) * kHeldColumns + lane + 1];
   for_own<kBlockThreads>(arguments.bricks.count, [&](std::uint32_t brick) {
     const Site corner = corner_of(arguments, brick, kBrickRows);
-    load_brick(arguments, corner, held);
-    float own[kAround][kAround];
-    bool has_inside = false;
-    unrolled<kAround * kAround>([&](int i) {
-      const int z = i / kAround;
-      const int y = i % kAround;
-      own[z][y] = around[z * kHeldSlice + y * kHeldColumns];
-      if (z > 0 && y > 0 && z <= kOwn && y <= kOwn) has_inside |= !isnan(own[z][y]);
-    });
-    Pulls sums;
-    const int neighbours = __any_sync(kAllLanes, has_inside) ? kCubeVoxels : 0;
+    load_brick<kChannels>(arguments, corner, held);
+    Pulls<kChannels> sums(op, around);
+    const int neighbours = __any_sync(kAllLanes, sums.has_inside()) ? kCubeVoxels : 0;
 #pragma unroll 1
     for (int neighbour = 0; neighbour < neighbours; ++neighbour) {
       const Site offset = cube_offset(neighbour);
       if (neighbour != kCubeCentre)
-        sums.add(op, scale, own,
-                 around + offset.z * kHeldSlice + offset.y * kHeldColumns + offset.x);
+        sums.add(op, around + offset.z * kHeldSlice + offset.y * kHeldColumns + offset.x);
     }
     unrolled<kOwn * kOwn>([&](int i) {
       const Site site = corner + first + Site{0, i % kOwn, i / kOwn};
       if (!is_own(arguments, site)) return;
-      const std::uint64_t index = arguments.bricks.patch.index(site);
-      op.results[index] = op.finish(op.samples[index], sums.pulls[i / kOwn][i % kOwn],
-                                    sums.weights[i / kOwn][i % kOwn]);
+      unrolled<kChannels>([&](int c) {
+        const std::uint64_t index = c * patch.plane + patch.index(site);
+        op.results[index] = op.finish(op.samples[index], sums.pulls[c][i / kOwn][i % kOwn],
+                                      sums.weights[i / kOwn][i % kOwn]);
+      });
     });
   });
 }
@@ -142,8 +166,12 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-Kernel<DenoiseArguments> brick_kernel() {
-  return {"denoising", denoise_bricks};
+Kernel<DenoiseArguments> brick_kernel(std::uint32_t channels) {
+  return {"denoising",
+          channels == 1   ? denoise_bricks<1>
+          : channels == 2 ? denoise_bricks<2>
+                          : denoise_bricks<kMostBrickChannels>,
+          channels * kHeldChannel * sizeof(float)};
 }
 
 Kernel<DenoiseArguments> denoise_row_kernel() {

@@ -17,11 +17,13 @@ struct DenoiseArguments {
   Denoise op;
 };
 
-/// For one channel: a block takes a brick of this many rows and slices.
+/// A block takes a brick of this many rows and slices.
 constexpr int kBrickRows = 8;
-Kernel<DenoiseArguments> brick_kernel();
+/// More would not fit in the 64 KB of shared memory that every card has.
+constexpr std::uint32_t kMostBrickChannels = 3;
+Kernel<DenoiseArguments> brick_kernel(std::uint32_t channels);
 
-/// For any: a warp takes a brick of one row.
+/// For any number of channels: a warp takes a brick of one row.
 Kernel<DenoiseArguments> denoise_row_kernel();
 
 }  // namespace voxseg::cuda
