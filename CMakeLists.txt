@@ -3,7 +3,8 @@ cmake_minimum_required(VERSION 3.22)
 # ITK's package configuration needs C.
 project(voxseg VERSION 0.1.0 LANGUAGES C CXX)
 
-option(VOXSEG_CUDA "Build the CUDA back end, if the toolkit is installed" ON)
+option(VOXSEG_CUDA "Build for the GPU too, if the toolkit is installed" ON)
+option(VOXSEG_QUICK "Compile the kernels once, and not for each family of GPUs" OFF)
 option(VOXSEG_TESTS "Build the tests and the benchmark, if Catch2 is installed" ON)
 option(VOXSEG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(VOXSEG_FUZZ "Instrument for libFuzzer; needs clang" OFF)

@@ -1,4 +1,4 @@
-// Stands in for the CUDA back end in a build without the toolkit.
+// Stands in for the CUDA runtime in a build without the toolkit.
 #include "core/base/error.hpp"
 #include "cuda/runtime/gpu.hpp"
 

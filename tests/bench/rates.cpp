@@ -1,6 +1,6 @@
 // Times single passes for scripts/bench, and prints the times as JSON. See --help.
 //
-// A pass's time is the wall-clock time of a whole call to the back end, so on a GPU it includes
+// A pass's time is the wall-clock time of a whole call of the operation, so on a GPU it includes
 // launching, waiting and fetching the sums.
 #include <CLI/CLI.hpp>
 #include <algorithm>
