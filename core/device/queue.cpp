@@ -134,7 +134,7 @@ void Queue::fetch(const AnyVolume& volume, char* into) {
     std::memcpy(into, volume.data_, volume.count() * volume.plane_ * volume.voxel_bytes());
 }
 
-Buffer<char> Queue::take_bytes(AnyVolume volume) {
+Buffer<char> Queue::take_bytes(const AnyVolume& volume) {
   if (volume.count() == 0) return {};
   if (!is_resident_) return std::move(volume.storage_->on_host);
   Buffer<char> bytes(volume.count() * volume.extent().voxels() * volume.voxel_bytes());

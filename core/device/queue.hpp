@@ -102,7 +102,8 @@ class Queue {
   /// Downloads one that was made, and uses it up.
   template <class T>
   Buffer<T> take(Volume<T>&& volume) {
-    return Buffer<T>::made_of(take_bytes(std::move(volume)));
+    const AnyVolume last_use = std::move(volume);
+    return Buffer<T>::made_of(take_bytes(last_use));
   }
 
   /// The slabs that `run` will visit.
@@ -117,7 +118,7 @@ class Queue {
   /// With the voxels `given`, or new ones for null.
   AnyVolume hold(const Extent& extent, std::size_t voxel_bytes, std::size_t count, char* given);
   void fetch(const AnyVolume& volume, char* into);
-  Buffer<char> take_bytes(AnyVolume volume);
+  Buffer<char> take_bytes(const AnyVolume& volume);
   void run_slab(const Footprint& footprint, const Box& own, std::int64_t* counters,
                 const std::function<void(const Slab&)>& form);
 

@@ -23,8 +23,8 @@ struct Guides {
 };
 
 /// k-means, EM and annealing, as far as the options ask.
-Segmentation segment(const Scan& scan, Image& image, const Survey& survey,
-                     const SegmentOptions& options, const Guides& guides = {}, Stages stages = {});
+Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
+                     const SegmentOptions& given, const Guides& guides = {}, Stages stages = {});
 
 /// Gives each voxel the model's most likely class; a tie goes to the lowest label.
 Segmentation classify(const Scan& scan, Image& image, Model model, bool keeps_sample = false,

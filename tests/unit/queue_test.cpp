@@ -140,7 +140,9 @@ void check_packing(T usual, T odd, unsigned expected_bits) {
     std::size_t wrong = 0;
     for (std::uint32_t i = 0; i < count; ++i) {
       const std::uint32_t bits = unpacked(packed.data(), i, expected_bits, sizeof(T));
-      wrong += std::memcmp(&bits, &voxels[i], sizeof(T)) != 0 ? 1 : 0;
+      std::uint32_t expected = 0;
+      std::memcpy(&expected, &voxels[i], sizeof(T));
+      wrong += bits != expected ? 1 : 0;
     }
     CHECK(wrong == 0);
   }
