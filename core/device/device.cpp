@@ -8,6 +8,7 @@ class Cpu final : public Device {
   explicit Cpu(cpu::InstructionSet instructions) : instructions_(instructions) {}
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
+  [[nodiscard]] bool is_lost() const override { return false; }
   [[nodiscard]] std::unique_ptr<Queue> open(const Demand& /*demand*/,
                                             std::size_t /*limit_bytes*/) override {
     return std::make_unique<Queue>(instructions_);

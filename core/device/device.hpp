@@ -15,6 +15,9 @@ class Device {
   /// "cpu" or "cuda:N".
   [[nodiscard]] virtual std::string name() const = 0;
 
+  /// It has failed so that it can run nothing more.
+  [[nodiscard]] virtual bool is_lost() const = 0;
+
   /// Waits until other jobs have left room for this one, which takes at most `limit_bytes` of the
   /// device's own memory. The queue must not outlive the device.
   [[nodiscard]] virtual std::unique_ptr<Queue> open(const Demand& demand,

@@ -30,4 +30,11 @@ void run_job(Device& device, const Demand& demand, Fallback fallback,
   job(on_cpu);
 }
 
+std::size_t least_busy(std::span<const Device* const> devices, std::span<const std::size_t> jobs) {
+  const auto rank = [&](std::size_t i) { return std::pair(devices[i]->is_lost(), jobs[i]); };
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < devices.size(); ++i) best = rank(i) < rank(best) ? i : best;
+  return best;
+}
+
 }  // namespace voxseg

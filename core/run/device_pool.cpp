@@ -1,7 +1,5 @@
 #include "core/run/device_pool.hpp"
 
-#include <algorithm>
-
 #include "core/device/recovery.hpp"
 
 namespace voxseg::run {
@@ -28,7 +26,9 @@ void DevicePool::run(const Demand& demand, const std::function<void(Queue&)>& jo
   await();
   const auto take = [this] {
     const std::lock_guard lock(mutex_);
-    return &++*std::ranges::min_element(loads_);
+    std::vector<const Device*> devices;
+    for (const auto& chosen : chosen_) devices.push_back(chosen.get().device.get());
+    return &++loads_[least_busy(devices, loads_)];
   };
   const auto release = [this](std::size_t* load) {
     const std::lock_guard lock(mutex_);

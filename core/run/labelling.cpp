@@ -83,10 +83,23 @@ Segmentation Labelling::run(const Demand& demand,
   stages_.end("read");
   devices_.await();
   Segmentation result;
+  std::optional<Usage> wasted;
   const auto on_device = [&](Queue& queue) {
     // With waiting for room on the card, and with any try that failed.
-    if (queue.is_on_card()) stages_.end("start");
-    result = job(upload(queue, loaded_.image, mask_.span()), stages_);
+    if (queue.is_on_card() || wasted) stages_.end("start");
+    const Usage before = wasted.value_or(Usage{});
+    const auto with_before = [&](Usage usage) {
+      usage.bytes_to_device += before.bytes_to_device;
+      usage.bytes_from_device += before.bytes_from_device;
+      return usage;
+    };
+    try {
+      result = job(upload(queue, loaded_.image, mask_.span()), stages_);
+    } catch (const Error&) {
+      wasted = with_before(queue.usage());
+      throw;
+    }
+    result.usage = with_before(result.usage);
   };
   concerning(request_.subject.inputs.front(),
              [&] { devices_.run(demand, on_device, context_.log); });

@@ -58,7 +58,12 @@ void SegmentJob::warn_of_values() const {
 
 Demand SegmentJob::demand(const Image& image, std::span<const std::uint16_t> init) const {
   SegmentOptions most = expected_.options;
-  if (!init.empty()) most.classes = std::min<int>(std::ranges::max(init), kMaxClasses);
+  if (!init.empty()) {
+    std::vector<std::uint8_t> is_given(kAllCodes);
+    for (const std::uint16_t label : init) is_given[label] = 1;
+    const auto count = std::count(is_given.begin() + 1, is_given.end(), 1);
+    most.classes = std::min(static_cast<int>(count), kMaxClasses);
+  }
   return demand_to_segment(image, most, labelling_.subject().priors() > 0);
 }
 

@@ -113,6 +113,11 @@ std::unique_ptr<Lane> Card::take_lane() {
     return lane;
   }
   const std::lock_guard slow(driver_);
+  // A lane's memory is not the pool's, which may have kept all that there is.
+  std::size_t free = 0;
+  std::size_t total = 0;
+  health_.check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  if (free < 4 * Lane::kSlotBytes) health_.check(cudaMemPoolTrimTo(pool(), 0), "freeing memory");
   return std::make_unique<Lane>();
 }
 

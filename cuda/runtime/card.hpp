@@ -51,6 +51,7 @@ class Card final : public Device {
   Card(int index, const GpuOptions& options);
 
   [[nodiscard]] std::string name() const override { return gpu_name(index_); }
+  [[nodiscard]] bool is_lost() const override { return health_.is_lost(); }
   [[nodiscard]] std::unique_ptr<Queue> open(const Demand& demand, std::size_t limit_bytes) override;
 
   [[nodiscard]] const GpuOptions& options() const { return options_; }

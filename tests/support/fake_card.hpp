@@ -13,6 +13,7 @@ class FakeCard final : public Device {
   explicit FakeCard(std::size_t bytes) : bytes_(bytes) {}
 
   [[nodiscard]] std::string name() const override { return "cuda:7"; }
+  [[nodiscard]] bool is_lost() const override { return has_failed; }
   [[nodiscard]] std::unique_ptr<Queue> open(const Demand& demand,
                                             std::size_t limit_bytes) override {
     return std::make_unique<Queue>(name(), std::make_unique<FakeStream>(*this), demand,
@@ -21,7 +22,7 @@ class FakeCard final : public Device {
 
   /// An allocation fails beyond this, whatever the queue has been told.
   std::size_t true_bytes = SIZE_MAX;
-  bool is_lost = false;
+  bool has_failed = false;
   std::size_t held_bytes = 0;
   std::size_t peak_bytes = 0;
 
@@ -31,7 +32,7 @@ class FakeCard final : public Device {
     explicit FakeStream(FakeCard& card) : card_(card) {}
 
     std::shared_ptr<char> allocate(std::size_t bytes) override {
-      if (card_.is_lost) throw Error(Fault::device, "", "it timed out", "Wait");
+      if (card_.has_failed) throw Error(Fault::device, "", "it timed out", "Wait");
       is_short_ = card_.held_bytes + bytes > card_.true_bytes;
       if (is_short_) throw Error(Fault::device, "", "it is full", "Free some");
       card_.peak_bytes = std::max(card_.peak_bytes, card_.held_bytes += bytes);

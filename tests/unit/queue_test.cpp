@@ -121,10 +121,22 @@ TEST_CASE("a job outlives its device's failure, unless that device was demanded"
   card.true_bytes = 100;
   CHECK(refusal_of(Fault::device, [&] { run(Fallback::none); }).find("not even the smallest") !=
         std::string::npos);
-  card.is_lost = true;
+  card.has_failed = true;
   CHECK(run(Fallback::cpu) == "cpu");
   CHECK(warnings == std::vector<std::string>{"cuda:7: it timed out. Wait. Finishing on the CPU."});
   CHECK(refusal_of(Fault::device, [&] { run(Fallback::none); }) == "cuda:7: it timed out. Wait.");
+}
+
+TEST_CASE("a job goes to the least busy device that still works") {
+  FakeCard first(0);
+  FakeCard second(0);
+  const std::vector<const Device*> devices{&first, &second};
+  CHECK(least_busy(devices, std::vector<std::size_t>{0, 3}) == 0);
+  CHECK(least_busy(devices, std::vector<std::size_t>{4, 3}) == 1);
+  first.has_failed = true;
+  CHECK(least_busy(devices, std::vector<std::size_t>{0, 3}) == 1);
+  second.has_failed = true;
+  CHECK(least_busy(devices, std::vector<std::size_t>{0, 3}) == 0);
 }
 
 template <class T>

@@ -14,20 +14,27 @@ void run_sparse(const Scan& scan, const AnyVolume& volume,
   scan.queue->run(footprint, form);
 }
 
-AtVoxels listed(const Slab& slab, const VoxelList& voxels) {
-  return {{voxels.size()}, slab.send(std::span(voxels))};
+AtVoxels listed(const Slab& slab, std::span<const std::uint64_t> voxels) {
+  return {{voxels.size()}, slab.send(voxels)};
 }
 
 template <class T>
 std::vector<T> gather(const Scan& scan, const Volume<T>& volumes, const VoxelList& voxels) {
   std::vector<T> values(voxels.size() * volumes.count());
-  if (values.empty()) return values;
-  run_sparse(scan, volumes, [&](const Slab& slab) {
-    const Gather<T> op{listed(slab, voxels), slab[volumes],
-                       static_cast<std::uint32_t>(volumes.count()), slab.scratch<T>(values.size())};
-    apply(op, slab);
-    values = slab.fetch(op.values, values.size());
-  });
+  // The memory that a job has beside its volumes is small.
+  const std::size_t most = std::max<std::size_t>((8 << 20) / (8 + sizeof(T) * volumes.count()), 1);
+  for (std::size_t first = 0; first < voxels.size() && !values.empty(); first += most) {
+    const auto some = std::span(voxels).subspan(first, std::min(most, voxels.size() - first));
+    run_sparse(scan, volumes, [&](const Slab& slab) {
+      const std::size_t count = some.size() * volumes.count();
+      const Gather<T> op{listed(slab, some), slab[volumes],
+                         static_cast<std::uint32_t>(volumes.count()), slab.scratch<T>(count)};
+      apply(op, slab);
+      const std::vector<T> found = slab.fetch(op.values, count);
+      for (std::size_t i = 0; i < volumes.count(); ++i)
+        std::copy_n(&found[i * some.size()], some.size(), &values[i * voxels.size() + first]);
+    });
+  }
   return values;
 }
 
