@@ -19,12 +19,13 @@ Segmentation classify(const Scan& scan, Image& image, Model model, bool keeps_sa
   AnyVolume indices = scan.labels;
   if (classes < 2 || classes > kMaxClasses || lookup.table().has_anchors) {
     indices = look_up(scan.has_floats() ? scan : in_floats(scan), lookup.table());
+    result.classes = summarise_table(scan, image, Volume<std::uint16_t>(indices), result.model);
   } else {
     // The pass that ends EM, so that a saved model gives its labels again, bit for bit.
     VoxelPasses(scan, std::vector(scan.channels(), Window{-1e36F, 1e36F}))
         .assign(ClassTerms(result.model, scan.calibrations, Weights::included));
+    result.classes = summarise(scan, indices, result.model);
   }
-  result.classes = summarise(scan, indices, result.model);
   if (keeps_sample) result.sample = sample_voxels(scan, kShownVoxels);
   finish(scan, indices, image, result);
   stages.end("classify");

@@ -103,8 +103,13 @@ TEST_CASE("jobs that overlap keep the budget together", "[.][budget]") {
     jobs.reserve(images.size());
     for (Image& image : images) {
       jobs.push_back(std::async(std::launch::async, [&] {
-        return segment_on(gpu, image, {.classes = 16, .mrf = {.optimizer = Optimizer::gibbs}})
-            .usage;
+        // A thread that loses its core while it queues a chunk has the wait timed with the chunk.
+        Usage usage;
+        with_threads(1, [&] {
+          usage =
+              segment_on(gpu, image, {.classes = 16, .mrf = {.optimizer = Optimizer::gibbs}}).usage;
+        });
+        return usage;
       }));
     }
     Usage all;
