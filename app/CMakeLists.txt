@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 
 add_executable(voxseg
+  atlas.cpp
   batch.cpp
   class_table.cpp
   classify.cpp

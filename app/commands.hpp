@@ -39,6 +39,7 @@ Command compare_command();
 Command info_command();
 Command devices_command();
 Command phantom_command();
+Command atlas_command();
 
 inline Option json_option(bool& as_json) {
   return {"json", run::flag_field(as_json), Effect::none, "Print JSON"};

@@ -71,7 +71,7 @@ void parse_words(CLI::App& program, const std::vector<std::string>& words) {
 std::optional<Invocation> parse_command_line(int argc, char** argv) {
   const std::vector<Command> commands{segment_command(), classify_command(), batch_command(),
                                       compare_command(), info_command(),     devices_command(),
-                                      phantom_command()};
+                                      phantom_command(), atlas_command()};
   General general;
   const run::Options for_all = general_options(general);
   const std::vector<std::string> words = words_of(argc, argv);

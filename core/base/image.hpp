@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <variant>
 #include <vector>
@@ -23,6 +24,8 @@ struct Calibration {
 
   [[nodiscard]] double value(double sample) const { return offset + scale * sample; }
   [[nodiscard]] double sample(double value) const { return (value - offset) / scale; }
+  /// The sample that stands for the value 0.
+  [[nodiscard]] float zero() const { return static_cast<float>(std::clamp(sample(0), -1e30, 1e30)); }
 };
 
 /// Intensities on a grid.

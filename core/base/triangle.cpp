@@ -44,6 +44,17 @@ std::vector<double> product(const Triangle& lower, std::span<const double> vecto
   return result;
 }
 
+std::vector<double> solved(const Triangle& symmetric, std::span<const double> target,
+                           std::span<const double> least) {
+  const Triangle whitening = inverse(cholesky(symmetric, least));
+  const std::vector<double> half = product(whitening, target);
+  std::vector<double> result(half.size());
+  for (std::size_t i = 0; i < half.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) result[j] += whitening(i, j) * half[i];
+  }
+  return result;
+}
+
 Triangle sandwich(const Triangle& lower, const Triangle& symmetric) {
   Triangle result(lower.size());
   for (std::size_t i = 0; i < lower.size(); ++i) {

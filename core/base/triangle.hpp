@@ -45,6 +45,10 @@ Triangle inverse(const Triangle& lower);
 
 std::vector<double> product(const Triangle& lower, std::span<const double> vector);
 
+/// The x for which `symmetric` x = `target`. See `cholesky` for `least`.
+std::vector<double> solved(const Triangle& symmetric, std::span<const double> target,
+                           std::span<const double> least);
+
 /// L S L'.
 Triangle sandwich(const Triangle& lower, const Triangle& symmetric);
 

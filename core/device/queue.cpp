@@ -67,14 +67,21 @@ struct Pair {
   }
 };
 
+Error does_not_fit(std::size_t bytes) {
+  return {Fault::device, "",
+          "not even the smallest part of the data fits in " + std::to_string(bytes) +
+              " bytes of GPU memory",
+          "Raise --max-device-memory, free some GPU memory, or use --device cpu"};
+}
+
 Site site_at(std::size_t x, std::size_t y, std::size_t z) {
   return {static_cast<std::int32_t>(x), static_cast<std::int32_t>(y), static_cast<std::int32_t>(z)};
 }
 
 }  // namespace
 
-std::size_t Demand::volume_bytes() const {
-  return plane_of(extent, extent.rows()) * voxel_bytes;
+std::size_t Demand::held_bytes() const {
+  return plane_of(extent, extent.rows()) * voxel_bytes + table_bytes;
 }
 
 Queue::Queue(cpu::InstructionSet instructions) : instructions_(instructions) {}
@@ -85,7 +92,7 @@ Queue::Queue(std::string device, std::unique_ptr<Stream> stream, const Demand& d
       stream_(std::move(stream)),
       instructions_(cpu::supported_instruction_sets().back()),
       allowed_bytes_(allowed_bytes),
-      is_resident_(demand.volume_bytes() + std::min(demand.scratch_bytes, allowed_bytes / 2) <=
+      is_resident_(demand.held_bytes() + std::min(demand.scratch_bytes, allowed_bytes / 2) <=
                    allowed_bytes),
       most_slabs_(1) {}
 
@@ -125,6 +132,34 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
   return volume;
 }
 
+std::shared_ptr<void> Queue::hold_table(std::size_t bytes) {
+  bytes = std::max<std::size_t>(bytes, 1);
+  if (!stream_) return {std::memset(allocate_bulk(bytes), 0, bytes), std::free};
+  if (bytes > room()) throw does_not_fit(allowed_bytes_);
+  const std::shared_ptr<char> memory = stream_->allocate(bytes);
+  stream_->clear(memory.get(), bytes);
+  table_bytes_ += bytes;
+  return {memory.get(), [this, bytes, memory](void* /*kept*/) { table_bytes_ -= bytes; }};
+}
+
+void Queue::copy(void* to, const void* from, std::size_t bytes, Direction direction) {
+  if (bytes == 0) return;
+  if (stream_) return stream_->copy(to, from, bytes, direction);
+  std::memcpy(to, from, bytes);
+}
+
+std::vector<std::int64_t> Queue::run_on_tables(std::size_t counters,
+                                               const std::function<void(const Slab&)>& form) {
+  std::vector<std::int64_t> counts(counters);
+  Slab slab;
+  slab.stream = stream_.get();
+  slab.instructions = instructions_;
+  slab.counters = stream_ ? stream_->counters(counters) : counts.data();
+  form(slab);
+  if (stream_) stream_->finish(counts);
+  return counts;
+}
+
 void Queue::fetch(const AnyVolume& volume, char* into) {
   if (volume.count() == 0) return;
   const Box all = whole(volume.extent());
@@ -149,16 +184,11 @@ bool Queue::is_streamed(const Footprint& footprint) const {
 std::vector<Box> Queue::slabs_for(const Footprint& footprint) const {
   const Extent extent = footprint.labels.extent();
   if (!is_streamed(footprint)) return {whole(extent)};
-  const std::size_t room = allowed_bytes_ - std::min(footprint.scratch_bytes, allowed_bytes_ / 2);
-  const std::size_t voxels = room / voxel_bytes_of(operands_of(footprint));
+  const std::size_t bytes = room() - std::min(footprint.scratch_bytes, room() / 2);
+  const std::size_t voxels = bytes / voxel_bytes_of(operands_of(footprint));
   std::vector<Box> slabs = cut_into_slabs(
       extent, voxels / kTileVoxels * kTileVoxels / pitch_of(extent), footprint.reach);
-  if (slabs.empty()) {
-    throw Error(Fault::device, "",
-                "not even the smallest part of the data fits in " + std::to_string(allowed_bytes_) +
-                    " bytes of GPU memory",
-                "Raise --max-device-memory, free some GPU memory, or use --device cpu");
-  }
+  if (slabs.empty()) throw does_not_fit(allowed_bytes_);
   return slabs;
 }
 
@@ -177,7 +207,7 @@ void Queue::run_slab(const Footprint& footprint, const Box& own, std::int64_t* c
   const std::size_t plane =
       slab.stream != nullptr ? plane_of(slab.extent, slab.held.rows()) : slab.extent.voxels();
   const std::size_t used = plane * (streams ? voxel_bytes_of(operands) : voxel_bytes_);
-  slab.spare_bytes = allowed_bytes_ - std::min(used, allowed_bytes_);
+  slab.spare_bytes = room() - std::min(used, room());
   for (const auto& [volume, is_read, is_written] : operands) {
     char* address = volume.data_;
     if (streams) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/device/slab.hpp"
+#include "core/device/table.hpp"
 
 namespace voxseg {
 
@@ -15,11 +16,13 @@ struct Demand {
   Extent extent;
   /// In its volumes, for each voxel.
   std::size_t voxel_bytes = 0;
-  /// For a large table.
+  /// For a table that can be taken in parts.
   std::size_t scratch_bytes = 0;
+  /// In its `Table`s.
+  std::size_t table_bytes = 0;
 
-  /// The volumes, as a card pads them.
-  [[nodiscard]] std::size_t volume_bytes() const;
+  /// The tables, and the volumes as a card pads them.
+  [[nodiscard]] std::size_t held_bytes() const;
 };
 
 struct Operand {
@@ -106,6 +109,37 @@ class Queue {
     return Buffer<T>::made_of(take_bytes(last_use));
   }
 
+  /// It is all zeros.
+  template <class T>
+  Table<T> make_table(std::size_t count) {
+    return {hold_table(count * sizeof(T)), count};
+  }
+
+  /// The values must outlive the result, as the CPU does not copy them.
+  template <class T>
+  Table<const T> share(std::span<const T> values) {
+    if (!stream_) return {{std::shared_ptr<void>(), const_cast<T*>(values.data())}, values.size()};
+    const Table<T> copy = make_table<T>(values.size());
+    write(copy, values);
+    return {copy.memory_, values.size()};
+  }
+
+  template <class T>
+  void write(const Table<T>& table, std::span<const T> values) {
+    copy(table.data(), values.data(), values.size_bytes(), Direction::to_card);
+  }
+
+  template <class T>
+  std::vector<T> read(const Table<T>& table) {
+    std::vector<T> values(table.size());
+    copy(values.data(), table.data(), values.size() * sizeof(T), Direction::to_host);
+    return values;
+  }
+
+  /// Calls `form` once, with a slab that has no voxels, and returns the counters.
+  std::vector<std::int64_t> run_on_tables(std::size_t counters,
+                                          const std::function<void(const Slab&)>& form);
+
   /// The slabs that `run` will visit.
   [[nodiscard]] std::vector<Box> slabs_for(const Footprint& footprint) const;
 
@@ -117,6 +151,10 @@ class Queue {
   [[nodiscard]] bool is_streamed(const Footprint& footprint) const;
   /// With the voxels `given`, or new ones for null.
   AnyVolume hold(const Extent& extent, std::size_t voxel_bytes, std::size_t count, char* given);
+  std::shared_ptr<void> hold_table(std::size_t bytes);
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction);
+  /// For volumes and scratch space.
+  [[nodiscard]] std::size_t room() const { return allowed_bytes_ - table_bytes_; }
   void fetch(const AnyVolume& volume, char* into);
   Buffer<char> take_bytes(const AnyVolume& volume);
   void run_slab(const Footprint& footprint, const Box& own, std::int64_t* counters,
@@ -130,6 +168,7 @@ class Queue {
   bool is_resident_ = false;
   std::size_t voxel_bytes_ = 0;
   std::size_t peak_voxel_bytes_ = 0;
+  std::size_t table_bytes_ = 0;
   std::size_t most_slabs_ = 0;
 };
 

@@ -17,7 +17,7 @@ void run_job(Device& device, const Demand& demand, Fallback fallback,
     } catch (const Error& error) {
       if (error.fault() != Fault::device) throw;
       if (queue && queue->ran_out_of_memory()) {
-        limit = std::min(queue->allowed_bytes(), demand.volume_bytes() + demand.scratch_bytes) / 2;
+        limit = std::min(queue->allowed_bytes(), demand.held_bytes() + demand.scratch_bytes) / 2;
         warn(device.name() + " ran out of memory; going on with smaller slabs");
         continue;
       }

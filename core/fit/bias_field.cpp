@@ -101,12 +101,8 @@ struct NormalEquations {
       matrix(i, i) += is_free ? penalty : 1e30;
       target[i] -= penalty * coefficients[i] / kLog2E;
     }
-    const Triangle whitening = inverse(cholesky(matrix, std::vector(kBiasTerms, 1.0)));
-    const std::vector<double> half = product(whitening, target);
-    std::vector<double> change(kBiasTerms);
-    for (std::size_t i = 0; i < kBiasTerms; ++i) {
-      for (std::size_t j = 0; j <= i; ++j) change[j] += kLog2E * whitening(i, j) * half[i];
-    }
+    std::vector<double> change = solved(matrix, target, std::vector(kBiasTerms, 1.0));
+    for (double& own : change) own *= kLog2E;
     return change;
   }
 };
@@ -137,10 +133,8 @@ std::vector<ClassCentre> centres_of(std::span<const Label> labels, const std::ve
 BiasField::BiasField(const Scan& scan, const VoxelList& voxels)
     : terms_(voxels.size()), factors_(scan.channels(), std::vector<float>(voxels.size(), 1)) {
   const BiasFrame frame = frame_around(voxels, scan.grid);
-  for (const Calibration& calibration : scan.calibrations) {
-    polynomials_.push_back(
-        {frame, {}, static_cast<float>(std::clamp(calibration.sample(0), -1e30, 1e30))});
-  }
+  for (const Calibration& calibration : scan.calibrations)
+    polynomials_.push_back({frame, {}, calibration.zero()});
   for (std::size_t i = 0; i < voxels.size(); ++i) {
     const Site site = site_of(voxels[i], scan.grid.extent);
     std::array<std::array<float, 3>, kBiasDegree + 1> powers{{{1, 1, 1}}};

@@ -4,6 +4,7 @@
 #include "core/fit/histogram_passes.hpp"
 #include "core/fit/pure_voxels.hpp"
 #include "core/fit/start.hpp"
+#include "core/ops/mask/mask.hpp"
 
 namespace voxseg {
 namespace {
@@ -18,12 +19,10 @@ PureFit fit_pure(const Task& task) {
   return fit;
 }
 
-}  // namespace
-
-Labelled label(const Task& task, Stages& stages) {
+Labelled fit_and_label(const Task& task, Stages& stages) {
   const SegmentOptions& options = task.options;
   const bool ends_with_kmeans = options.stop_after == Stage::kmeans;
-  const bool fits_pure_voxels = options.bias || (options.partial_volume && !options.keep_model);
+  const bool fits_pure_voxels = !task.is_anchored && (options.bias || (options.partial_volume && !options.keep_model));
   // A pass over all voxels would let the mixed ones back in.
   const bool keeps_classes = options.keep_model || options.partial_volume;
   PureFit start = fits_pure_voxels ? fit_pure(task) : PureFit{task.start, std::nullopt, {}};
@@ -63,6 +62,28 @@ Labelled label(const Task& task, Stages& stages) {
     stages.end("classify");
   }
   return result;
+}
+
+}  // namespace
+
+Labelled label(const Task& task, Stages& stages) {
+  const bool fits_nothing = task.is_anchored ? task.options.partial_volume : task.options.keep_model && !task.options.bias;
+  if (task.ignored.count() == 0 || fits_nothing) return fit_and_label(task, stages);
+  Task rest = task;
+  rest.scan = without(task.scan, task.ignored);
+  // Dividing out a field would clear the voxels that are ignored.
+  if (task.options.bias) rest.scan = in_floats(rest.scan);
+  Labelled fitted = fit_and_label(rest, stages);
+  rest.scan = task.scan;
+  if (fitted.field) divide_bias(task.scan, fitted.field->polynomials());
+
+  SegmentOptions kept = task.options;
+  kept.keep_model = true;
+  kept.bias = false;
+  kept.mrf.beta = fitted.beta;
+  fitted.sweeps = fit_and_label({task.scan, task.survey, kept, task.priors, fitted.mixture.model(), true, task.is_denoised},
+                                stages).sweeps;
+  return fitted;
 }
 
 }  // namespace voxseg

@@ -19,6 +19,10 @@ struct Task {
   /// The start is not the survey's own.
   bool is_guided;
   bool is_denoised;
+  /// The start has pure classes, and any bias field is divided out.
+  bool is_anchored = false;
+  /// Voxels that take no part in a fit. It may hold nothing.
+  Volume<Label> ignored = {};
 
   /// Priors take the place of the classes' weights.
   [[nodiscard]] Weights em_weights() const {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fit/denoising.hpp"
+#include "core/fit/head/tissues.hpp"
 #include "core/fit/maps.hpp"
 #include "core/fit/priors.hpp"
 #include "core/fit/pure_voxels.hpp"
@@ -28,24 +29,40 @@ bool needs_floats(const SegmentOptions& options, bool has_priors) {
   return options.denoise || options.bias || options.partial_volume || has_priors;
 }
 
+Task anchor(const Scan& working, const Survey& survey, const SegmentOptions& options,
+            const Head& head, Stages& stages) {
+  if (options.bias) divide_bias(working, head.field.polynomials());
+  Model start = anchored_classes(head, working, survey);
+  for (std::size_t k = 0; k < options.names.size(); ++k) start.classes[k].name = options.names[k];
+  const Priors priors = tissue_priors(head, start, survey, options.prior_weight);
+  stages.end("anchors");
+  return {working, survey, options, priors, std::move(start), true, false, true};
+}
+
 Task prepare(const Scan& scan, const Survey& survey, const SegmentOptions& options,
              const Guides& guides, Stages& stages) {
-  const bool has_priors = !guides.priors.empty();
+  const bool has_priors = !guides.priors.empty() || guides.head != nullptr;
   const bool denoises = options.denoise && is_noisy(survey);
   Scan working = needs_floats(options, has_priors) ? in_floats(scan) : scan;
   if (denoises) {
     working = denoised(std::move(working), survey);
     stages.end("denoise");
   }
+  if (guides.head != nullptr) {
+    Task task = anchor(working, survey, options, *guides.head, stages);
+    task.is_denoised = denoises;
+    task.ignored = guides.ignored;
+    return task;
+  }
   const Volume<PriorCode> codes = scan.queue->upload(scan.grid.extent, guides.priors);
   const auto classes = static_cast<std::size_t>(options.classes);
   Model start = guides.start ? *guides.start
-                : has_priors ? start_from_priors(working, survey, codes)
+                : has_priors ? start_from_priors(without(working, guides.ignored), survey, codes)
                              : start_from_survey(survey, classes, options.mrf.seed);
   return {working,          survey,
           options,          weigh_priors(codes, options.prior_weight),
           std::move(start), guides.start || has_priors,
-          denoises};
+          denoises, false, guides.ignored};
 }
 
 void name_classes(const SegmentOptions& options, bool keeps_labels, Segmentation& result) {
@@ -77,7 +94,7 @@ Places places_of(const Model& model) {
 /// The pure classes of a labelled scan, and the scan without rims.
 struct Unmixed {
   Unmixed(const Task& task, const Model& model)
-      : pure(pure_classes_of(task.scan, task.survey, model)), scan(task.scan) {
+      : pure(pure_classes_of(without(task.scan, task.ignored), task.survey, model)), scan(task.scan) {
     scan.labels = without_rims(task, pure);
   }
 
@@ -101,7 +118,7 @@ Unmixed unmix_apart(const Task& task, const Labelled& labelled) {
                    task.priors,
                    labelled.mixture.model(),
                    true,
-                   false};
+                   false, false, task.ignored};
   Stages unreported;
   const Model model = label(again, unreported).mixture.model();
   if (!options.range) settle_outliers(again, model);
@@ -130,7 +147,7 @@ Covariance covariance_for(const SegmentOptions& options, std::size_t channels,
   return (start ? start->is_full : channels > 1) ? Covariance::full : Covariance::diagonal;
 }
 
-Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool has_priors) {
+Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool has_priors, bool ignores) {
   const auto classes = static_cast<std::size_t>(options.classes);
   const std::size_t floats = sizeof(float) * image.channels();
   const std::size_t samples = std::holds_alternative<Buffer<float>>(image.samples) ? floats : 2;
@@ -146,7 +163,18 @@ Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool
     const std::size_t volumes = volumes_of(map, classes, image.channels());
     passing = std::max(passing, sizeof(float) * (volumes + (map == Map::posteriors ? 1 : 0)));
   }
-  return {image.grid.extent, lasting + copies + passing};
+  // Their mask, and the scan without them.
+  const std::size_t ignoring = ignores ? 2 + (options.bias ? floats : 0) : 0;
+  return {image.grid.extent, lasting + copies + passing + ignoring};
+}
+
+Demand demand_for_head(const Image& image, const SegmentOptions& options, const AtlasLevels& atlas,
+                       bool ignores) {
+  Demand demand = demand_to_segment(image, options, true, ignores);
+  // The mask, the brain's labels and each tissue's part.
+  demand.voxel_bytes += 2 + kTissues;
+  demand.table_bytes = atlas.table_bytes();
+  return demand;
 }
 
 Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
@@ -165,7 +193,7 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   // The rules that may overrule the optimiser.
   std::optional<Scan> chose;
   if (wants(Map::posteriors) || wants(Map::uncertainty)) chose = with_own_labels(task.scan);
-  if (!options.range) result.outlier_voxels = settle_outliers(task, result.model);
+  if (!options.range && !task.is_anchored) result.outlier_voxels = settle_outliers(task, result.model);
   std::optional<Unmixed> unmixed;
   if (options.label_rims() > 0) {
     unmixed.emplace(task, result.model);
@@ -192,7 +220,14 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
         scan.queue->take(fractions_of(unmixed->scan, survey, unmixed->pure, places));
   }
   if (labelled.field) map_bias(scan, *labelled.field, options, result);
+  if (guides.head != nullptr && options.bias) map_bias(scan, guides.head->field, options, result);
   if (!options.maps.empty()) stages.end("maps");
+  if (guides.head != nullptr && guides.head->parts.count() > 0) {
+    Scan tissues = scan;
+    tissues.labels = indices;
+    result.structures = find_structures(*guides.head, tissues, result.model);
+    stages.end("structures");
+  }
 
   if (options.keeps_sample) result.sample = sample_voxels(scan, kShownVoxels);
   if (task.is_denoised || options.bias)

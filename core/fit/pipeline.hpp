@@ -14,12 +14,16 @@ namespace voxseg {
 Covariance covariance_for(const SegmentOptions& options, std::size_t channels,
                           const std::optional<Model>& start);
 
-/// What a fit may be guided by. Either brings its labels, and takes the place of k-means unless
+/// What a fit may be guided by. Each brings its labels, and takes the place of k-means unless
 /// that is the last stage.
 struct Guides {
   std::optional<Model> start = std::nullopt;
   /// A volume for each class, or none.
   std::span<const PriorCode> priors = {};
+  /// In place of both: the head whose scan this is.
+  const Head* head = nullptr;
+  /// Voxels that are labelled, but take no part in any fit, nor in the survey.
+  Volume<Label> ignored = {};
 };
 
 /// k-means, EM and annealing, as far as the options ask.
@@ -31,7 +35,11 @@ Segmentation classify(const Scan& scan, Image& image, Model model, bool keeps_sa
                       Stages stages = {});
 
 // With uploading, masking, the survey and a start from labels.
-Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool has_priors);
+Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool has_priors,
+                         bool ignores = false);
+/// The same, after finding a head with this atlas.
+Demand demand_for_head(const Image& image, const SegmentOptions& options, const AtlasLevels& atlas,
+                       bool ignores = false);
 Demand demand_to_classify(const Image& image, const Model& model);
 
 }  // namespace voxseg

@@ -9,7 +9,7 @@
 namespace voxseg {
 namespace {
 
-constexpr std::size_t kSampleVoxels = 1 << 16;
+constexpr std::size_t kSampleVoxels = 1 << 15;
 constexpr int kMaxIterations = 50;
 
 /// The voxels of the sample, and what they hold.
@@ -42,6 +42,30 @@ double median_of(std::vector<double>& values) {
   return *middle;
 }
 
+std::size_t pure_count(std::size_t members) {
+  constexpr double kPureShare = 0.3;
+  return static_cast<std::size_t>(kPureShare * static_cast<double>(members));
+}
+
+/// A factor on each channel's samples, whose sum grows from the other classes towards class `k`.
+/// Empty unless all the others lie on one side of it.
+std::vector<double> outward(const Model& model, std::size_t k, const Survey& survey) {
+  const auto lead = [&](const Gaussian& other, std::size_t i) {
+    return (model.classes[k].mean[i] - other.mean[i]) / survey.calibrations[i].scale;
+  };
+  std::vector<double> way(model.channels());
+  for (std::size_t i = 0; i < way.size(); ++i) {
+    const double spread = survey.channels[i].spread;
+    for (const Gaussian& other : model.classes) way[i] += lead(other, i) / spread / spread;
+  }
+  for (const Gaussian& other : model.classes) {
+    double along = 0;
+    for (std::size_t i = 0; i < way.size(); ++i) along += way[i] * lead(other, i);
+    if (along < 0) return {};
+  }
+  return way;
+}
+
 /// Some of the probed voxels, in an order.
 class Sample {
  public:
@@ -70,18 +94,20 @@ class Sample {
   }
 
   /// Puts all but each class's smoothest voxels outside, and of those the ones far from its median.
-  void keep_pure(std::size_t classes) {
-    constexpr double kPureShare = 0.3;
+  void keep_pure(const Model& model) {
     // Fewer would not give a covariance.
     const std::size_t least = 20 + 4 * survey_.channels.size();
-    std::vector<std::vector<std::size_t>> members(classes);
+    std::vector<std::vector<std::size_t>> members(model.classes.size());
     for (std::size_t i = 0; i < labels_.size(); ++i) members[labels_[i] - 1].push_back(i);
-    for (std::vector<std::size_t>& own : members) {
-      const auto share = static_cast<std::size_t>(kPureShare * static_cast<double>(own.size()));
-      for (; own.size() > std::max(share, least); own.pop_back()) labels_[own.back()] = kOutside;
+    is_scarce_.resize(members.size());
+    for_pieces(members.size(), 1, [&](Range k) {
+      std::vector<std::size_t>& own = members[k.begin];
+      if (own.size() > 2 * least) keep_outward(own, model, k.begin);
+      for (const std::size_t share = pure_count(own.size()); own.size() > std::max(share, least); own.pop_back())
+        labels_[own.back()] = kOutside;
       for (std::size_t channel = 0; !own.empty() && channel < survey_.channels.size(); ++channel)
         drop_strays(own, channel);
-    }
+    });
   }
 
   /// Minus log2 of the likelihood of the smoother half, per voxel, with all of them labelled and
@@ -136,6 +162,32 @@ class Sample {
     return {std::move(row), survey_.windows(), priors};
   }
 
+  /// Mixing draws the voxels of an outermost class inwards, so its smoothest should not lie further
+  /// in than the rest. If they do, it has few pure voxels, as a brain's CSF has, and these are its
+  /// neighbour's. From then on only its outer half counts, or it would slide onto that neighbour.
+  void keep_outward(std::vector<std::size_t>& members, const Model& model, std::size_t k) {
+    // In the members' mean distances from their median.
+    constexpr double kClearlyInwards = 0.25;
+    const std::vector<double> way = outward(model, k, survey_);
+    if (way.empty()) return;
+    std::vector<double> heights(members.size());
+    for (std::size_t channel = 0; channel < way.size(); ++channel) {
+      const std::span<const float> samples = channel_of(corrected_.local, channel);
+      for (std::size_t i = 0; i < members.size(); ++i) heights[i] += way[channel] * samples[members[i]];
+    }
+    std::vector<double> all = heights;
+    std::vector<double> smoothest(heights.data(), heights.data() + pure_count(heights.size()));
+    const double median = median_of(all);
+    double spread = 0;
+    for (const double height : heights) spread += std::abs(height - median) / static_cast<double>(all.size());
+    if (median_of(smoothest) < median - kClearlyInwards * spread) is_scarce_[k] = 1;
+    if (is_scarce_[k] == 0) return;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      if (heights[i] < median) labels_[members[i]] = kOutside;
+    }
+    std::erase_if(members, [&](std::size_t i) { return labels_[i] == kOutside; });
+  }
+
   void drop_strays(const std::vector<std::size_t>& members, std::size_t channel) {
     // Three standard deviations of a Gaussian.
     constexpr double kMostMedianDistances = 4.5;
@@ -158,6 +210,8 @@ class Sample {
   std::vector<Label> labels_;
   Samples read_;
   Samples corrected_;
+  /// For each class: see `keep_outward`.
+  std::vector<std::uint8_t> is_scarce_;
   std::vector<PriorCode> priors_;
   float prior_unit_;
 };
@@ -184,7 +238,7 @@ PureFit iterate(Sample& sample, const Scan& scan, const Survey& survey, const Mo
     const int degree = std::min(1 + fit.outcome.iterations++ / 2, kBiasDegree);
     const Model before = mixture.model();
     sample.label(mixture);
-    sample.keep_pure(before.classes.size());
+    sample.keep_pure(before);
     const bool is_field_settled =
         !fit.field || (sample.refine(*fit.field, degree) < kSettledField && degree == kBiasDegree);
     if (!options.keep_model) sample.estimate(mixture);
@@ -234,7 +288,7 @@ Model pure_classes_of(const Scan& scan, const Survey& survey, const Model& model
   for (std::size_t i = 0; i < own.size(); ++i)
     own[i] = clamp_to(survey.channels[i / probed.voxels.size()].window, own[i]);
   Sample sample(survey, probed, probed.order, false);
-  sample.keep_pure(model.classes.size());
+  sample.keep_pure(model);
   Mixture mixture(model, Covariance::tied, survey);
   // Sums are rounded in the units of the present shape, so one pass sharpens the next.
   for (int pass = 0; pass < 2; ++pass) sample.estimate(mixture);

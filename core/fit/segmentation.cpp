@@ -39,6 +39,17 @@ void finish(const Scan& scan, const AnyVolume& indices, Image& image, Segmentati
   result.usage = scan.queue->usage();
 }
 
+Buffer<Label> labelled_voxels(const Image& image, const Segmentation& result) {
+  Buffer<Label> mask(image.labels.size());
+  const auto is_labelled = [](unsigned label) -> Label { return label != kOutside ? 1 : 0; };
+  if (result.wide_labels.size() > 0) {
+    std::ranges::transform(result.wide_labels, mask.begin(), is_labelled);
+  } else {
+    std::ranges::transform(image.labels, mask.begin(), is_labelled);
+  }
+  return mask;
+}
+
 void digest_labels(const Image& image, Segmentation& result) {
   const auto bytes = result.wide_labels.size() > 0 ? std::as_bytes(result.wide_labels.span())
                                                    : std::as_bytes(image.labels.span());

@@ -8,6 +8,7 @@
 
 #include "core/fit/anneal.hpp"
 #include "core/fit/class_summary.hpp"
+#include "core/fit/head/structures.hpp"
 #include "core/fit/outcome.hpp"
 #include "core/ops/sample/sample.hpp"
 
@@ -27,6 +28,9 @@ struct Segmentation {
   /// the classes describe them, if these were denoised or corrected.
   VoxelList sample;
   std::vector<float> fitted_samples;
+
+  /// If they were asked for.
+  Structures structures;
 
   std::string device;
   Usage usage;
@@ -49,6 +53,9 @@ std::vector<std::size_t> by_rising_mean(const Segmentation& result);
 /// Turns the classes' indices, from 1, into their labels, brings these to the host, and completes
 /// the result. The scan is the image as it was uploaded.
 void finish(const Scan& scan, const AnyVolume& indices, Image& image, Segmentation& result);
+
+/// 1 where there is a label, and else 0.
+Buffer<Label> labelled_voxels(const Image& image, const Segmentation& result);
 
 /// It takes one thread, and only a report needs it, so it can run while the labels are written.
 void digest_labels(const Image& image, Segmentation& result);

@@ -6,6 +6,7 @@ find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # What loops over no voxel is optimised less, which compiles far sooner.
 add_library(voxseg_io_headers OBJECT
@@ -30,6 +31,7 @@ target_compile_options(voxseg_io_headers PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_library(voxseg_io STATIC
   alignment.cpp
+  atlas_file.cpp
   byte_source.cpp
   channel_stack.cpp
   deflate.cpp
@@ -60,5 +62,6 @@ foreach(target voxseg_io voxseg_io_headers)
     ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
   target_link_libraries(${target}
     PUBLIC voxseg_base
-    PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} nlohmann_json::nlohmann_json PNG::PNG TIFF::TIFF)
+    PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} nlohmann_json::nlohmann_json PNG::PNG TIFF::TIFF
+            ZLIB::ZLIB)
 endforeach()

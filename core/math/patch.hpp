@@ -26,6 +26,13 @@ VOXSEG_HOST_DEVICE Site cube_offset(int index) {
   return {index % 3 - 1, index / 3 % 3 - 1, index / 9 - 1};
 }
 
+constexpr int kFaces = 6;
+
+VOXSEG_HOST_DEVICE Site face_offset(int index) {
+  const int step = index % 2 == 0 ? 1 : -1;
+  return {index / 2 == 0 ? step : 0, index / 2 == 1 ? step : 0, index / 2 == 2 ? step : 0};
+}
+
 /// Whole rows of a volume, as one processor holds them. Sites count from its corner, and all of an
 /// operation's volumes have its layout.
 struct Patch {

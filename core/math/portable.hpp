@@ -129,6 +129,11 @@ VOXSEG_HOST_DEVICE float portable_log2(float x) {
   return fmaf(series, rest, static_cast<float>(exponent));
 }
 
+/// For a normal x > 0, and a result between 2^-40 and 2^100.
+VOXSEG_HOST_DEVICE float portable_power(float x, float exponent) {
+  return portable_exp2(exponent * portable_log2(x));
+}
+
 /// log2(x) + offset for a normal x > 0, to 4e-5, in two thirds of the operations. A float's bits,
 /// read as an integer, are its logarithm but for a bulge between the powers of 2.
 VOXSEG_HOST_DEVICE float rough_log2(float x, float offset = 0) {

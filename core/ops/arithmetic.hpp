@@ -23,6 +23,12 @@ struct OverItems {
   std::uint64_t items;
 };
 
+/// The base of one whose `operator()(item, tally)` calls `tally(counter, amount)`, and sees no
+/// volume. The amounts are integers, so their order cannot matter.
+struct Tallying : OverItems {
+  std::uint32_t counters;
+};
+
 /// cuda/ops/each_voxel.cuh has it, and each operation's file there makes its instance.
 template <class Op>
 void on_gpu(const Op& op, const Slab& slab);

@@ -26,10 +26,15 @@ target_compile_options(voxseg_run_steps PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(voxseg_run_steps PRIVATE VOXSEG_VERSION="${PROJECT_VERSION}")
 
 add_library(voxseg_run STATIC
+  atlas_files.cpp
   comparison.cpp
   phantom_files.cpp
   subject.cpp
   $<TARGET_OBJECTS:voxseg_run_steps>)
+# The atlas is compiled in, so that the program is one file.
+set(atlas ${PROJECT_SOURCE_DIR}/data/head.atlas)
+set_source_files_properties(atlas_files.cpp PROPERTIES
+  COMPILE_DEFINITIONS VOXSEG_ATLAS="${atlas}" OBJECT_DEPENDS ${atlas})
 
 foreach(target voxseg_run voxseg_run_steps)
   # Most of a file's compile time is the JSON and logging templates, which all can share.

@@ -1,5 +1,6 @@
 #include "core/run/classify.hpp"
 
+#include "core/ops/mask/mask.hpp"
 #include "core/run/labelling.hpp"
 
 namespace voxseg::run {
@@ -11,8 +12,8 @@ Segmentation classify_files(const ClassifyRequest& request, Context& context) {
   Image& image =
       labelling.load(classify_seconds(labelling.subject().geometry().grid.extent.voxels(), model));
   Segmentation result =
-      labelling.run(demand_to_classify(image, model), [&](const Scan& scan, Stages stages) {
-        return classify(scan, image, model, request.preview.has_value(), std::move(stages));
+      labelling.run(demand_to_classify(image, model), [&](Queue& queue, Stages stages) {
+        return classify(upload(queue, image, labelling.mask()), image, model, request.preview.has_value(), std::move(stages));
       });
   labelling.write_results(result);
   labelling.commit(result, {{"options", {{"classes", model.classes.size()}}}});

@@ -6,6 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
+#include "core/fit/head/checks.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -64,6 +65,11 @@ double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOp
                              (options.bias ? 5 : 0) + 22.0 * std::min(options.label_rims(), 2);
   const double maps = 10 * classes * static_cast<double>(options.maps.size());
   return static_cast<double>(voxels) * 1e-9 * (fits + field + corrections + maps);
+}
+
+double head_seconds(const Grid& grid) {
+  constexpr double kRegistrationSeconds = 2;
+  return why_no_room(grid) ? 0 : kRegistrationSeconds + 40e-9 * static_cast<double>(grid.extent.voxels());
 }
 
 double classify_seconds(std::size_t voxels, const Model& model) {

@@ -32,6 +32,8 @@ std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus);
 
 // About how long one CPU thread would take.
 double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options);
+/// What an atlas adds to that.
+double head_seconds(const Grid& grid);
 double classify_seconds(std::size_t voxels, const Model& model);
 
 /// Whether so many jobs, of `cpu_seconds` each, would end sooner on a GPU than on the threads.

@@ -8,7 +8,6 @@
 #include "core/base/error.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/volume_writer.hpp"
-#include "core/ops/mask/mask.hpp"
 #include "core/run/report.hpp"
 #include "core/view/palette.hpp"
 #include "core/view/preview.hpp"
@@ -20,6 +19,9 @@ std::vector<io::Path> checked_outputs(const LabellingRequest& request,
                                       const FurtherOutputs& further) {
   io::output_format(request.output);
   for (const auto& [map, path] : further.maps) io::output_format(path);
+  for (const auto& path : {further.structures, further.mask}) {
+    if (path) io::output_format(*path);
+  }
   if (request.preview && request.preview->has_extension() &&
       strcasecmp(request.preview->extension().c_str(), ".png") != 0)
     throw Error(Fault::usage, *request.preview, "a preview is a PNG", "End it in .png");
@@ -32,7 +34,7 @@ std::vector<io::Path> checked_outputs(const LabellingRequest& request,
 
 std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherOutputs& further) {
   std::vector<io::Path> outputs{request.output};
-  for (const auto& path : {request.report, request.preview, request.colour_table, further.model}) {
+  for (const auto& path : {request.report, request.preview, request.colour_table, further.model, further.structures, further.mask}) {
     if (path) outputs.push_back(*path);
   }
   for (const auto& [map, path] : further.maps) outputs.push_back(path);
@@ -54,6 +56,9 @@ Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, De
   for (const auto& [map, path] : further_.maps) {
     io::check_fits_format(path, subject_.geometry(), io::VoxelType::float32,
                           volumes_of(map, 2, subject_.channels()) > 1);
+  }
+  for (const auto& path : {further_.structures, further_.mask}) {
+    if (path) io::check_fits_format(*path, subject_.geometry(), io::VoxelType::uint8);
   }
   if (request.model) read_model(*request.model);
 }
@@ -79,7 +84,7 @@ Image& Labelling::load(double cpu_seconds) {
 }
 
 Segmentation Labelling::run(const Demand& demand,
-                            const std::function<Segmentation(const Scan&, Stages)>& job) {
+                            const std::function<Segmentation(Queue&, Stages)>& job) {
   stages_.end("read");
   devices_.await();
   Segmentation result;
@@ -94,7 +99,7 @@ Segmentation Labelling::run(const Demand& demand,
       return usage;
     };
     try {
-      result = job(upload(queue, loaded_.image, mask_.span()), stages_);
+      result = job(queue, stages_);
     } catch (const Error&) {
       wasted = with_before(queue.usage());
       throw;
@@ -118,6 +123,14 @@ void Labelling::write_results(Segmentation& result) {
   for (const auto& [map, path] : further_.maps) {
     io::write_volume(context_.outputs, path, subject_.geometry(),
                      io::float_data(result.maps.at(map).span(), loaded_.image.grid.extent));
+  }
+  if (further_.structures) {
+    io::write_volume(context_.outputs, *further_.structures, subject_.geometry(),
+                     io::label_data(result.structures.labels));
+  }
+  if (further_.mask) {
+    const Buffer<Label> mask = labelled_voxels(loaded_.image, result);
+    io::write_volume(context_.outputs, *further_.mask, subject_.geometry(), io::label_data(mask));
   }
   if (further_.model) context_.outputs.write(*further_.model, {io::model_text(result.model)});
   if (request_.preview)

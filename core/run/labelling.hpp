@@ -26,9 +26,11 @@ class Labelling {
   /// Reads the voxels while the device starts. `cpu_seconds` is what the job would take one thread.
   Image& load(double cpu_seconds);
 
-  /// Gives the job the image on a device, under its mask, and the stages so far.
-  Segmentation run(const Demand& demand,
-                   const std::function<Segmentation(const Scan&, Stages)>& job);
+  /// From a file, until the job has run. Otherwise empty.
+  [[nodiscard]] std::span<const Label> mask() const { return mask_.span(); }
+
+  /// Gives the job a queue and the stages so far, and another if that one's device fails.
+  Segmentation run(const Demand& demand, const std::function<Segmentation(Queue&, Stages)>& job);
 
   /// Writes all that comes of the job but the report, as its last stage.
   void write_results(Segmentation& result);

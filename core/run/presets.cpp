@@ -4,7 +4,7 @@ namespace voxseg::run {
 namespace {
 
 void apply_brain(bool is_t2, SegmentRequest& request) {
-  request.subject.mask = kNonzeroMask;
+  request.subject.leaves_out_zeros = true;
   SegmentOptions& options = request.options;
   options.denoise = options.bias = options.partial_volume = true;
   // In thick slices the cortex itself is a thin layer between CSF and white matter.

@@ -14,7 +14,35 @@ Json json_of(const std::vector<SweepRecord>& sweeps) {
   return all;
 }
 
+Json json_of(const std::vector<ClassSummary>& rows) {
+  Json all = Json::array();
+  for (const ClassSummary& row : rows) {
+    all.push_back({{"label", row.label},
+                   {"voxels", row.voxels},
+                   {"volume_ml", row.volume_ml},
+                   {"mean", row.mean},
+                   {"sd", row.sd}});
+    if (!row.name.empty()) all.back()["name"] = row.name;
+  }
+  return all;
+}
+
 }  // namespace
+
+Json head_json(const HeadPlace& place) {
+  Json rows = Json::array();
+  for (std::size_t i = 0; i < 3; ++i) {
+    const Vector3& row = place.affine.rows[i];
+    rows.push_back({row[0], row[1], row[2], place.affine.shift[i]});
+  }
+  rows.push_back({0.0, 0.0, 0.0, 1.0});
+  return {{"atlas",
+           {{"used", true},
+            {"affine", rows},
+            {"agrees_with_header", place.agrees_with_axes},
+            {"cranium_in_view", place.seen}}},
+          {"intracranial_ml", place.intracranial_ml}};
+}
 
 Json noise_json(const Survey& survey) {
   Json all = Json::array();
@@ -26,17 +54,8 @@ Json noise_json(const Survey& survey) {
 }
 
 std::string report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more) {
-  Json classes = Json::array();
   std::uint64_t labelled = 0;
-  for (const ClassSummary& row : result.classes) {
-    labelled += row.voxels;
-    classes.push_back({{"label", row.label},
-                       {"voxels", row.voxels},
-                       {"volume_ml", row.volume_ml},
-                       {"mean", row.mean},
-                       {"sd", row.sd}});
-    if (!row.name.empty()) classes.back()["name"] = row.name;
-  }
+  for (const ClassSummary& row : result.classes) labelled += row.voxels;
   Json stages = Json::array();
   for (const StageRecord& stage : result.stages.records()) {
     stages.push_back({{"name", stage.name},
@@ -51,7 +70,7 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
               {"labels_digest", result.labels_digest},
               {"launches", result.usage.launches},
               {"longest_launch_ms", result.usage.longest_ms},
-              {"classes", classes},
+              {"classes", json_of(result.classes)},
               {"stages", stages},
               {"sweeps", json_of(result.sweeps)},
               {"gpu_ms", result.usage.total_ms},
@@ -64,6 +83,7 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
               {"outlier_voxels", result.outlier_voxels},
               {"grid", run::json_of(grid)}};
   if (!result.bias_ranges.empty()) report["bias_range"] = result.bias_ranges;
+  if (!result.structures.summaries.empty()) report["structures"] = json_of(result.structures.summaries);
   report.update(more);
   return to_text(report);
 }

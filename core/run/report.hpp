@@ -14,4 +14,7 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
 /// For each channel, in the input's units; null where it could not be measured.
 Json noise_json(const Survey& survey);
 
+/// The keys `atlas` and `intracranial_ml`.
+Json head_json(const HeadPlace& place);
+
 }  // namespace voxseg::run

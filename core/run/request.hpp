@@ -27,6 +27,8 @@ struct LabellingRequest {
 struct FurtherOutputs {
   std::optional<io::Path> model;
   std::map<Map, io::Path> maps;
+  std::optional<io::Path> structures;
+  std::optional<io::Path> mask;
 };
 
 enum class Preset { brain, brain_t2, ct };
@@ -34,6 +36,8 @@ enum class Preset { brain, brain_t2, ct };
 struct SegmentRequest : LabellingRequest {
   /// If -k was given.
   std::optional<int> classes;
+  /// A file, or one of the words of core/run/atlas_files.hpp.
+  std::optional<io::Path> atlas;
   FurtherOutputs further;
   SegmentOptions options;
   /// Set by `apply_preset`, as are its classes if it brings them.

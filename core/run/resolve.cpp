@@ -6,6 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/fit/pipeline.hpp"
+#include "core/run/atlas_files.hpp"
 #include "core/run/presets.hpp"
 
 namespace voxseg::run {
@@ -35,7 +36,29 @@ int agreed_classes(const SegmentRequest& request, std::size_t priors,
   return classes.value_or(request.options.classes);
 }
 
+std::optional<std::string> what_replaces_atlas(const SegmentRequest& request) {
+  if (request.atlas == kNoAtlas) return "--atlas none";
+  if (!request.subject.priors.empty()) return "--priors";
+  if (request.model) return "--model";
+  if (request.subject.init) return "--init";
+  if (request.classes.value_or(kTissues) != kTissues) return fmt::format("-k {}", *request.classes);
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool may_use_atlas(const SegmentRequest& request) {
+  const bool is_brain = request.preset && request.preset != Preset::ct;
+  const std::optional<std::string> other = is_brain ? what_replaces_atlas(request) : "--preset ct";
+  const bool insists = request.atlas && request.atlas != kNoAtlas;
+  if (other && (insists || request.further.structures)) {
+    const char* option = insists ? "--atlas" : "--structures";
+    if (!request.preset && !request.atlas) throw Error(Fault::usage, option, "it needs the atlas of the head", "Add --preset brain");
+    throw Error(Fault::usage, option, fmt::format("it needs an atlas, and {} labels without one", what_replaces_atlas(request).value_or(*other)),
+                "Leave out one of the two");
+  }
+  return !other;
+}
 
 Resolved resolve(const SegmentRequest& request, const Subject& subject,
                  std::optional<Model> start) {
@@ -49,7 +72,10 @@ Resolved resolve(const SegmentRequest& request, const Subject& subject,
     options.keep_model = !options.covariance;
   }
   options.covariance = covariance_for(options, subject.channels(), start);
-  return {std::move(options), std::move(start)};
+  Resolved resolved{std::move(options), std::move(start), may_use_atlas(request)};
+  if (!resolved.has_atlas && request.preset && request.preset != Preset::ct)
+    resolved.why_no_atlas = what_replaces_atlas(request).value() + " was given";
+  return resolved;
 }
 
 }  // namespace voxseg::run

@@ -11,7 +11,13 @@ struct Resolved {
   SegmentOptions options;
   /// The request's own, or its preset's.
   std::optional<Model> start;
+  /// A head is labelled under an atlas. Otherwise, if the preset has one: why it is not.
+  bool has_atlas = false;
+  std::optional<std::string> why_no_atlas = std::nullopt;
 };
+
+/// Throws a usage error if one option needs an atlas, and another rules it out.
+bool may_use_atlas(const SegmentRequest& request);
 
 /// Joins the request with what its files say. `start` is the model that it names, or the classes of
 /// its initial labels once they are read. These, the priors and -k must agree on the classes.

@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/fit/start.hpp"
 #include "core/io/memory.hpp"
+#include "core/ops/mask/mask.hpp"
 #include "core/run/options/values.hpp"
 #include "core/run/report.hpp"
 
@@ -17,15 +18,27 @@ std::size_t working_volumes(const SegmentOptions& options, std::size_t channels)
   return volumes;
 }
 
+void log_atlas(const Json& atlas, spdlog::logger& log) {
+  constexpr double kNearlyAll = 0.9;
+  if (!atlas["used"]) {
+    return log.warn("it is labelled by intensity alone, as it is no human head: {}",
+                    atlas["reason"].get<std::string>());
+  }
+  if (!atlas["agrees_with_header"]) log.warn("the head does not lie as its header says; the labels allow for that");
+  if (const double seen = atlas["cranium_in_view"]; seen < kNearlyAll)
+    log.warn("the scan covers {:.0f} % of the cranium, so the tissues' volumes are of that part", 100 * seen);
+}
+
 }  // namespace
 
-SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, Context& context)
-    : request_(request),
+SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, SharedAtlas& atlas, Context& context)
+    : request_(request), atlas_(atlas),
       context_(context),
       labelling_(request, request.further, devices, context),
       expected_(resolve(request, labelling_.subject(), labelling_.model())) {
   const Subject& subject = labelling_.subject();
   const SegmentOptions& options = expected_.options;
+  if (const auto file = atlas_file(request.atlas)) io::check_not_inputs(outputs_of(request, request.further), {*file});
   concerning(request.subject.inputs.front(), [&] {
     if (options.range && subject.channels() > 1)
       throw input_error("the ct preset takes one channel",
@@ -56,15 +69,17 @@ void SegmentJob::warn_of_values() const {
   }
 }
 
-Demand SegmentJob::demand(const Image& image, std::span<const std::uint16_t> init) const {
+Demand SegmentJob::demand(const Inputs& inputs) const {
+  const bool ignores = inputs.ignored.size() > 0;
   SegmentOptions most = expected_.options;
-  if (!init.empty()) {
+  if (expected_.has_atlas) return demand_for_head(inputs.image, most, atlas_.get(), ignores);
+  if (inputs.init.size() > 0) {
     std::vector<std::uint8_t> is_given(kAllCodes);
-    for (const std::uint16_t label : init) is_given[label] = 1;
+    for (const std::uint16_t label : inputs.init) is_given[label] = 1;
     const auto count = std::count(is_given.begin() + 1, is_given.end(), 1);
     most.classes = std::min(static_cast<int>(count), kMaxClasses);
   }
-  return demand_to_segment(image, most, labelling_.subject().priors() > 0);
+  return demand_to_segment(inputs.image, most, inputs.priors.size() > 0, ignores);
 }
 
 Resolved SegmentJob::resolve_with(const Scan& scan, const Survey& survey,
@@ -75,34 +90,82 @@ Resolved SegmentJob::resolve_with(const Scan& scan, const Survey& survey,
                  }));
 }
 
+std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages,
+                                            Json& report) const {
+  const bool has_structures = request_.further.structures.has_value();
+  // The words for a mask have taken effect as the scan was read.
+  const Volume<Label> mask = labelling_.mask().empty() && request_.subject.mask
+                                 ? scan.labels
+                                 : scan.queue->upload(scan.grid.extent, labelling_.mask());
+  std::variant<Head, NoHead> found = find_head(scan, atlas_.get(), {mask, ignored, has_structures, labelling_.loaded().no_data_voxels == 0}, stages);
+  if (const NoHead* none = std::get_if<NoHead>(&found)) {
+    if (request_.atlas || has_structures) {
+      throw input_error("it is no human head: " + none->reason,
+                        fmt::format("Check its voxel size, or leave out {} to label it by intensity alone",
+                                    has_structures ? "--structures" : "--atlas"));
+    }
+    report["atlas"] = {{"used", false}, {"reason", none->reason}};
+    if (mask.count() > 0) scan = masked(scan, mask);
+    return std::nullopt;
+  }
+  Head& head = std::get<Head>(found);
+  if (has_structures && !head.place.agrees_with_axes) {
+    throw input_error("the head does not lie as its header says, so left and right are not known",
+                      "Correct its orientation, or leave out --structures");
+  }
+  report.update(head_json(head.place));
+  scan = head.scan;
+  return std::move(head);
+}
+
+Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Image& into, Stages stages,
+                                Json& report, const OnSweep& on_sweep) const {
+  Scan scan = upload(queue, inputs.image, expected_.has_atlas ? std::span<const Label>() : labelling_.mask());
+  const Volume<Label> ignored = queue.upload(scan.grid.extent, inputs.ignored.span());
+  const std::optional<Head> head = expected_.has_atlas ? place_atlas(scan, ignored, stages, report) : std::nullopt;
+  if (expected_.why_no_atlas) report["atlas"] = {{"used", false}, {"reason", *expected_.why_no_atlas}};
+
+  // A start needs no value of its own for each class.
+  const bool has_start = head || expected_.start || inputs.init.size() > 0 || inputs.priors.size() > 0;
+  std::optional<Scan> fitted = without(scan, ignored);
+  const Survey survey = survey_scan(*fitted, has_start ? 2 : expected_.options.classes, expected_.options.outliers);
+  Resolved resolved = resolve_with(*fitted, survey, inputs.init.span());
+  fitted.reset();
+  // Otherwise the cortex would have a rim of white matter.
+  if (head && head->is_white_between) resolved.options.rims = std::max(resolved.options.label_rims(), 2);
+  resolved.options.on_sweep = on_sweep;
+  resolved.options.keeps_sample = request_.preview.has_value();
+  Segmentation result = segment(scan, into, survey, resolved.options,
+                                {resolved.start, inputs.priors.span(), head ? &*head : nullptr, ignored},
+                                std::move(stages));
+  resolved.options.mrf.beta = result.beta;
+  report["noise"] = noise_json(survey);
+  report["options"] = reported_options(request_, resolved.options, head.has_value());
+  return result;
+}
+
 Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   const Subject& subject = labelling_.subject();
-  Image& image = labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(),
-                                                 subject.channels(), expected_.options));
+  if (expected_.has_atlas) atlas_.start();
+  Image& image = labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(), subject.channels(), expected_.options) +
+                                 (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0));
   warn_of_values();
-  const Buffer<PriorCode> priors = subject.load_priors(context_);
-  const Buffer<std::uint16_t> init =
-      request_.subject.init ? subject.load_init(context_) : Buffer<std::uint16_t>();
-  // A start needs no value of its own for each class.
-  const bool has_start = expected_.start || init.size() > 0 || subject.priors() > 0;
-  Segmentation result =
-      labelling_.run(demand(image, init.span()), [&](const Scan& scan, Stages stages) {
-        const Survey survey = survey_scan(scan, has_start ? 2 : expected_.options.classes,
-                                          expected_.options.outliers);
-        Resolved resolved = resolve_with(scan, survey, init.span());
-        resolved.options.on_sweep = on_sweep;
-        resolved.options.keeps_sample = request_.preview.has_value();
-        Segmentation own = segment(scan, image, survey, resolved.options,
-                                   {resolved.start, priors.span()}, std::move(stages));
-        resolved.options.mrf.beta = own.beta;
-        report["noise"] = noise_json(survey);
-        report["options"] = reported_options(request_, resolved.options);
-        return own;
-      });
+  const Inputs inputs{image, subject.load_priors(context_),
+                      request_.subject.init ? subject.load_init(context_) : Buffer<std::uint16_t>(),
+                      subject.load_ignored(context_)};
+  // An atlas needs the image's own labels again if the device fails.
+  Image apart{image.grid, {}, {}, Buffer<Label>(expected_.has_atlas ? image.labels.size() : 0)};
+  Segmentation result = labelling_.run(demand(inputs), [&](Queue& queue, Stages stages) {
+    return run_on(queue, inputs, expected_.has_atlas ? apart : image, std::move(stages), report, on_sweep);
+  });
+  if (expected_.has_atlas) {
+    image.labels = std::move(apart.labels);
+    log_atlas(report["atlas"], context_.log);
+  }
   const auto is_zeros = [least = 0.01 * labelling_.loaded().highest](const ClassSummary& row) {
     return std::abs(row.mean[0]) + row.sd[0] < least;
   };
-  if (!request_.subject.mask && std::ranges::any_of(result.classes, is_zeros))
+  if (!request_.subject.mask && !request_.subject.leaves_out_zeros && std::ranges::any_of(result.classes, is_zeros))
     context_.log.info("a class holds little but zeros; --mask nonzero would leave them out");
   context_.log.debug("noise {}, options {}", report["noise"].dump(), report["options"].dump());
   labelling_.write_results(result);
@@ -112,7 +175,8 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
 Segmentation segment_files(const SegmentRequest& request, Context& context,
                            const OnSweep& on_sweep) {
   DevicePool devices(request.device, 1, context.log);
-  SegmentJob job(request, devices, context);
+  SharedAtlas atlas(request.atlas);
+  SegmentJob job(request, devices, atlas, context);
   Json report;
   Segmentation result = job.run(report, on_sweep);
   job.labelling().commit(result, report);

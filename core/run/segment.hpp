@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/run/atlas_files.hpp"
 #include "core/run/labelling.hpp"
 #include "core/run/resolve.hpp"
 
@@ -12,7 +13,7 @@ using OnSweep = std::function<void(int, int)>;
 class SegmentJob {
  public:
   /// Checks all that can be checked without reading a voxel. The request must outlive it.
-  SegmentJob(const SegmentRequest& request, DevicePool& devices, Context& context);
+  SegmentJob(const SegmentRequest& request, DevicePool& devices, SharedAtlas& atlas, Context& context);
 
   [[nodiscard]] Labelling& labelling() { return labelling_; }
   /// About the most memory that it will hold.
@@ -22,12 +23,26 @@ class SegmentJob {
   Segmentation run(Json& report, const OnSweep& on_sweep = {});
 
  private:
+  /// The voxels that were read. Each but the image may be empty.
+  struct Inputs {
+    Image& image;
+    Buffer<PriorCode> priors;
+    Buffer<std::uint16_t> init;
+    Buffer<Label> ignored;
+  };
+
   void warn_of_values() const;
-  [[nodiscard]] Demand demand(const Image& image, std::span<const std::uint16_t> init) const;
+  [[nodiscard]] Demand demand(const Inputs& inputs) const;
   [[nodiscard]] Resolved resolve_with(const Scan& scan, const Survey& survey,
                                       std::span<const std::uint16_t> init) const;
+  /// Narrows the scan, which has no mask yet, to what is to be labelled.
+  std::optional<Head> place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages, Json& report) const;
+  /// `into` gets the labels.
+  Segmentation run_on(Queue& queue, const Inputs& inputs, Image& into, Stages stages, Json& report,
+                      const OnSweep& on_sweep) const;
 
   const SegmentRequest& request_;
+  SharedAtlas& atlas_;
   Context& context_;
   Labelling labelling_;
   /// As far as headers tell. Initial labels show their classes only when they are read.

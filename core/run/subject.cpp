@@ -41,6 +41,21 @@ io::StoredVoxels Subject::Part::read(Context& context) const {
   return concerning(path, [&] { return read_logged(input, role, context); });
 }
 
+Buffer<Label> Subject::Part::read_mask(Context& context) const {
+  return concerning(path, [&] {
+    io::StoredVoxels stored = read(context);
+    const io::Geometry& own = input.header.geometry;
+    io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
+    stack.add(std::move(stored), {own, own, role});
+    Buffer<Label> inside = stack.finish().image.labels;
+    if (alignment.keeps_order()) return inside;
+    Buffer<Label> aligned(inside.size());
+    alignment.for_voxels([given = inside.data(), mask = aligned.data()](
+                             std::size_t to, std::size_t from) { mask[to] = given[from]; });
+    return aligned;
+  });
+}
+
 Subject::Subject(const SubjectRequest& request) : grid_role_(request.grid_role) {
   const std::size_t count = request.inputs.size();
   if (request.series.size() > 1 && request.series.size() != count) {
@@ -63,11 +78,12 @@ Subject::Subject(const SubjectRequest& request) : grid_role_(request.grid_role) 
   }
   scan_files_ = std::ssize(files_);
   io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices};
-  if (request.mask == kNonzeroMask) {
+  if (request.mask ? request.mask == kNonzeroMask : request.leaves_out_zeros) {
     zeros_ = io::Zeros::exclude;
   } else if (request.mask && request.mask != kNoMask) {
     mask_ = open_overlay(*request.mask, "mask", overlay);
   }
+  if (request.ignore) ignore_ = open_overlay(*request.ignore, "mask to ignore", overlay);
   if (!request.priors.empty()) open_priors(request.priors, overlay);
   overlay.palette = io::Palette::indices;
   if (request.init) init_ = open_overlay(*request.init, "label volume", overlay);
@@ -88,7 +104,7 @@ Subject::Part Subject::open(const io::Path& path, const std::string& role,
   return concerning(path, [&] {
     // Painting programs save a mask as RGB.
     const bool is_painted =
-        role == "mask" && !input.header.geometry.is_placed && input.channels == 3;
+        role.starts_with("mask") && !input.header.geometry.is_placed && input.channels == 3;
     if (selection.is_inspection &&
         (!input.read || input.header.volumes > 1 || (input.channels > 1 && !is_painted))) {
       throw input_error("it holds several volumes or channels, and the " + role + " must be one",
@@ -141,22 +157,16 @@ io::LoadedImage Subject::load(Context& context) const {
 
 Buffer<Label> Subject::load_mask(Context& context) const {
   if (!mask_) return {};
-  return concerning(mask_->path, [&] {
-    io::StoredVoxels stored = mask_->read(context);
-    const io::Geometry& own = mask_->input.header.geometry;
-    io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
-    stack.add(std::move(stored), {own, own, mask_->role});
-    Buffer<Label> inside = stack.finish().image.labels;
-    if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
-      throw input_error("the mask is empty: no voxel is other than 0",
-                        "Check that it is the right file");
-    }
-    if (mask_->alignment.keeps_order()) return inside;
-    Buffer<Label> aligned(inside.size());
-    mask_->alignment.for_voxels([given = inside.data(), mask = aligned.data()](
-                                    std::size_t to, std::size_t from) { mask[to] = given[from]; });
-    return aligned;
-  });
+  Buffer<Label> inside = mask_->read_mask(context);
+  if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
+    throw input_error("the mask is empty: no voxel is other than 0", "Check that it is the right file")
+        .about(mask_->path);
+  }
+  return inside;
+}
+
+Buffer<Label> Subject::load_ignored(Context& context) const {
+  return ignore_ ? ignore_->read_mask(context) : Buffer<Label>();
 }
 
 Buffer<std::uint16_t> Subject::load_init(Context& context) const {

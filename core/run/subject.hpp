@@ -19,13 +19,17 @@ constexpr std::string_view kNoMask = "none";
 struct SubjectRequest {
   std::vector<io::Path> inputs;
   /// None, one for all inputs, or one for each.
-  std::vector<std::string> series;
-  io::Selection selection;
-  std::optional<io::Path> mask;
+  std::vector<std::string> series = {};
+  io::Selection selection = {};
+  /// The user's own. Without one, a preset may leave out the zeros.
+  std::optional<io::Path> mask = std::nullopt;
+  bool leaves_out_zeros = false;
+  /// Voxels that take no part in any fit.
+  std::optional<io::Path> ignore = std::nullopt;
   /// Labels to start from.
-  std::optional<io::Path> init;
+  std::optional<io::Path> init = std::nullopt;
   /// Each is a volume, several, or a pattern such as prior%02d.nii.gz.
-  std::vector<io::Path> priors;
+  std::vector<io::Path> priors = {};
   /// What an error calls the first input, when another file is not on its grid.
   std::string grid_role = "image";
 };
@@ -47,7 +51,7 @@ class Subject {
   [[nodiscard]] std::size_t priors() const { return prior_volumes_; }
   [[nodiscard]] const std::vector<io::Path>& files() const { return files_; }
 
-  /// Those of the mask, the priors and the initial labels.
+  /// Those of the masks, the priors and the initial labels.
   [[nodiscard]] std::vector<io::Path> overlay_files() const;
   /// Of the channels' files.
   [[nodiscard]] std::string scan_digest() const;
@@ -56,6 +60,9 @@ class Subject {
 
   /// 0 where a mask's file leaves a voxel out, in the image's order. Empty if there is none.
   Buffer<Label> load_mask(Context& context) const;
+
+  /// The same for the voxels to ignore, of which there may be none.
+  Buffer<Label> load_ignored(Context& context) const;
 
   /// The labels to start from, in the image's order. They must have been asked for.
   Buffer<std::uint16_t> load_init(Context& context) const;
@@ -72,6 +79,8 @@ class Subject {
     io::Alignment alignment;
 
     [[nodiscard]] io::StoredVoxels read(Context& context) const;
+    /// 0 where it is 0 or has no data, in the image's order.
+    [[nodiscard]] Buffer<Label> read_mask(Context& context) const;
   };
 
   Part open(const io::Path& path, const std::string& role, const io::Selection& selection);
@@ -84,6 +93,7 @@ class Subject {
   std::ptrdiff_t scan_files_ = 0;
   std::vector<Part> inputs_;
   std::optional<Part> mask_;
+  std::optional<Part> ignore_;
   std::optional<Part> init_;
   std::vector<Part> priors_;
   std::size_t prior_volumes_ = 0;

@@ -29,11 +29,24 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
+struct Tally {
+  Counter* counters;
+
+  __device__ void operator()(std::uint32_t index, std::int64_t amount) const {
+    if (amount != 0) atomicAdd(&counters[index], static_cast<Counter>(amount));
+  }
+};
+
 template <class Op>
 __global__ void __launch_bounds__(kBlockThreads)
     each_item(const __grid_constant__ With<ItemsArguments, Op> arguments) {
-  for_own(static_cast<std::uint32_t>(arguments.end - arguments.begin),
-          [&](std::uint32_t index) { arguments.op(arguments.patch, arguments.begin + index); });
+  for_own(static_cast<std::uint32_t>(arguments.end - arguments.begin), [&](std::uint32_t index) {
+    if constexpr (std::is_base_of_v<Tallying, Op>) {
+      arguments.op(arguments.begin + index, Tally{arguments.counters});
+    } else {
+      arguments.op(arguments.patch, arguments.begin + index);
+    }
+  });
 }
 
 template <class Op>

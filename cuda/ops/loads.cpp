@@ -70,6 +70,7 @@ void run_over_items(const Slab& slab, const AnyKernel& kernel, Cost cost, std::u
   const Load load{items, launcher.card().multiprocessors() * kBlockThreads, kMostLaunchVoxels,
                   [=](Range some) { return cost.occupied * static_cast<double>(some.size()); }};
   arguments.patch = slab.patch;
+  arguments.counters = counters_of(slab);
   launcher.run(kernel, load, [&](Chunk& chunk, Range some) {
     arguments.begin = some.begin;
     arguments.end = some.end;

@@ -50,6 +50,7 @@ struct ItemsArguments {
   Patch patch;
   std::uint64_t begin;
   std::uint64_t end;
+  Counter* counters;
 };
 
 /// The rest of the arguments follow `arguments`, `bytes` in all. A site has `threads` threads.

@@ -80,7 +80,7 @@ std::unique_ptr<Queue> Card::open(const Demand& demand, std::size_t limit_bytes)
   // For the scratch space that operations take if they can.
   constexpr std::size_t kSpareBytes = std::size_t{40} << 20;
   const std::size_t bytes = std::min(
-      {demand.volume_bytes() + demand.scratch_bytes + kSpareBytes, limit_bytes, memory_.limit()});
+      {demand.held_bytes() + demand.scratch_bytes + kSpareBytes, limit_bytes, memory_.limit()});
   health_.check(cudaSetDevice(index_), "starting the GPU");
   return std::make_unique<Queue>(name(), std::make_unique<CardStream>(*this, bytes), demand, bytes);
 }

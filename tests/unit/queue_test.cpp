@@ -72,7 +72,7 @@ struct ToyJob {
 
 TEST_CASE("a job that fits goes up once and comes down once") {
   ToyJob job({37, 20, 11}, 2);
-  FakeCard card(job.demand().volume_bytes());
+  FakeCard card(job.demand().held_bytes());
   job(*card.open(job.demand(), SIZE_MAX));
   CHECK(job.is_right());
   CHECK(job.usage.slabs == 1);
@@ -86,13 +86,13 @@ TEST_CASE("one that does not gives the same in slabs, within the limit, for any 
   for (int trial = 0; trial < 200; ++trial) {
     ToyJob job({1 + random() % 70, 12 + random() % 20, 12 + random() % 20}, trial % 4);
     const std::size_t least = (std::size_t{49} * 80 + 512) * 9;
-    const std::size_t limit = least + random() % job.demand().volume_bytes();
+    const std::size_t limit = least + random() % job.demand().held_bytes();
     CAPTURE(to_string(job.extent), job.reach, limit);
     FakeCard card(limit);
     job(*card.open(job.demand(), SIZE_MAX));
     CHECK(job.is_right());
     CHECK(card.peak_bytes <= limit);
-    CHECK((job.usage.slabs > 1) == (limit < job.demand().volume_bytes()));
+    CHECK((job.usage.slabs > 1) == (limit < job.demand().held_bytes()));
   }
 }
 
@@ -115,7 +115,7 @@ TEST_CASE("a job outlives its device's failure, unless that device was demanded"
     CHECK(job.is_right());
     return job.device;
   };
-  card.true_bytes = job.demand().volume_bytes() / 3;
+  card.true_bytes = job.demand().held_bytes() / 3;
   CHECK(run(Fallback::none) == "cuda:7");
   CHECK(warnings.size() == 2);
   card.true_bytes = 100;

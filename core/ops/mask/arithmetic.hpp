@@ -4,11 +4,12 @@
 
 namespace voxseg {
 
-/// Writes the labels, but kOutside where the mask is 0.
+/// Writes the labels, but kOutside where the mask is 0 or, if it is inverted, where it is not.
 struct KeepWhere {
   static constexpr const char* kName = "masking";
 
   const Label* mask;
+  bool is_inverted;
   Label* kept;
 
   [[nodiscard]] static Cost cost() { return {80, 80}; }
@@ -16,7 +17,7 @@ struct KeepWhere {
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
     const Label label = patch.labels[index];
-    kept[index] = mask[index] != 0 ? label : kOutside;
+    kept[index] = (mask[index] != 0) != is_inverted ? label : kOutside;
   }
 };
 

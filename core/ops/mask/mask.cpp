@@ -7,9 +7,9 @@
 namespace voxseg {
 namespace {
 
-void keep_where(const Scan& scan, const Volume<Label>& mask, const Volume<Label>& kept) {
+void keep_where(const Scan& scan, const Volume<Label>& mask, const Volume<Label>& kept, bool is_inverted = false) {
   scan.queue->run(scan.footprint({reads(mask), writes(kept)}), [&](const Slab& slab) {
-    apply(KeepWhere{slab[mask], slab[kept]}, slab);
+    apply(KeepWhere{slab[mask], is_inverted, slab[kept]}, slab);
   });
 }
 
@@ -25,7 +25,17 @@ std::shared_ptr<const Domain> domain_of(const Scan& scan) {
     const std::vector<std::uint8_t> found = slab.fetch(op.is_occupied + first, last + 1 - first);
     for (std::size_t i = 0; i < found.size(); ++i) is_occupied[first + i] |= found[i];
   });
+  if (counts[0] == 0) {
+    throw input_error("no voxel is left to segment: all are masked out, NaN, infinite or padding",
+                      "Check that this is the right volume, and the right mask if there is one");
+  }
   return std::make_shared<Domain>(extent, is_occupied, counts[0]);
+}
+
+Scan narrowed(Scan scan, const Volume<Label>& mask, bool is_inverted) {
+  const Volume<Label> kept = scan.make<Label>();
+  keep_where(scan, mask, kept, is_inverted);
+  return with_labels(std::move(scan), kept);
 }
 
 }  // namespace
@@ -54,11 +64,22 @@ Scan upload(Queue& queue, Image& image, std::span<const Label> mask) {
             nullptr};
   if (!mask.empty()) keep_where(scan, queue.upload(extent, mask), scan.labels);
   scan.domain = domain_of(scan);
-  if (scan.domain->inside_voxels() == 0) {
-    throw input_error("no voxel is left to segment: all are masked out, NaN, infinite or padding",
-                      "Check that this is the right volume, and the right mask if there is one");
-  }
   return scan;
+}
+
+Scan with_labels(Scan scan, const Volume<Label>& labels) {
+  scan.labels = labels;
+  scan.domain = nullptr;
+  scan.domain = domain_of(scan);
+  return scan;
+}
+
+Scan masked(Scan scan, const Volume<Label>& mask) {
+  return narrowed(std::move(scan), mask, false);
+}
+
+Scan without(Scan scan, const Volume<Label>& ignored) {
+  return ignored.count() == 0 ? scan : narrowed(std::move(scan), ignored, true);
 }
 
 Scan with_own_labels(Scan scan) {

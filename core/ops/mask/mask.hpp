@@ -11,6 +11,16 @@ namespace voxseg {
 /// Throws an input error if no voxel is inside.
 Scan upload(Queue& queue, Image& image, std::span<const Label> mask = {});
 
+/// The scan with labels of its own, and only the voxels inside where the mask is not 0. Throws an
+/// input error if that leaves none.
+Scan masked(Scan scan, const Volume<Label>& mask);
+
+/// The scan with these labels, which say anew what is inside.
+Scan with_labels(Scan scan, const Volume<Label>& labels);
+
+/// As `masked`, for where the mask is 0. The scan itself if `ignored` holds nothing.
+Scan without(Scan scan, const Volume<Label>& ignored);
+
 /// The scan, with labels of its own.
 Scan with_own_labels(Scan scan);
 

@@ -105,7 +105,6 @@ struct Residuals : AtVoxels {
 /// See `Probes` in core/ops/sample/sample.hpp.
 struct Probe : AtVoxels {
   static constexpr const char* kName = "probing voxels";
-  static constexpr int kFaces = 6;
 
   ClampedSamples samples;
   const double* spreads;
@@ -116,17 +115,12 @@ struct Probe : AtVoxels {
 
   [[nodiscard]] Cost cost() const { return {2000.0 * (samples.channels + 1), 0}; }
 
-  VOXSEG_HOST_DEVICE static Site face(int index) {
-    const int step = index % 2 == 0 ? 1 : -1;
-    return {index / 2 == 0 ? step : 0, index / 2 == 1 ? step : 0, index / 2 == 2 ? step : 0};
-  }
-
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
     const Site site = patch.site_of(voxels[item]);
     double total = 0;
     for (int i = 0; i < kFaces; ++i) {
       const std::int32_t size = i < 2 ? patch.size.x : (i < 4 ? patch.size.y : patch.size.z);
-      if (patch.label(site + face(i)) == kOutside && size > 2) total = INFINITY;
+      if (patch.label(site + face_offset(i)) == kOutside && size > 2) total = INFINITY;
     }
     for (std::uint32_t channel = 0; channel < samples.channels; ++channel) {
       const Window window = samples.windows[channel];
@@ -137,9 +131,9 @@ struct Probe : AtVoxels {
       double sum = 0;
       double squares = 0;
       for (int i = 0; i < kFaces; ++i) {
-        if (patch.label(site + face(i)) == kOutside) continue;
+        if (patch.label(site + face_offset(i)) == kOutside) continue;
         const double step =
-            clamp_to(window, samples.samples[start + patch.index(site + face(i))]) - centre;
+            clamp_to(window, samples.samples[start + patch.index(site + face_offset(i))]) - centre;
         count += 1;
         sum += step;
         squares += step * step;

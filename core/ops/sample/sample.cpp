@@ -21,20 +21,14 @@ AtVoxels listed(const Slab& slab, std::span<const std::uint64_t> voxels) {
 template <class T>
 std::vector<T> gather(const Scan& scan, const Volume<T>& volumes, const VoxelList& voxels) {
   std::vector<T> values(voxels.size() * volumes.count());
-  // The memory that a job has beside its volumes is small.
-  const std::size_t most = std::max<std::size_t>((8 << 20) / (8 + sizeof(T) * volumes.count()), 1);
-  for (std::size_t first = 0; first < voxels.size() && !values.empty(); first += most) {
-    const auto some = std::span(voxels).subspan(first, std::min(most, voxels.size() - first));
-    run_sparse(scan, volumes, [&](const Slab& slab) {
-      const std::size_t count = some.size() * volumes.count();
-      const Gather<T> op{listed(slab, some), slab[volumes],
-                         static_cast<std::uint32_t>(volumes.count()), slab.scratch<T>(count)};
-      apply(op, slab);
-      const std::vector<T> found = slab.fetch(op.values, count);
-      for (std::size_t i = 0; i < volumes.count(); ++i)
-        std::copy_n(&found[i * some.size()], some.size(), &values[i * voxels.size() + first]);
-    });
-  }
+  if (values.empty()) return values;
+  for_some(scan, volumes, voxels, [&](const Slab& slab, const AtVoxels& some, std::size_t first) {
+    const std::size_t count = some.items * volumes.count();
+    const Gather<T> op{some, slab[volumes], static_cast<std::uint32_t>(volumes.count()),
+                       slab.scratch<T>(count)};
+    apply(op, slab);
+    place_some(slab.fetch(op.values, count), first, voxels.size(), values);
+  });
   return values;
 }
 
@@ -43,6 +37,16 @@ std::vector<T> gather(const Scan& scan, const Volume<T>& volumes, const VoxelLis
 Site site_of(std::uint64_t voxel, const Extent& extent) {
   const Site size{static_cast<std::int32_t>(extent.x), static_cast<std::int32_t>(extent.y), 0};
   return Patch{nullptr, size, {}, 0, 0}.site_of(voxel);
+}
+
+void for_some(const Scan& scan, const AnyVolume& volume, const VoxelList& voxels,
+              const std::function<void(const Slab&, const AtVoxels&, std::size_t)>& form) {
+  constexpr std::size_t kMostBytes = std::size_t{8} << 20;
+  const std::size_t most = kMostBytes / (12 + sizeof(float) * volume.count());
+  for (std::size_t first = 0; first < voxels.size(); first += most) {
+    const auto some = std::span(voxels).subspan(first, std::min(most, voxels.size() - first));
+    run_sparse(scan, volume, [&](const Slab& slab) { form(slab, listed(slab, some), first); });
+  }
 }
 
 VoxelList sample_voxels(const Scan& scan, std::size_t wanted) {

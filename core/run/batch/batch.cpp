@@ -5,10 +5,12 @@
 #include "core/base/error.hpp"
 #include "core/io/folder.hpp"
 #include "core/io/model_file.hpp"
+#include "core/run/atlas_files.hpp"
 #include "core/run/batch/bids.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/batch/summary.hpp"
 #include "core/run/labelling.hpp"
+#include "core/run/resolve.hpp"
 #include "core/view/palette.hpp"
 
 namespace voxseg::run {
@@ -53,7 +55,9 @@ void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& ba
 
 Batch::Batch(const BatchRequest& request, Context& context) : request_(request), context_(context) {
   const io::Path& folder = request.each.output;
-  // A wrong model would fail every item alike.
+  // These would fail every item alike.
+  may_use_atlas(request.each);
+  if (const auto atlas = atlas_file(request.each.atlas)) load_atlas(atlas);
   if (std::vector<std::string> warnings; request.each.model)
     io::read_model(*request.each.model, warnings);
   items_ = gather_items(request, context.log);

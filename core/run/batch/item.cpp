@@ -118,8 +118,11 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   request.report = in_folder(kReportEnding);
   if (batch.previews) request.preview = in_folder(kPreviewEnding);
   // The batch's own request has the endings where files would be.
-  if (request.further.model) request.further.model = in_folder(request.further.model->native());
-  for (auto& [map, path] : request.further.maps) path = in_folder(path.native());
+  FurtherOutputs& further = request.further;
+  for (std::optional<io::Path>* path : {&further.model, &further.structures, &further.mask}) {
+    if (*path) *path = in_folder((*path)->native());
+  }
+  for (auto& [map, path] : further.maps) path = in_folder(path.native());
   return request;
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/digest.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/text_file.hpp"
+#include "core/run/atlas_files.hpp"
 #include "core/run/labelling.hpp"
 #include "core/run/options/values.hpp"
 
@@ -61,6 +62,7 @@ Json recorded_files(const io::Path& folder, const Item& item) {
 Json record_of(const Item& item, const SegmentRequest& request, const Subject& subject) {
   std::vector<io::Path> others = subject.overlay_files();
   if (request.model) others.push_back(*request.model);
+  if (const auto atlas = atlas_file(request.atlas)) others.push_back(*atlas);
   return {{"name", item.name},
           {"source", item.source().string()},
           {"scan_digest", subject.scan_digest()},

@@ -22,6 +22,7 @@ class Runner {
         items_(std::move(items)),
         context_(context),
         devices_(batch.each.device, items_.size(), context.log),
+        atlas_(batch.each.atlas),
         memory_(batch.max_memory_bytes.value_or(static_cast<std::size_t>(io::memory_limit() / 4))),
         on_item_(on_item),
         tally_{.items = items_.size()} {}
@@ -52,7 +53,7 @@ class Runner {
     io::make_folder(folder / item.folder);
     const SegmentRequest request = request_for(item, batch_);
     std::optional<Budget::Share> share;  // It must outlast the job's buffers.
-    SegmentJob job(request, devices_, context);
+    SegmentJob job(request, devices_, atlas_, context);
     Json record = record_of(item, request, job.labelling().subject());
     if (!batch_.force && is_finished(folder, item, request, record)) return false;
 
@@ -110,6 +111,7 @@ class Runner {
   std::vector<const Item*> items_;
   Context& context_;
   DevicePool devices_;
+  SharedAtlas atlas_;
   Budget memory_;
   std::atomic<std::size_t> next_ = 0;
   std::mutex mutex_;

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "core/base/error.hpp"
+#include "core/run/atlas_files.hpp"
 #include "core/io/number_text.hpp"
 
 namespace voxseg::run {
@@ -83,12 +84,19 @@ Field paths_field(std::vector<io::Path>& paths) {
           [&paths] { return Json(paths.size()); }};
 }
 
-Field mask_field(std::optional<io::Path>& mask) {
-  Field field = path_field(mask, "FILE|nonzero|none");
-  field.value = [&mask] {
-    const io::Path name = mask.value_or(kNoMask);
+Field mask_field(SubjectRequest& subject) {
+  Field field = path_field(subject.mask, "FILE|nonzero|none");
+  field.value = [&subject] {
+    if (!subject.mask && subject.leaves_out_zeros) return Json("the preset's");
+    const io::Path name = subject.mask.value_or(kNoMask);
     return Json(name == kNonzeroMask || name == kNoMask ? name.string() : "file");
   };
+  return field;
+}
+
+Field atlas_field(std::optional<io::Path>& atlas) {
+  Field field = path_field(atlas, "brain|none|FILE");
+  field.value = [&atlas] { return !atlas ? Json() : Json(atlas_file(atlas) ? "file" : atlas->string()); };
   return field;
 }
 

@@ -115,7 +115,9 @@ Field path_field(Variable& variable, const char* placeholder = "FILE") {
 /// Its value is their number.
 Field paths_field(std::vector<io::Path>& paths);
 /// A file, or one of the words for a mask.
-Field mask_field(std::optional<io::Path>& mask);
+Field mask_field(SubjectRequest& subject);
+/// A file, or one of the words for an atlas.
+Field atlas_field(std::optional<io::Path>& atlas);
 
 Field text_field(std::optional<std::string>& text, const char* placeholder);
 Field texts_field(std::vector<std::string>& texts, const char* placeholder);

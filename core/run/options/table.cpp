@@ -2,6 +2,7 @@
 #include "core/run/options/table.hpp"
 
 #include "core/ops/rims/arithmetic.hpp"
+#include "core/run/atlas_files.hpp"
 #include "core/run/options/fields.hpp"
 #include "core/run/presets.hpp"
 
@@ -91,6 +92,17 @@ void add_preset(Options& table, SegmentRequest& request) {
                    Effect::setting,
                    "Settings for a kind of scan; any other option overrides them",
                    {.note = "See [presets](tissues.md#presets)"}});
+  Field atlas = atlas_field(request.atlas);
+  atlas.take = [&request, choose = atlas.take](const std::string& text) {
+    choose(text);
+    if (!request.preset && request.atlas != kNoAtlas) apply_preset(Preset::brain, request);
+  };
+  table.push_back({"atlas",
+                   atlas,
+                   Effect::data,
+                   "Insist on the built-in atlas of the head, use none, or use your own",
+                   {.usual = "`brain` for a head under that preset",
+                    .note = "An atlas implies `--preset brain`; see [heads](heads.md)"}});
 }
 
 void add_subject(Options& table, SubjectRequest& subject) {
@@ -101,7 +113,7 @@ void add_subject(Options& table, SubjectRequest& subject) {
                 "Take all volumes of a 4-D file or series, as channels",
                 {.excludes = "volume"}},
                {"mask",
-                mask_field(subject.mask),
+                mask_field(subject),
                 Effect::data,
                 "Label only where the mask, or the input itself, is not 0",
                 {.note = "For `nonzero` any channel counts; `none` undoes a preset's"}}};
@@ -151,6 +163,11 @@ void add_classes(Options& table, SegmentRequest& request) {
                 {.note = "See [priors](tissues.md#priors)"}},
                {"prior-weight", real_field(options.prior_weight, "W", 0, 1), Effect::setting,
                 "From 0, only to start from, to 1, the priors alone"},
+               {"ignore",
+                path_field(request.subject.ignore),
+                Effect::data,
+                "Voxels that take no part in any fit, such as a lesion",
+                {.note = "They are where the file is not 0, and are still labelled"}},
                {"keep-outliers",
                 flag_field(options.outliers, Outliers::kept, Outliers::left_out),
                 Effect::setting,
@@ -205,6 +222,13 @@ void add_further_outputs(Options& table, SegmentRequest& request, bool is_batch)
                       Effect::none,
                       "The fitted model",
                       {.note = "It has the classes as they are after the last stage"}});
+  add("_structures.nii.gz", {"structures",
+                             path_field(request.further.structures),
+                             Effect::none,
+                             "A head's structures, with FreeSurfer's numbers",
+                             {.note = "See [structures](heads.md#structures)"}});
+  add("_mask.nii.gz", {"mask-out", path_field(request.further.mask), Effect::none,
+                       "The mask that was used or found"});
   add("_probseg.nii.gz",
       {"posteriors", map_field(Map::posteriors), Effect::none, "Each class's probability, in 4-D"});
   add("_fractions.nii.gz", {"fractions", map_field(Map::fractions), Effect::none,

@@ -53,8 +53,8 @@ Json changed_values(const Json& given, std::optional<Preset> preset, SegmentTabl
 
 }  // namespace
 
-Json reported_options(SegmentRequest request, const SegmentOptions& options) {
-  const bool has_priors = !request.subject.priors.empty();
+Json reported_options(SegmentRequest request, const SegmentOptions& options, bool has_atlas) {
+  const bool has_priors = has_atlas || !request.subject.priors.empty();
   request.options = options;
   Json settings = settings_in_force(std::move(request), segment_options);
   if (!has_priors) settings.at("prior_weight") = nullptr;

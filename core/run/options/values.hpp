@@ -7,7 +7,7 @@ namespace voxseg::run {
 
 /// The report's "options": the settings of a run that had these `options`, with the defaults that
 /// were in force.
-Json reported_options(SegmentRequest request, const SegmentOptions& options);
+Json reported_options(SegmentRequest request, const SegmentOptions& options, bool has_atlas);
 
 using SegmentTable = Options (*)(SegmentRequest&);
 

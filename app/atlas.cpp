@@ -1,0 +1,32 @@
+#include "app/commands.hpp"
+#include "core/run/atlas_files.hpp"
+
+namespace voxseg::app {
+
+Command atlas_command() {
+  const auto request = std::make_shared<run::AtlasRequest>();
+  return {"atlas",
+          "Make an atlas of the head from label maps",
+          {"maps/*.nii.gz -o children.atlas"},
+          {{"map",
+            run::paths_field(request->maps),
+            Effect::none,
+            "A head's labels, with FreeSurfer's numbers",
+            {.is_positional = true, .is_required = true}},
+           {"output",
+            run::path_field(request->output),
+            Effect::none,
+            "The atlas, for --atlas",
+            {.letter = "o", .is_required = true, .note = "See [atlases](atlas.md)"}},
+           {"source", run::text_field(request->source, "TEXT"), Effect::none,
+            "A credit for the maps, which the file keeps"}},
+          [request](run::Context& context, Console& console) {
+            Progress progress(console, "rounds");
+            run::write_atlas(*request, context, [&](int done, int all) {
+              progress.update(static_cast<std::size_t>(done), static_cast<std::size_t>(all), 1);
+            });
+            return 0;
+          }};
+}
+
+}  // namespace voxseg::app
