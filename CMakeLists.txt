@@ -70,12 +70,13 @@ endif()
 
 include(GNUInstallDirs)
 install(TARGETS voxseg)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(PROGRAMS scripts/slurm-array DESTINATION ${CMAKE_INSTALL_DATADIR}/voxseg)
 install(FILES scripts/completion.bash RENAME voxseg
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 # These are compiled in.
+install(FILES data/head.atlas.notice RENAME head-atlas DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices)
 foreach(package fonts-dejavu-core libcli11-dev libhwy-dev libstb-dev libxxhash-dev nlohmann-json3-dev)
   install(FILES /usr/share/doc/${package}/copyright RENAME ${package}
           DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices OPTIONAL)

@@ -18,6 +18,9 @@ set_source_files_properties(support/catch_main.cpp PROPERTIES SKIP_UNITY_BUILD_I
 target_link_libraries(voxseg_test_support PUBLIC voxseg_test_data Catch2::Catch2)
 target_compile_definitions(voxseg_test_support PUBLIC VOXSEG_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
+add_library(voxseg_test_heads STATIC parity/heads.cpp)
+target_link_libraries(voxseg_test_heads PUBLIC voxseg_test_support voxseg_run)
+
 add_executable(voxseg-tests
   parity/cpu_test.cpp
   unit/denoise_test.cpp
@@ -28,6 +31,7 @@ add_executable(voxseg-tests
   unit/plan_test.cpp
   unit/queue_test.cpp
   unit/quick_rule_test.cpp
+  unit/registration_test.cpp
   unit/robustness_test.cpp
   unit/sampler_test.cpp
   unit/slabs_test.cpp
@@ -51,7 +55,7 @@ endif()
 add_test(NAME unit COMMAND voxseg-tests)
 
 add_executable(voxseg-gpu-tests parity/gpu_budget_test.cpp parity/gpu_fault_test.cpp parity/gpu_test.cpp)
-target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_support voxseg_cuda)
+target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_heads)
 add_test(NAME gpu COMMAND voxseg-gpu-tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 

@@ -57,7 +57,8 @@ void Atlas::fill(unsigned step,
 
 Atlas halved(const Atlas& atlas) {
   const Extent fine = atlas.extent;
-  Atlas coarse{{fine.x / 2 + 1, fine.y / 2 + 1, fine.z / 2 + 1}, 2 * atlas.spacing, atlas.origin, true};
+  Atlas coarse{
+      {fine.x / 2 + 1, fine.y / 2 + 1, fine.z / 2 + 1}, 2 * atlas.spacing, atlas.origin, true};
   std::vector<std::uint8_t> looks(atlas.kinds());
   for (std::size_t kind = 0; kind < looks.size(); ++kind)
     looks[kind] = static_cast<std::uint8_t>(atlas.look_of(kind));
@@ -76,7 +77,8 @@ Atlas halved(const Atlas& atlas) {
           sums[looks[share.kind]] += share.weight << (doublings + (i == 1 ? 1 : 0));
       }
     }
-    std::ranges::transform(sums, weights, [](std::uint32_t sum) { return static_cast<float>(sum); });
+    std::ranges::transform(sums, weights,
+                           [](std::uint32_t sum) { return static_cast<float>(sum); });
   });
   return coarse;
 }

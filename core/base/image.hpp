@@ -25,7 +25,9 @@ struct Calibration {
   [[nodiscard]] double value(double sample) const { return offset + scale * sample; }
   [[nodiscard]] double sample(double value) const { return (value - offset) / scale; }
   /// The sample that stands for the value 0.
-  [[nodiscard]] float zero() const { return static_cast<float>(std::clamp(sample(0), -1e30, 1e30)); }
+  [[nodiscard]] float zero() const {
+    return static_cast<float>(std::clamp(sample(0), -1e30, 1e30));
+  }
 };
 
 /// Intensities on a grid.

@@ -22,7 +22,8 @@ PureFit fit_pure(const Task& task) {
 Labelled fit_and_label(const Task& task, Stages& stages) {
   const SegmentOptions& options = task.options;
   const bool ends_with_kmeans = options.stop_after == Stage::kmeans;
-  const bool fits_pure_voxels = !task.is_anchored && (options.bias || (options.partial_volume && !options.keep_model));
+  const bool fits_pure_voxels =
+      !task.is_anchored && (options.bias || (options.partial_volume && !options.keep_model));
   // A pass over all voxels would let the mixed ones back in.
   const bool keeps_classes = options.keep_model || options.partial_volume;
   PureFit start = fits_pure_voxels ? fit_pure(task) : PureFit{task.start, std::nullopt, {}};
@@ -67,7 +68,8 @@ Labelled fit_and_label(const Task& task, Stages& stages) {
 }  // namespace
 
 Labelled label(const Task& task, Stages& stages) {
-  const bool fits_nothing = task.is_anchored ? task.options.partial_volume : task.options.keep_model && !task.options.bias;
+  const bool fits_nothing = task.is_anchored ? task.options.partial_volume
+                                             : task.options.keep_model && !task.options.bias;
   if (task.ignored.count() == 0 || fits_nothing) return fit_and_label(task, stages);
   Task rest = task;
   rest.scan = without(task.scan, task.ignored);
@@ -81,8 +83,10 @@ Labelled label(const Task& task, Stages& stages) {
   kept.keep_model = true;
   kept.bias = false;
   kept.mrf.beta = fitted.beta;
-  fitted.sweeps = fit_and_label({task.scan, task.survey, kept, task.priors, fitted.mixture.model(), true, task.is_denoised},
-                                stages).sweeps;
+  fitted.sweeps = fit_and_label({task.scan, task.survey, kept, task.priors, fitted.mixture.model(),
+                                 true, task.is_denoised},
+                                stages)
+                      .sweeps;
   return fitted;
 }
 

@@ -62,7 +62,8 @@ Task prepare(const Scan& scan, const Survey& survey, const SegmentOptions& optio
   return {working,          survey,
           options,          weigh_priors(codes, options.prior_weight),
           std::move(start), guides.start || has_priors,
-          denoises, false, guides.ignored};
+          denoises,         false,
+          guides.ignored};
 }
 
 void name_classes(const SegmentOptions& options, bool keeps_labels, Segmentation& result) {
@@ -94,7 +95,8 @@ Places places_of(const Model& model) {
 /// The pure classes of a labelled scan, and the scan without rims.
 struct Unmixed {
   Unmixed(const Task& task, const Model& model)
-      : pure(pure_classes_of(without(task.scan, task.ignored), task.survey, model)), scan(task.scan) {
+      : pure(pure_classes_of(without(task.scan, task.ignored), task.survey, model)),
+        scan(task.scan) {
     scan.labels = without_rims(task, pure);
   }
 
@@ -118,7 +120,9 @@ Unmixed unmix_apart(const Task& task, const Labelled& labelled) {
                    task.priors,
                    labelled.mixture.model(),
                    true,
-                   false, false, task.ignored};
+                   false,
+                   false,
+                   task.ignored};
   Stages unreported;
   const Model model = label(again, unreported).mixture.model();
   if (!options.range) settle_outliers(again, model);
@@ -147,7 +151,8 @@ Covariance covariance_for(const SegmentOptions& options, std::size_t channels,
   return (start ? start->is_full : channels > 1) ? Covariance::full : Covariance::diagonal;
 }
 
-Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool has_priors, bool ignores) {
+Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool has_priors,
+                         bool ignores) {
   const auto classes = static_cast<std::size_t>(options.classes);
   const std::size_t floats = sizeof(float) * image.channels();
   const std::size_t samples = std::holds_alternative<Buffer<float>>(image.samples) ? floats : 2;
@@ -193,7 +198,8 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   // The rules that may overrule the optimiser.
   std::optional<Scan> chose;
   if (wants(Map::posteriors) || wants(Map::uncertainty)) chose = with_own_labels(task.scan);
-  if (!options.range && !task.is_anchored) result.outlier_voxels = settle_outliers(task, result.model);
+  if (!options.range && !task.is_anchored)
+    result.outlier_voxels = settle_outliers(task, result.model);
   std::optional<Unmixed> unmixed;
   if (options.label_rims() > 0) {
     unmixed.emplace(task, result.model);

@@ -103,7 +103,8 @@ class Sample {
     for_pieces(members.size(), 1, [&](Range k) {
       std::vector<std::size_t>& own = members[k.begin];
       if (own.size() > 2 * least) keep_outward(own, model, k.begin);
-      for (const std::size_t share = pure_count(own.size()); own.size() > std::max(share, least); own.pop_back())
+      for (const std::size_t share = pure_count(own.size()); own.size() > std::max(share, least);
+           own.pop_back())
         labels_[own.back()] = kOutside;
       for (std::size_t channel = 0; !own.empty() && channel < survey_.channels.size(); ++channel)
         drop_strays(own, channel);
@@ -173,13 +174,15 @@ class Sample {
     std::vector<double> heights(members.size());
     for (std::size_t channel = 0; channel < way.size(); ++channel) {
       const std::span<const float> samples = channel_of(corrected_.local, channel);
-      for (std::size_t i = 0; i < members.size(); ++i) heights[i] += way[channel] * samples[members[i]];
+      for (std::size_t i = 0; i < members.size(); ++i)
+        heights[i] += way[channel] * samples[members[i]];
     }
     std::vector<double> all = heights;
     std::vector<double> smoothest(heights.data(), heights.data() + pure_count(heights.size()));
     const double median = median_of(all);
     double spread = 0;
-    for (const double height : heights) spread += std::abs(height - median) / static_cast<double>(all.size());
+    for (const double height : heights)
+      spread += std::abs(height - median) / static_cast<double>(all.size());
     if (median_of(smoothest) < median - kClearlyInwards * spread) is_scarce_[k] = 1;
     if (is_scarce_[k] == 0) return;
     for (std::size_t i = 0; i < members.size(); ++i) {

@@ -47,13 +47,16 @@ AtlasHeader parse_atlas_header(std::string_view line) try {
           size[i] == std::rint(size[i]) && std::abs(header.shape.origin[i]) <= 400))
       throw unsound_atlas("its size, spacing or origin is beyond the limits");
   }
-  if (!(size[0] * size[1] * size[2] <= kMostAtlasCells && shares >= 1 && shares <= kMostAtlasShares))
+  if (!(size[0] * size[1] * size[2] <= kMostAtlasCells && shares >= 1 &&
+        shares <= kMostAtlasShares))
     throw unsound_atlas("it has too many cells or shares");
   const auto whole = [](double value) { return static_cast<std::size_t>(value); };
   header.shape.extent = {whole(size[0]), whole(size[1]), whole(size[2])};
   header.shares = whole(shares);
   for (const double label : json.at("labels").get<std::vector<double>>()) {
-    const auto part = label >= 0 && label <= kUnseenNumber ? find_part(static_cast<std::uint32_t>(label)) : std::nullopt;
+    const auto part = label >= 0 && label <= kUnseenNumber
+                          ? find_part(static_cast<std::uint32_t>(label))
+                          : std::nullopt;
     if (!part) throw unsound_atlas(fmt::format("it has the unknown label {}", label));
     header.parts.push_back(*part);
   }
@@ -94,10 +97,14 @@ bool fill_cells(const AtlasHeader& header, const std::uint8_t* counts, Atlas& at
 std::string atlas_bytes(const Atlas& atlas, std::size_t maps, const std::string& source) {
   std::vector<int> labels(kParts.size());
   std::ranges::transform(kParts, labels.begin(), &Part::number);
-  const nlohmann::ordered_json header{{"voxseg_atlas", kAtlasFormat}, {"source", source},
-                                      {"maps", maps},                 {"size", atlas.extent.axes()},
-                                      {"spacing", atlas.spacing},     {"origin", atlas.origin},
-                                      {"labels", labels},             {"shares", atlas.shares.size()}};
+  const nlohmann::ordered_json header{{"voxseg_atlas", kAtlasFormat},
+                                      {"source", source},
+                                      {"maps", maps},
+                                      {"size", atlas.extent.axes()},
+                                      {"spacing", atlas.spacing},
+                                      {"origin", atlas.origin},
+                                      {"labels", labels},
+                                      {"shares", atlas.shares.size()}};
   std::vector<Bytef> plain;
   for (std::size_t cell = 0; cell < atlas.extent.voxels(); ++cell)
     plain.push_back(static_cast<Bytef>(atlas.cell(cell).size()));
@@ -105,7 +112,8 @@ std::string atlas_bytes(const Atlas& atlas, std::size_t maps, const std::string&
   for (const Share share : atlas.shares) plain.push_back(share.weight);
   uLongf size = compressBound(plain.size());
   std::string packed(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size, plain.data(), plain.size(), Z_BEST_COMPRESSION) != Z_OK)
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size, plain.data(), plain.size(),
+                Z_BEST_COMPRESSION) != Z_OK)
     throw std::bad_alloc();
   packed.resize(size);
   return header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n' + packed;
@@ -114,8 +122,9 @@ std::string atlas_bytes(const Atlas& atlas, std::size_t maps, const std::string&
 Atlas parse_atlas(std::string_view bytes) {
   const std::size_t line_end = bytes.find('\n');
   if (!bytes.starts_with(kAtlasStart) || line_end == std::string_view::npos) {
-    throw input_error("it is no voxseg atlas",
-                      "Make one from label maps with 'voxseg atlas'; probability maps go to --priors");
+    throw input_error(
+        "it is no voxseg atlas",
+        "Make one from label maps with 'voxseg atlas'; probability maps go to --priors");
   }
   const AtlasHeader header = parse_atlas_header(bytes.substr(0, line_end));
   bytes.remove_prefix(line_end + 1);
@@ -123,11 +132,13 @@ Atlas parse_atlas(std::string_view bytes) {
   if (expected / kBestDeflateRatio > bytes.size()) throw damaged("the atlas is cut short");
   Buffer<Bytef> plain(expected);
   uLongf size = expected;
-  if (uncompress(plain.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != Z_OK ||
+  if (uncompress(plain.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) !=
+          Z_OK ||
       size != expected)
     throw damaged("the atlas is cut short or damaged");
   Atlas atlas = header.shape;
-  if (!fill_cells(header, plain.data(), atlas)) throw unsound_atlas("a cell's shares do not add up");
+  if (!fill_cells(header, plain.data(), atlas))
+    throw unsound_atlas("a cell's shares do not add up");
   return atlas;
 }
 

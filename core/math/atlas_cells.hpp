@@ -48,7 +48,8 @@ struct AtlasCells {
   }
 
   /// That, between the cells.
-  [[nodiscard]] VOXSEG_HOST_DEVICE float blend(const Corners& corners, const float* likelihoods) const {
+  [[nodiscard]] VOXSEG_HOST_DEVICE float blend(const Corners& corners,
+                                               const float* likelihoods) const {
     float sum = 0;
     for (unsigned i = 0; i < 8; ++i) sum += corners.weight(i) * weigh(corners.node(i), likelihoods);
     return sum;
@@ -62,7 +63,9 @@ struct AtlasCells {
     VOXSEG_UNROLL
     for (unsigned i = 0; i < 8; ++i) sums.at[i] = weigh(corners.node(i), likelihoods);
     const Float3 part = corners.part;
-    const auto mix = [](float from, float to, float how_far) { return from + how_far * (to - from); };
+    const auto mix = [](float from, float to, float how_far) {
+      return from + how_far * (to - from);
+    };
     Point<4> rises;
     Point<4> along;
     VOXSEG_UNROLL

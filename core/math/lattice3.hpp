@@ -69,7 +69,8 @@ struct Corners {
            ((corner & 4) != 0 ? part.z : 1 - part.z);
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t nearest() const {
-    return first + (part.x > 0.5F ? 1 : 0) + (part.y > 0.5F ? row : 0) + (part.z > 0.5F ? slice : 0);
+    return first + (part.x > 0.5F ? 1 : 0) + (part.y > 0.5F ? row : 0) +
+           (part.z > 0.5F ? slice : 0);
   }
 };
 
@@ -108,8 +109,8 @@ struct Lattice3 {
   /// A point beyond the lattice counts as the nearest one on it.
   [[nodiscard]] VOXSEG_HOST_DEVICE Corners around(Float3 point) const {
     const Float3 at = nodes_per_mm * (point - origin);
-    Corners corners{0, static_cast<std::uint32_t>(size.x),
-                    static_cast<std::uint32_t>(size.x * size.y), {}, {}};
+    Corners corners{
+        0, static_cast<std::uint32_t>(size.x), static_cast<std::uint32_t>(size.x * size.y), {}, {}};
     corners.first = node({split(at.x, size.x, corners.part.x, corners.slope.x),
                           split(at.y, size.y, corners.part.y, corners.slope.y),
                           split(at.z, size.z, corners.part.z, corners.slope.z)});

@@ -5,7 +5,8 @@
 #include "core/io/atlas_file.hpp"
 #include "core/run/subject.hpp"
 
-asm(".pushsection .rodata\nvoxseg_atlas:\n.incbin \"" VOXSEG_ATLAS "\"\nvoxseg_atlas_end:\n.popsection");
+asm(".pushsection .rodata\nvoxseg_atlas:\n.incbin \"" VOXSEG_ATLAS
+    "\"\nvoxseg_atlas_end:\n.popsection");
 extern "C" [[gnu::visibility("hidden")]] const char voxseg_atlas[];      // NOLINT
 extern "C" [[gnu::visibility("hidden")]] const char voxseg_atlas_end[];  // NOLINT
 
@@ -23,8 +24,10 @@ LabelMap read_label_map(const io::Path& path, Context& context) {
   for (std::size_t i = 0; i < labels.size(); ++i) {
     const std::optional<PartIndex> part = part_of[labels[i]];
     if (!part) {
-      throw input_error(fmt::format("it has the label {}, which is no part of a head that voxseg knows", labels[i]),
-                        "Give label maps with FreeSurfer's numbers; docs/atlas.md lists them");
+      throw input_error(
+          fmt::format("it has the label {}, which is no part of a head that voxseg knows",
+                      labels[i]),
+          "Give label maps with FreeSurfer's numbers; docs/atlas.md lists them");
     }
     map.parts[i] = *part;
   }
@@ -65,7 +68,8 @@ void write_atlas(const AtlasRequest& request, Context& context,
   std::vector<LabelMap> maps;
   for (const io::Path& path : request.maps)
     maps.push_back(concerning(path, [&] { return read_label_map(path, context); }));
-  context.outputs.write(request.output, {io::atlas_bytes(make_atlas(maps, on_round), maps.size(), request.source.value_or(""))});
+  context.outputs.write(request.output, {io::atlas_bytes(make_atlas(maps, on_round), maps.size(),
+                                                         request.source.value_or(""))});
   context.outputs.commit();
 }
 

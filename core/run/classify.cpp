@@ -13,7 +13,8 @@ Segmentation classify_files(const ClassifyRequest& request, Context& context) {
       labelling.load(classify_seconds(labelling.subject().geometry().grid.extent.voxels(), model));
   Segmentation result =
       labelling.run(demand_to_classify(image, model), [&](Queue& queue, Stages stages) {
-        return classify(upload(queue, image, labelling.mask()), image, model, request.preview.has_value(), std::move(stages));
+        return classify(upload(queue, image, labelling.mask()), image, model,
+                        request.preview.has_value(), std::move(stages));
       });
   labelling.write_results(result);
   labelling.commit(result, {{"options", {{"classes", model.classes.size()}}}});

@@ -69,7 +69,9 @@ double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOp
 
 double head_seconds(const Grid& grid) {
   constexpr double kRegistrationSeconds = 2;
-  return why_no_room(grid) ? 0 : kRegistrationSeconds + 40e-9 * static_cast<double>(grid.extent.voxels());
+  return why_no_room(grid)
+             ? 0
+             : kRegistrationSeconds + 40e-9 * static_cast<double>(grid.extent.voxels());
 }
 
 double classify_seconds(std::size_t voxels, const Model& model) {

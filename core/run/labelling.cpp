@@ -34,7 +34,8 @@ std::vector<io::Path> checked_outputs(const LabellingRequest& request,
 
 std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherOutputs& further) {
   std::vector<io::Path> outputs{request.output};
-  for (const auto& path : {request.report, request.preview, request.colour_table, further.model, further.structures, further.mask}) {
+  for (const auto& path : {request.report, request.preview, request.colour_table, further.model,
+                           further.structures, further.mask}) {
     if (path) outputs.push_back(*path);
   }
   for (const auto& [map, path] : further.maps) outputs.push_back(path);

@@ -83,7 +83,8 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
               {"outlier_voxels", result.outlier_voxels},
               {"grid", run::json_of(grid)}};
   if (!result.bias_ranges.empty()) report["bias_range"] = result.bias_ranges;
-  if (!result.structures.summaries.empty()) report["structures"] = json_of(result.structures.summaries);
+  if (!result.structures.summaries.empty())
+    report["structures"] = json_of(result.structures.summaries);
   report.update(more);
   return to_text(report);
 }

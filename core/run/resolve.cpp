@@ -53,8 +53,11 @@ bool may_use_atlas(const SegmentRequest& request) {
   const bool insists = request.atlas && request.atlas != kNoAtlas;
   if (other && (insists || request.further.structures)) {
     const char* option = insists ? "--atlas" : "--structures";
-    if (!request.preset && !request.atlas) throw Error(Fault::usage, option, "it needs the atlas of the head", "Add --preset brain");
-    throw Error(Fault::usage, option, fmt::format("it needs an atlas, and {} labels without one", what_replaces_atlas(request).value_or(*other)),
+    if (!request.preset && !request.atlas)
+      throw Error(Fault::usage, option, "it needs the atlas of the head", "Add --preset brain");
+    throw Error(Fault::usage, option,
+                fmt::format("it needs an atlas, and {} labels without one",
+                            what_replaces_atlas(request).value_or(*other)),
                 "Leave out one of the two");
   }
   return !other;

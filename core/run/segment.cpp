@@ -24,21 +24,26 @@ void log_atlas(const Json& atlas, spdlog::logger& log) {
     return log.warn("it is labelled by intensity alone, as it is no human head: {}",
                     atlas["reason"].get<std::string>());
   }
-  if (!atlas["agrees_with_header"]) log.warn("the head does not lie as its header says; the labels allow for that");
+  if (!atlas["agrees_with_header"])
+    log.warn("the head does not lie as its header says; the labels allow for that");
   if (const double seen = atlas["cranium_in_view"]; seen < kNearlyAll)
-    log.warn("the scan covers {:.0f} % of the cranium, so the tissues' volumes are of that part", 100 * seen);
+    log.warn("the scan covers {:.0f} % of the cranium, so the tissues' volumes are of that part",
+             100 * seen);
 }
 
 }  // namespace
 
-SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, SharedAtlas& atlas, Context& context)
-    : request_(request), atlas_(atlas),
+SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, SharedAtlas& atlas,
+                       Context& context)
+    : request_(request),
+      atlas_(atlas),
       context_(context),
       labelling_(request, request.further, devices, context),
       expected_(resolve(request, labelling_.subject(), labelling_.model())) {
   const Subject& subject = labelling_.subject();
   const SegmentOptions& options = expected_.options;
-  if (const auto file = atlas_file(request.atlas)) io::check_not_inputs(outputs_of(request, request.further), {*file});
+  if (const auto file = atlas_file(request.atlas))
+    io::check_not_inputs(outputs_of(request, request.further), {*file});
   concerning(request.subject.inputs.front(), [&] {
     if (options.range && subject.channels() > 1)
       throw input_error("the ct preset takes one channel",
@@ -52,8 +57,13 @@ std::size_t SegmentJob::peak_bytes() const {
   const Subject& subject = labelling_.subject();
   const SegmentOptions& options = expected_.options;
   const std::size_t floats = 2 * subject.channels() + working_volumes(options, subject.channels());
-  return subject.geometry().grid.extent.voxels() *
-         (sizeof(float) * (floats + subject.priors()) + static_cast<std::size_t>(options.classes));
+  const std::size_t voxel_bytes =
+      sizeof(float) * (floats + subject.priors()) + static_cast<std::size_t>(options.classes);
+  const std::size_t voxels = subject.geometry().grid.extent.voxels();
+  if (!expected_.has_atlas) return voxels * voxel_bytes;
+  // The registration's samples; and each tissue's prior and part, and the masks.
+  constexpr std::size_t kSamplesBytes = std::size_t{64} << 20;
+  return kSamplesBytes + voxels * (voxel_bytes + 2 * kTissues + 3);
 }
 
 void SegmentJob::warn_of_values() const {
@@ -90,19 +100,22 @@ Resolved SegmentJob::resolve_with(const Scan& scan, const Survey& survey,
                  }));
 }
 
-std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages,
-                                            Json& report) const {
+std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ignored,
+                                            Stages& stages, Json& report) const {
   const bool has_structures = request_.further.structures.has_value();
   // The words for a mask have taken effect as the scan was read.
   const Volume<Label> mask = labelling_.mask().empty() && request_.subject.mask
                                  ? scan.labels
                                  : scan.queue->upload(scan.grid.extent, labelling_.mask());
-  std::variant<Head, NoHead> found = find_head(scan, atlas_.get(), {mask, ignored, has_structures, labelling_.loaded().no_data_voxels == 0}, stages);
+  std::variant<Head, NoHead> found =
+      find_head(scan, atlas_.get(),
+                {mask, ignored, has_structures, labelling_.loaded().no_data_voxels == 0}, stages);
   if (const NoHead* none = std::get_if<NoHead>(&found)) {
     if (request_.atlas || has_structures) {
-      throw input_error("it is no human head: " + none->reason,
-                        fmt::format("Check its voxel size, or leave out {} to label it by intensity alone",
-                                    has_structures ? "--structures" : "--atlas"));
+      throw input_error(
+          "it is no human head: " + none->reason,
+          fmt::format("Check its voxel size, or leave out {} to label it by intensity alone",
+                      has_structures ? "--structures" : "--atlas"));
     }
     report["atlas"] = {{"used", false}, {"reason", none->reason}};
     if (mask.count() > 0) scan = masked(scan, mask);
@@ -120,24 +133,30 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
 
 Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Image& into, Stages stages,
                                 Json& report, const OnSweep& on_sweep) const {
-  Scan scan = upload(queue, inputs.image, expected_.has_atlas ? std::span<const Label>() : labelling_.mask());
+  Scan scan = upload(queue, inputs.image,
+                     expected_.has_atlas ? std::span<const Label>() : labelling_.mask());
   const Volume<Label> ignored = queue.upload(scan.grid.extent, inputs.ignored.span());
-  const std::optional<Head> head = expected_.has_atlas ? place_atlas(scan, ignored, stages, report) : std::nullopt;
-  if (expected_.why_no_atlas) report["atlas"] = {{"used", false}, {"reason", *expected_.why_no_atlas}};
+  const std::optional<Head> head =
+      expected_.has_atlas ? place_atlas(scan, ignored, stages, report) : std::nullopt;
+  if (expected_.why_no_atlas)
+    report["atlas"] = {{"used", false}, {"reason", *expected_.why_no_atlas}};
 
   // A start needs no value of its own for each class.
-  const bool has_start = head || expected_.start || inputs.init.size() > 0 || inputs.priors.size() > 0;
+  const bool has_start =
+      head || expected_.start || inputs.init.size() > 0 || inputs.priors.size() > 0;
   std::optional<Scan> fitted = without(scan, ignored);
-  const Survey survey = survey_scan(*fitted, has_start ? 2 : expected_.options.classes, expected_.options.outliers);
+  const Survey survey =
+      survey_scan(*fitted, has_start ? 2 : expected_.options.classes, expected_.options.outliers);
   Resolved resolved = resolve_with(*fitted, survey, inputs.init.span());
   fitted.reset();
   // Otherwise the cortex would have a rim of white matter.
-  if (head && head->is_white_between) resolved.options.rims = std::max(resolved.options.label_rims(), 2);
+  if (head && head->is_white_between)
+    resolved.options.rims = std::max(resolved.options.label_rims(), 2);
   resolved.options.on_sweep = on_sweep;
   resolved.options.keeps_sample = request_.preview.has_value();
-  Segmentation result = segment(scan, into, survey, resolved.options,
-                                {resolved.start, inputs.priors.span(), head ? &*head : nullptr, ignored},
-                                std::move(stages));
+  Segmentation result = segment(
+      scan, into, survey, resolved.options,
+      {resolved.start, inputs.priors.span(), head ? &*head : nullptr, ignored}, std::move(stages));
   resolved.options.mrf.beta = result.beta;
   report["noise"] = noise_json(survey);
   report["options"] = reported_options(request_, resolved.options, head.has_value());
@@ -147,7 +166,8 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Image& into,
 Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   const Subject& subject = labelling_.subject();
   if (expected_.has_atlas) atlas_.start();
-  Image& image = labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(), subject.channels(), expected_.options) +
+  Image& image = labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(),
+                                                 subject.channels(), expected_.options) +
                                  (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0));
   warn_of_values();
   const Inputs inputs{image, subject.load_priors(context_),
@@ -156,7 +176,8 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   // An atlas needs the image's own labels again if the device fails.
   Image apart{image.grid, {}, {}, Buffer<Label>(expected_.has_atlas ? image.labels.size() : 0)};
   Segmentation result = labelling_.run(demand(inputs), [&](Queue& queue, Stages stages) {
-    return run_on(queue, inputs, expected_.has_atlas ? apart : image, std::move(stages), report, on_sweep);
+    return run_on(queue, inputs, expected_.has_atlas ? apart : image, std::move(stages), report,
+                  on_sweep);
   });
   if (expected_.has_atlas) {
     image.labels = std::move(apart.labels);
@@ -165,7 +186,8 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   const auto is_zeros = [least = 0.01 * labelling_.loaded().highest](const ClassSummary& row) {
     return std::abs(row.mean[0]) + row.sd[0] < least;
   };
-  if (!request_.subject.mask && !request_.subject.leaves_out_zeros && std::ranges::any_of(result.classes, is_zeros))
+  if (!request_.subject.mask && !request_.subject.leaves_out_zeros &&
+      std::ranges::any_of(result.classes, is_zeros))
     context_.log.info("a class holds little but zeros; --mask nonzero would leave them out");
   context_.log.debug("noise {}, options {}", report["noise"].dump(), report["options"].dump());
   labelling_.write_results(result);

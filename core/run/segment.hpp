@@ -13,7 +13,8 @@ using OnSweep = std::function<void(int, int)>;
 class SegmentJob {
  public:
   /// Checks all that can be checked without reading a voxel. The request must outlive it.
-  SegmentJob(const SegmentRequest& request, DevicePool& devices, SharedAtlas& atlas, Context& context);
+  SegmentJob(const SegmentRequest& request, DevicePool& devices, SharedAtlas& atlas,
+             Context& context);
 
   [[nodiscard]] Labelling& labelling() { return labelling_; }
   /// About the most memory that it will hold.
@@ -36,7 +37,8 @@ class SegmentJob {
   [[nodiscard]] Resolved resolve_with(const Scan& scan, const Survey& survey,
                                       std::span<const std::uint16_t> init) const;
   /// Narrows the scan, which has no mask yet, to what is to be labelled.
-  std::optional<Head> place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages, Json& report) const;
+  std::optional<Head> place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages,
+                                  Json& report) const;
   /// `into` gets the labels.
   Segmentation run_on(Queue& queue, const Inputs& inputs, Image& into, Stages stages, Json& report,
                       const OnSweep& on_sweep) const;

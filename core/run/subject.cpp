@@ -159,7 +159,8 @@ Buffer<Label> Subject::load_mask(Context& context) const {
   if (!mask_) return {};
   Buffer<Label> inside = mask_->read_mask(context);
   if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
-    throw input_error("the mask is empty: no voxel is other than 0", "Check that it is the right file")
+    throw input_error("the mask is empty: no voxel is other than 0",
+                      "Check that it is the right file")
         .about(mask_->path);
   }
   return inside;

@@ -7,9 +7,11 @@ from pathlib import Path
 import ants
 import nibabel as nib
 import numpy as np
+from markdown_table import header, row
+from real import real_tables
 from scans import Cell, coarsen, dice, load, save, simulate, smooth_field
 
-COLIN = Path("/usr/share/mricron/templates/ch2bet.nii.gz")
+OUR_OPTIONS = (["--preset", "brain"], ["--preset", "brain", "--atlas", "none"], [])
 BRAINWEB_CELLS = [
     Cell(1, 0),
     Cell(3, 20),
@@ -33,14 +35,6 @@ HOUNSFIELD_RANGES = {
 }
 
 
-def header(*columns):
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 class Bench:
     def __init__(self, program, folder):
         self.program = program
@@ -56,23 +50,21 @@ class Bench:
         self.run("segment", *words, "-o", self.folder / "labels.nii")
         return load(self.folder / "labels.nii")
 
-    def compare(self, name, channels, truth, spacing=(1, 1, 1)):
-        """A row: the preset, the defaults, and Atropos without and with N4."""
+    def compare(self, name, channels, truth, spacing=(1, 1, 1), judged=0):
+        """A row of METHODS, of which the `judged` one must beat both of Atropos."""
         paths = [
             save(self.folder / f"{i}.nii", values, spacing) for i, values in enumerate(channels)
         ]
         mask = save(self.folder / "mask.nii", (truth > 0).astype(np.uint8), spacing)
-        results = [
-            self.segment(*paths, "--mask", mask, *words) for words in (["--preset", "brain"], [])
-        ]
+        results = [self.segment(*paths, "--mask", mask, *words) for words in OUR_OPTIONS]
         if ants.is_installed():
             results += [
                 ants.atropos(paths, mask, self.folder, with_n4) for with_n4 in (False, True)
             ]
         scores = [np.mean(dice(labels, truth)) for labels in results]
-        if scores[0] < max(scores[2:], default=0):
+        if scores[judged] < max(scores[3:], default=0):
             self.lost.append(name)
-        row(name, *[f"{score:.4f}" for score in scores], *["skipped"] * (4 - len(scores)))
+        row(name, *[f"{score:.4f}" for score in scores], *["skipped"] * (5 - len(scores)))
 
     def phantom(self, cell):
         """Gives the image, whose last axis is the contrast, and its true labels and fractions."""
@@ -87,7 +79,7 @@ class Bench:
         return image.reshape(*truth.shape, -1), truth, fractions
 
 
-METHODS = ("`--preset brain`", "defaults", "Atropos", "N4, Atropos")
+METHODS = ("`--preset brain`", "with `--atlas none`", "defaults", "Atropos", "N4, Atropos")
 CELL_COLUMNS = ("noise", "field", "slices", "contrasts")
 
 
@@ -103,7 +95,9 @@ def brainweb_table(bench, image, labels):
 def grid_table(bench, labels):
     header("anatomy", *CELL_COLUMNS, *METHODS)
     for cell in BRAINWEB_CELLS if labels is not None else []:
-        bench.compare(f"BrainWeb | {cell}", *simulate(labels, cell), (1, 1, cell.slice_mm))
+        # Here deep grey matter is no brighter than the cortex, so an atlas can only blur it.
+        spacing = (1, 1, cell.slice_mm)
+        bench.compare(f"BrainWeb | {cell}", *simulate(labels, cell), spacing, judged=1)
     for cell in PHANTOM_CELLS:
         image, truth, _ = bench.phantom(cell)
         bench.compare(f"phantom | {cell}", np.moveaxis(image, -1, 0), truth, (1, 1, cell.slice_mm))
@@ -139,7 +133,7 @@ def brain_fractions_table(bench, labels):
     for spacing, noise in [((1, 1, 3), 5), ((2, 2, 2), 1), ((2, 2, 2), 5)]:
         image, true = coarsen(labels, spacing, noise)
         path = save(bench.folder / "0.nii", image, spacing)
-        for options in ("--preset brain", "--partial-volume"):
+        for options in ("--preset brain", "--preset brain --atlas none", "--partial-volume"):
             errors = fraction_errors(
                 bench, true, true.sum(-1) > 0.999, spacing, path, *options.split()
             )
@@ -156,21 +150,10 @@ def ct_table(bench, path):
     print(f"\nBone below 0 HU: {100 * np.mean(values[labels == 5] < 0):.2f} %")
 
 
-def colin_table(bench):
-    header("Colin 27", "CSF", "grey", "white")
-    values = load(COLIN)
-    image = save(bench.folder / "0.nii", values.astype(np.float32))
-    ours = bench.segment(image, "--preset", "brain")
-    row("`--preset brain`, ml", *[round(np.sum(ours == k) / 1000) for k in (1, 2, 3)])
-    if ants.is_installed():
-        mask = save(bench.folder / "mask.nii", (values > 0).astype(np.uint8))
-        theirs = ants.atropos([image], mask, bench.folder, with_n4=True)
-        row("N4, Atropos, ml", *[round(np.sum(theirs == k) / 1000) for k in (1, 2, 3)])
-        row("Dice between them", *[f"{score:.2f}" for score in dice(ours, theirs)])
-
-
 def main():
     parser = argparse.ArgumentParser(prog="scripts/accuracy", description=__doc__)
+    parser.add_argument("--real", type=Path, metavar="LIST", help="labelled scans, in JSON")
+    parser.add_argument("--samseg", nargs="+", default=[], metavar="NAME", help="its scans")
     parser.add_argument("--brainweb", nargs=2, type=Path, metavar=("T1", "LABELS"))
     parser.add_argument("--ct", type=Path, help="a chest CT in NIfTI")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
@@ -178,6 +161,8 @@ def main():
     bench = Bench(options.build / "voxseg", options.build / "accuracy")
     bench.folder.mkdir(exist_ok=True)
 
+    if options.real:
+        real_tables(bench, options.real, options.samseg)
     labels = load(options.brainweb[1]) if options.brainweb else None
     if options.brainweb:
         brainweb_table(bench, load(options.brainweb[0]), labels)
@@ -187,13 +172,11 @@ def main():
         brain_fractions_table(bench, labels)
     if options.ct:
         ct_table(bench, options.ct)
-    if COLIN.exists():
-        colin_table(bench)
     print()
     for is_there, what in [
+        (options.real, "the real scans, which --real names"),
         (options.brainweb, "BrainWeb, which --brainweb names"),
         (options.ct, "the CT, which --ct names"),
-        (COLIN.exists(), "Colin 27, from Debian's mricron-data"),
         (ants.is_installed(), "Atropos and N4, from conda-forge's ants, which must be on PATH"),
     ]:
         if not is_there:

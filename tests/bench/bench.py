@@ -1,5 +1,5 @@
-"""Times voxseg beside the peers that it finds: Atropos and seg_EM on PATH, scikit-learn, and
-PyTorch on a GPU. A time is a median, with the fastest and the slowest run."""
+"""Times voxseg beside the peers that it finds: Atropos, seg_EM and SAMSEG on PATH, scikit-learn,
+and PyTorch on a GPU. A time is a median, with the fastest and the slowest run."""
 
 import argparse
 import os
@@ -21,6 +21,7 @@ PARTS = {
     "cpu-passes": (partial(passes.print_passes, device="cpu"), False),
     "ct": (commands.print_ct, False),
     "brain": (commands.print_brain, False),
+    "head": (commands.print_head, False),
     "jobs": (jobs.print_jobs, True),
     "batch": (jobs.print_batches, False),
     "scaling": (commands.print_scaling, False),
@@ -34,11 +35,12 @@ def parse_arguments():
     parser.add_argument("--bin", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--ct", type=Path, help="a NIfTI volume; by default a noisy phantom")
     parser.add_argument("--brain", type=Path, nargs=2, metavar=("T1", "MASK"))
+    parser.add_argument("--head", type=Path, help="an MR scan of a whole head")
     parser.add_argument("--no-peers", dest="has_peers", action="store_false")
     bench = parser.parse_args()
     for name in set(bench.parts) - set(PARTS):
         parser.error(f"there is no part '{name}'; choose from {', '.join(PARTS)}")
-    for path in filter(None, [bench.ct, *(bench.brain or [])]):
+    for path in filter(None, [bench.ct, bench.head, *(bench.brain or [])]):
         if not path.is_file():
             parser.error(f"{path} is not a file")
     return bench

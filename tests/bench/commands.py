@@ -1,5 +1,6 @@
 """Whole commands, from starting the process to its exit."""
 
+import os
 import shutil
 import sys
 
@@ -46,15 +47,14 @@ def peers_for(bench, image, mask):
     return {name: own if shutil.which(own[0][0] or "") else None for name, own in peers.items()}
 
 
-def print_beside_peers(bench, title, image, mask=None):
+def print_beside_peers(bench, title, image, options, peers):
     print_header(title, "program", "time", "peak memory", "times voxseg on the CPU")
-    options = ["--preset", "brain", "--mask", mask] if mask else []
     devices = ["cpu", "cuda", "auto"] if bench.has_gpu else ["cpu"]
     times = time_in_turn(
         {f"voxseg, {own}": segment(bench, image, *options, "--device", own) for own in devices},
         OUR_SECONDS,
     )
-    peers = peers_for(bench, image, mask) if bench.has_peers else {}
+    peers = peers if bench.has_peers else {}
     times |= time_in_turn({name: own for name, own in peers.items() if own}, PEER_SECONDS)
     for name, own in times.items():
         print_row(name, own, own.memory(), figure(own.median / times["voxseg, cpu"].median))
@@ -63,13 +63,27 @@ def print_beside_peers(bench, title, image, mask=None):
 
 
 def print_ct(bench):
-    print_beside_peers(bench, bench.ct.name if bench.ct else "A 512x512x64 phantom", ct_of(bench))
+    title, image = bench.ct.name if bench.ct else "A 512x512x64 phantom", ct_of(bench)
+    print_beside_peers(bench, title, image, [], peers_for(bench, image, None))
 
 
 def print_brain(bench):
     if not bench.brain:
         return print("\nskipped: the brain preset, for want of --brain")
-    return print_beside_peers(bench, f"{bench.brain[0].name}, with the brain preset", *bench.brain)
+    image, mask = bench.brain
+    title, options = f"{image.name}, with the brain preset", ["--preset", "brain", "--mask", mask]
+    return print_beside_peers(bench, title, image, options, peers_for(bench, image, mask))
+
+
+def print_head(bench):
+    if not bench.head:
+        return print("\nskipped: a whole head, for want of --head")
+    options = ["--preset", "brain", "--structures", bench.scratch / "structures.nii.gz"]
+    threads = len(os.sched_getaffinity(0))
+    samseg = ["run_samseg", "-i", bench.head, "-o", bench.scratch / "samseg", "--threads", threads]
+    peers = {"SAMSEG": [samseg] if shutil.which(samseg[0]) else None}
+    title = f"{bench.head.name}, with its structures"
+    return print_beside_peers(bench, title, bench.head, options, peers)
 
 
 def print_scaling(bench):

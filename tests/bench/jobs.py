@@ -13,6 +13,7 @@ from measure import Times, figure, json_from, print_header, print_row
 
 RUNS = 5
 BATCH_ITEMS = 200
+BATCH_HEADS = 40
 NOT_COMPUTE = ("start", "read", "write")
 CORRECTIONS = ["--bias", "--denoise", "--partial-volume", "--optimizer", "icm"]
 
@@ -50,6 +51,9 @@ def jobs_of(bench):
         maps = [f"--{name}={bench.scratch / name}.nii.gz" for name in ("fractions", "posteriors")]
         jobs["the T1, `--preset brain`"] = (brain, 1)
         jobs["the same with fractions and posteriors"] = (brain + maps, 1 + 2 * 3 * 4)
+    if bench.head:
+        structures = ["--preset", "brain", "--structures", bench.scratch / "structures.nii.gz"]
+        jobs["the head, with its structures"] = ([bench.head, *structures], 2)
     os.sync()
     return jobs
 
@@ -97,8 +101,8 @@ def print_jobs(bench):
         print_job(bench, name, *job)
 
 
-def print_batch_of(bench, source, *options):
-    copies = BATCH_ITEMS if bench.has_gpu else 10
+def print_batch_of(bench, source, *options, copies=BATCH_ITEMS):
+    copies = copies if bench.has_gpu else 10
     folder = bench.scratch / "batch"
     folder.mkdir()
     items = [shutil.copy(source, folder / f"{i}-{source.name}") for i in range(copies)]
@@ -130,4 +134,7 @@ def print_batches(bench):
     print_batch_of(bench, ct_of(bench))
     print_batch_of(bench, phantom(bench, "96x96x48", "small.nii"))
     if bench.brain:
-        print_batch_of(bench, bench.brain[0], "--preset", "brain", "--mask", bench.brain[1])
+        brain = [bench.brain[0], "--preset", "brain", "--mask", bench.brain[1]]
+        print_batch_of(bench, *brain, copies=BATCH_HEADS)
+    if bench.head:
+        print_batch_of(bench, bench.head, "--preset", "brain", "--structures", copies=BATCH_HEADS)

@@ -309,3 +309,43 @@ def test_results_among_the_scans_are_no_items_and_stale_ones_are_named(voxseg):
     assert "a_probseg.nii.gz is from an earlier run" in log
     voxseg.run("batch", "out/a.nii.gz", "--merge", "-o", OUT, code=3)
     assert names() == ["a"]
+
+
+def test_a_dataset_without_a_t1_gives_one_other_contrast(voxseg):
+    folder = make_bids()
+    for path in Path("bids").rglob("*_T1w.*"):
+        path.rename(str(path).replace("T1w", "FLAIR"))
+    assert batch(voxseg, "bids", "--preset", "brain", folder=folder) == (1, 0, 0)
+    assert names(folder) == ["sub-01_desc-T2w"]
+
+
+def test_results_that_this_version_would_change_are_redone_and_never_mixed(voxseg):
+    def as_first_released(name):
+        path = OUT / f"{name}_dseg.json"
+        report = json.loads(path.read_text())
+        del report["item"]["revision"]
+        path.write_text(json.dumps(report))
+
+    items = [scan("a.nii"), scan("b.nii", 2)]
+    batch(voxseg, *items)
+    as_first_released("a")
+    assert batch(voxseg, *items) == (0, 2, 0)
+    words = [*items, "--preset", "brain"]
+    batch(voxseg, *words)
+    for name in "ab":
+        as_first_released(name)
+    batch(voxseg, *words, "--merge")
+    assert names() == ["a", "b"]
+    assert batch(voxseg, *words, "--shard", "0/2") == (1, 0, 0)
+    assert names() == ["a"]
+    assert batch(voxseg, *words) == (1, 1, 0)
+
+
+def test_a_list_gives_each_item_its_own_voxels_to_ignore(voxseg):
+    values = np.repeat([10, 20, 30, 500], 50).reshape(20, 10, 1) + np.eye(20, 10)[..., None]
+    put("v.nii", values)
+    put("lesion.nii", values > 100)
+    Path("list.csv").write_text("name,channels,Ignore\na,v.nii,lesion.nii\nb,v.nii,\n")
+    batch(voxseg, "--list", "list.csv")
+    assert np.array_equal(get(OUT / "a_dseg.nii.gz"), np.minimum(values // 10, 3))
+    assert np.array_equal(get(OUT / "b_dseg.nii.gz") == 3, values > 100)

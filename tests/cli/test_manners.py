@@ -11,7 +11,7 @@ import pytest
 from scene import save
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["segment", "classify", "batch", "compare", "info", "devices", "phantom"]
+COMMANDS = ["segment", "classify", "batch", "compare", "info", "devices", "phantom", "atlas"]
 
 
 def on_terminal(voxseg, *words, **variables):
@@ -160,7 +160,7 @@ def test_the_reference_has_every_option_and_no_other(voxseg):
 
 
 def test_the_manual_has_no_broken_link():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists(), (page, name)

@@ -1,6 +1,7 @@
 // A libFuzzer target for the parsing that is voxseg's own. The first byte picks what the rest is:
 //
 //   'L'   the fields of a Layout, then its data file
+//   'A'   an atlas's first line, then its arrays before they are deflated
 //   'C'   a text file that holds a table, such as a batch's list
 //   'D'   descriptions of DICOM files, to be sorted and placed
 //   'M'   a model
@@ -12,12 +13,14 @@
 #include "tests/fuzz/target.hpp"
 
 #include <sys/mman.h>
+#include <zlib.h>
 
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
 
 #include "core/fit/survey.hpp"
+#include "core/io/atlas_file.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/dicom/placement.hpp"
@@ -94,6 +97,19 @@ void fuzz_model(std::string_view text) {
   std::vector<std::string> warnings;
   const Model model = read_model(MemoryFile(text).path(), warnings);
   require(read_model(MemoryFile(model_text(model)).path(), warnings) == model);
+}
+
+void fuzz_atlas(std::string_view text) {
+  const std::size_t line = std::min(text.find('\n'), text.size() - 1) + 1;
+  // Repeats reach the least size of an atlas from a short input.
+  std::string plain;
+  for (const char byte : text.substr(line, 8)) plain.append(std::size_t{34} * 34 * 34, byte);
+  uLongf size = compressBound(plain.size());
+  std::string packed(size, '\0');
+  require(compress(reinterpret_cast<Bytef*>(packed.data()), &size,
+                   reinterpret_cast<const Bytef*>(plain.data()), plain.size()) == Z_OK);
+  const Atlas atlas = parse_atlas(std::string(text.substr(0, line)) + packed.substr(0, size));
+  require(parse_atlas(atlas_bytes(atlas, 1, "")).starts == atlas.starts);
 }
 
 std::string with_every_cell_quoted(const std::vector<TableRow>& rows, char separator) {
@@ -199,6 +215,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     if (input.starts_with('L')) {
       fuzz_layout(Fields(input.substr(1)));
+    } else if (input.starts_with('A')) {
+      fuzz_atlas(input.substr(1));
     } else if (input.starts_with('C')) {
       fuzz_table(input.substr(1));
     } else if (input.starts_with('D')) {

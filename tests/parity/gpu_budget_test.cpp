@@ -5,6 +5,7 @@
 #include <future>
 
 #include "cuda/runtime/gpu.hpp"
+#include "tests/parity/heads.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"
 
@@ -92,6 +93,14 @@ TEST_CASE("very long rows, and very short ones, keep the budget", "[.][budget]")
       check_budgets(to_string(extent), image,
                     {.classes = 5, .mrf = two_sweeps(optimizer), .denoise = true, .rims = 2});
     }
+  }
+}
+
+TEST_CASE("a head keeps the budget", "[.][budget][head]") {
+  const AtlasLevels atlas = run::load_atlas({});
+  for (const HeadKind kind : {HeadKind{.voxel_mm = 1}, HeadKind{.channels = 16}}) {
+    check_job(fmt::format("a head at {} mm in {} channels", kind.voxel_mm, kind.channels),
+              [&](Device& gpu) { return label_head(gpu, atlas, kind).result.usage; });
   }
 }
 

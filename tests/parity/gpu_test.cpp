@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
+#include "tests/parity/heads.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/support/catch.hpp"
@@ -272,6 +273,19 @@ TEST_CASE("so they are for every optimiser, neighbourhood and number of channels
       CHECK(result.sweeps.back().energy == expected.sweeps.back().energy);
     }
   }
+}
+
+TEST_CASE("a head gets the CPU's tissues and structures, whole and in slabs", "[small][head]") {
+  const AtlasLevels atlas = run::load_atlas({});
+  const HeadKind kind = GENERATE(HeadKind{}, HeadKind{.channels = 2, .is_stripped = true},
+                                 HeadKind{.has_masks = true});
+  CAPTURE(kind.channels, kind.is_stripped, kind.has_masks);
+  const LabelledHead expected = label_head(*open_cpu(), atlas, kind);
+  check_same_heads(expected, label_head(*cuda::open_gpu(0), atlas, kind));
+  const std::size_t tight = atlas.table_bytes() + (std::size_t{2} << 20);
+  const LabelledHead in_slabs = label_head(*cuda::open_gpu(0, {0.2, tight}), atlas, kind);
+  check_same_heads(expected, in_slabs);
+  CHECK(in_slabs.result.usage.bytes_from_device > 50 * in_slabs.result.structures.labels.size());
 }
 
 TEST_CASE("jobs on several threads share a GPU, and each has its own labels and record") {

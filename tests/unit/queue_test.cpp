@@ -104,6 +104,27 @@ TEST_CASE("an operation may use only the volumes that it names") {
                   std::logic_error);
 }
 
+TEST_CASE("a table stays on the card, and its room is taken from the slabs while it lasts") {
+  ToyJob job({37, 40, 21}, 1);
+  const std::vector<int> values(50'000, 7);
+  Demand demand = job.demand();
+  demand.table_bytes = std::span(values).size_bytes();
+  FakeCard card(demand.held_bytes() - 1000);
+  const std::unique_ptr<Queue> queue = card.open(demand, SIZE_MAX);
+  {
+    const Table<int> table = queue->make_table<int>(values.size());
+    CHECK(queue->read(table) == std::vector<int>(values.size()));
+    queue->write<int>(table, values);
+    job(*queue);
+    CHECK(job.is_right());
+    CHECK(job.usage.slabs > 1);
+    CHECK(card.peak_bytes <= queue->allowed_bytes());
+    CHECK(queue->read(table) == values);
+    CHECK_THROWS_AS(queue->make_table<char>(queue->allowed_bytes()), Error);
+  }
+  CHECK(queue->make_table<char>(queue->allowed_bytes()).size() > 0);
+}
+
 TEST_CASE("a job outlives its device's failure, unless that device was demanded") {
   ToyJob job({40, 30, 20}, 1);
   FakeCard card(SIZE_MAX);

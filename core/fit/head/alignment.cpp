@@ -34,14 +34,17 @@ struct StepEquations {
   double penalty = 0;
 
   StepEquations(std::span<const std::int64_t> counts, double weight) {
-    const auto sum = [&](std::size_t i) { return weight * static_cast<double>(counts[i]) / kTallyUnit; };
+    const auto sum = [&](std::size_t i) {
+      return weight * static_cast<double>(counts[i]) / kTallyUnit;
+    };
     const auto packed = [](std::size_t a, std::size_t b) {
       return triangle(std::max(a, b)) + std::min(a, b);
     };
     for (std::size_t a = 0; a < kEntries; ++a) {
       gradient[a] = sum(ScorePoses::kGradient + a);
       for (std::size_t b = 0; b <= a; ++b)
-        curvature(a, b) = sum(ScorePoses::kCurvature + 10 * packed(a / 4, b / 4) + packed(a % 4, b % 4));
+        curvature(a, b) =
+            sum(ScorePoses::kCurvature + 10 * packed(a / 4, b / 4) + packed(a % 4, b % 4));
     }
   }
 
@@ -89,7 +92,8 @@ class Stepper {
     };
     const double size = std::sqrt(product(step, step));
     const double agreement = product(step, last_);
-    if (agreement > 0.5 * size * std::sqrt(product(last_, last_))) gain_ = std::min(1.5 * gain_, 8.0);
+    if (agreement > 0.5 * size * std::sqrt(product(last_, last_)))
+      gain_ = std::min(1.5 * gain_, 8.0);
     if (agreement < 0) gain_ = std::max(gain_ / 2, 1.0);
     last_ = step;
     const double factor = std::min(gain_, most_mm / std::max(size, 1e-9));
@@ -142,7 +146,8 @@ void align(Queue& queue, const HeldAtlas& atlas, const ScatteredPoints& points,
     const std::vector<std::int64_t> all = score_poses(queue, atlas, held, poses, likelihoods);
     for_each([&](std::size_t i, Alignment& own) {
       const std::span counts(&all[i * (all.size() / poses.size())], all.size() / poses.size());
-      const bool was_blind = own.histograms.count(Look::white) + own.histograms.count(Look::air) == 0;
+      const bool was_blind =
+          own.histograms.count(Look::white) + own.histograms.count(Look::air) == 0;
       own.histograms.learn(counts.subspan(ScorePoses::kHistograms), *atlas.atlas);
       if (was_blind) return;
       StepEquations equations(counts, kIndependentPoints / count);

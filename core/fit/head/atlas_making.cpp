@@ -34,7 +34,9 @@ void for_voxels(const LabelMap& map, const Bounds& seen, std::size_t step, const
 }
 
 Bounds all_of(const Extent& extent) {
-  return {{}, {static_cast<double>(extent.x - 1), static_cast<double>(extent.y - 1), static_cast<double>(extent.z - 1)}};
+  return {{},
+          {static_cast<double>(extent.x - 1), static_cast<double>(extent.y - 1),
+           static_cast<double>(extent.z - 1)}};
 }
 
 /// The volume and the centre of some parts.
@@ -66,7 +68,8 @@ struct Member {
     std::array<std::vector<std::size_t>, 3> counts;
     for (std::size_t i = 0; i < 3; ++i) counts[i].resize(own.grid.extent.axes()[i]);
     for_voxels(own, all_of(own.grid.extent), 1, [&](const Vector3& indices, PartIndex part) {
-      for (std::size_t i = 0; part != 0 && i < 3; ++i) ++counts[i][static_cast<std::size_t>(indices[i])];
+      for (std::size_t i = 0; part != 0 && i < 3; ++i)
+        ++counts[i][static_cast<std::size_t>(indices[i])];
     });
     seen = between_cuts(counts);
   }
@@ -94,8 +97,9 @@ struct Member {
     constexpr double kStiffness = 4;
     Deformation deformation(queue, kAtlasBounds, kLooks);
     const auto sample = [&](double spacing) {
-      const SampledLattice points = sample_lattice(lattice_over(kAtlasBounds, spacing), map->grid, affine, seen,
-                                                   [](const Vector3&) { return true; });
+      const SampledLattice points =
+          sample_lattice(lattice_over(kAtlasBounds, spacing), map->grid, affine, seen,
+                         [](const Vector3&) { return true; });
       std::vector<std::uint8_t> bins;
       for (const std::uint64_t voxel : points.voxels)
         bins.push_back(static_cast<std::uint8_t>(kParts[map->parts[voxel]].look));
@@ -142,7 +146,8 @@ void centre_members(std::span<Member> members) {
     site.x = lattice.size.x - 1 - site.x;
     const Float3 other = mean[lattice.node(site)];
     const Float3 both = 0.5F * (mean[i] + Float3{-other.x, other.y, other.z});
-    for (Member& member : members) member.shifts.value().values[i] = member.shifts.value().values[i] - both;
+    for (Member& member : members)
+      member.shifts.value().values[i] = member.shifts.value().values[i] - both;
   }
 }
 
@@ -153,15 +158,17 @@ std::vector<float> sums_of(std::span<const Member> members, double step_mm) {
   for (const Member& member : members) {
     const Pose pose = Pose::of(member.affine * Affine::of(member.map->grid));
     const std::size_t step = member.step_for(step_mm);
-    const auto weight = static_cast<float>(member.map->grid.voxel_volume_mm3() * member.affine.determinant() *
-                                           static_cast<double>(step * step * step));
+    const auto weight =
+        static_cast<float>(member.map->grid.voxel_volume_mm3() * member.affine.determinant() *
+                           static_cast<double>(step * step * step));
     for_voxels(*member.map, member.seen, step, [&](const Vector3& indices, PartIndex part) {
       Float3 place = pose(Float3::of(indices));
       if (!kAtlasBounds.grown_by(12).holds({place.x, place.y, place.z})) return;
       if (member.shifts) place = member.shifts->view()(place);
       const Corners corners = cells.around(place);
       if (corners.slope.x == 0 || corners.slope.y == 0 || corners.slope.z == 0) return;
-      for (unsigned i = 0; i < 8; ++i) sums[corners.node(i) * kParts.size() + part] += weight * corners.weight(i);
+      for (unsigned i = 0; i < 8; ++i)
+        sums[corners.node(i) * kParts.size() + part] += weight * corners.weight(i);
     });
   }
   return sums;
@@ -172,7 +179,8 @@ Atlas average(std::span<const Member> members, double step_mm) {
   constexpr unsigned kShareStep = 3;
   const std::vector<float> sums = sums_of(members, step_mm);
   // Where the maps hold less than this part of a cell, the rest is unseen.
-  const auto least = static_cast<float>(0.1 * kAtlasSpacing * kAtlasSpacing * kAtlasSpacing * static_cast<double>(members.size()));
+  const auto least = static_cast<float>(0.1 * kAtlasSpacing * kAtlasSpacing * kAtlasSpacing *
+                                        static_cast<double>(members.size()));
   std::array<PartIndex, kParts.size()> mirrored{};
   std::ranges::transform(kParts, mirrored.begin(), [](const Part& part) {
     return part_numbered(part.other_side != 0 ? part.other_side : part.number);
@@ -208,12 +216,15 @@ Atlas with_borders_of_cranium(Atlas plain) {
   const Lattice3 lattice = fine.cells(nullptr, nullptr).lattice;
   divided.fill(1, [&](std::size_t x, std::size_t y, std::size_t z, float* weights) {
     const std::size_t cell = (z * fine.extent.y + y) * fine.extent.x + x;
-    const float skull = cells.blend(cells.lattice.around(lattice.position(lattice.site_of(cell))), is_skull.data());
+    const float skull =
+        cells.blend(cells.lattice.around(lattice.position(lattice.site_of(cell))), is_skull.data());
     const bool is_below = z < lowest / (fine.extent.x * fine.extent.y);
     for (const Share share : fine.cell(cell)) {
       const Look look = kParts[share.kind].look;
       const bool is_inner = look <= Look::vessel && skull < kMostSkull && !is_below;
-      weights[is_inner ? part_numbered(30) : (is_below && look == Look::csf ? part_numbered(513) : share.kind)] += share.weight;
+      weights[is_inner ? part_numbered(30)
+                       : (is_below && look == Look::csf ? part_numbered(513) : share.kind)] +=
+          share.weight;
     }
   });
   return divided;
@@ -229,10 +240,10 @@ std::optional<PartIndex> part_for_label(std::uint32_t number) {
   };
   // The corpus callosum and lesions without a side count to the left; mirroring shares them out.
   constexpr auto kAliases = std::to_array<Alias>(
-      {{25, 25, 2},     {57, 57, 41},    {30, 30, 2},     {62, 62, 41},     {72, 72, 24},
-       {77, 78, 2},     {79, 79, 41},    {80, 80, 2},     {85, 85, 507},    {136, 136, 31},
-       {137, 137, 5},   {163, 163, 63},  {164, 164, 44},  {165, 165, 515},  {251, 255, 2},
-       {258, 258, 507}, {259, 259, 506}, {508, 509, 507}, {514, 514, 502},  {530, 530, 507},
+      {{25, 25, 2},     {57, 57, 41},     {30, 30, 2},       {62, 62, 41},      {72, 72, 24},
+       {77, 78, 2},     {79, 79, 41},     {80, 80, 2},       {85, 85, 507},     {136, 136, 31},
+       {137, 137, 5},   {163, 163, 63},   {164, 164, 44},    {165, 165, 515},   {251, 255, 2},
+       {258, 258, 507}, {259, 259, 506},  {508, 509, 507},   {514, 514, 502},   {530, 530, 507},
        {1000, 1035, 3}, {2000, 2035, 42}, {11100, 11175, 3}, {12100, 12175, 42}});
   for (const Alias alias : kAliases) {
     if (number >= alias.first && number <= alias.last) return find_part(alias.part);
@@ -244,8 +255,9 @@ void check_label_map(const LabelMap& map) {
   const auto mass_of = [&](std::uint16_t number) {
     const Mass mass(map, [&](const Part& part) { return part.number == number; });
     if (mass.ml == 0) {
-      throw input_error(fmt::format("it has no label {}, {}", number, kParts[part_numbered(number)].name),
-                        "Give label maps with FreeSurfer's numbers, such as aseg");
+      throw input_error(
+          fmt::format("it has no label {}, {}", number, kParts[part_numbered(number)].name),
+          "Give label maps with FreeSurfer's numbers, such as aseg");
     }
     return mass;
   };

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 namespace voxseg {
 
 std::optional<std::string> why_no_room(const Grid& grid) {
@@ -13,7 +12,8 @@ std::optional<std::string> why_no_room(const Grid& grid) {
   if (std::ranges::min(grid.extent.axes()) < 3) return "it has fewer than 3 slices";
   Vector3 sides = grid.spacing();
   for (std::size_t i = 0; i < 3; ++i) sides[i] *= static_cast<double>(grid.extent.axes()[i]);
-  const std::string size = fmt::format("it measures {:.3g} x {:.3g} x {:.3g} mm", sides[0], sides[1], sides[2]);
+  const std::string size =
+      fmt::format("it measures {:.3g} x {:.3g} x {:.3g} mm", sides[0], sides[1], sides[2]);
   std::ranges::sort(sides);
   if (sides[1] < kLeastSideMm) return size + ", too little for a human head";
   return std::nullopt;
@@ -22,7 +22,8 @@ std::optional<std::string> why_no_room(const Grid& grid) {
 std::optional<std::string> why_no_head(const Overview& overview) {
   constexpr double kLeastMl = 100;
   constexpr double kMostMl = 100'000;
-  if (overview.solid_ml >= kLeastMl && overview.solid_ml <= kMostMl && !overview.points.places.empty())
+  if (overview.solid_ml >= kLeastMl && overview.solid_ml <= kMostMl &&
+      !overview.points.places.empty())
     return std::nullopt;
   return fmt::format("what stands out from its background fills {:.3g} ml, too {} for a human head",
                      overview.solid_ml, overview.solid_ml > kMostMl ? "much" : "little");
@@ -44,7 +45,8 @@ FitMeasures measure_fit(const AtlasLevels& atlas, const Affine& affine, const Sh
     std::array<double, 2> sums{};
     for (std::size_t node = piece.begin; node < piece.end; ++node) {
       const Float3 place = lattice.position(lattice.site_of(node));
-      const double share = cells.weigh(cells.lattice.around(shifts.view()(place)).nearest(), is_within.data());
+      const double share =
+          cells.weigh(cells.lattice.around(shifts.view()(place)).nearest(), is_within.data());
       const bool is_seen = share > 0 && covered.holds(to_indices({place.x, place.y, place.z}));
       sums = {sums[0] + share, sums[1] + (is_seen ? share : 0)};
     }
@@ -54,17 +56,20 @@ FitMeasures measure_fit(const AtlasLevels& atlas, const Affine& affine, const Sh
   for (const auto& own : pieces) sums = {sums[0] + own[0], sums[1] + own[1]};
   return {sums[0] * kStepMm * kStepMm * kStepMm / std::abs(affine.determinant()) / 1000,
           sums[1] / sums[0], distortion_of(affine),
-          by_priors.information({{Look::ventricle}, {Look::cortex, Look::cerebellum, Look::striatum}, {Look::white, Look::stem}}),
- by_priors.information({{Look::cortex}, {Look::white}})};
+          by_priors.information({{Look::ventricle},
+                                 {Look::cortex, Look::cerebellum, Look::striatum},
+                                 {Look::white, Look::stem}}),
+          by_priors.information({{Look::cortex}, {Look::white}})};
 }
 
-std::optional<std::string> fault_of(const FitMeasures& measures, bool is_pose_clear) {
+std::optional<std::string> fault_of(const FitMeasures& measures, bool is_pose_clear,
+                                    bool is_featureless) {
   constexpr double kLeastMl = 250;
   constexpr double kMostMl = 2600;
   constexpr double kLeastSeen = 0.15;
   constexpr double kMostDistortion = 0.13;
   constexpr double kLeastCortexBits = 0.03;
-  const double least_bits = is_pose_clear ? 0.05 : 0.095;
+  const double least_bits = is_pose_clear ? 0.05 : (is_featureless ? 0.17 : 0.095);
   if (!(measures.information >= least_bits))
     return "what the scan shows does not follow a brain's anatomy";
   if (!(measures.cortex_information >= kLeastCortexBits))

@@ -30,8 +30,10 @@ struct FitMeasures {
 FitMeasures measure_fit(const AtlasLevels& atlas, const Affine& affine, const Shifts& shifts,
                         const Histograms& by_priors, const Grid& grid, const Bounds& seen);
 
-/// What no head would give. A pose that is not clear must prove itself more.
-std::optional<std::string> fault_of(const FitMeasures& measures, bool is_pose_clear);
+/// What no head would give. A pose that is not clear must prove itself more, and most if the scan
+/// is featureless too: plain nested shells follow the anatomy as well as a poor scan does.
+std::optional<std::string> fault_of(const FitMeasures& measures, bool is_pose_clear,
+                                    bool is_featureless);
 
 /// For a scan that may be a head.
 Error misfit(const std::string& fault);

@@ -32,7 +32,8 @@ SampledLattice sample_lattice(const Lattice3& lattice, const Grid& grid, const A
         for (std::size_t axis = 3; is_seen && axis-- > 0;) {
           is_seen = indices[axis] > seen.low[axis] - 0.5 && indices[axis] < seen.high[axis] + 0.499;
           if (is_seen)
-            voxel = voxel * grid.extent.axes()[axis] + static_cast<std::size_t>(indices[axis] + 0.5);
+            voxel =
+                voxel * grid.extent.axes()[axis] + static_cast<std::size_t>(indices[axis] + 0.5);
         }
         if (!is_seen || !wanted({at.x, at.y, at.z})) continue;
         some.nodes.push_back(lattice.node(site));
@@ -42,7 +43,8 @@ SampledLattice sample_lattice(const Lattice3& lattice, const Grid& grid, const A
     return some;
   };
   SampledLattice all{lattice, {}, {}};
-  for (const SampledLattice& some : map_pieces(static_cast<std::size_t>(lattice.size.z), 1, slice_of)) {
+  for (const SampledLattice& some :
+       map_pieces(static_cast<std::size_t>(lattice.size.z), 1, slice_of)) {
     all.nodes.insert(all.nodes.end(), some.nodes.begin(), some.nodes.end());
     all.voxels.insert(all.voxels.end(), some.voxels.begin(), some.voxels.end());
   }
@@ -97,8 +99,9 @@ void Deformation::deform(const HeldAtlas& atlas, double kinship, double stiffnes
 
 Histograms Deformation::by_priors(const HeldAtlas& atlas) const {
   Histograms plain(histograms_.bins());
-  plain.learn(pull_points(queue_, atlas, displacement_, points_, plain.likelihoods(*atlas.atlas, 1)),
-              *atlas.atlas);
+  plain.learn(
+      pull_points(queue_, atlas, displacement_, points_, plain.likelihoods(*atlas.atlas, 1)),
+      *atlas.atlas);
   return plain;
 }
 

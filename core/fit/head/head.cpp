@@ -63,18 +63,24 @@ class HeadFit {
     TypicalVoxels typical = samples_->typical_voxels(looks(0));
     // The samples have moved the atlas already, so here they count for less.
     constexpr float kTempering = 0.3F;
-    std::vector<float> likelihoods = deformation_.histograms().sharpened(atlas_.levels[0], kKinship);
+    std::vector<float> likelihoods =
+        deformation_.histograms().sharpened(atlas_.levels[0], kKinship);
     for (float& ratio : likelihoods) ratio = portable_power(ratio, kTempering);
-    WeighedParts weighed = weigh_parts(scan_,
-                                       {held_[0], is_stripped_ ? nullptr : &held_[2], affine_, deformation_.displacement(),
-                                        field_->polynomials(), binning_->splits(), likelihoods, typical.is_white_between},
-                                       options_.mask, options_.ignored, options_.has_structures);
-    return {options_.mask.count() > 0 ? masked(scan_, options_.mask) : with_labels(scan_, find_brain(scan_, weighed.inside, !is_stripped_ && options_.lacks_only_zeros)),
+    WeighedParts weighed = weigh_parts(
+        scan_,
+        {held_[0], is_stripped_ ? nullptr : &held_[2], affine_, deformation_.displacement(),
+         field_->polynomials(), binning_->splits(), likelihoods, typical.is_white_between},
+        options_.mask, options_.ignored, options_.has_structures);
+    return {options_.mask.count() > 0
+                ? masked(scan_, options_.mask)
+                : with_labels(scan_, find_brain(scan_, weighed.inside,
+                                                !is_stripped_ && options_.lacks_only_zeros)),
             {affine_},
             weighed.priors,
             weighed.parts,
             std::move(*field_),
-            std::move(typical.voxels), typical.is_white_between};
+            std::move(typical.voxels),
+            typical.is_white_between};
   }
 
  private:
@@ -84,9 +90,10 @@ class HeadFit {
   static constexpr double kKinship = 100;
 
   void sample(double spacing) {
-    samples_.emplace(scan_, options_.ignored,
-                     sample_lattice(lattice_over(bounds_, spacing), scan_.grid, affine_, seen_,
-                                    [&](const Vector3& place) { return atlas_.is_near_cranium(place); }));
+    samples_.emplace(
+        scan_, options_.ignored,
+        sample_lattice(lattice_over(bounds_, spacing), scan_.grid, affine_, seen_,
+                       [&](const Vector3& place) { return atlas_.is_near_cranium(place); }));
     if (field_) samples_->correct(field_->polynomials());
     deformation_.take_points(samples_->points());
     bin();
@@ -144,7 +151,9 @@ std::variant<Head, NoHead> find_head(const Scan& scan, const AtlasLevels& atlas,
   stages.end("affine");
 
   HeadFit fit(scan, atlas, held, options, overview.seen, affine);
-  std::optional<std::string> fault = fit.fit_coarsely() ? fault_of(fit.measure(1), is_clear) : "it finds no brain";
+  std::optional<std::string> fault =
+      fit.fit_coarsely() ? fault_of(fit.measure(1), is_clear, overview.is_featureless)
+                         : "it finds no brain";
   stages.end("deformation");
   if (fault && overview.is_featureless)
     return NoHead{"it is made of even regions, as a phantom is, and the atlas does not fit it"};
@@ -154,7 +163,11 @@ std::variant<Head, NoHead> find_head(const Scan& scan, const AtlasLevels& atlas,
   stages.end("deformation");
 
   Head head = fit.apply();
-  head.place = {affine, agrees_with_axes(affine), measures.intracranial_ml, measures.seen};
+  // The atlas is stiff, and a mask of our own may reach a little beyond its cranium.
+  const std::size_t found = options.mask.count() > 0 ? 0 : head.scan.domain->inside_voxels();
+  const double found_ml = static_cast<double>(found) * scan.grid.voxel_volume_mm3() / 1000;
+  head.place = {affine, agrees_with_axes(affine), std::max(measures.intracranial_ml, found_ml),
+                measures.seen};
   stages.end("atlas");
   return head;
 }

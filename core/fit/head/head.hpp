@@ -1,5 +1,5 @@
-// Finds a head in a scan by registering an atlas to it, in turn with EM on each part's histogram and
-// with a bias field. docs/heads.md has the method.
+// Finds a head in a scan by registering an atlas to it, in turn with EM on each part's histogram
+// and with a bias field. docs/heads.md has the method.
 #pragma once
 
 #include <variant>

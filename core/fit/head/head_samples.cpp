@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 namespace voxseg {
 namespace {
 
@@ -56,8 +55,8 @@ void HeadSamples::correct(std::span<const BiasPolynomial> fields) {
       for (std::size_t i = piece.begin; i < piece.end; ++i) {
         const Site site = site_of(points_.voxels[i], scan_.grid.extent);
         for (std::size_t k = 0; k < fields.size(); ++k) {
-          corrected_[k * count + i] =
-              glances_.means[k * count + i] / bias_at(fields[k].frame, fields[k].coefficients, site);
+          corrected_[k * count + i] = glances_.means[k * count + i] /
+                                      bias_at(fields[k].frame, fields[k].coefficients, site);
         }
       }
     });
@@ -86,7 +85,8 @@ std::vector<std::uint8_t> HeadSamples::bins(const Binning& binning, bool blanks_
   return all;
 }
 
-std::vector<std::uint32_t> HeadSamples::with_look(std::span<const Look> looks, const std::function<bool(Look)>& wanted) const {
+std::vector<std::uint32_t> HeadSamples::with_look(std::span<const Look> looks,
+                                                  const std::function<bool(Look)>& wanted) const {
   std::vector<std::uint32_t> chosen;
   for (std::uint32_t i = 0; i < looks.size(); ++i) {
     if (!glances_.is_blank(i) && wanted(looks[i])) chosen.push_back(i);
@@ -96,7 +96,8 @@ std::vector<std::uint32_t> HeadSamples::with_look(std::span<const Look> looks, c
 
 VoxelList HeadSamples::voxels_at(std::span<const std::uint32_t> chosen) const {
   VoxelList voxels(chosen.size());
-  std::ranges::transform(chosen, voxels.begin(), [&](std::uint32_t i) { return points_.voxels[i]; });
+  std::ranges::transform(chosen, voxels.begin(),
+                         [&](std::uint32_t i) { return points_.voxels[i]; });
   return voxels;
 }
 
@@ -109,7 +110,9 @@ void HeadSamples::refine(BiasField& field, std::span<const std::uint32_t> chosen
     for (const std::uint32_t i : chosen) {
       samples.push_back(zero + corrected_[channel * glances_.size() + i]);
       // A field over the cerebellum shows only against the rest of the same tissues.
-      const Look look = looks[i] == Look::stem ? Look::white : (looks[i] == Look::cerebellum ? Look::cortex : looks[i]);
+      const Look look = looks[i] == Look::stem
+                            ? Look::white
+                            : (looks[i] == Look::cerebellum ? Look::cortex : looks[i]);
       labels.push_back(look >= Look::cortex ? static_cast<Label>(look) : kOutside);
     }
     drop_far_samples(samples, labels);
@@ -133,7 +136,8 @@ TypicalVoxels HeadSamples::typical_voxels(std::span<const Look> looks) const {
   constexpr double kPurestCsf = 0.15;
   const auto some_of = [](const std::vector<std::uint32_t>& all) {
     std::vector<std::uint32_t> some;
-    for (std::size_t i = 0; i < all.size(); i += divide_up(all.size(), kMost)) some.push_back(all[i]);
+    for (std::size_t i = 0; i < all.size(); i += divide_up(all.size(), kMost))
+      some.push_back(all[i]);
     return some;
   };
   const auto all_of = [&](auto... wanted) {

@@ -33,7 +33,8 @@ class HeadSamples {
   [[nodiscard]] std::vector<std::uint8_t> bins(const Binning& binning, bool blanks_count) const;
 
   /// Which of the samples are not blank, and have a look that is `wanted`.
-  [[nodiscard]] std::vector<std::uint32_t> with_look(std::span<const Look> looks, const std::function<bool(Look)>& wanted) const;
+  [[nodiscard]] std::vector<std::uint32_t> with_look(std::span<const Look> looks,
+                                                     const std::function<bool(Look)>& wanted) const;
   [[nodiscard]] VoxelList voxels_at(std::span<const std::uint32_t> chosen) const;
 
   /// One step of a field that was made for the `chosen` samples, from all samples' looks.

@@ -20,7 +20,9 @@ class Histograms {
   void learn(std::span<const std::int64_t> tallies, const Atlas& atlas);
 
   /// In points.
-  [[nodiscard]] double count(std::size_t bin, Look look) const { return counts_[bin][index_of(look)]; }
+  [[nodiscard]] double count(std::size_t bin, Look look) const {
+    return counts_[bin][index_of(look)];
+  }
   [[nodiscard]] double count(Look look) const;
 
   /// For each bin and kind: the bin's probability in that kind, over its probability anywhere.

@@ -14,7 +14,9 @@ struct Subgrid {
   explicit Subgrid(const Grid& grid) {
     constexpr double kMostPoints = 400'000;
     const auto sizes = grid.extent.axes();
-    for (double mm = 4; mm == 4 || static_cast<double>(counts[0] * counts[1] * counts[2]) > kMostPoints; mm *= 1.1) {
+    for (double mm = 4;
+         mm == 4 || static_cast<double>(counts[0] * counts[1] * counts[2]) > kMostPoints;
+         mm *= 1.1) {
       for (std::size_t i = 0; i < 3; ++i) {
         strides[i] = static_cast<std::size_t>(
             std::clamp(mm / grid.spacing()[i] + 0.45, 1.0, static_cast<double>(sizes[i])));
@@ -44,8 +46,10 @@ struct Subgrid {
       std::vector<std::uint16_t> sums = values;
       for (std::size_t start = 0; start < values.size(); start += stride * size) {
         for (std::size_t away = stride; away <= reach * stride; away += stride) {
-          for (std::size_t i = start; i + away < start + stride * size; ++i) sums[i] += values[i + away];
-          for (std::size_t i = start; i + away < start + stride * size; ++i) sums[i + away] += values[i];
+          for (std::size_t i = start; i + away < start + stride * size; ++i)
+            sums[i] += values[i + away];
+          for (std::size_t i = start; i + away < start + stride * size; ++i)
+            sums[i + away] += values[i];
         }
       }
       values = std::move(sums);
@@ -153,10 +157,13 @@ Bounds between_cuts(const std::array<std::vector<std::size_t>, 3>& counts) {
     const double least = kCutShare * static_cast<double>(std::ranges::max(own));
     const auto blank_before = [&](auto begin, auto end) {
       const auto first = std::find_if(begin, end, [](std::size_t count) { return count > 0; });
-      return first != end && static_cast<double>(*first) > least ? static_cast<double>(first - begin) : 0;
+      return first != end && static_cast<double>(*first) > least
+                 ? static_cast<double>(first - begin)
+                 : 0;
     };
     planes.low[axis] = blank_before(own.begin(), own.end());
-    planes.high[axis] = static_cast<double>(own.size() - 1) - blank_before(own.rbegin(), own.rend());
+    planes.high[axis] =
+        static_cast<double>(own.size() - 1) - blank_before(own.rbegin(), own.rend());
   }
   return planes;
 }
@@ -170,10 +177,11 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
   const Subgrid subgrid(scan.grid);
   const VoxelList voxels = voxels_of(subgrid, scan.grid.extent);
   const Glances glances = glance_at(scan, voxels, Neighbours::any);
-  const std::vector<std::uint8_t> is_ignored = bytes_at(scan, ignored, voxels);
+  const std::vector<std::uint8_t> marks = bytes_at(scan, ignored, voxels);
+  const auto is_ignored = [&](std::size_t i) { return !marks.empty() && marks[i] != kOutside; };
   std::vector<float> values;
   for (std::size_t i = 0; i < glances.size(); ++i) {
-    if (!glances.is_blank(i)) values.push_back(glances.means[i]);
+    if (!glances.is_blank(i) && !is_ignored(i)) values.push_back(glances.means[i]);
   }
   Overview overview;
   if (values.empty()) return overview;
@@ -184,7 +192,7 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
   std::vector<std::uint32_t> bright;
   std::vector<std::uint16_t> is_solid(glances.size());
   for (std::uint32_t i = 0; i < glances.size(); ++i) {
-    if (glances.is_blank(i) || glances.means[i] <= overview.dark) continue;
+    if (glances.is_blank(i) || is_ignored(i) || glances.means[i] <= overview.dark) continue;
     is_solid[i] = glances.deviations[i] < kRough * (glances.means[i] - low) ? 1 : 0;
   }
   const std::vector<std::uint16_t> support = subgrid.box_sums(is_solid, 1);
@@ -195,8 +203,8 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
     overview.solid.push_back(scan.grid.position(subgrid.indices(subgrid.steps(i))));
     if (is_smooth[i] != 0) bright.push_back(i);
   }
-  overview.solid_ml = static_cast<double>(overview.solid.size() * subgrid.strides[0] * subgrid.strides[1] *
-                                          subgrid.strides[2]) *
+  overview.solid_ml = static_cast<double>(overview.solid.size() * subgrid.strides[0] *
+                                          subgrid.strides[1] * subgrid.strides[2]) *
                       scan.grid.voxel_volume_mm3() / 1000;
   overview.is_featureless = is_featureless(subgrid, glances, is_solid, range);
 
@@ -210,7 +218,7 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
   overview.points.bin_count = binning.bins() + 2;
   const std::vector<std::uint16_t> nearness = subgrid.box_sums(is_solid, kMarginNodes);
   for (std::size_t i = 0; i < glances.size(); ++i) {
-    if (nearness[i] == 0 || (!is_ignored.empty() && is_ignored[i] != 0)) continue;
+    if (nearness[i] == 0 || is_ignored(i)) continue;
     const Vector3 steps = subgrid.steps(i);
     const Vector3 place = scan.grid.position(subgrid.indices(steps));
     if (!seen.holds(steps) || place[2] < lowest) continue;

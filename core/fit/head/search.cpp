@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-
 namespace voxseg {
 namespace {
 
 /// The turns that take each axis to an axis. The first is none.
 std::vector<Affine> quarter_turns() {
-  const std::array<Vector3, 6> ways{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
+  const std::array<Vector3, 6> ways{
+      {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
   std::vector<Affine> turns;
   for (const Vector3& x : ways) {
     for (const Vector3& y : ways) {
@@ -40,14 +40,16 @@ std::vector<Alignment> starts_for(const AtlasLevels& atlas, const Overview& over
     for (const Affine& more : {tilt(1, sign), tilt(2, sign), tilt(0, sign) * tilt(0, sign)})
       turns.push_back(more);
   }
-  const auto crowns = map_pieces(turns.size(), 1, [&](Range i) { return crown_of(overview.solid, turns[i.begin]); });
+  const auto crowns = map_pieces(turns.size(), 1,
+                                 [&](Range i) { return crown_of(overview.solid, turns[i.begin]); });
   std::vector<Alignment> starts;
   // What is solid may be a whole head, or only its brain.
   for (const Crown& known : {crown_of(atlas.cranium, {}), crown_of(atlas.head, {})}) {
     for (std::size_t i = 0; i < turns.size(); ++i) {
       const double scale = std::clamp(known.radius / std::max(crowns[i].radius, 1.0), 0.85, 1.6);
-      starts.emplace_back(shifted_by(known.top) * scaled_by(scale) * shifted_by(-1 * crowns[i].top) * turns[i],
-                          overview.points.bin_count);
+      starts.emplace_back(
+          shifted_by(known.top) * scaled_by(scale) * shifted_by(-1 * crowns[i].top) * turns[i],
+          overview.points.bin_count);
     }
   }
   return starts;
@@ -64,12 +66,14 @@ std::vector<Alignment> shortlist(std::vector<Alignment> all, std::size_t count) 
     for (const Alignment& own : all) {
       const Affine back = own.affine.inverse();
       const auto is_same = [&](const Alignment& other) {
-        return std::ranges::all_of(std::array<Vector3, 4>{{{60, 0, 0}, {0, 70, 0}, {0, 0, 50}, {-40, -40, -30}}},
-                                   [&](const Vector3& place) {
-                                     return length(other.affine(back(place)) - place) < kSameMm;
-                                   });
+        return std::ranges::all_of(
+            std::array<Vector3, 4>{{{60, 0, 0}, {0, 70, 0}, {0, 0, 50}, {-40, -40, -30}}},
+            [&](const Vector3& place) {
+              return length(other.affine(back(place)) - place) < kSameMm;
+            });
       };
-      if (kept.size() < most && agrees_with_axes(own.affine) == agrees && std::ranges::none_of(kept, is_same))
+      if (kept.size() < most && agrees_with_axes(own.affine) == agrees &&
+          std::ranges::none_of(kept, is_same))
         kept.push_back(own);
     }
   }
@@ -107,7 +111,8 @@ FoundPose search_pose(Queue& queue, const AtlasLevels& atlas, const HeldLevels& 
   }
   const bool is_other_better = all.back().score > kClearlyBetter * all.front().score;
   const Alignment& best = is_other_better ? all.back() : all.front();
-  return {best.affine, agrees_with_axes(best.affine) && best.score > kBeyondDoubt * all.back().score};
+  return {best.affine,
+          agrees_with_axes(best.affine) && best.score > kBeyondDoubt * all.back().score};
 }
 
 }  // namespace voxseg

@@ -85,7 +85,13 @@ Model anchored_classes(const Head& head, const Scan& scan, const Survey& survey)
   // Sums are rounded in the units of the present shape, so one pass sharpens the next.
   for (int pass = 0; pass < 2; ++pass) fit_labels(passes, mixture);
   Model model = mixture.model();
-  for (Gaussian& gaussian : model.classes) gaussian.weight = 1.0 / kTissues;
+  for (Gaussian& gaussian : model.classes) {
+    gaussian.weight = 1.0 / kTissues;
+    // The cores' channels vary together as tissues mix, and to discount that would tilt the
+    // borders.
+    for (std::size_t i = 0; model.is_full && i < channels; ++i)
+      std::fill_n(&gaussian.covariance[triangle(i)], i, 0.0);
+  }
   return model;
 }
 

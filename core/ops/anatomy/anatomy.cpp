@@ -29,8 +29,10 @@ std::size_t reach_of(const Grid& grid) {
 }
 
 LocalSamples local_samples(const Scan& scan, const Slab& slab, Neighbours neighbours) {
-  LocalSamples local{slab.samples(scan.samples), static_cast<std::uint32_t>(scan.channels()),
-                     steps_of(scan.grid, neighbours), {}};
+  LocalSamples local{slab.samples(scan.samples),
+                     static_cast<std::uint32_t>(scan.channels()),
+                     steps_of(scan.grid, neighbours),
+                     {}};
   for (std::size_t i = 0; i < scan.channels(); ++i) local.zeros.at[i] = scan.calibrations[i].zero();
   return local;
 }
@@ -65,14 +67,17 @@ Role role_of(const Part& part) {
 
 Glances glance_at(const Scan& scan, const VoxelList& voxels, Neighbours neighbours) {
   Glances glances{std::vector<float>(voxels.size() * scan.channels()), {}};
-  for_some(scan, scan.samples, voxels, [&](const Slab& slab, const AtVoxels& some, std::size_t first) {
-    const Glance op{some, local_samples(scan, slab, neighbours),
-                    slab.scratch<float>(some.items * scan.channels()),
-                    slab.scratch<float>(some.items)};
-    apply(op, slab);
-    place_some(slab.fetch(op.means, some.items * scan.channels()), first, voxels.size(), glances.means);
-    std::ranges::copy(slab.fetch(op.deviations, some.items), std::back_inserter(glances.deviations));
-  });
+  for_some(scan, scan.samples, voxels,
+           [&](const Slab& slab, const AtVoxels& some, std::size_t first) {
+             const Glance op{some, local_samples(scan, slab, neighbours),
+                             slab.scratch<float>(some.items * scan.channels()),
+                             slab.scratch<float>(some.items)};
+             apply(op, slab);
+             place_some(slab.fetch(op.means, some.items * scan.channels()), first, voxels.size(),
+                        glances.means);
+             std::ranges::copy(slab.fetch(op.deviations, some.items),
+                               std::back_inserter(glances.deviations));
+           });
   return glances;
 }
 
@@ -113,11 +118,14 @@ WeighedParts weigh_parts(const Scan& scan, const Placed& placed, const Volume<La
 
 Volume<Label> find_brain(const Scan& scan, const Volume<std::uint8_t>& inside, bool fills_blanks) {
   Volume<Label> mask = scan.make<Label>();
-  const auto codes = fills_blanks && !scan.has_floats() ? Volume<std::uint16_t>(scan.samples) : Volume<std::uint16_t>();
+  const auto codes = fills_blanks && !scan.has_floats() ? Volume<std::uint16_t>(scan.samples)
+                                                        : Volume<std::uint16_t>();
   const Footprint footprint =
       scan.footprint({updates(codes), reads(inside), writes(mask)}, reach_of(scan.grid));
   scan.queue->run(footprint, [&](const Slab& slab) {
-    apply(FindBrain{steps_of(scan.grid, Neighbours::near), slab[inside], fills_blanks, slab[codes], slab[mask]}, slab);
+    apply(FindBrain{steps_of(scan.grid, Neighbours::near), slab[inside], fills_blanks, slab[codes],
+                    slab[mask]},
+          slab);
   });
   return mask;
 }

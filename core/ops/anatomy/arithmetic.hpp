@@ -120,9 +120,7 @@ struct WeighParts {
   /// From this prior on, white matter is plausible.
   float plausible_white;
 
-  [[nodiscard]] Cost cost() const {
-    return {AtlasCells::kSteps + 3000 + 2 * samples.cost(), 200};
-  }
+  [[nodiscard]] Cost cost() const { return {AtlasCells::kSteps + 3000 + 2 * samples.cost(), 200}; }
 
   [[nodiscard]] VOXSEG_HOST_DEVICE bool has_tissue(std::uint32_t cell) const {
     bool has = false;
@@ -164,9 +162,12 @@ struct WeighParts {
   };
 
   /// A mask of the brain takes in what the brain encloses, and only the CSF that is close to it.
-  [[nodiscard]] VOXSEG_HOST_DEVICE float near_brain(Float3 place, float tissue, float outer_csf) const {
+  [[nodiscard]] VOXSEG_HOST_DEVICE float near_brain(Float3 place, float tissue,
+                                                    float outer_csf) const {
     const float nearness = blurred.blend(blurred.lattice.around(place), in_brain);
-    const auto ramp = [nearness](float middle) { return at_most(at_least(0.5F + 5 * (nearness - middle), 0), 1); };
+    const auto ramp = [nearness](float middle) {
+      return at_most(at_least(0.5F + 5 * (nearness - middle), 0), 1);
+    };
     constexpr float kClose = 0.17F;
     constexpr float kEnclosed = 0.3F;
     return at_least(tissue - outer_csf * (1 - ramp(kClose)), ramp(kEnclosed));
@@ -190,7 +191,8 @@ struct WeighParts {
   }
 
   /// Deep grey matter goes by its posterior `deep`, and the rest by their priors.
-  VOXSEG_HOST_DEVICE void write_priors(const Patch& patch, std::uint64_t index, Point<kTissues> labels, float deep) const {
+  VOXSEG_HOST_DEVICE void write_priors(const Patch& patch, std::uint64_t index,
+                                       Point<kTissues> labels, float deep) const {
     constexpr float kPlausibleCsf = 0.3F;
     constexpr float kPlausibleGrey = 0.1F;
     // Grey becomes plausible between posteriors of 0.2 and 0.4, and white unlikely from 0.45.
@@ -238,7 +240,9 @@ struct WeighParts {
         best_parts = (best_parts & ~(0xFFU << 8 * t)) | kind << 8 * t;
       }
     }
-    const float share = in_brain != nullptr && tissue - outer < total ? near_brain(place, tissue / total, outer / total) : tissue / total;
+    const float share = in_brain != nullptr && tissue - outer < total
+                            ? near_brain(place, tissue / total, outer / total)
+                            : tissue / total;
     inside[index] = static_cast<std::uint8_t>(rounded_product(share, 255));
     write_priors(patch, index, labels, deep / total);
     for (unsigned t = 0; parts != nullptr && t < kTissues; ++t)
@@ -246,8 +250,8 @@ struct WeighParts {
   }
 };
 
-/// A voxel is inside if it and its 26 neighbours, where they are not blank, are mostly tissue. Blank
-/// voxels must be outside the patch's labels.
+/// A voxel is inside if it and its 26 neighbours, where they are not blank, are mostly tissue.
+/// Blank voxels must be outside the patch's labels.
 struct FindBrain {
   static constexpr const char* kName = "finding the brain";
 
@@ -266,7 +270,8 @@ struct FindBrain {
   }
 
   /// And at least so many are not blank.
-  [[nodiscard]] VOXSEG_HOST_DEVICE bool is_mostly_tissue(const Patch& patch, Site site, int least) const {
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool is_mostly_tissue(const Patch& patch, Site site,
+                                                         int least) const {
     int lead = 0;
     for (int i = 0; i < kCubeVoxels; ++i) {
       const Site other = step(site, cube_offset(i));
@@ -295,7 +300,8 @@ struct FindBrain {
       return;
     }
     // Beside a flat cut, a third of the neighbours are not blank.
-    const bool is_filled = fills_blanks && touches_tissue(patch, site) && is_mostly_tissue(patch, site, kCubeVoxels / 3 + 1);
+    const bool is_filled = fills_blanks && touches_tissue(patch, site) &&
+                           is_mostly_tissue(patch, site, kCubeVoxels / 3 + 1);
     mask[index] = is_filled ? 1 : kOutside;
     if (is_filled && codes != nullptr) codes[index] = 0;
   }
@@ -315,9 +321,10 @@ struct ChooseParts {
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
     const Label label = patch.labels[index];
-    chosen[index] = label == kOutside
-                        ? kOutside
-                        : indices[(label - 1) * kMostKinds + parts[(label - 1) * patch.plane + index]];
+    chosen[index] =
+        label == kOutside
+            ? kOutside
+            : indices[(label - 1) * kMostKinds + parts[(label - 1) * patch.plane + index]];
   }
 };
 

@@ -7,7 +7,8 @@
 namespace voxseg {
 namespace {
 
-void keep_where(const Scan& scan, const Volume<Label>& mask, const Volume<Label>& kept, bool is_inverted = false) {
+void keep_where(const Scan& scan, const Volume<Label>& mask, const Volume<Label>& kept,
+                bool is_inverted = false) {
   scan.queue->run(scan.footprint({reads(mask), writes(kept)}), [&](const Slab& slab) {
     apply(KeepWhere{slab[mask], is_inverted, slab[kept]}, slab);
   });

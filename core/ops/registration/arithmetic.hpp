@@ -126,7 +126,8 @@ struct PullPoints : Tallying {
   VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
     if (bins[item] == kNoBin) return;
     const std::uint32_t row = bins[item] * atlas.kinds;
-    const Corners corners = atlas.lattice.around(displacement(points.position(points.site_of(item))));
+    const Corners corners =
+        atlas.lattice.around(displacement(points.position(points.site_of(item))));
     pulls[item] = atlas.evidence(corners, likelihoods + row).pull;
     best_kinds[item] = tally_kinds(atlas, corners.nearest(), likelihoods + row, row, tally);
   }

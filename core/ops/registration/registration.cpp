@@ -4,8 +4,8 @@
 
 namespace voxseg {
 
-std::vector<std::int64_t> score_poses(Queue& queue, const HeldAtlas& atlas, const HeldPoints& points,
-                                      std::span<const Pose> poses,
+std::vector<std::int64_t> score_poses(Queue& queue, const HeldAtlas& atlas,
+                                      const HeldPoints& points, std::span<const Pose> poses,
                                       std::span<const float> likelihoods) {
   ScorePoses op{{},
                 atlas.cells(),

@@ -9,7 +9,9 @@ namespace voxseg {
 /// An atlas on a queue's processor. The atlas must outlive it.
 struct HeldAtlas {
   HeldAtlas(Queue& queue, const Atlas& own)
-      : atlas(&own), starts(queue.share(std::span(own.starts))), shares(queue.share(std::span(own.shares))) {}
+      : atlas(&own),
+        starts(queue.share(std::span(own.starts))),
+        shares(queue.share(std::span(own.shares))) {}
 
   [[nodiscard]] AtlasCells cells() const { return atlas->cells(starts.data(), shares.data()); }
 
@@ -26,8 +28,8 @@ struct HeldPoints {
 };
 
 /// Returns the counters of `ScorePoses`, pose by pose.
-std::vector<std::int64_t> score_poses(Queue& queue, const HeldAtlas& atlas, const HeldPoints& points,
-                                      std::span<const Pose> poses,
+std::vector<std::int64_t> score_poses(Queue& queue, const HeldAtlas& atlas,
+                                      const HeldPoints& points, std::span<const Pose> poses,
                                       std::span<const float> likelihoods);
 
 struct HeldDisplacement {

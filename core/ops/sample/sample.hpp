@@ -15,8 +15,8 @@ Site site_of(std::uint64_t voxel, const Extent& extent);
 /// but the mask.
 VoxelList sample_voxels(const Scan& scan, std::size_t wanted);
 
-/// Runs `form(slab, some of the voxels, the place of their first)` for a sparse operation that reads
-/// `volume`. It takes the voxels in pieces, as the memory beside a job's volumes is small.
+/// Runs `form(slab, some of the voxels, the place of their first)` for a sparse operation that
+/// reads `volume`. It takes the voxels in pieces, as the memory beside a job's volumes is small.
 void for_some(const Scan& scan, const AnyVolume& volume, const VoxelList& voxels,
               const std::function<void(const Slab&, const AtVoxels&, std::size_t)>& form);
 
@@ -26,7 +26,8 @@ void place_some(const std::vector<T>& some, std::size_t first, std::size_t count
                 std::vector<T>& all) {
   const std::size_t channels = all.size() / count;
   const std::size_t size = some.size() / channels;
-  for (std::size_t i = 0; i < channels; ++i) std::copy_n(&some[i * size], size, &all[i * count + first]);
+  for (std::size_t i = 0; i < channels; ++i)
+    std::copy_n(&some[i * size], size, &all[i * count + first]);
 }
 
 std::vector<float> samples_at(const Scan& scan, const VoxelList& voxels);

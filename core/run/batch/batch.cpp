@@ -45,7 +45,9 @@ void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& ba
     const SegmentRequest request = request_for(item, batch);
     std::ranges::copy(outputs_of(request, request.further), std::back_inserter(outputs));
     std::ranges::copy(item.inputs, std::back_inserter(inputs));
-    if (item.mask) inputs.push_back(*item.mask);
+    for (const auto& path : {item.mask, item.ignore}) {
+      if (path) inputs.push_back(*path);
+    }
     std::ranges::copy(item.priors, std::back_inserter(inputs));
   }
   io::check_not_inputs(outputs, inputs);
@@ -100,7 +102,8 @@ std::size_t Batch::write_summaries() {
     throw Error(Fault::input, folder, "it has no results for these items with these options",
                 "Give --merge with the command that the shards ran");
   }
-  outputs.write(folder / "volumes.tsv", {volumes_table(results)});
+  outputs.write(folder / "volumes.tsv",
+                {volumes_table(results, request_.each.further.structures.has_value())});
   outputs.write(folder / "failures.tsv", {failures_table(results)});
   outputs.write(folder / "index.html", {index_page(results, request_.previews)});
   for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {

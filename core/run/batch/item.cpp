@@ -39,7 +39,7 @@ std::string identity_of(const Item& item) {
     for (std::size_t i = paths == &item.inputs ? 1 : 0; i < paths->size(); ++i)
       text += '\0' + (*paths)[i].string();
   }
-  return text;
+  return item.ignore ? text + '\0' + item.ignore->string() : text;
 }
 
 /// The indices of the items that would write the same files, for each such name. Some file systems
@@ -113,6 +113,7 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   SegmentRequest request = batch.each;
   request.subject.inputs = item.inputs;
   if (item.mask) request.subject.mask = item.mask;
+  if (item.ignore) request.subject.ignore = item.ignore;
   if (!item.priors.empty()) request.subject.priors = item.priors;
   request.output = in_folder(kLabelsEnding);
   request.report = in_folder(kReportEnding);

@@ -16,6 +16,7 @@ struct Item {
   /// In place of the request's own.
   std::optional<io::Path> mask = std::nullopt;
   std::vector<io::Path> priors = {};
+  std::optional<io::Path> ignore = std::nullopt;
   /// Where in the batch's folder its outputs go.
   io::Path folder = {};
 

@@ -13,7 +13,7 @@
 namespace voxseg::run {
 namespace {
 
-enum class Column { other, name, channels, mask, priors };
+enum class Column { other, name, channels, mask, priors, ignore };
 
 Column column_of(const std::string& heading) {
   const auto is = [&](const char* pattern) {
@@ -22,6 +22,7 @@ Column column_of(const std::string& heading) {
   if (is("#? ?name")) return Column::name;
   if (is("#? ?(channel|input|image|file|path)s?[ _-]?[0-9]*")) return Column::channels;
   if (is("mask")) return Column::mask;
+  if (is("ignore")) return Column::ignore;
   return is("priors?[ _-]?[0-9]*") ? Column::priors : Column::other;
 }
 
@@ -57,8 +58,9 @@ List list_of(const std::string& text) {
     return row.cells.size() > 1 || row.cells.front().find_first_of(",;") != std::string::npos;
   };
   if (!plain.rows.empty() && std::ranges::all_of(plain.rows, is_table)) {
-    throw input_error("no column is headed 'channels'",
-                      "Head the columns name, channels, mask and priors; only channels is needed");
+    throw input_error(
+        "no column is headed 'channels'",
+        "Head the columns name, channels, mask, priors and ignore; only channels is needed");
   }
   return plain;
 }
@@ -95,11 +97,13 @@ std::vector<Heading> headings_of(const std::vector<std::string>& texts, spdlog::
   for (const std::string& text : texts) {
     headings.push_back({column_of(text), headings.size()});
     if (headings.back().column == Column::other && !text.empty())
-      log.warn("the list's column '{}' is ignored: it is not name, channels, mask or priors", text);
+      log.warn(
+          "the list's column '{}' is ignored: it is not name, channels, mask, priors or ignore",
+          text);
   }
-  for (const Column single : {Column::name, Column::mask}) {
+  for (const Column single : {Column::name, Column::mask, Column::ignore}) {
     if (std::ranges::count_if(headings, [=](Heading own) { return own.column == single; }) > 1)
-      throw input_error("two columns are headed 'name', or 'mask'", "Remove one");
+      throw input_error("two columns are headed 'name', 'mask' or 'ignore'", "Remove one");
   }
   std::ranges::stable_sort(headings, {}, [&](Heading own) {
     const std::string& text = texts[own.place];
@@ -131,6 +135,7 @@ Item item_of(const io::TableRow& row, const std::vector<Heading>& columns, const
     if (column == Column::name) item.name = cell;
     if (column == Column::channels) add_paths(cell, folder, item.inputs);
     if (column == Column::priors) add_paths(cell, folder, item.priors);
+    if (column == Column::ignore) item.ignore = locate(cell, folder);
     if (column == Column::mask)
       item.mask = cell == kNonzeroMask || cell == kNoMask ? io::Path(cell) : locate(cell, folder);
   }

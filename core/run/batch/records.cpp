@@ -8,6 +8,7 @@
 #include "core/run/atlas_files.hpp"
 #include "core/run/labelling.hpp"
 #include "core/run/options/values.hpp"
+#include "core/run/resolve.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -46,11 +47,17 @@ Json read_report(const io::Path& folder, const Item& item) {
   const auto has_text = [&](const char* key) {
     return report["item"].value(key, Json()).is_string();
   };
+  const auto has_classes = [&](const char* key) {
+    return report[key].is_array() &&
+           std::all_of(report[key].begin(), report[key].end(), is_sound_class);
+  };
   const bool is_sound =
       report.contains("item") && report["item"].is_object() &&
       std::ranges::all_of(std::array{"source", "scan_digest", "options_digest"}, has_text) &&
-      report.contains("classes") && report["classes"].is_array() &&
-      std::all_of(report["classes"].begin(), report["classes"].end(), is_sound_class);
+      report["item"].value("revision", Json(0)).is_number_integer() && report.contains("classes") &&
+      has_classes("classes") &&
+      (!report.contains("structures") ||
+       (has_classes("structures") && report.value("intracranial_ml", Json()).is_number()));
   return is_sound ? report : Json::object();
 }
 
@@ -59,20 +66,37 @@ Json recorded_files(const io::Path& folder, const Item& item) {
   return files.is_object() ? files : Json::object();
 }
 
+int revision_of(const SegmentRequest& request) {
+  const SegmentOptions& options = request.options;
+  const bool fits_pure_voxels = options.bias || options.partial_volume ||
+                                options.label_rims() > 0 || options.maps.contains(Map::fractions);
+  return fits_pure_voxels || may_use_atlas(request) ? 1 : 0;
+}
+
+int recorded_revision(const Json& report) {
+  return report["item"].value("revision", 0);
+}
+
 Json record_of(const Item& item, const SegmentRequest& request, const Subject& subject) {
   std::vector<io::Path> others = subject.overlay_files();
   if (request.model) others.push_back(*request.model);
   if (const auto atlas = atlas_file(request.atlas)) others.push_back(*atlas);
+  std::string others_digest = io::digest_of_files(others);
+  // The options' digest does not tell it from the preset's own, within which the brain is found.
+  if (request.subject.mask == kNonzeroMask && may_use_atlas(request)) others_digest += " nonzero";
   return {{"name", item.name},
           {"source", item.source().string()},
           {"scan_digest", subject.scan_digest()},
-          {"others_digest", io::digest_of_files(others)},
-          {"options_digest", options_digest(request)}};
+          {"others_digest", others_digest},
+          {"options_digest", options_digest(request)},
+          {"revision", revision_of(request)}};
 }
 
 bool is_finished(const io::Path& folder, const Item& item, const SegmentRequest& request,
                  const Json& record) {
-  const Json earlier = read_report(folder, item).value("item", Json::object());
+  const Json report = read_report(folder, item);
+  if (report.empty() || recorded_revision(report) != revision_of(request)) return false;
+  const Json& earlier = report["item"];
   for (const char* key : {"scan_digest", "others_digest", "options_digest"}) {
     if (earlier.value(key, Json()) != record[key]) return false;
   }

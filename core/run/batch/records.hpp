@@ -16,6 +16,11 @@ Json read_report(const io::Path& folder, const Item& item);
 /// The digests of its outputs but the report, by their names.
 Json recorded_files(const io::Path& folder, const Item& item);
 
+/// Rises whenever a version gives other results for the request than the one before.
+int revision_of(const SegmentRequest& request);
+/// Of a report that is not empty.
+int recorded_revision(const Json& report);
+
 /// The report's "item", without the outputs' digests.
 Json record_of(const Item& item, const SegmentRequest& request, const Subject& subject);
 

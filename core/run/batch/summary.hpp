@@ -11,13 +11,17 @@ struct ItemResult {
   const Item* item;
   /// With the first channel's statistics.
   std::vector<ClassSummary> classes = {};
+  /// If the batch asks for them.
+  std::vector<ClassSummary> structures = {};
+  double intracranial_ml = 0;
   std::optional<std::string> failure = std::nullopt;
 };
 
-/// From the folder, so also what other shards have done.
+/// From the folder, so also what other shards have done. Results of several revisions cannot be
+/// compared, so only the latest one's count.
 std::vector<ItemResult> collect_results(const std::vector<Item>& items, const BatchRequest& batch);
 
-std::string volumes_table(const std::vector<ItemResult>& results);
+std::string volumes_table(const std::vector<ItemResult>& results, bool has_structures);
 std::string failures_table(const std::vector<ItemResult>& results);
 
 /// A page that needs no script and no network. Failures come first, then unusual items.

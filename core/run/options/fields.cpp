@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "core/base/error.hpp"
-#include "core/run/atlas_files.hpp"
 #include "core/io/number_text.hpp"
+#include "core/run/atlas_files.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -87,8 +87,7 @@ Field paths_field(std::vector<io::Path>& paths) {
 Field mask_field(SubjectRequest& subject) {
   Field field = path_field(subject.mask, "FILE|nonzero|none");
   field.value = [&subject] {
-    if (!subject.mask && subject.leaves_out_zeros) return Json("the preset's");
-    const io::Path name = subject.mask.value_or(kNoMask);
+    const io::Path name = subject.mask.value_or(subject.leaves_out_zeros ? kNonzeroMask : kNoMask);
     return Json(name == kNonzeroMask || name == kNoMask ? name.string() : "file");
   };
   return field;
@@ -96,7 +95,9 @@ Field mask_field(SubjectRequest& subject) {
 
 Field atlas_field(std::optional<io::Path>& atlas) {
   Field field = path_field(atlas, "brain|none|FILE");
-  field.value = [&atlas] { return !atlas ? Json() : Json(atlas_file(atlas) ? "file" : atlas->string()); };
+  field.value = [&atlas] {
+    return !atlas ? Json() : Json(atlas_file(atlas) ? "file" : atlas->string());
+  };
   return field;
 }
 

@@ -1,0 +1,76 @@
+"""Atlas files, and making one from label maps."""
+
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from heads import ATLAS, Head, dice, read_atlas, tissue_dice
+from phantoms import get, put
+
+COARSE = Head(spacing=(3, 3, 3))
+
+
+def test_the_built_in_atlas_is_small_credited_and_sound():
+    header, starts, _, weights = read_atlas(ATLAS)
+    assert ATLAS.stat().st_size <= 5_000_000
+    assert "SynthSeg" in header["source"]
+    assert (np.add.reduceat(weights.astype(int), starts) == 255).all()
+
+
+def test_an_atlas_of_the_users_own_maps_labels_another_head(voxseg):
+    if voxseg.is_sanitized:
+        pytest.skip("it takes too long under the sanitizers")
+    heads = [Head(turn=(8, 0, 5), centre=(20, 0, 70)), Head(size=(0.9, 0.95, 0.9), seed=2)]
+    maps = [head.save(f"{i}.nii.gz", head.parts()) for i, head in enumerate(heads)]
+    voxseg.run("atlas", *maps, "-o", "own.atlas", "--source", 'Drawn, "for a test"')
+    header = read_atlas("own.atlas")[0]
+    assert (header["source"], header["maps"]) == ('Drawn, "for a test"', 2)
+    head = Head("T2", turn=(-10, 5, 0), seed=3)
+    report = voxseg.segment(head.save("v.nii"), "--atlas", "own.atlas", "--structures", "s.nii")
+    assert report["atlas"]["used"]
+    assert tissue_dice(voxseg.labels(), head.tissues()) > 0.85
+    for number in (10, 49):
+        assert dice(get("s.nii") == number, head.parts() == number) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda parts: np.where(parts == 17, 999, parts), "label 999"),
+        (lambda parts: np.minimum(parts, 3), "no label 42"),
+        (lambda parts: parts[::-1], "does not lie as its header says"),
+    ],
+)
+def test_a_map_that_would_spoil_an_atlas_is_refused(voxseg, change, cause):
+    source = COARSE.save("map.nii", change(COARSE.parts()))
+    message = voxseg.run("atlas", source, "-o", "own.atlas", code=3).stderr
+    assert "map.nii" in message
+    assert cause in message
+    assert not Path("own.atlas").exists()
+
+
+def changed(data=lambda plain: plain, **keys):
+    line, _, packed = ATLAS.read_bytes().partition(b"\n")
+    header = json.dumps(json.loads(line) | keys, separators=(",", ":"))
+    return header.encode() + b"\n" + zlib.compress(data(zlib.decompress(packed)), 1)
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (lambda: b"", "no voxseg atlas"),
+        (lambda: ATLAS.read_bytes()[:-1000], "cut short"),
+        (lambda: changed(voxseg_atlas=2), "later voxseg"),
+        (lambda: changed(size=[10**9, 161, 137]), "limits"),
+        (lambda: changed(spacing="wide"), "another type"),
+        (lambda: changed(labels=[0, 9999]), "9999"),
+        (lambda: changed(labels=[0] * 45), "no brain"),
+        (lambda: changed(lambda plain: plain[:-1] + b"\1"), "do not add up"),
+    ],
+)
+def test_a_damaged_atlas_is_refused(voxseg, contents, cause):
+    Path("own.atlas").write_bytes(contents())
+    source = put("v.nii", np.arange(512).reshape(8, 8, 8))
+    voxseg.refuses(source, "own.atlas", cause, words=["--atlas", "own.atlas"])
