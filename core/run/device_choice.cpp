@@ -68,7 +68,7 @@ double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOp
 }
 
 double head_seconds(const Grid& grid) {
-  constexpr double kRegistrationSeconds = 2;
+  constexpr double kRegistrationSeconds = 3.3;
   return why_no_room(grid)
              ? 0
              : kRegistrationSeconds + 40e-9 * static_cast<double>(grid.extent.voxels());

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
+#include "core/ops/passes/passes.hpp"
+
 namespace voxseg::cuda {
 
 Scorer::Scorer(const Slab& slab, const Costs& costs) : slab_(slab), shape_{costs, {}, {}, 0, 0} {
   // A group's sums fit a block's shared memory, and its costs are a short wait.
   constexpr std::uint32_t kGroupValues = 2304;
-  // More would not stay in the second cache.
-  constexpr std::size_t kMostBytes = std::size_t{32} << 20;
   const TermTable& terms = costs.terms;
   shape_.group_classes = std::min(kGroupValues / terms.stride(), terms.classes);
   shape_.groups = narrow(divide_up(terms.classes, shape_.group_classes));
   const std::size_t site_bytes = sizeof(float) * (terms.classes + 1);
   const std::size_t sites =
-      std::min(std::min(slab.spare_bytes, kMostBytes) / site_bytes, slab.patch.plane);
+      std::min(std::min(slab.spare_bytes, kMostScoreBytes) / site_bytes, slab.patch.plane);
   const std::size_t room = std::max<std::size_t>(sites / kBlockThreads, 1) * kBlockThreads;
   shape_.scores = {slab.scratch<float>(room * (terms.classes + 1)), narrow(room)};
 }
