@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "core/base/error.hpp"
-#include "core/device/layout.hpp"
 
 namespace voxseg {
 namespace {
@@ -19,7 +18,7 @@ std::size_t plane_of(const Extent& extent, std::size_t rows) {
 
 /// Each once, with the labels first.
 std::vector<Operand> operands_of(const Footprint& footprint) {
-  std::vector<Operand> all{reads(footprint.labels)};
+  std::vector<Operand> all{{footprint.labels, footprint.reads_labels, false}};
   for (const Operand& operand : footprint.operands) {
     const auto same = std::ranges::find_if(
         all, [&](const Operand& other) { return other.volume.is(operand.volume); });
@@ -33,11 +32,22 @@ std::vector<Operand> operands_of(const Footprint& footprint) {
   return all;
 }
 
+std::size_t bit_row_bytes(const Extent& extent) {
+  return row_words(extent.x) * sizeof(Word);
+}
+
+/// Of so many rows, whose planes have so many voxels.
+std::size_t bytes_of(const AnyVolume& volume, std::size_t rows, std::size_t plane) {
+  return volume.voxel_bytes() == 0 ? rows * bit_row_bytes(volume.extent())
+                                   : volume.count() * plane * volume.voxel_bytes();
+}
+
+/// Rounded up.
 std::size_t voxel_bytes_of(const std::vector<Operand>& operands) {
-  std::size_t bytes = 0;
-  for (const Operand& operand : operands)
-    bytes += operand.volume.count() * operand.volume.voxel_bytes();
-  return bytes;
+  const std::size_t pitch = pitch_of(operands.front().volume.extent());
+  std::size_t row_bytes = 0;
+  for (const Operand& operand : operands) row_bytes += bytes_of(operand.volume, 1, pitch);
+  return divide_up(row_bytes, pitch);
 }
 
 /// Whole volumes on the host, and their rows `held` on a card.
@@ -46,6 +56,15 @@ struct Pair {
   char* on_host;
   char* on_card;
   Box held;
+
+  void copy_bits(Stream& stream, std::size_t host_row, std::size_t card_row, std::size_t rows,
+                 Direction direction) const {
+    const std::size_t bytes = bit_row_bytes(shape.extent());
+    char* host = on_host + host_row * bytes;
+    char* card = on_card + card_row * bytes;
+    const bool is_up = direction == Direction::to_card;
+    stream.copy(is_up ? card : host, is_up ? host : card, rows * bytes, direction);
+  }
 
   void copy(Stream& stream, const Box& box, Direction direction) const {
     const Extent extent = shape.extent();
@@ -58,6 +77,10 @@ struct Pair {
         const std::size_t host_row = (volume * extent.z + z) * extent.y + box.y.begin;
         const std::size_t card_row =
             (z - held.z.begin) * held.y.size() + box.y.begin - held.y.begin;
+        if (bytes == 0) {
+          copy_bits(stream, host_row, card_row, slices * box.y.size(), direction);
+          continue;
+        }
         stream.copy({on_host + host_row * extent.x * bytes,
                      on_card + (volume * plane_of(extent, held.rows()) + card_row * pitch) * bytes,
                      slices * box.y.size(), extent.x, pitch, bytes},
@@ -108,6 +131,7 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
   volume.extent_ = extent;
   volume.voxel_bytes_ = voxel_bytes;
   volume.count_ = count;
+  volume.is_made_ = given == nullptr;
   volume.plane_ = is_resident_ ? plane_of(extent, extent.rows()) : extent.voxels();
   if (count == 0) return volume;
   voxel_bytes_ += count * voxel_bytes;
@@ -116,7 +140,7 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
     voxel_bytes_ -= count * voxel_bytes;
     delete storage;
   });
-  const std::size_t bytes = count * volume.plane_ * voxel_bytes;
+  const std::size_t bytes = bytes_of(volume, extent.rows(), volume.plane_);
   if (!is_resident_) {
     if (given == nullptr) volume.storage_->on_host = Buffer<char>(bytes);
     volume.data_ = given != nullptr ? given : volume.storage_->on_host.data();
@@ -211,7 +235,7 @@ void Queue::run_slab(const Footprint& footprint, const Box& own, std::int64_t* c
   for (const auto& [volume, is_read, is_written] : operands) {
     char* address = volume.data_;
     if (streams) {
-      address = slab.zeros<char>(volume.count() * plane * volume.voxel_bytes());
+      address = slab.zeros<char>(bytes_of(volume, slab.held.rows(), plane));
       if (is_read)
         Pair{volume, volume.data_, address, slab.held}.copy(*stream_, slab.held,
                                                             Direction::to_card);

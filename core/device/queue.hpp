@@ -54,8 +54,11 @@ struct Footprint {
   std::size_t counters = 0;
   /// What it would like beside its operands.
   std::size_t scratch_bytes = 0;
-  /// It only reads, and only at a few voxels. So it runs wherever the volumes are, in one slab.
+  /// It touches a few voxels, or little but bits, so the bus would take longer than the work. It
+  /// runs wherever the volumes are, in one slab.
   bool is_sparse = false;
+  /// If not, they are undefined in the patch.
+  bool reads_labels = true;
 };
 
 /// One job's place on a device, for one thread at a time.
@@ -87,6 +90,9 @@ class Queue {
   Volume<T> make(const Extent& extent, std::size_t count = 1) {
     return Volume<T>(hold(extent, sizeof(T), count, nullptr));
   }
+
+  /// The same.
+  Bits make_bits(const Extent& extent) { return Bits(hold(extent, 0, 1, nullptr)); }
 
   /// Whole volumes, one after another. They must outlive the result, and operations that write to
   /// it may change them.

@@ -6,6 +6,7 @@
 
 #include "core/base/instruction_set.hpp"
 #include "core/device/domain.hpp"
+#include "core/device/layout.hpp"
 #include "core/device/slabs.hpp"
 #include "core/device/stream.hpp"
 #include "core/device/volume.hpp"
@@ -37,6 +38,9 @@ class Slab {
   template <class T>
   [[nodiscard]] T* operator[](const Volume<T>& volume) const {
     return static_cast<T*>((*this)[static_cast<const AnyVolume&>(volume)]);
+  }
+  [[nodiscard]] Word* operator[](const Bits& bits) const {
+    return static_cast<Word*>((*this)[static_cast<const AnyVolume&>(bits)]);
   }
   /// For 16-bit codes or floats.
   [[nodiscard]] SampleView samples(const AnyVolume& volume) const {
@@ -71,6 +75,8 @@ class Slab {
     clear(memory, count * sizeof(T));
     return memory;
   }
+  /// From the start of such space.
+  void clear(void* memory, std::size_t bytes) const;
 
   /// From scratch space, once the work so far is done.
   template <class T>
@@ -90,7 +96,6 @@ class Slab {
   friend class Queue;
 
   [[nodiscard]] void* allocate(std::size_t bytes) const;
-  void clear(void* memory, std::size_t bytes) const;
 
   std::vector<std::pair<const AnyVolume*, char*>> addresses_;
   mutable std::vector<std::shared_ptr<char>> memory_;

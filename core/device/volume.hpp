@@ -17,9 +17,13 @@ class AnyVolume {
 
   /// 0 for a handle that holds nothing.
   [[nodiscard]] std::size_t count() const { return count_; }
+  /// 0 for `Bits`.
   [[nodiscard]] std::size_t voxel_bytes() const { return voxel_bytes_; }
   [[nodiscard]] const Extent& extent() const { return extent_; }
   [[nodiscard]] bool is(const AnyVolume& other) const { return data_ == other.data_; }
+
+  /// A queue made it, and so can give it away.
+  [[nodiscard]] bool is_made() const { return is_made_; }
 
   /// One of the several.
   [[nodiscard]] AnyVolume part(std::size_t index) const {
@@ -43,6 +47,7 @@ class AnyVolume {
   /// Voxels from one volume to the next.
   std::size_t plane_ = 0;
   char* data_ = nullptr;
+  bool is_made_ = false;
   std::shared_ptr<Storage> storage_;
 };
 
@@ -53,6 +58,17 @@ class Volume : public AnyVolume {
   explicit Volume(AnyVolume any) : AnyVolume(std::move(any)) {
     if (voxel_bytes() != sizeof(T)) throw std::logic_error("a volume is of another type");
   }
+};
+
+/// A bit for each voxel. On every processor a row is `row_words` words, whose spare bits are 0.
+class Bits : public AnyVolume {
+ public:
+  Bits() = default;
+
+ private:
+  friend class Queue;
+
+  explicit Bits(AnyVolume any) : AnyVolume(std::move(any)) {}
 };
 
 }  // namespace voxseg

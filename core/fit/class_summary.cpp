@@ -39,6 +39,16 @@ std::vector<ClassSummary> in_values(const std::vector<std::vector<Statistics>>& 
 
 }  // namespace
 
+double percent_of(const ClassSummary& row, std::uint64_t labelled_voxels) {
+  return 100 * static_cast<double>(row.voxels) / static_cast<double>(labelled_voxels);
+}
+
+std::uint64_t voxels_in(std::span<const ClassSummary> classes) {
+  std::uint64_t voxels = 0;
+  for (const ClassSummary& row : classes) voxels += row.voxels;
+  return voxels;
+}
+
 std::vector<ClassSummary> summarise(const Scan& scan, const AnyVolume& indices,
                                     const Model& model) {
   std::vector<std::vector<Statistics>> channels;

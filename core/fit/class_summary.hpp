@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/base/model.hpp"
@@ -17,7 +18,14 @@ struct ClassSummary {
   /// For each channel; NaN for a class without voxels.
   std::vector<double> mean;
   std::vector<double> sd;
+  /// Where they are found: the sum of its fractions, and the number of its connected parts.
+  std::optional<double> fraction_ml = std::nullopt;
+  std::optional<std::uint64_t> components = std::nullopt;
 };
+
+/// Of the voxels that all the classes have.
+double percent_of(const ClassSummary& row, std::uint64_t labelled_voxels);
+std::uint64_t voxels_in(std::span<const ClassSummary> classes);
 
 /// One for each of the model's classes. `indices`, of 8 or 16 bits, holds k + 1 for class k, and 0
 /// for no class.

@@ -14,7 +14,8 @@ PureFit fit_pure(const Task& task) {
   if (!task.is_guided)
     starts = starts_from_quantiles(task.scan, task.survey, task.options.start_quantiles);
   starts.push_back(task.start);
-  PureFit fit = fit_pure_voxels(task.scan, task.survey, starts, task.priors, task.options);
+  PureFit fit =
+      fit_pure_voxels(task.scan, task.survey, starts, task.is_guided, task.priors, task.options);
   if (fit.field) divide_bias(task.scan, fit.field->polynomials());
   return fit;
 }

@@ -23,6 +23,8 @@ struct Task {
   bool is_anchored = false;
   /// Voxels that take no part in a fit. It may hold nothing.
   Volume<Label> ignored = {};
+  /// The classes are pure, and some are too small for a sample to find them again.
+  bool has_small_classes = false;
 
   /// Priors take the place of the classes' weights.
   [[nodiscard]] Weights em_weights() const {

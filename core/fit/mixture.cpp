@@ -108,7 +108,7 @@ ClassTerms Mixture::distance_terms() const {
 void Mixture::reestimate(const Moments& moments, const TermTable& terms) {
   const double total = total_voxels(moments, terms);
   if (total == 0) return;
-  Triangle pooled(terms.channels);
+  Triangle within(terms.channels);
   for (std::uint32_t k = 0; k < terms.classes; ++k) {
     Gaussian& gaussian = model_.classes[k];
     const ClassSums sums(moments, terms, k);
@@ -116,12 +116,12 @@ void Mixture::reestimate(const Moments& moments, const TermTable& terms) {
     if (sums.voxels < 0.5) continue;
     const Triangle covariance = estimate(sums, terms, k, survey_->calibrations, gaussian.mean);
     if (covariance_ != Covariance::tied) set_covariance(gaussian, covariance);
-    for (std::size_t i = 0; i < pooled.size(); ++i) {
-      for (std::size_t j = 0; j <= i; ++j) pooled(i, j) += gaussian.weight * covariance(i, j);
+    for (std::size_t i = 0; i < within.size(); ++i) {
+      for (std::size_t j = 0; j <= i; ++j) within(i, j) += gaussian.weight * covariance(i, j);
     }
   }
   if (covariance_ != Covariance::tied) return;
-  set_covariance(model_.classes.front(), pooled);
+  set_covariance(model_.classes.front(), within);
   for (Gaussian& gaussian : model_.classes) gaussian.covariance = model_.classes.front().covariance;
 }
 
@@ -147,6 +147,16 @@ Model model_around(const std::vector<std::vector<double>>& means, const Survey& 
     }
     model.classes.push_back(gaussian);
   }
+  return model;
+}
+
+Model pooled(Model model) {
+  std::vector<double> mean(model.classes.front().covariance.size());
+  for (const Gaussian& gaussian : model.classes) {
+    for (std::size_t i = 0; i < mean.size(); ++i)
+      mean[i] += gaussian.weight * gaussian.covariance[i];
+  }
+  for (Gaussian& gaussian : model.classes) gaussian.covariance = mean;
   return model;
 }
 

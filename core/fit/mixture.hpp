@@ -46,6 +46,9 @@ class Mixture {
 /// Classes at `means`, in sample units, as wide as the whole image and equally likely.
 Model model_around(const std::vector<std::vector<double>>& means, const Survey& survey);
 
+/// With the covariance that its classes have on average.
+Model pooled(Model model);
+
 /// The sum of the voxels' data terms in nats, from `label_moments` under terms without weights.
 double data_energy(const Moments& moments, const ClassTerms& terms);
 

@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t kProbedVoxels = 1 << 12;
 constexpr std::size_t kLeastResiduals = 100;
-constexpr double kMedianSizeOfNormal = 0.6745;
 
 /// Its factors' squares add up to 1. Axes too short for it are left out.
 std::vector<Tap> second_differences(const Extent& extent, int lag) {

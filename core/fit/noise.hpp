@@ -7,6 +7,8 @@
 
 namespace voxseg {
 
+constexpr double kMedianSizeOfNormal = 0.6745;
+
 /// A channel's noise, as standard deviations in sample units.
 struct Noise {
   /// What differs from each voxel to the next.

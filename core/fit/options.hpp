@@ -44,6 +44,12 @@ struct MrfOptions {
   std::uint64_t seed = 1;
 };
 
+struct PartSize {
+  double amount;
+  /// Otherwise it is in voxels.
+  bool is_in_mm3;
+};
+
 struct SegmentOptions {
   /// A model to start from brings its own number.
   int classes = 3;
@@ -66,6 +72,15 @@ struct SegmentOptions {
   double prior_weight = 0.5;
   /// The last two need `bias`.
   std::set<Map> maps = {};
+
+  /// Rising, in the input's units. If there are any, nothing is fitted.
+  std::vector<double> thresholds = {};
+  /// The neighbours that join a class's voxels into parts: 6, 18 or 26.
+  int connectivity = 6;
+  std::optional<PartSize> min_component = std::nullopt;
+  /// See `Components`.
+  bool finds_components = false;
+  bool numbers_components = false;
 
   /// For a preview: see `Segmentation::sample`.
   bool keeps_sample = false;

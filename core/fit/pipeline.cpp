@@ -8,6 +8,7 @@
 #include "core/fit/maps.hpp"
 #include "core/fit/priors.hpp"
 #include "core/fit/pure_voxels.hpp"
+#include "core/fit/screening.hpp"
 #include "core/fit/start.hpp"
 #include "core/ops/mask/mask.hpp"
 
@@ -39,8 +40,9 @@ Task anchor(const Scan& working, const Survey& survey, const SegmentOptions& opt
   return {working, survey, options, priors, std::move(start), true, false, true};
 }
 
-Task prepare(const Scan& scan, const Survey& survey, const SegmentOptions& options,
-             const Guides& guides, Stages& stages) {
+Task prepare(const Screened& screened, const SegmentOptions& options, const Guides& guides,
+             Stages& stages) {
+  const auto& [scan, survey, with_small] = screened;
   const bool has_priors = !guides.priors.empty() || guides.head != nullptr;
   const bool denoises = options.denoise && is_noisy(survey);
   Scan working = needs_floats(options, has_priors) ? in_floats(scan) : scan;
@@ -57,13 +59,15 @@ Task prepare(const Scan& scan, const Survey& survey, const SegmentOptions& optio
   const Volume<PriorCode> codes = scan.queue->upload(scan.grid.extent, guides.priors);
   const auto classes = static_cast<std::size_t>(options.classes);
   Model start = guides.start ? *guides.start
+                : with_small
+                    ? (options.covariance == Covariance::tied ? pooled(*with_small) : *with_small)
                 : has_priors ? start_from_priors(without(working, guides.ignored), survey, codes)
                              : start_from_survey(survey, classes, options.mrf.seed);
   return {working,          survey,
           options,          weigh_priors(codes, options.prior_weight),
           std::move(start), guides.start || has_priors,
           denoises,         false,
-          guides.ignored};
+          guides.ignored,   with_small.has_value()};
 }
 
 void name_classes(const SegmentOptions& options, bool keeps_labels, Segmentation& result) {
@@ -95,7 +99,9 @@ Places places_of(const Model& model) {
 /// The pure classes of a labelled scan, and the scan without rims.
 struct Unmixed {
   Unmixed(const Task& task, const Model& model)
-      : pure(pure_classes_of(without(task.scan, task.ignored), task.survey, model)),
+      : pure(task.has_small_classes
+                 ? pooled(model)
+                 : pure_classes_of(without(task.scan, task.ignored), task.survey, model)),
         scan(task.scan) {
     scan.labels = without_rims(task, pure);
   }
@@ -158,7 +164,9 @@ Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool
   const std::size_t samples = std::holds_alternative<Buffer<float>>(image.samples) ? floats : 2;
   const bool has_floats =
       needs_floats(options, has_priors) || options.maps.contains(Map::fractions);
-  const std::size_t lasting = samples + 1 + (has_floats ? floats : 0) + (has_priors ? classes : 0);
+  // Spikes are removed in a copy.
+  const std::size_t lasting = samples * (options.keep_model ? 1 : 2) + 1 +
+                              (has_floats ? floats : 0) + (has_priors ? classes : 0);
 
   // Copies of the labels: for a start, the rims, the posteriors and the fractions.
   const std::size_t copies = options.maps.empty() ? 3 : 6;
@@ -170,6 +178,10 @@ Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool
   }
   // Their mask, and the scan without them.
   const std::size_t ignoring = ignores ? 2 + (options.bias ? floats : 0) : 0;
+  if (options.finds_components || options.min_component || !options.thresholds.empty()) {
+    passing = std::max(passing, region_voxel_bytes(image.grid.extent, 5) +
+                                    (options.numbers_components ? sizeof(std::uint32_t) : 0));
+  }
   return {image.grid.extent, lasting + copies + passing + ignoring};
 }
 
@@ -184,11 +196,12 @@ Demand demand_for_head(const Image& image, const SegmentOptions& options, const 
 
 Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
                      const SegmentOptions& given, const Guides& guides, Stages stages) {
-  const Survey survey = with_range(given_survey, given.range);
+  const Screened screened = screen(scan, with_range(given_survey, given.range), given, guides);
   SegmentOptions options = given;
   options.covariance = covariance_for(given, scan.channels(), guides.start);
+  options.keep_model |= screened.classes.has_value();
   const auto wants = [&](Map map) { return options.maps.contains(map); };
-  const Task task = prepare(scan, survey, options, guides, stages);
+  const Task task = prepare(screened, options, guides, stages);
   const Labelled labelled = label(task, stages);
   Segmentation result;
   result.model = labelled.mixture.model();
@@ -206,8 +219,14 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
     stages.end("rims");
   }
   const Volume<Label> indices = unmixed ? unmixed->scan.labels : scan.labels;
+  if (guides.anatomy != nullptr) apply_anatomy(*guides.anatomy, indices);
+  if (options.min_component)
+    absorb_small_parts(scan, indices, result.model.classes.size(), options);
   result.classes = summarise(scan, indices, result.model);
   name_classes(options, task.is_guided, result);
+  if (options.finds_components)
+    result.components = find_components(scan, indices, result.classes, options);
+  if (options.finds_components || options.min_component) stages.end("components");
 
   const Places places = places_of(result.model);
   if (chose) {
@@ -223,7 +242,7 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
     if (!labelled.has_pure_classes) unmixed = unmix_apart(task, labelled);
     if (!unmixed) unmixed.emplace(task, result.model);
     result.maps[Map::fractions] =
-        scan.queue->take(fractions_of(unmixed->scan, survey, unmixed->pure, places));
+        scan.queue->take(fractions_of(unmixed->scan, task.survey, unmixed->pure, places));
   }
   if (labelled.field) map_bias(scan, *labelled.field, options, result);
   if (guides.head != nullptr && options.bias) map_bias(scan, guides.head->field, options, result);

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "core/fit/body/anatomy.hpp"
 #include "core/fit/segmentation.hpp"
 #include "core/fit/survey.hpp"
 
@@ -24,11 +25,17 @@ struct Guides {
   const Head* head = nullptr;
   /// Voxels that are labelled, but take no part in any fit, nor in the survey.
   Volume<Label> ignored = {};
+  /// For a start with the classes of a CT.
+  const Anatomy* anatomy = nullptr;
 };
 
 /// k-means, EM and annealing, as far as the options ask.
 Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
                      const SegmentOptions& given, const Guides& guides = {}, Stages stages = {});
+
+/// By `options.thresholds`, for one channel.
+Segmentation threshold(const Scan& scan, Image& image, const SegmentOptions& options,
+                       Stages stages = {});
 
 /// Gives each voxel the model's most likely class; a tie goes to the lowest label.
 Segmentation classify(const Scan& scan, Image& image, Model model, bool keeps_sample = false,

@@ -5,6 +5,9 @@
 #include <numeric>
 
 #include "core/fit/fit.hpp"
+#include "core/fit/quantile.hpp"
+#include "core/fit/start.hpp"
+#include "core/fit/window.hpp"
 
 namespace voxseg {
 namespace {
@@ -130,6 +133,29 @@ class Sample {
     return bits;
   }
 
+  /// Fits a slope to all voxels as one class. Nothing if it is mild; else the classes that k-means
+  /// finds in the first channel without it.
+  std::optional<Model> level(BiasField& field, std::size_t classes) {
+    constexpr double kMildRatio = 1.6;
+    std::ranges::fill(labels_, 1);
+    for (int step = 0; step < 4; ++step) refine(field, 1);
+    const std::span<const float> first = channel_of(corrected_.local, 0);
+    const Window window{quantile_of(std::vector(first.begin(), first.end()), 0.005),
+                        quantile_of(std::vector(first.begin(), first.end()), 0.995)};
+    const Values values = within(count_floats(first), window);
+    if (field.range(0)[1] < kMildRatio * field.range(0)[0] || values.size() < classes)
+      return std::nullopt;
+    const std::vector<Run> runs = optimal_partition(values, classes);
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      const auto distance = [&](const Run& run) { return std::abs(run.mean - first[i]); };
+      labels_[i] =
+          static_cast<Label>(std::ranges::min_element(runs, {}, distance) - runs.begin() + 1);
+    }
+    Mixture mixture(alike_classes(classes, survey_).model(), Covariance::tied, survey_);
+    for (int pass = 0; pass < 2; ++pass) estimate(mixture);
+    return mixture.model();
+  }
+
   void estimate(Mixture& mixture) {
     VoxelPasses own = passes(corrected_.own);
     fit_labels(own, mixture);
@@ -225,17 +251,24 @@ Model equally_likely(Model model) {
   return model;
 }
 
+struct Start {
+  Model model;
+  /// It is for the scan without the slope that `Sample::level` finds.
+  bool is_levelled = false;
+};
+
 /// Leaves the sample labelled, and gives the classes with one covariance unless they are kept.
-PureFit iterate(Sample& sample, const Scan& scan, const Survey& survey, const Model& start,
+PureFit iterate(Sample& sample, const Scan& scan, const Survey& survey, const Start& start,
                 const SegmentOptions& options) {
   // In standard deviations of a class, and as a part of the field.
   constexpr double kSettledMean = 0.02;
   constexpr double kSettledField = 1e-3;
   // Classes of their own widths would let one grow into a catch-all while the field is still wrong.
-  Mixture mixture(start, options.keep_model ? options.covariance.value() : Covariance::tied,
+  Mixture mixture(start.model, options.keep_model ? options.covariance.value() : Covariance::tied,
                   survey);
-  PureFit fit{start, std::nullopt, {}};
+  PureFit fit{start.model, std::nullopt, {}};
   if (options.bias) fit.field.emplace(scan, sample.voxels());
+  if (start.is_levelled) sample.level(fit.field.value(), start.model.classes.size());
   while (!fit.outcome.converged && fit.outcome.iterations < kMaxIterations) {
     // A field that is free at once can settle on the first, wrong labels.
     const int degree = std::min(1 + fit.outcome.iterations++ / 2, kBiasDegree);
@@ -251,30 +284,41 @@ PureFit iterate(Sample& sample, const Scan& scan, const Survey& survey, const Mo
   return fit;
 }
 
-Model best_start(const Scan& scan, const Survey& survey, const Probed& probed,
-                 std::span<const Model> starts, const SegmentOptions& options) {
+Start best_start(const Scan& scan, const Survey& survey, const Probed& probed,
+                 std::span<const Model> models, bool may_level, const SegmentOptions& options) {
   constexpr std::size_t kTrialVoxels = 1 << 12;
   constexpr double kClearlyBetterBits = 0.15;
   std::vector<std::size_t> few;
   for (std::size_t i = 0; i < probed.order.size();
        i += divide_up(probed.order.size(), kTrialVoxels))
     few.push_back(probed.order[i]);
+  std::vector<Start> starts;
+  for (const Model& model : models) starts.push_back({model});
+  if (may_level) {
+    // Under a strong field, the classes of k-means are places and not tissues.
+    Sample sample(survey, probed, few, false);
+    BiasField field(scan, sample.voxels());
+    if (const auto model = sample.level(field, models.front().classes.size()))
+      starts.push_back({*model, true});
+  }
+  if (starts.size() == 1) return starts.front();
   const auto trials = map_pieces(starts.size(), 1, [&](Range start) {
     Sample sample(survey, probed, few, false);
     const Model model = iterate(sample, scan, survey, starts[start.begin], options).model;
     const double misfit = sample.misfit({model, Covariance::tied, survey});
-    return std::pair(misfit - (start.begin == 0 ? kClearlyBetterBits : 0), model);
+    return std::pair(misfit - (start.begin == 0 ? kClearlyBetterBits : 0),
+                     Start{model, starts[start.begin].is_levelled});
   });
-  return std::ranges::min(trials, {}, &std::pair<double, Model>::first).second;
+  return std::ranges::min(trials, {}, &std::pair<double, Start>::first).second;
 }
 
 }  // namespace
 
 PureFit fit_pure_voxels(const Scan& scan, const Survey& survey, std::span<const Model> starts,
-                        const Priors& priors, const SegmentOptions& options) {
+                        bool is_guided, const Priors& priors, const SegmentOptions& options) {
   const Probed probed(scan, survey, priors);
-  const Model start =
-      starts.size() > 1 ? best_start(scan, survey, probed, starts, options) : starts.front();
+  const Start start = best_start(scan, survey, probed, starts,
+                                 options.bias && !is_guided && !options.keep_model, options);
   Sample sample(survey, probed, probed.order, true);
   PureFit fit = iterate(sample, scan, survey, start, options);
   if (options.keep_model) return fit;

@@ -8,6 +8,7 @@
 
 #include "core/fit/anneal.hpp"
 #include "core/fit/class_summary.hpp"
+#include "core/fit/components.hpp"
 #include "core/fit/head/structures.hpp"
 #include "core/fit/outcome.hpp"
 #include "core/ops/sample/sample.hpp"
@@ -31,6 +32,7 @@ struct Segmentation {
 
   /// If they were asked for.
   Structures structures;
+  Components components;
 
   std::string device;
   Usage usage;
@@ -51,7 +53,7 @@ constexpr std::size_t kShownVoxels = 1 << 16;
 std::vector<std::size_t> by_rising_mean(const Segmentation& result);
 
 /// Turns the classes' indices, from 1, into their labels, brings these to the host, and completes
-/// the result. The scan is the image as it was uploaded.
+/// the result. The scan is the image as it was uploaded, or has labels of its own.
 void finish(const Scan& scan, const AnyVolume& indices, Image& image, Segmentation& result);
 
 /// 1 where there is a label, and else 0.

@@ -18,10 +18,12 @@ namespace {
 constexpr std::uint32_t kRestarts = 4;
 constexpr int kSubsetIterations = 20;
 
-Model start_from_partition(const Survey& survey) {
+Model start_from_partition(const Survey& survey, std::size_t classes) {
   const Calibration calibration = survey.calibrations.front();
   Model model;
-  for (const Run& run : survey.partition) {
+  for (const Run& run : classes == survey.partition.size()
+                            ? survey.partition
+                            : optimal_partition(survey.values, classes)) {
     const double sd =
         calibration.scale * std::max(run.sd, survey.channels.front().least_sd_at(run.mean));
     model.classes.push_back({static_cast<int>(model.classes.size() + 1),
@@ -121,7 +123,7 @@ double inertia_of(const Model& model, const Survey& survey) {
 }  // namespace
 
 Model start_from_survey(const Survey& survey, std::size_t classes, std::uint64_t seed) {
-  if (survey.channels.size() == 1) return start_from_partition(survey);
+  if (survey.channels.size() == 1) return start_from_partition(survey, classes);
   std::vector<Label> inside(survey.subset.size() / survey.channels.size(), 1);
   const auto tries = map_pieces(kRestarts, 1, [&](Range restart) {
     Seeder seeder(survey, seed, static_cast<std::uint32_t>(restart.begin));

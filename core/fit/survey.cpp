@@ -15,19 +15,6 @@
 namespace voxseg {
 namespace {
 
-Values count_floats(std::span<const float> samples) {
-  std::vector<float> seen;
-  std::ranges::copy_if(samples, std::back_inserter(seen),
-                       [](float sample) { return std::abs(sample) <= kAllSamples.high; });
-  Values values;
-  std::sort(seen.begin(), seen.end());
-  for (const float value : seen) {
-    if (values.empty() || values.back().value != value) values.push_back({value, 0});
-    ++values.back().count;
-  }
-  return values;
-}
-
 void require_distinct(std::size_t distinct, std::size_t classes) {
   if (distinct >= classes) return;
   if (distinct < 2) {
@@ -66,14 +53,14 @@ std::vector<Values> count_values(const Scan& scan, std::size_t wanted) {
 
 /// Drops the outliers from `values`, but keeps `wanted` distinct ones if there are so many.
 ChannelSurvey survey_channel(Values& values, std::uint64_t inside_voxels, std::size_t wanted,
-                             Outliers outliers, const std::optional<Noise>& noise) {
+                             std::optional<Window> kept, const std::optional<Noise>& noise) {
   if (values.empty())
     throw input_error("a channel's values are all too large to be fitted", "Scale them down");
   ChannelSurvey survey{
-      .window = outliers == Outliers::kept
-                    ? kAllSamples
-                    : choose_window(values, inside_voxels, std::min(wanted, values.size()), noise),
-      .noise = noise};
+      .window = kept ? *kept
+                     : choose_window(values, inside_voxels, std::min(wanted, values.size()), noise),
+      .noise = noise,
+      .least_clipped_sd = noise && is_clipped(values, noise->coarse) ? noise->coarse : 0};
   values = within(values, survey.window);
   const Run all = describe(values);
   survey.mean = all.mean;
@@ -158,7 +145,11 @@ std::vector<Window> Survey::windows() const {
   return all;
 }
 
-Survey survey_scan(const Scan& scan, int classes, Outliers outliers) {
+Survey survey_scan(const Scan& scan, int classes, Outliers outliers, std::span<const Window> kept) {
+  const auto window_of = [&](std::size_t channel) -> std::optional<Window> {
+    if (outliers == Outliers::kept) return kAllSamples;
+    return kept.empty() ? std::nullopt : std::optional(kept[channel]);
+  };
   const auto wanted = static_cast<std::size_t>(classes);
   Survey survey;
   survey.inside_voxels = scan.domain->inside_voxels();
@@ -170,7 +161,7 @@ Survey survey_scan(const Scan& scan, int classes, Outliers outliers) {
     survey.is_histogram = !scan.has_floats();
     require_distinct(survey.values.size(), wanted);
     survey.channels = {
-        survey_channel(survey.values, survey.inside_voxels, wanted, outliers, noise[0])};
+        survey_channel(survey.values, survey.inside_voxels, wanted, window_of(0), noise[0])};
     survey.partition = optimal_partition(survey.values, wanted);
     const Calibration& calibration = scan.calibrations.front();
     set_least_sd(survey.channels.front(), calibration,
@@ -179,7 +170,8 @@ Survey survey_scan(const Scan& scan, int classes, Outliers outliers) {
   }
   survey.channels = map_pieces(scan.channels(), 1, [&](Range channel) {
     const std::size_t i = channel.begin;
-    ChannelSurvey own = survey_channel(values[i], survey.inside_voxels, wanted, outliers, noise[i]);
+    ChannelSurvey own =
+        survey_channel(values[i], survey.inside_voxels, wanted, window_of(i), noise[i]);
     set_least_sd(own, scan.calibrations[i], least_sd_among(values[i], own.spread));
     return own;
   });

@@ -22,10 +22,12 @@ struct ChannelSurvey {
   /// No class gets narrower than this, so that a constant one keeps a finite density.
   double least_sd = 0;
   std::optional<Noise> noise = std::nullopt;
+  /// The noise, if values pile up at an end of the range: they are no class of their own.
+  double least_clipped_sd = 0;
 
   /// Nor narrower than a step of a float at its mean.
   [[nodiscard]] double least_sd_at(double class_mean) const {
-    return std::max(least_sd, std::abs(class_mean) * 0x1p-23);
+    return std::max({least_sd, least_clipped_sd, std::abs(class_mean) * 0x1p-23});
   }
 };
 
@@ -49,7 +51,9 @@ struct Survey {
   [[nodiscard]] std::vector<Window> windows() const;
 };
 
-/// Throws an input error unless the voxels that are inside have `classes` distinct values.
-Survey survey_scan(const Scan& scan, int classes, Outliers outliers = Outliers::left_out);
+/// Throws an input error unless the voxels that are inside have `classes` distinct values. `kept`
+/// may give each channel its window.
+Survey survey_scan(const Scan& scan, int classes, Outliers outliers = Outliers::left_out,
+                   std::span<const Window> kept = {});
 
 }  // namespace voxseg

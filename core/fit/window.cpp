@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/convert/convert.hpp"
+
 namespace voxseg {
 namespace {
 
@@ -54,11 +56,37 @@ bool bulk_needs_all_classes(const Values& values, Window window, std::size_t cla
 
 }  // namespace
 
+Values count_floats(std::span<const float> samples) {
+  std::vector<float> seen;
+  std::ranges::copy_if(samples, std::back_inserter(seen),
+                       [](float sample) { return std::abs(sample) <= kAllSamples.high; });
+  Values values;
+  std::sort(seen.begin(), seen.end());
+  for (const float value : seen) {
+    if (values.empty() || values.back().value != value) values.push_back({value, 0});
+    ++values.back().count;
+  }
+  return values;
+}
+
 Values within(const Values& values, Window window) {
   Values kept;
   std::copy_if(values.begin(), values.end(), std::back_inserter(kept),
                [&](ValueCount entry) { return clamp_to(window, entry.value) == entry.value; });
   return kept;
+}
+
+bool is_clipped(const Values& values, double noise) {
+  const auto piles_up_at = [&, total = total_count(values)](ValueCount end) {
+    const auto reach = static_cast<float>(noise);
+    const Values near = within(values, {end.value - reach, end.value + reach});
+    const auto own = static_cast<double>(end.count);
+    const double others = total_count(near) - own;
+    // A constant background has next to nothing beside it.
+    return own > 0.002 * total && others > 0.03 * own && near.size() > 2 &&
+           own > 3 * others / static_cast<double>(near.size() - 1);
+  };
+  return piles_up_at(values.front()) || piles_up_at(values.back());
 }
 
 Window choose_window(const Values& values, std::uint64_t inside_voxels, std::size_t classes,

@@ -20,6 +20,7 @@ add_library(voxseg_io_headers OBJECT
   model_write.cpp
   nrrd.cpp
   numbered_files.cpp
+  standard_order.cpp
   table_read.cpp
   text_file.cpp
   tiff_stack.cpp
@@ -37,6 +38,7 @@ add_library(voxseg_io STATIC
   deflate.cpp
   inflate.cpp
   layout.cpp
+  mask_values.cpp
   nifti_read.cpp
   nifti_write.cpp
   number_source.cpp

@@ -70,6 +70,7 @@ Alignment::Alignment(const Geometry& image, const Geometry& other, const std::st
         .followed_by("\n  " + image_role + ": " + to_string(image.grid) + "\n  " + role + ": " +
                      to_string(other.grid));
   }
+  only_flips_ = std::ranges::is_sorted(order->axes);
   const std::array<std::size_t, 3> strides{1, extent.x, extent.x * extent.y};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::size_t stride = strides[order->axes[axis]];

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string>
 
+#include "core/base/instruction_set.hpp"
 #include "core/base/parallel.hpp"
 #include "core/io/header.hpp"
 
@@ -21,25 +23,58 @@ class Alignment {
     return steps_ == std::array<std::size_t, 3>{1, extent_.x, extent_.x * extent_.y};
   }
 
+  /// Whether each axis is the same in both, but for its direction.
+  [[nodiscard]] bool only_flips() const { return only_flips_; }
+  [[nodiscard]] std::size_t voxels() const { return extent_.voxels(); }
+
   /// Calls `visit(index in the image, index in the other)` for every voxel, in parallel.
   template <class Visit>
   void for_voxels(const Visit& visit) const {
-    for_pieces(extent_.rows(), divide_up(kVoxelsPerPiece, extent_.x), [&](Range rows) {
+    // Where rows lie across each other, only a small cube stays in the cache on both sides.
+    const std::size_t side = 32;
+    const std::size_t width = steps_[0] == 1 || steps_[0] == SIZE_MAX ? extent_.x : side;
+    const std::size_t bands = divide_up(extent_.y, side);
+    for_pieces(bands * divide_up(extent_.z, side), 1, [&](Range piece) {
       // Copies, which no store can be thought to change, let the loop be vectorised.
       const Alignment own = *this;
       const Visit own_visit = visit;
-      for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        const std::size_t start =
-            first_ + row % extent_.y * steps_[1] + row / extent_.y * steps_[2];
-        for (std::size_t x = 0; x < own.extent_.x; ++x) {
-          own_visit(row * own.extent_.x + x, start + x * own.steps_[0]);
+      const std::size_t first_y = piece.begin % bands * side;
+      const std::size_t first_z = piece.begin / bands * side;
+      for (std::size_t first = 0; first < extent_.x; first += width) {
+        const std::size_t end = std::min(first + width, extent_.x);
+        for (std::size_t z = first_z; z < std::min(first_z + side, extent_.z); ++z) {
+          for (std::size_t y = first_y; y < std::min(first_y + side, extent_.y); ++y) {
+            const std::size_t row = (z * extent_.y + y) * extent_.x;
+            const std::size_t start = first_ + y * steps_[1] + z * steps_[2];
+            for (std::size_t x = first; x < end; ++x) own_visit(row + x, start + x * own.steps_[0]);
+          }
         }
       }
     });
   }
 
+  /// Turns a volume from the one's order into the other's, if it `only_flips`.
+  template <class T>
+  void flip(T* volume) const {
+    const bool is_reversed = steps_[0] != 1;
+    for_pieces(extent_.rows(), divide_up(kVoxelsPerPiece, extent_.x), [&](Range rows) {
+      cpu::run_with(cpu::supported_instruction_sets().back(), [&, width = extent_.x] {
+        for (std::size_t row = rows.begin; row < rows.end; ++row) {
+          T* own = volume + row * width;
+          T* other = volume + (first_ + row % extent_.y * steps_[1] + row / extent_.y * steps_[2] -
+                               (is_reversed ? width - 1 : 0));
+          if (other < own) continue;
+          if (other > own) std::swap_ranges(own, own + width, other);
+          if (is_reversed) std::reverse(own, own + width);
+          if (is_reversed && other > own) std::reverse(other, other + width);
+        }
+      });
+    });
+  }
+
  private:
   Extent extent_;
+  bool only_flips_ = true;
   std::size_t first_ = 0;
   /// Steps backwards wrap round, and the sums wrap back.
   std::array<std::size_t, 3> steps_{};

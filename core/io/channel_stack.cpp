@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/io/memory.hpp"
+#include "core/io/standard_order.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -25,6 +26,9 @@ ChannelStack::ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros)
 void ChannelStack::add(StoredVoxels stored, const Alignment& alignment) {
   if (channels_ == 1) {
     stack_ = to_image(std::move(stored), stack_.image.grid, zeros_);
+    std::visit([&](auto& samples) { reorder(samples, alignment); }, stack_.image.samples);
+    if (zeros_ == Zeros::exclude || stack_.no_data_voxels > 0)
+      reorder(stack_.image.labels, alignment);
     return;
   }
   for (const Channel& channel : stored.channels) add_channel(channel, alignment);

@@ -58,7 +58,9 @@ void on_cpu(const Op& op, const Slab& slab) {
     tally_items(op, slab);
   } else if constexpr (std::is_base_of_v<OverItems, Op>) {
     for_pieces(op.items, 512, [&](Range piece) {
-      for (std::size_t item = piece.begin; item < piece.end; ++item) op(slab.patch, item);
+      cpu::run_with(slab.instructions, [op, piece, patch = slab.patch] {
+        for (std::size_t item = piece.begin; item < piece.end; ++item) op(patch, item);
+      });
     });
   } else {
     for_rows(slab, [op, patch = slab.patch](const Site start) {

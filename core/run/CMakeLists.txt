@@ -8,6 +8,7 @@ add_library(voxseg_run_steps OBJECT
   labelling.cpp
   presets.cpp
   report.cpp
+  tables.cpp
   resolve.cpp
   segment.cpp
   batch/batch.cpp

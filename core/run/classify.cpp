@@ -1,13 +1,18 @@
 #include "core/run/classify.hpp"
 
+#include "core/base/error.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/run/labelling.hpp"
 
 namespace voxseg::run {
 
 Segmentation classify_files(const ClassifyRequest& request, Context& context) {
+  if (request.subject.wants_body()) {
+    throw Error(Fault::usage, "--mask", "classify does not look for a body",
+                "Give the file that 'segment --mask body --mask-out FILE' writes");
+  }
   DevicePool devices(request.device, 1, context.log);
-  Labelling labelling(request, {}, devices, context);
+  Labelling labelling(request, {}, VoxelOrder::stored, devices, context);
   const Model& model = labelling.model().value();
   Image& image =
       labelling.load(classify_seconds(labelling.subject().geometry().grid.extent.voxels(), model));

@@ -6,9 +6,12 @@
 #include <future>
 
 #include "core/base/error.hpp"
+#include "core/fit/padding.hpp"
 #include "core/io/model_file.hpp"
+#include "core/io/standard_order.hpp"
 #include "core/io/volume_writer.hpp"
 #include "core/run/report.hpp"
+#include "core/run/tables.hpp"
 #include "core/view/palette.hpp"
 #include "core/view/preview.hpp"
 
@@ -19,7 +22,7 @@ std::vector<io::Path> checked_outputs(const LabellingRequest& request,
                                       const FurtherOutputs& further) {
   io::output_format(request.output);
   for (const auto& [map, path] : further.maps) io::output_format(path);
-  for (const auto& path : {further.structures, further.mask}) {
+  for (const auto& path : {further.structures, further.mask, further.components}) {
     if (path) io::output_format(*path);
   }
   if (request.preview && request.preview->has_extension() &&
@@ -30,26 +33,47 @@ std::vector<io::Path> checked_outputs(const LabellingRequest& request,
   return outputs;
 }
 
+void reorder(Buffer<Label>& labels, Segmentation& result, const io::Alignment& alignment) {
+  io::reorder(labels, alignment);
+  io::reorder(result.wide_labels, alignment);
+  io::reorder(result.structures.labels, alignment);
+  io::reorder(result.components.numbers, alignment);
+  for (auto& [map, volumes] : result.maps) io::reorder(volumes, alignment);
+}
+
+/// In 16 bits where they fit, as not every viewer takes more.
+void write_numbers(io::PendingOutputs& outputs, const io::Path& path, const io::Geometry& geometry,
+                   const Components& components) {
+  if (components.all.size() >= kAllCodes) {
+    io::check_fits_format(path, geometry, io::VoxelType::uint32);
+    return io::write_volume(outputs, path, geometry, io::label_data(components.numbers));
+  }
+  Buffer<std::uint16_t> narrow(components.numbers.size());
+  std::ranges::copy(components.numbers, narrow.begin());
+  io::write_volume(outputs, path, geometry, io::label_data(narrow));
+}
+
 }  // namespace
 
 std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherOutputs& further) {
   std::vector<io::Path> outputs{request.output};
-  for (const auto& path : {request.report, request.preview, request.colour_table, further.model,
-                           further.structures, further.mask}) {
+  for (const auto& path :
+       {request.report, request.preview, request.colour_table, further.model, further.structures,
+        further.mask, further.components, further.component_table, further.slice_table}) {
     if (path) outputs.push_back(*path);
   }
   for (const auto& [map, path] : further.maps) outputs.push_back(path);
   return outputs;
 }
 
-Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, DevicePool& devices,
-                     Context& context)
+Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, VoxelOrder order,
+                     DevicePool& devices, Context& context)
     : request_(request),
       further_(std::move(further)),
       devices_(devices),
       context_(context),
       outputs_(checked_outputs(request, further_)),
-      subject_(request.subject) {
+      subject_(request.subject, order) {
   io::check_not_inputs(outputs_, subject_.files());
   const std::string loss =
       io::check_fits_format(request.output, subject_.geometry(), io::VoxelType::uint16);
@@ -58,7 +82,7 @@ Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, De
     io::check_fits_format(path, subject_.geometry(), io::VoxelType::float32,
                           volumes_of(map, 2, subject_.channels()) > 1);
   }
-  for (const auto& path : {further_.structures, further_.mask}) {
+  for (const auto& path : {further_.structures, further_.mask, further_.components}) {
     if (path) io::check_fits_format(*path, subject_.geometry(), io::VoxelType::uint8);
   }
   if (request.model) read_model(*request.model);
@@ -82,6 +106,13 @@ Image& Labelling::load(double cpu_seconds) {
   loaded_ = subject_.load(context_);
   mask_ = subject_.load_mask(context_);
   return loaded_.image;
+}
+
+void Labelling::leave_out_padding(bool may_be_zero) {
+  const std::uint64_t voxels = voxseg::leave_out_padding(loaded_.image, may_be_zero);
+  loaded_.no_data_voxels += voxels;
+  if (voxels > 0)
+    context_.log.info("{} voxels are padding, and get label 0; --mask none labels them", voxels);
 }
 
 Segmentation Labelling::run(const Demand& demand,
@@ -114,7 +145,23 @@ Segmentation Labelling::run(const Demand& demand,
   return result;
 }
 
+void Labelling::write_descriptions(const Segmentation& result) {
+  const io::Geometry& stored = subject_.geometry();
+  io::PendingOutputs& outputs = context_.outputs;
+  if (request_.preview) {
+    outputs.write(*request_.preview,
+                  {view::preview_png(loaded_.image, result, stored.grid, stored.is_placed)});
+  }
+  if (further_.component_table)
+    outputs.write(*further_.component_table, {component_table(loaded_.image, result, stored.grid)});
+  if (further_.slice_table)
+    outputs.write(*further_.slice_table, {slice_table(loaded_.image, result, stored.grid)});
+}
+
 void Labelling::write_results(Segmentation& result) {
+  write_descriptions(result);
+  reorder(loaded_.image.labels, result, subject_.to_stored());
+  loaded_.image.grid = subject_.geometry().grid;
   std::future<void> digest;
   if (request_.report)
     digest = std::async(std::launch::async, [&] { digest_labels(loaded_.image, result); });
@@ -133,10 +180,9 @@ void Labelling::write_results(Segmentation& result) {
     const Buffer<Label> mask = labelled_voxels(loaded_.image, result);
     io::write_volume(context_.outputs, *further_.mask, subject_.geometry(), io::label_data(mask));
   }
+  if (further_.components)
+    write_numbers(context_.outputs, *further_.components, subject_.geometry(), result.components);
   if (further_.model) context_.outputs.write(*further_.model, {io::model_text(result.model)});
-  if (request_.preview)
-    context_.outputs.write(*request_.preview, {view::preview_png(loaded_.image, result,
-                                                                 subject_.geometry().is_placed)});
   if (request_.colour_table) {
     std::map<int, std::string> names;
     for (const ClassSummary& row : result.classes) names[row.label] = row.name;

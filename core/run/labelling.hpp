@@ -15,8 +15,8 @@ std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherO
 class Labelling {
  public:
   /// Checks the outputs, opens the inputs and reads the model. The request must outlive it.
-  Labelling(const LabellingRequest& request, FurtherOutputs further, DevicePool& devices,
-            Context& context);
+  Labelling(const LabellingRequest& request, FurtherOutputs further, VoxelOrder order,
+            DevicePool& devices, Context& context);
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
   [[nodiscard]] const io::LoadedImage& loaded() const { return loaded_; }
@@ -25,6 +25,9 @@ class Labelling {
 
   /// Reads the voxels while the device starts. `cpu_seconds` is what the job would take one thread.
   Image& load(double cpu_seconds);
+
+  /// Counts them as voxels without data.
+  void leave_out_padding(bool may_be_zero);
 
   /// From a file, until the job has run. Otherwise empty.
   [[nodiscard]] std::span<const Label> mask() const { return mask_.span(); }
@@ -40,6 +43,8 @@ class Labelling {
 
  private:
   void read_model(const io::Path& path);
+  /// Those that need the image's values, in its order.
+  void write_descriptions(const Segmentation& result);
   void log_result(const Segmentation& result) const;
 
   Stages stages_;

@@ -26,6 +26,7 @@ void apply_ct(SegmentRequest& request) {
   const auto tissue = [](int label, const char* name, double mean, double sd) {
     return Gaussian{label, 0.2, {mean}, {sd * sd}, name};
   };
+  request.subject.keeps_to_body = true;
   request.anchors =
       Model{false,
             {tissue(1, "air", -1000, 28), tissue(2, "lung", -750, 130), tissue(3, "fat", -100, 40),

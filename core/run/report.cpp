@@ -16,6 +16,7 @@ Json json_of(const std::vector<SweepRecord>& sweeps) {
 
 Json json_of(const std::vector<ClassSummary>& rows) {
   Json all = Json::array();
+  const std::uint64_t labelled = voxels_in(rows);
   for (const ClassSummary& row : rows) {
     all.push_back({{"label", row.label},
                    {"voxels", row.voxels},
@@ -23,6 +24,9 @@ Json json_of(const std::vector<ClassSummary>& rows) {
                    {"mean", row.mean},
                    {"sd", row.sd}});
     if (!row.name.empty()) all.back()["name"] = row.name;
+    all.back()["percent"] = percent_of(row, labelled);
+    if (row.fraction_ml) all.back()["fraction_ml"] = *row.fraction_ml;
+    if (row.components) all.back()["components"] = *row.components;
   }
   return all;
 }
@@ -54,8 +58,7 @@ Json noise_json(const Survey& survey) {
 }
 
 std::string report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more) {
-  std::uint64_t labelled = 0;
-  for (const ClassSummary& row : result.classes) labelled += row.voxels;
+  const std::uint64_t labelled = voxels_in(result.classes);
   Json stages = Json::array();
   for (const StageRecord& stage : result.stages.records()) {
     stages.push_back({{"name", stage.name},

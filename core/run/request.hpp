@@ -29,6 +29,9 @@ struct FurtherOutputs {
   std::map<Map, io::Path> maps;
   std::optional<io::Path> structures;
   std::optional<io::Path> mask;
+  std::optional<io::Path> components;
+  std::optional<io::Path> component_table;
+  std::optional<io::Path> slice_table;
 };
 
 enum class Preset { brain, brain_t2, ct };

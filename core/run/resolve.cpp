@@ -47,6 +47,30 @@ std::optional<std::string> what_replaces_atlas(const SegmentRequest& request) {
 
 }  // namespace
 
+void check_thresholds(const SegmentRequest& request) {
+  const SegmentOptions& options = request.options;
+  if (options.thresholds.empty()) return;
+  const int classes = static_cast<int>(options.thresholds.size()) + 1;
+  const std::initializer_list<std::pair<bool, const char*>> needing_fits{
+      {request.preset && request.preset != Preset::ct, "the brain preset"},
+      {request.classes.value_or(classes) != classes, "another -k"},
+      {request.model.has_value(), "--model"},
+      {request.subject.init.has_value(), "--init"},
+      {!request.subject.priors.empty(), "--priors"},
+      {options.bias, "--bias"},
+      {options.partial_volume, "--partial-volume"},
+      {!request.preset && options.label_rims() > 0, "--rims"},
+      {!options.maps.empty(), "a map of the classes"},
+      {request.further.model.has_value(), "--save-model"}};
+  for (const auto& [is_given, what] : needing_fits) {
+    if (is_given) {
+      throw Error(Fault::usage, "--thresholds",
+                  fmt::format("nothing is fitted, so {} has no place", what),
+                  "Leave out one of the two");
+    }
+  }
+}
+
 bool may_use_atlas(const SegmentRequest& request) {
   const bool is_brain = request.preset && request.preset != Preset::ct;
   const std::optional<std::string> other = is_brain ? what_replaces_atlas(request) : "--preset ct";
@@ -66,16 +90,21 @@ bool may_use_atlas(const SegmentRequest& request) {
 Resolved resolve(const SegmentRequest& request, const Subject& subject,
                  std::optional<Model> start) {
   SegmentOptions options = request.options;
-  options.classes = agreed_classes(request, subject.priors(), start);
+  check_thresholds(request);
+  options.classes = options.thresholds.empty() ? agreed_classes(request, subject.priors(), start)
+                                               : static_cast<int>(options.thresholds.size()) + 1;
+  bool has_anatomy = false;
   // The preset's classes hold if nothing else gives or contradicts them.
-  if (options.classes != request.options.classes) {
+  if (options.classes != request.options.classes || !options.thresholds.empty()) {
     forget_preset_classes(options);
   } else if (request.anchors && !request.model && !request.subject.init) {
     start = request.anchors;
     options.keep_model = !options.covariance;
+    has_anatomy = subject.priors() == 0;
   }
   options.covariance = covariance_for(options, subject.channels(), start);
   Resolved resolved{std::move(options), std::move(start), may_use_atlas(request)};
+  resolved.has_anatomy = has_anatomy;
   if (!resolved.has_atlas && request.preset && request.preset != Preset::ct)
     resolved.why_no_atlas = what_replaces_atlas(request).value() + " was given";
   return resolved;

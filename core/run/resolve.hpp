@@ -14,7 +14,12 @@ struct Resolved {
   /// A head is labelled under an atlas. Otherwise, if the preset has one: why it is not.
   bool has_atlas = false;
   std::optional<std::string> why_no_atlas = std::nullopt;
+  /// The classes are the ct preset's.
+  bool has_anatomy = false;
 };
+
+/// Throws a usage error if they come with an option that needs a fit.
+void check_thresholds(const SegmentRequest& request);
 
 /// Throws a usage error if one option needs an atlas, and another rules it out.
 bool may_use_atlas(const SegmentRequest& request);

@@ -1,6 +1,8 @@
 #include "core/run/segment.hpp"
 
 #include "core/base/error.hpp"
+#include "core/fit/body/hounsfield.hpp"
+#include "core/fit/body/specimen.hpp"
 #include "core/fit/start.hpp"
 #include "core/io/memory.hpp"
 #include "core/ops/mask/mask.hpp"
@@ -13,6 +15,7 @@ namespace {
 /// Volumes of floats that corrections and maps hold at one time, at most.
 std::size_t working_volumes(const SegmentOptions& options, std::size_t channels) {
   std::size_t volumes = options.denoise || options.bias ? 2 * channels : 0;
+  volumes += (options.numbers_components ? 2 : 0) + (options.range ? 1 : 0);
   for (const Map map : options.maps)
     volumes += volumes_of(map, static_cast<std::size_t>(options.classes), channels);
   return volumes;
@@ -38,7 +41,7 @@ SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, Share
     : request_(request),
       atlas_(atlas),
       context_(context),
-      labelling_(request, request.further, devices, context),
+      labelling_(request, request.further, VoxelOrder::standard, devices, context),
       expected_(resolve(request, labelling_.subject(), labelling_.model())) {
   const Subject& subject = labelling_.subject();
   const SegmentOptions& options = expected_.options;
@@ -48,6 +51,8 @@ SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, Share
     if (options.range && subject.channels() > 1)
       throw input_error("the ct preset takes one channel",
                         "Give one volume, or leave out --preset");
+    if (!options.thresholds.empty() && subject.channels() > 1)
+      throw input_error("--thresholds takes one channel", "Give one volume, or leave it out");
     io::require_memory(subject.geometry().grid.extent, 0,
                        sizeof(float) * working_volumes(options, subject.channels()));
   });
@@ -67,11 +72,6 @@ std::size_t SegmentJob::peak_bytes() const {
 }
 
 void SegmentJob::warn_of_values() const {
-  if (expected_.options.range && labelling_.loaded().lowest >= 0) {
-    context_.log.warn(
-        "the ct preset needs Hounsfield units, and no voxel is below 0; if the scan has air or "
-        "fat, it is in other units and the labels are wrong");
-  }
   if (expected_.options.bias && labelling_.loaded().lowest < -0.25 * labelling_.loaded().highest) {
     context_.log.warn(
         "a bias field is a factor on magnitudes, and these values go far below 0; if they have "
@@ -82,14 +82,37 @@ void SegmentJob::warn_of_values() const {
 Demand SegmentJob::demand(const Inputs& inputs) const {
   const bool ignores = inputs.ignored.size() > 0;
   SegmentOptions most = expected_.options;
-  if (expected_.has_atlas) return demand_for_head(inputs.image, most, atlas_.get(), ignores);
   if (inputs.init.size() > 0) {
     std::vector<std::uint8_t> is_given(kAllCodes);
     for (const std::uint16_t label : inputs.init) is_given[label] = 1;
     const auto count = std::count(is_given.begin() + 1, is_given.end(), 1);
     most.classes = std::min(static_cast<int>(count), kMaxClasses);
   }
-  return demand_to_segment(inputs.image, most, inputs.priors.size() > 0, ignores);
+  Demand demand = expected_.has_atlas
+                      ? demand_for_head(inputs.image, most, atlas_.get(), ignores)
+                      : demand_to_segment(inputs.image, most, inputs.priors.size() > 0, ignores);
+  const Extent extent = demand.extent;
+  if (expected_.has_anatomy || request_.subject.wants_body())
+    demand.voxel_bytes += 2 * sizeof(Level) + region_voxel_bytes(extent, kAnatomyRegions);
+  return demand;
+}
+
+std::optional<Anatomy> SegmentJob::mask_body(Scan& scan, Stages& stages) const {
+  if (const auto reason =
+          expected_.options.range ? why_not_hounsfield(drawn_values(scan)) : std::nullopt) {
+    throw input_error("the ct preset needs Hounsfield units, and " + *reason,
+                      "Give the scan as the scanner stored it, or leave out --preset");
+  }
+  std::optional<Anatomy> anatomy;
+  if (expected_.has_anatomy) anatomy = find_anatomy(scan);
+  if (request_.subject.wants_body()) {
+    const Region body = anatomy ? anatomy->body.whole : find_specimen(scan);
+    if (voxels_in(body) == 0)
+      throw input_error("no body stands out in it", "Give a mask of your own, or --mask none");
+    scan = masked(scan, body);
+  }
+  if (anatomy || request_.subject.wants_body()) stages.end("body");
+  return anatomy;
 }
 
 Resolved SegmentJob::resolve_with(const Scan& scan, const Survey& survey,
@@ -118,7 +141,6 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
                       has_structures ? "--structures" : "--atlas"));
     }
     report["atlas"] = {{"used", false}, {"reason", none->reason}};
-    if (mask.count() > 0) scan = masked(scan, mask);
     return std::nullopt;
   }
   Head& head = std::get<Head>(found);
@@ -131,15 +153,29 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
   return std::move(head);
 }
 
-Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Image& into, Stages stages,
-                                Json& report, const OnSweep& on_sweep) const {
-  Scan scan = upload(queue, inputs.image,
-                     expected_.has_atlas ? std::span<const Label>() : labelling_.mask());
+Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
+                                const OnSweep& on_sweep) const {
+  // A head and a body are found in the whole scan, whatever is to be labelled.
+  const bool masks_later = expected_.has_atlas || expected_.options.range;
+  Scan scan =
+      upload(queue, inputs.image, masks_later ? std::span<const Label>() : labelling_.mask());
   const Volume<Label> ignored = queue.upload(scan.grid.extent, inputs.ignored.span());
+  const std::optional<Anatomy> anatomy = mask_body(scan, stages);
   const std::optional<Head> head =
       expected_.has_atlas ? place_atlas(scan, ignored, stages, report) : std::nullopt;
   if (expected_.why_no_atlas)
     report["atlas"] = {{"used", false}, {"reason", *expected_.why_no_atlas}};
+  if (masks_later && !head && !labelling_.mask().empty())
+    scan = masked(scan, queue.upload(scan.grid.extent, labelling_.mask()));
+  if (!head && request_.subject.leaves_out_zeros && !request_.subject.mask) {
+    if (const std::optional<Region> object = above_ripples(scan)) scan = masked(scan, *object);
+  }
+  if (!expected_.options.thresholds.empty()) {
+    SegmentOptions options = expected_.options;
+    options.keeps_sample = request_.preview.has_value();
+    report["options"] = reported_options(request_, options, false);
+    return threshold(scan, inputs.image, options, std::move(stages));
+  }
 
   // A start needs no value of its own for each class.
   const bool has_start =
@@ -154,9 +190,10 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Image& into,
     resolved.options.rims = std::max(resolved.options.label_rims(), 2);
   resolved.options.on_sweep = on_sweep;
   resolved.options.keeps_sample = request_.preview.has_value();
-  Segmentation result = segment(
-      scan, into, survey, resolved.options,
-      {resolved.start, inputs.priors.span(), head ? &*head : nullptr, ignored}, std::move(stages));
+  Segmentation result = segment(scan, inputs.image, survey, resolved.options,
+                                {resolved.start, inputs.priors.span(), head ? &*head : nullptr,
+                                 ignored, anatomy ? &*anatomy : nullptr},
+                                std::move(stages));
   resolved.options.mrf.beta = result.beta;
   report["noise"] = noise_json(survey);
   report["options"] = reported_options(request_, resolved.options, head.has_value());
@@ -170,26 +207,23 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
                                                  subject.channels(), expected_.options) +
                                  (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0));
   warn_of_values();
+  if (request_.subject.mask != kNoMask && !expected_.has_atlas &&
+      expected_.options.outliers != Outliers::kept)
+    labelling_.leave_out_padding(labelling_.mask().empty() && expected_.options.thresholds.empty());
   const Inputs inputs{image, subject.load_priors(context_),
                       request_.subject.init ? subject.load_init(context_) : Buffer<std::uint16_t>(),
                       subject.load_ignored(context_)};
-  // An atlas needs the image's own labels again if the device fails.
-  Image apart{image.grid, {}, {}, Buffer<Label>(expected_.has_atlas ? image.labels.size() : 0)};
   Segmentation result = labelling_.run(demand(inputs), [&](Queue& queue, Stages stages) {
-    return run_on(queue, inputs, expected_.has_atlas ? apart : image, std::move(stages), report,
-                  on_sweep);
+    return run_on(queue, inputs, std::move(stages), report, on_sweep);
   });
-  if (expected_.has_atlas) {
-    image.labels = std::move(apart.labels);
-    log_atlas(report["atlas"], context_.log);
-  }
+  if (expected_.has_atlas) log_atlas(report["atlas"], context_.log);
   const auto is_zeros = [least = 0.01 * labelling_.loaded().highest](const ClassSummary& row) {
     return std::abs(row.mean[0]) + row.sd[0] < least;
   };
-  if (!request_.subject.mask && !request_.subject.leaves_out_zeros &&
-      std::ranges::any_of(result.classes, is_zeros))
+  if (!request_.subject.mask && !request_.preset && std::ranges::any_of(result.classes, is_zeros))
     context_.log.info("a class holds little but zeros; --mask nonzero would leave them out");
-  context_.log.debug("noise {}, options {}", report["noise"].dump(), report["options"].dump());
+  context_.log.debug("noise {}, options {}", report.value("noise", Json()).dump(),
+                     report["options"].dump());
   labelling_.write_results(result);
   return result;
 }

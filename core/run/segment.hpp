@@ -36,11 +36,11 @@ class SegmentJob {
   [[nodiscard]] Demand demand(const Inputs& inputs) const;
   [[nodiscard]] Resolved resolve_with(const Scan& scan, const Survey& survey,
                                       std::span<const std::uint16_t> init) const;
-  /// Narrows the scan, which has no mask yet, to what is to be labelled.
+  /// Each narrows the scan, which has no mask yet, to what is to be labelled.
+  std::optional<Anatomy> mask_body(Scan& scan, Stages& stages) const;
   std::optional<Head> place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages,
                                   Json& report) const;
-  /// `into` gets the labels.
-  Segmentation run_on(Queue& queue, const Inputs& inputs, Image& into, Stages stages, Json& report,
+  Segmentation run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
                       const OnSweep& on_sweep) const;
 
   const SegmentRequest& request_;

@@ -8,8 +8,10 @@
 #include "core/fit/priors.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
+#include "core/io/mask_values.hpp"
 #include "core/io/memory.hpp"
 #include "core/io/numbered_files.hpp"
+#include "core/io/standard_order.hpp"
 #include "core/math/channels.hpp"
 
 namespace voxseg::run {
@@ -47,16 +49,14 @@ Buffer<Label> Subject::Part::read_mask(Context& context) const {
     const io::Geometry& own = input.header.geometry;
     io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
     stack.add(std::move(stored), {own, own, role});
-    Buffer<Label> inside = stack.finish().image.labels;
-    if (alignment.keeps_order()) return inside;
-    Buffer<Label> aligned(inside.size());
-    alignment.for_voxels([given = inside.data(), mask = aligned.data()](
-                             std::size_t to, std::size_t from) { mask[to] = given[from]; });
-    return aligned;
+    Buffer<Label> inside = io::inside_of_mask(stack.finish());
+    io::reorder(inside, alignment);
+    return inside;
   });
 }
 
-Subject::Subject(const SubjectRequest& request) : grid_role_(request.grid_role) {
+Subject::Subject(const SubjectRequest& request, VoxelOrder order)
+    : grid_role_(request.grid_role), order_(order) {
   const std::size_t count = request.inputs.size();
   if (request.series.size() > 1 && request.series.size() != count) {
     throw Error(Fault::usage, "--series",
@@ -80,7 +80,7 @@ Subject::Subject(const SubjectRequest& request) : grid_role_(request.grid_role) 
   io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices};
   if (request.mask ? request.mask == kNonzeroMask : request.leaves_out_zeros) {
     zeros_ = io::Zeros::exclude;
-  } else if (request.mask && request.mask != kNoMask) {
+  } else if (request.mask && request.mask != kNoMask && request.mask != kBodyMask) {
     mask_ = open_overlay(*request.mask, "mask", overlay);
   }
   if (request.ignore) ignore_ = open_overlay(*request.ignore, "mask to ignore", overlay);
@@ -110,8 +110,12 @@ Subject::Part Subject::open(const io::Path& path, const std::string& role,
       throw input_error("it holds several volumes or channels, and the " + role + " must be one",
                         "Save the one that is meant as a file of its own");
     }
-    const io::Alignment alignment(inputs_.empty() ? input.header.geometry : geometry(),
-                                  input.header.geometry, role, grid_role_);
+    const io::Geometry& own = input.header.geometry;
+    if (inputs_.empty())
+      loaded_as_ = order_ == VoxelOrder::standard ? io::in_standard_order(own) : own;
+    // An error gives the grid as the user knows it.
+    io::Alignment alignment(inputs_.empty() ? own : geometry(), own, role, grid_role_);
+    if (order_ == VoxelOrder::standard) alignment = {loaded_as_, own, role, grid_role_};
     return Part{path, role, std::move(input), alignment};
   });
 }
@@ -141,7 +145,7 @@ void Subject::open_priors(const std::vector<io::Path>& names, io::Selection sele
 io::LoadedImage Subject::load(Context& context) const {
   const Grid& grid = geometry().grid;
   io::LoadedImage loaded = concerning(inputs_.front().path, [&] {
-    io::ChannelStack stack(grid, channels_, zeros_);
+    io::ChannelStack stack(loaded_as_.grid, channels_, zeros_);
     for (const Part& part : inputs_) stack.add(part.read(context), part.alignment);
     return stack.finish();
   });

@@ -15,15 +15,17 @@ namespace voxseg::run {
 /// In place of a file, for `--mask`.
 constexpr std::string_view kNonzeroMask = "nonzero";
 constexpr std::string_view kNoMask = "none";
+constexpr std::string_view kBodyMask = "body";
 
 struct SubjectRequest {
   std::vector<io::Path> inputs;
   /// None, one for all inputs, or one for each.
   std::vector<std::string> series = {};
   io::Selection selection = {};
-  /// The user's own. Without one, a preset may leave out the zeros.
+  /// The user's own. Without one, a preset may leave out the zeros, or all but the body.
   std::optional<io::Path> mask = std::nullopt;
   bool leaves_out_zeros = false;
+  bool keeps_to_body = false;
   /// Voxels that take no part in any fit.
   std::optional<io::Path> ignore = std::nullopt;
   /// Labels to start from.
@@ -32,7 +34,12 @@ struct SubjectRequest {
   std::vector<io::Path> priors = {};
   /// What an error calls the first input, when another file is not on its grid.
   std::string grid_role = "image";
+
+  [[nodiscard]] bool wants_body() const { return mask ? mask == kBodyMask : keeps_to_body; }
 };
+
+/// In which a subject's voxels are loaded: see core/io/standard_order.hpp.
+enum class VoxelOrder { stored, standard };
 
 /// Reads an input's voxels, and logs its warnings. `role` names it there, as in "mask": a path may
 /// hold a patient's name.
@@ -41,12 +48,14 @@ io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Co
 class Subject {
  public:
   /// Checks all that can be checked without reading a voxel.
-  explicit Subject(const SubjectRequest& request);
+  explicit Subject(const SubjectRequest& request, VoxelOrder order = VoxelOrder::stored);
 
   /// The first input's.
   [[nodiscard]] const io::Geometry& geometry() const {
     return inputs_.front().input.header.geometry;
   }
+  /// From the order in which it is loaded to the first input's.
+  [[nodiscard]] io::Alignment to_stored() const { return {geometry(), loaded_as_, ""}; }
   [[nodiscard]] std::size_t channels() const { return channels_; }
   [[nodiscard]] std::size_t priors() const { return prior_volumes_; }
   [[nodiscard]] const std::vector<io::Path>& files() const { return files_; }
@@ -79,7 +88,7 @@ class Subject {
     io::Alignment alignment;
 
     [[nodiscard]] io::StoredVoxels read(Context& context) const;
-    /// 0 where it is 0 or has no data, in the image's order.
+    /// 0 where it leaves a voxel out or has no data, in the image's order.
     [[nodiscard]] Buffer<Label> read_mask(Context& context) const;
   };
 
@@ -88,6 +97,8 @@ class Subject {
   void open_priors(const std::vector<io::Path>& names, io::Selection selection);
 
   std::string grid_role_;
+  VoxelOrder order_;
+  io::Geometry loaded_as_;
   std::vector<io::Path> files_;
   /// So many of them, at the front, are the channels'.
   std::ptrdiff_t scan_files_ = 0;

@@ -86,7 +86,7 @@ void draw_histogram(Canvas& canvas, Area area, const Scene& scene) {
     }
   }
   for (const Gaussian& gaussian : result.model.classes) {
-    if (!members.contains(gaussian.label)) continue;
+    if (!members.contains(gaussian.label) || gaussian.weight == 0) continue;
     const double sd = std::max(std::sqrt(gaussian.covariance.front()), bins.width / 3);
     const double peak =
         members[gaussian.label] * bins.width / (sd * std::sqrt(2 * std::numbers::pi));

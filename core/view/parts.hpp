@@ -10,6 +10,8 @@ namespace voxseg::view {
 struct Scene {
   const Image& image;
   const Segmentation& result;
+  /// As its file has the axes.
+  const Grid& stored;
 
   [[nodiscard]] int label(std::size_t voxel) const {
     return result.wide_labels.size() > 0 ? result.wide_labels[voxel] : image.labels[voxel];

@@ -10,6 +10,13 @@
 namespace voxseg::view {
 namespace {
 
+std::string volume_text(double ml) {
+  constexpr std::array kUnits{"ml", "mm³", "nl", "pl", "µm³"};
+  std::size_t unit = 0;
+  for (; ml > 0 && ml < 0.1 && unit + 1 < kUnits.size(); ++unit) ml *= 1000;
+  return fmt::format("{:.5g} {}", ml, kUnits[unit]);
+}
+
 void draw_legend(Canvas& canvas, Area area, const std::vector<ClassSummary>& classes) {
   constexpr int kLine = 21;
   const auto room = static_cast<std::size_t>(area.height / kLine);
@@ -19,8 +26,7 @@ void draw_legend(Canvas& canvas, Area area, const std::vector<ClassSummary>& cla
     canvas.fill({area.x, y - 7, 14, 14}, colour_of(row.label));
     canvas.write(area.x + 24, y, fmt::format("{}  {}", row.label, row.name), kInk, Align::left,
                  area.width - 130);
-    canvas.write(area.x + area.width, y, fmt::format("{:.5g} ml", row.volume_ml), kInk,
-                 Align::right);
+    canvas.write(area.x + area.width, y, volume_text(row.volume_ml), kInk, Align::right);
     y += kLine;
   }
   if (shown < classes.size())
@@ -40,8 +46,9 @@ std::array<double, 2> range_of(std::vector<double> values) {
   return {low, high > low ? high : low + std::max(std::abs(low), 1.0)};
 }
 
-std::string preview_png(const Image& image, const Segmentation& result, bool is_placed) {
-  const Scene scene{image, result};
+std::string preview_png(const Image& image, const Segmentation& result, const Grid& stored,
+                        bool is_placed) {
+  const Scene scene{image, result, stored};
   Canvas canvas(kPreviewWidth, kPreviewHeight, {24, 24, 24});
   draw_slices(canvas, {0, 0, kPreviewWidth, 640}, scene, is_placed);
   draw_legend(canvas, {20, 655, 320, 190}, result.classes);

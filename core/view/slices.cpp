@@ -21,6 +21,8 @@ struct Axis {
   /// The voxels to show, and the slice to cut.
   Range shown;
   std::size_t cut;
+  /// Its index in the file.
+  std::size_t stored_cut;
 
   [[nodiscard]] double millimetres() const { return spacing * static_cast<double>(shown.size()); }
 };
@@ -51,12 +53,14 @@ std::array<Axis, 3> anatomical_axes(const Scene& scene) {
     // The middle of a head is the gap between its halves, which shows little.
     const auto cut = indices.begin() + std::ssize(indices) * (i == 0 ? 42 : 50) / 100;
     std::ranges::nth_element(indices, cut);
-    axes[i] = {stride,
-               size,
-               spacing[best[i]],
-               grid.steps[best[i]][i] > 0,
-               {low - std::min(low, margin), std::min(high + margin + 1, size)},
-               *cut};
+    axes[i] = {
+        stride,
+        size,
+        spacing[best[i]],
+        grid.steps[best[i]][i] > 0,
+        {low - std::min(low, margin), std::min(high + margin + 1, size)},
+        *cut,
+        std::ranges::count(scene.stored.steps, grid.steps[best[i]]) > 0 ? *cut : size - 1 - *cut};
   }
   return axes;
 }
@@ -144,9 +148,10 @@ void draw_slices(Canvas& canvas, Area area, const Scene& scene, bool is_placed) 
                      0.6);
       }
     }
-    canvas.write(plain.x + 6, plain.y + 10,
-                 fmt::format("{} {}", is_placed ? view.name : "slice", axes[view.through].cut),
-                 kFaintInk);
+    canvas.write(
+        plain.x + 6, plain.y + 10,
+        fmt::format("{} {}", is_placed ? view.name : "slice", axes[view.through].stored_cut),
+        kFaintInk);
     for (const Area& panel : {plain, overlaid}) {
       if (is_placed) mark_sides(canvas, panel, view);
     }

@@ -3,15 +3,9 @@
 #include <algorithm>
 
 #include "core/base/parallel.hpp"
+#include "core/fit/quantile.hpp"
 
 namespace voxseg {
-
-float quantile_of(std::vector<float> values, double part) {
-  const auto place =
-      values.begin() + static_cast<std::ptrdiff_t>(part * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, place);
-  return *place;
-}
 
 Binning::Binning(std::span<const float> samples, std::size_t count,
                  std::vector<std::uint32_t> chosen, unsigned depth)

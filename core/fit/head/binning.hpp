@@ -34,7 +34,4 @@ class Binning {
   std::vector<Quantiser::Split> splits_;
 };
 
-/// The value that so large a part of them lie below. They must not be none.
-float quantile_of(std::vector<float> values, double part);
-
 }  // namespace voxseg

@@ -80,7 +80,8 @@ class HeadFit {
             weighed.parts,
             std::move(*field_),
             std::move(typical.voxels),
-            typical.is_white_between};
+            typical.is_white_between,
+            is_stripped_};
   }
 
  private:

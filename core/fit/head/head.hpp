@@ -45,6 +45,7 @@ struct Head {
   std::array<VoxelList, kTissues> cores;
   /// As in a FLAIR: a mix of CSF and grey matter looks like white.
   bool is_white_between;
+  bool is_stripped;
 };
 
 /// Why a scan is plainly no human head.

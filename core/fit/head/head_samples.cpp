@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fit/quantile.hpp"
+
 namespace voxseg {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fit/head/binning.hpp"
+#include "core/fit/quantile.hpp"
 #include "core/ops/anatomy/anatomy.hpp"
 
 namespace voxseg {

@@ -7,6 +7,7 @@
 #include "core/fit/head/binning.hpp"
 #include "core/fit/head/checks.hpp"
 #include "core/fit/priors.hpp"
+#include "core/fit/quantile.hpp"
 
 namespace voxseg {
 namespace {
@@ -72,7 +73,8 @@ Model anchored_classes(const Head& head, const Scan& scan, const Survey& survey)
     to_csf += std::abs(medians[0][i] - medians[1][i]) / survey.channels[i].spread;
     to_white += std::abs(medians[2][i] - medians[1][i]) / survey.channels[i].spread;
   }
-  has_csf &= to_csf > kLeastCsfContrast * to_white;
+  // In a whole head it can only be faint, as in a PD, and the atlas then tells it from grey.
+  has_csf &= !head.is_stripped || to_csf > kLeastCsfContrast * to_white;
   if (!has_csf) std::ranges::replace(labels, Label{1}, kOutside);
   for (std::size_t i = 0; !has_csf && i < channels; ++i)
     medians[0][i] = medians[1][i] - 2 * (medians[2][i] - medians[1][i]);

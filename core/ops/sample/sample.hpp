@@ -48,6 +48,11 @@ struct Probes {
   /// Of the voxel and those neighbours.
   std::vector<float> local_means;
   std::vector<Label> labels;
+
+  /// Of the six, for a voxel that has them all.
+  [[nodiscard]] double neighbours_mean(std::size_t index) const {
+    return (7.0 * local_means[index] - own[index]) / 6;
+  }
 };
 
 Probes probes_at(const Scan& scan, std::span<const Window> windows, std::span<const double> spreads,

@@ -33,12 +33,23 @@ bool is_bids(const BatchRequest& batch) {
   return std::ranges::any_of(batch.items, is_bids_dataset);
 }
 
+/// For each table that the items' own are joined into, their ending.
+std::map<io::Path, io::Path> joined_tables(const BatchRequest& batch) {
+  const FurtherOutputs& endings = batch.each.further;
+  std::map<io::Path, io::Path> tables;
+  if (endings.component_table) tables["components.tsv"] = *endings.component_table;
+  if (endings.slice_table) tables["slices.tsv"] = *endings.slice_table;
+  return tables;
+}
+
 /// One item's labels must not become another's input, nor a table replace the list.
 void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& batch) {
   std::vector<io::Path> outputs;
   std::vector<io::Path> inputs;
   for (const char* name :
        {"volumes.tsv", "failures.tsv", "index.html", "labels.txt", "labels.ctbl", "dseg.tsv"})
+    outputs.push_back(batch.each.output / name);
+  for (const auto& [name, ending] : joined_tables(batch))
     outputs.push_back(batch.each.output / name);
   if (batch.list) inputs.push_back(*batch.list);
   for (const Item& item : items) {
@@ -58,6 +69,7 @@ void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& ba
 Batch::Batch(const BatchRequest& request, Context& context) : request_(request), context_(context) {
   const io::Path& folder = request.each.output;
   // These would fail every item alike.
+  check_thresholds(request.each);
   may_use_atlas(request.each);
   if (const auto atlas = atlas_file(request.each.atlas)) load_atlas(atlas);
   if (std::vector<std::string> warnings; request.each.model)
@@ -102,8 +114,9 @@ std::size_t Batch::write_summaries() {
     throw Error(Fault::input, folder, "it has no results for these items with these options",
                 "Give --merge with the command that the shards ran");
   }
-  outputs.write(folder / "volumes.tsv",
-                {volumes_table(results, request_.each.further.structures.has_value())});
+  outputs.write(folder / "volumes.tsv", {volumes_table(results, request_.each)});
+  for (const auto& [name, ending] : joined_tables(request_))
+    outputs.write(folder / name, {joined_table(results, folder, ending)});
   outputs.write(folder / "failures.tsv", {failures_table(results)});
   outputs.write(folder / "index.html", {index_page(results, request_.previews)});
   for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {

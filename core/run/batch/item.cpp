@@ -120,7 +120,9 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   if (batch.previews) request.preview = in_folder(kPreviewEnding);
   // The batch's own request has the endings where files would be.
   FurtherOutputs& further = request.further;
-  for (std::optional<io::Path>* path : {&further.model, &further.structures, &further.mask}) {
+  for (std::optional<io::Path>* path :
+       {&further.model, &further.structures, &further.mask, &further.components,
+        &further.component_table, &further.slice_table}) {
     if (*path) *path = in_folder((*path)->native());
   }
   for (auto& [map, path] : further.maps) path = in_folder(path.native());

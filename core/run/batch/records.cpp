@@ -66,13 +66,6 @@ Json recorded_files(const io::Path& folder, const Item& item) {
   return files.is_object() ? files : Json::object();
 }
 
-int revision_of(const SegmentRequest& request) {
-  const SegmentOptions& options = request.options;
-  const bool fits_pure_voxels = options.bias || options.partial_volume ||
-                                options.label_rims() > 0 || options.maps.contains(Map::fractions);
-  return fits_pure_voxels || may_use_atlas(request) ? 1 : 0;
-}
-
 int recorded_revision(const Json& report) {
   return report["item"].value("revision", 0);
 }
@@ -84,18 +77,20 @@ Json record_of(const Item& item, const SegmentRequest& request, const Subject& s
   std::string others_digest = io::digest_of_files(others);
   // The options' digest does not tell it from the preset's own, within which the brain is found.
   if (request.subject.mask == kNonzeroMask && may_use_atlas(request)) others_digest += " nonzero";
+  // Nor this from the ct preset's.
+  if (request.subject.mask == kNoMask) others_digest += " none";
   return {{"name", item.name},
           {"source", item.source().string()},
           {"scan_digest", subject.scan_digest()},
           {"others_digest", others_digest},
           {"options_digest", options_digest(request)},
-          {"revision", revision_of(request)}};
+          {"revision", kRevision}};
 }
 
 bool is_finished(const io::Path& folder, const Item& item, const SegmentRequest& request,
                  const Json& record) {
   const Json report = read_report(folder, item);
-  if (report.empty() || recorded_revision(report) != revision_of(request)) return false;
+  if (report.empty() || recorded_revision(report) != kRevision) return false;
   const Json& earlier = report["item"];
   for (const char* key : {"scan_digest", "others_digest", "options_digest"}) {
     if (earlier.value(key, Json()) != record[key]) return false;

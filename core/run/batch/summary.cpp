@@ -2,44 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <regex>
+#include <fstream>
 
 #include "core/run/batch/records.hpp"
 #include "core/run/options/values.hpp"
+#include "core/run/tables.hpp"
 
 namespace voxseg::run {
 namespace {
-
-/// Whether a spreadsheet may take it for a formula, a number, a date or a truth value.
-bool would_be_converted(const std::string& text) {
-  const bool has_words = std::ranges::any_of(text, [](unsigned char c) {
-    return c >= 0x80 || c == '_' || (std::isalpha(c) != 0 && std::tolower(c) != 'e');
-  });
-  if (text.find_first_of("=+-@#'\" ") == 0 ||
-      (!has_words && text.find_first_of("0123456789") != std::string::npos))
-    return true;
-  static const std::regex dates_and_truths(
-      "true|false|[0-9 :]+[ap]m|[0-9 "
-      "./-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[0-9 ,./-]*",
-      std::regex::icase);
-  return text.size() < 40 && std::regex_match(text, dates_and_truths);
-}
-
-/// An apostrophe in front keeps it text.
-std::string text_cell(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' '; }, ' ');
-  if (would_be_converted(text)) text.insert(0, "'");
-  if (text.find_first_of("\",;") == std::string::npos) return text;
-  // Quotes hold it together where commas or semicolons also part the cells.
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + "\"";
-}
-
-std::string number_cell(double value) {
-  return std::isnan(value) ? "n/a" : fmt::format("{:.10g}", value);
-}
 
 /// With the first channel's statistics.
 std::vector<ClassSummary> summaries_in(const Json& rows) {
@@ -50,6 +20,10 @@ std::vector<ClassSummary> summaries_in(const Json& rows) {
     };
     summaries.push_back({row["label"], row.value("name", ""), row["voxels"], row["volume_ml"],
                          first("mean"), first("sd")});
+    if (row.value("fraction_ml", Json()).is_number())
+      summaries.back().fraction_ml = row["fraction_ml"];
+    if (row.value("components", Json()).is_number_unsigned())
+      summaries.back().components = row["components"];
   }
   return summaries;
 }
@@ -58,6 +32,16 @@ std::string cells_of(const ClassSummary& row) {
   return fmt::format("{}\t{}\t{}\t{}\t{}\t{}", row.label,
                      row.name.empty() ? "n/a" : text_cell(row.name), row.voxels,
                      number_cell(row.volume_ml), number_cell(row.mean[0]), number_cell(row.sd[0]));
+}
+
+/// One that is there may be from an earlier run.
+bool lacks_tables(const Json& report, const Item& item, const FurtherOutputs& endings) {
+  return std::ranges::any_of(
+      std::array{endings.component_table, endings.slice_table}, [&](const auto& ending) {
+        return ending && !report["item"]
+                              .value("files", Json())
+                              .contains(item.file(ending->native()).filename());
+      });
 }
 
 }  // namespace
@@ -72,7 +56,8 @@ std::vector<ItemResult> collect_results(const std::vector<Item>& items, const Ba
     const Json report = read_report(batch.each.output, item);
     if (result.failure || report.empty() ||
         report["item"]["options_digest"] != options_digest(request_for(item, batch)) ||
-        (batch.each.further.structures && !report.contains("structures"))) {
+        (batch.each.further.structures && !report.contains("structures")) ||
+        lacks_tables(report, item, batch.each.further)) {
       continue;
     }
     revision = recorded_revision(report);
@@ -88,24 +73,52 @@ std::vector<ItemResult> collect_results(const std::vector<Item>& items, const Ba
   return results;
 }
 
-std::string volumes_table(const std::vector<ItemResult>& results, bool has_structures) {
+std::string volumes_table(const std::vector<ItemResult>& results, const SegmentRequest& each) {
   std::string table;
-  // Tissues and structures have numbers in common, so a last column tells them apart.
-  const auto add = [&](std::string_view name, std::string_view cells, std::string_view kind) {
-    table += has_structures ? fmt::format("{}\t{}\t{}\n", name, cells, kind)
-                            : fmt::format("{}\t{}\n", name, cells);
+  const auto add = [&](std::string_view name, std::string_view cells, std::string_view percent,
+                       std::string_view fraction, std::string_view components,
+                       std::string_view kind) {
+    table += fmt::format("{}\t{}\t{}", name, cells, percent);
+    if (each.options.maps.contains(Map::fractions)) table.append("\t").append(fraction);
+    if (each.options.finds_components) table.append("\t").append(components);
+    // Tissues and structures have numbers in common, so a last column tells them apart.
+    if (each.further.structures) table.append("\t").append(kind);
+    table += "\n";
   };
-  add("name", "label\tclass\tvoxels\tvolume_ml\tmean\tsd", "kind");
+  add("name", "label\tclass\tvoxels\tvolume_ml\tmean\tsd", "percent", "fraction_ml", "components",
+      "kind");
   for (const ItemResult& result : results) {
     const std::string name = text_cell(result.item->name);
-    for (const ClassSummary& row : result.classes) add(name, cells_of(row), "tissue");
-    for (const ClassSummary& row : result.structures) add(name, cells_of(row), "structure");
+    for (const auto* rows : {&result.classes, &result.structures}) {
+      const std::uint64_t labelled = voxels_in(*rows);
+      for (const ClassSummary& row : *rows) {
+        add(name, cells_of(row), number_cell(percent_of(row, labelled)),
+            number_cell(row.fraction_ml.value_or(NAN)),
+            row.components ? std::to_string(*row.components) : "n/a",
+            rows == &result.classes ? "tissue" : "structure");
+      }
+    }
     if (result.structures.empty()) continue;
     add(name,
         fmt::format("n/a\tintracranial\tn/a\t{}\tn/a\tn/a", number_cell(result.intracranial_ml)),
-        "cranium");
+        "n/a", "n/a", "n/a", "cranium");
   }
   return table;
+}
+
+std::string joined_table(const std::vector<ItemResult>& results, const io::Path& folder,
+                         const io::Path& ending) {
+  std::string table;
+  for (const ItemResult& result : results) {
+    if (result.classes.empty()) continue;
+    std::ifstream own(folder / result.item->file(ending.native()));
+    std::string line;
+    if (!std::getline(own, line)) continue;
+    if (table.empty()) table = "name\t" + line + "\n";
+    const std::string name = text_cell(result.item->name);
+    while (std::getline(own, line)) table.append(name).append("\t").append(line).append("\n");
+  }
+  return table.empty() ? "name\n" : table;
 }
 
 std::string failures_table(const std::vector<ItemResult>& results) {

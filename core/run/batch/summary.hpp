@@ -21,7 +21,10 @@ struct ItemResult {
 /// compared, so only the latest one's count.
 std::vector<ItemResult> collect_results(const std::vector<Item>& items, const BatchRequest& batch);
 
-std::string volumes_table(const std::vector<ItemResult>& results, bool has_structures);
+std::string volumes_table(const std::vector<ItemResult>& results, const SegmentRequest& each);
+/// The rows of the items' own tables with that ending, each after its item's name.
+std::string joined_table(const std::vector<ItemResult>& results, const io::Path& folder,
+                         const io::Path& ending);
 std::string failures_table(const std::vector<ItemResult>& results);
 
 /// A page that needs no script and no network. Failures come first, then unusual items.

@@ -85,10 +85,11 @@ Field paths_field(std::vector<io::Path>& paths) {
 }
 
 Field mask_field(SubjectRequest& subject) {
-  Field field = path_field(subject.mask, "FILE|nonzero|none");
+  Field field = path_field(subject.mask, "FILE|body|nonzero|none");
   field.value = [&subject] {
     const io::Path name = subject.mask.value_or(subject.leaves_out_zeros ? kNonzeroMask : kNoMask);
-    return Json(name == kNonzeroMask || name == kNoMask ? name.string() : "file");
+    return Json(name == kNonzeroMask || name == kNoMask || name == kBodyMask ? name.string()
+                                                                             : "file");
   };
   return field;
 }
@@ -109,6 +110,41 @@ Field text_field(std::optional<std::string>& text, const char* placeholder) {
 Field texts_field(std::vector<std::string>& texts, const char* placeholder) {
   return {Arity::repeated, placeholder,
           [&texts](const std::string& text) { texts.push_back(text); }, value_of(texts)};
+}
+
+Field borders_field(std::vector<double>& borders) {
+  const auto take = [&borders](const std::string& text) {
+    std::istringstream all(text + ",");
+    for (std::string word; std::getline(all >> std::ws, word, ',');) {
+      const double border = parse_real(word.erase(word.find_last_not_of(' ') + 1), -1e30, 1e30);
+      if ((!borders.empty() && border <= borders.back()) || std::ssize(borders) + 1 == kMaxClasses)
+        throw is_not(text, "up to 254 numbers that rise");
+      borders.push_back(border);
+    }
+  };
+  return {Arity::repeated, "A,B,...", take,
+          [&borders] { return borders.empty() ? Json() : Json(borders); }};
+}
+
+Field part_size_field(std::optional<PartSize>& size) {
+  const auto take = [&size](const std::string& text) {
+    const std::smatch match =
+        parts_of(text, "([0-9.e+-]{1,30}) ?(?:(ml|cm3|cc)|((?:u|µ|μ)l|mm3)|(nl)|((?:u|µ|μ)m3))?",
+                 std::regex::icase);
+    constexpr std::array kMm3{1e3, 1.0, 1e-3, 1e-9};
+    size = {match.empty() ? NAN : io::parse_number(match[1].str()).value_or(NAN), false};
+    for (std::size_t unit = 0; !match.empty() && unit < kMm3.size(); ++unit) {
+      if (match[unit + 2].matched) size = {size->amount * kMm3[unit], true};
+    }
+    // 0.5 without a unit is more likely a volume than half a voxel.
+    if (!(size->amount >= 0 && size->amount < 1e30) ||
+        (!size->is_in_mm3 && size->amount != std::floor(size->amount)))
+      throw is_not(text, "a number of voxels, or a volume in ml, mm3, nl or um3");
+  };
+  return {Arity::one, "SIZE", take, [&size] {
+            return size ? Json(fmt::format("{}{}", size->amount, size->is_in_mm3 ? "mm3" : ""))
+                        : Json();
+          }};
 }
 
 Field extent_field(Extent& extent) {

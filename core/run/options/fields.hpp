@@ -122,6 +122,11 @@ Field atlas_field(std::optional<io::Path>& atlas);
 Field text_field(std::optional<std::string>& text, const char* placeholder);
 Field texts_field(std::vector<std::string>& texts, const char* placeholder);
 
+/// Rising numbers, with commas between them or one at a time.
+Field borders_field(std::vector<double>& borders);
+/// Voxels, or a volume such as 0.5ml.
+Field part_size_field(std::optional<PartSize>& size);
+
 Field extent_field(Extent& extent);
 Field spacing_field(Vector3& spacing);
 Field shard_field(Shard& shard);

@@ -115,8 +115,8 @@ void add_subject(Options& table, SubjectRequest& subject) {
                {"mask",
                 mask_field(subject),
                 Effect::data,
-                "Label only where the mask, or the input itself, is not 0",
-                {.note = "For `nonzero` any channel counts; `none` undoes a preset's"}}};
+                "Label only within a mask, the body, or where the input is not 0",
+                {.note = "See [masks](bodies.md#masks); `none` undoes a preset's"}}};
   add_group(table, kInputGroup, std::move(rows));
 }
 
@@ -168,6 +168,11 @@ void add_classes(Options& table, SegmentRequest& request) {
                 Effect::data,
                 "Voxels that take no part in any fit, such as a lesion",
                 {.note = "They are where the file is not 0, and are still labelled"}},
+               {"thresholds",
+                borders_field(options.thresholds),
+                Effect::setting,
+                "Fixed borders between the classes, in the input's units; nothing is fitted",
+                {.note = "See [thresholds](measures.md#thresholds)"}},
                {"keep-outliers",
                 flag_field(options.outliers, Outliers::kept, Outliers::left_out),
                 Effect::setting,
@@ -247,6 +252,36 @@ void add_further_outputs(Options& table, SegmentRequest& request, bool is_batch)
                             {.implies = "bias"}});
 }
 
+void add_measures(Options& table, SegmentRequest& request, bool is_batch) {
+  SegmentOptions& options = request.options;
+  const auto parts_field = [&options](std::optional<io::Path>& path, bool is_numbered) {
+    Field field = path_field(path);
+    field.take = [&options, is_numbered, name = field.take](const std::string& text) {
+      name(text);
+      options.finds_components = true;
+      options.numbers_components |= is_numbered;
+    };
+    return field;
+  };
+  const auto output = [&](const char* ending, const Option& row) {
+    return is_batch ? as_ending(row, ending) : row;
+  };
+  Options rows{
+      output("_components.nii.gz",
+             {"components", parts_field(request.further.components, true), Effect::none,
+              "A number for each connected part of each class, from the largest down"}),
+      output("_components.tsv",
+             {"component-table", parts_field(request.further.component_table, false), Effect::none,
+              "A row for each such part"}),
+      output("_slices.tsv", {"slice-table", path_field(request.further.slice_table), Effect::none,
+                             "A row for each slice and class, with its area"}),
+      {"min-component", part_size_field(options.min_component), Effect::setting,
+       "Smaller parts go to their surroundings; 20 is voxels, and 0.5ml a volume"},
+      {"connectivity", choice_field(options.connectivity, kNeighbourCounts), Effect::setting,
+       "The neighbours that join voxels into a part"}};
+  add_group(table, {"Measures", "measures.md"}, std::move(rows));
+}
+
 void add_random_field(Options& table, MrfOptions& mrf) {
   constexpr std::string_view kByOptimiser = "[by optimiser](method.md#optimisers)";
   Options rows{
@@ -303,6 +338,7 @@ void add_segmentation(Options& table, SegmentRequest& request, bool is_batch) {
   add_classes(table, request);
   add_corrections(table, request.options);
   add_further_outputs(table, request, is_batch);
+  add_measures(table, request, is_batch);
   add_random_field(table, request.options.mrf);
   add_device(table, request.device, is_batch);
 }

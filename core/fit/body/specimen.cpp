@@ -1,0 +1,90 @@
+#include "core/fit/body/specimen.hpp"
+
+#include "core/fit/body/anatomy.hpp"
+#include "core/fit/body/hounsfield.hpp"
+#include "core/fit/optimal_partition.hpp"
+
+namespace voxseg {
+namespace {
+
+double quantile_in(std::span<const double> rising, double share) {
+  return rising[static_cast<std::size_t>(share * static_cast<double>(rising.size() - 1))];
+}
+
+/// Half-way from the background to the darkest large class.
+double border_in(std::span<const double> values) {
+  // Metal must not pass for the specimen.
+  const double brightest = quantile_in(values, 0.995);
+  std::vector<ValueCount> counts;
+  for (const double value : values) {
+    const auto own = static_cast<float>(std::min(value, brightest) - values.front());
+    if (counts.empty() || counts.back().value != own) counts.push_back({own, 0});
+    ++counts.back().count;
+  }
+  if (counts.size() < 2) return values.back();
+  std::vector<Run> runs = optimal_partition(counts, std::min<std::size_t>(counts.size(), 3));
+  // Otherwise it is half of the background, or mixed voxels.
+  const bool is_tissue =
+      runs[1].mean - runs[0].mean > 4 * runs[0].sd && runs[1].weight > 0.25 * runs.back().weight;
+  if (!is_tissue) runs = optimal_partition(counts, 2);
+  return values.front() + (runs[0].mean + runs[1].mean) / 2;
+}
+
+/// The side of a cube, or of a square, with so many voxels.
+double side_mm(const Grid& grid, std::int64_t voxels) {
+  auto size = static_cast<double>(voxels);
+  int axes = 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (grid.extent.axes()[axis] == 1) continue;
+    size *= grid.spacing()[axis];
+    ++axes;
+  }
+  // A library's cube root may round otherwise on another machine.
+  return axes == 3 ? portable_exp2(portable_log2(static_cast<float>(size)) / 3)
+                   : (axes == 2 ? std::sqrt(size) : size);
+}
+
+}  // namespace
+
+Region find_specimen(const Scan& scan) {
+  const std::vector<double> values = drawn_values(scan);
+  if (values.empty()) return inside_of(scan);
+  if (!why_not_hounsfield(values)) return find_body(CtScan(scan)).whole;
+
+  std::int64_t most = 0;
+  const Region solid =
+      parts_where(at_least(scan, scan.calibrations[0].sample(border_in(values))), {}, {},
+                  [&](const Part& part, std::int64_t largest) {
+                    most = largest;
+                    return part.voxels > std::min<std::int64_t>(largest / 1000, 50);
+                  });
+  // Pores that open to the surface are the specimen's if they are narrow beside it.
+  const double mm = std::max(side_mm(scan.grid, most) / 40, std::ranges::min(scan.grid.spacing()));
+  Region whole = dilated(solid, mm);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::array<std::size_t, 3> sizes = scan.grid.extent.axes();
+    if (sizes[(axis + 1) % 3] > 1 && sizes[(axis + 2) % 3] > 1) whole = filled(whole, {6, axis});
+  }
+  whole = eroded(whole, mm);
+  const Region core = parts_where(
+      eroded(whole, mm), {}, {},
+      [](const Part& part, std::int64_t largest) { return part.voxels > largest / 20; });
+  return dilated(core, 2 * mm) & whole;
+}
+
+std::optional<Region> above_ripples(const Scan& scan) {
+  const std::vector<double> values = drawn_values(scan);
+  if (values.empty()) return std::nullopt;
+  const auto from = [&](double least) {
+    return std::span(std::ranges::lower_bound(values, least), values.end());
+  };
+  const double top = quantile_in(values, 0.99);
+  // Values far below 0 are no magnitudes.
+  if (top <= 0 || quantile_in(values, 0.01) < -0.2 * top) return std::nullopt;
+  const double bright = quantile_in(from(0.1 * top), 0.9);
+  if (from(0.02 * bright).size() > values.size() * 97 / 100) return std::nullopt;
+  // A spline overshoots an edge by about a tenth.
+  return filled(at_least(scan, scan.calibrations[0].sample(0.1 * bright)));
+}
+
+}  // namespace voxseg

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "core/fit/survey.hpp"
+
+namespace voxseg {
+
+/// If the noise has heavy tails, the margins with which to remove its spikes. Single voxels on one
+/// side alone may be a class, so they do not count where there `is_class_to_spare`.
+std::optional<std::vector<float>> spike_margins(const Scan& scan, bool is_class_to_spare);
+
+}  // namespace voxseg

@@ -1,0 +1,42 @@
+#include "core/fit/screening.hpp"
+
+#include "core/fit/heavy_tails.hpp"
+#include "core/fit/small_classes.hpp"
+#include "core/ops/mask/mask.hpp"
+#include "core/ops/spikes/spikes.hpp"
+
+namespace voxseg {
+
+Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& options,
+                const Guides& guides) {
+  Screened result{scan, survey, std::nullopt};
+  if (options.keep_model || options.range || guides.head != nullptr ||
+      options.stop_after == Stage::kmeans)
+    return result;
+  const bool has_start = guides.start || !guides.priors.empty();
+  const auto classes = static_cast<std::size_t>(options.classes);
+  Scan fitted = without(scan, guides.ignored);
+  const auto has_class_to_spare = [&] {
+    return !has_start && options.start_quantiles.empty() &&
+           splits_a_tissue(fitted, result.survey, classes, options.mrf.seed);
+  };
+  const auto survey_again = [&](std::span<const Window> kept) {
+    result.survey = survey_scan(fitted, has_start ? 2 : options.classes, options.outliers, kept);
+  };
+  bool spares = has_class_to_spare();
+  if (const auto margins =
+          options.outliers == Outliers::kept ? std::nullopt : spike_margins(fitted, spares)) {
+    result.scan = despiked(scan, *margins);
+    fitted.samples = result.scan.samples;
+    survey_again({});
+    spares = has_class_to_spare();
+  }
+  if (auto small = spares ? find_small_classes(fitted, result.survey, classes, options.mrf.seed)
+                          : std::nullopt) {
+    survey_again(small->windows);
+    result.classes = std::move(small->model);
+  }
+  return result;
+}
+
+}  // namespace voxseg

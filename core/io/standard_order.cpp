@@ -1,0 +1,42 @@
+#include "core/io/standard_order.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace voxseg::io {
+
+Geometry in_standard_order(const Geometry& geometry) {
+  // Between ratios that scanners use, so that rounding does not decide.
+  constexpr double kThick = 1.73;
+  if (!geometry.is_placed) return geometry;
+  struct Axis {
+    std::size_t size;
+    Vector3 step;
+    std::size_t nearest;
+    bool is_thick;
+  };
+  const Grid& grid = geometry.grid;
+  const Vector3 spacing = grid.spacing();
+  Vector3 first{};
+  std::array<Axis, 3> axes{};
+  for (std::size_t i = 0; i < 3; ++i) {
+    const Vector3& step = grid.steps[i];
+    const auto nearest = static_cast<std::size_t>(
+        std::ranges::max_element(step, {}, [](double own) { return std::abs(own); }) -
+        step.begin());
+    const bool is_flipped = step[nearest] < 0;
+    const std::size_t size = grid.extent.axes()[i];
+    first[i] = is_flipped ? static_cast<double>(size - 1) : 0;
+    axes[i] = {size, is_flipped ? Vector3{} - step : step, nearest,
+               spacing[i] > kThick * std::max(spacing[(i + 1) % 3], spacing[(i + 2) % 3])};
+  }
+  std::ranges::sort(axes, {}, [](const Axis& axis) {
+    return std::tuple(axis.size == 1, axis.is_thick, axis.nearest, axis.step);
+  });
+  return {{{axes[0].size, axes[1].size, axes[2].size},
+           {axes[0].step, axes[1].step, axes[2].step},
+           grid.position(first)}};
+}
+
+}  // namespace voxseg::io

@@ -1,0 +1,32 @@
+// Labels must not depend on how a file stores its axes, so a scan is worked on in one order.
+#pragma once
+
+#include "core/base/buffer.hpp"
+#include "core/io/alignment.hpp"
+
+namespace voxseg::io {
+
+/// The same voxels, with their axes nearest to right, anterior and superior, but that of thick
+/// slices or of a single one last. A volume without a place stays as it is.
+Geometry in_standard_order(const Geometry& geometry);
+
+/// Turns one volume or several from the order of the alignment's other volume into its image's.
+template <class T>
+void reorder(Buffer<T>& volumes, const Alignment& alignment) {
+  if (alignment.keeps_order() || volumes.size() == 0) return;
+  const std::size_t voxels = alignment.voxels();
+  Buffer<T> copy(alignment.only_flips() ? 0 : voxels);
+  for (T* volume = volumes.begin(); volume != volumes.end(); volume += voxels) {
+    if (alignment.only_flips()) {
+      alignment.flip(volume);
+      continue;
+    }
+    alignment.for_voxels([volume, into = copy.data()](std::size_t to, std::size_t from) {
+      into[to] = volume[from];
+    });
+    if (volumes.size() == voxels) return std::swap(volumes, copy);
+    std::ranges::copy(copy, volume);
+  }
+}
+
+}  // namespace voxseg::io

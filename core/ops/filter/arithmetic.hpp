@@ -1,0 +1,91 @@
+// Filters on a volume of levels: a channel in 12 bits, with 0 for the voxels outside.
+#pragma once
+
+#include "core/ops/arithmetic.hpp"
+
+namespace voxseg {
+
+using Level = std::uint16_t;
+constexpr Level kHighestLevel = 4095;
+
+/// To offset + scale * sample.
+struct ToLevels {
+  static constexpr const char* kName = "the conversion to levels";
+
+  SampleView samples;
+  float offset;
+  float scale;
+  Level* levels;
+
+  [[nodiscard]] static Cost cost() { return {120, 120}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
+    const std::uint64_t index = patch.index(site);
+    const float level = at_most(at_least(fmaf(samples[index], scale, offset), 1), kHighestLevel);
+    levels[index] = static_cast<Level>(static_cast<std::int32_t>(level + 0.5F) &
+                                       (patch.labels[index] != kOutside ? ~0 : 0));
+  }
+};
+
+struct FilterTap {
+  Site offset;
+  Level weight;
+};
+
+/// The weights add up to 2^shift, which is at most 16.
+struct Blur {
+  unsigned shift;
+
+  VOXSEG_HOST_DEVICE static Level add(Level sum, Level /*own*/, Level other, Level weight) {
+    return static_cast<Level>(sum + weight * other);
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE Level finish(Level sum, Level own) const {
+    const auto mean = static_cast<Level>((sum + (1U << shift >> 1)) >> shift);
+    return own == 0 ? 0 : mean;
+  }
+};
+
+/// 1 where a tap is higher than the voxel by more than a quarter of its height above `base`. Taps
+/// with a weight also count if they are lower.
+struct Contrast {
+  Level base;
+
+  VOXSEG_HOST_DEVICE static Level add(Level most, Level own, Level other, Level weight) {
+    const Level low = weight != 0 && other < own ? other : own;
+    const auto step = static_cast<Level>((other > own ? other : own) - low);
+    return step > most ? step : most;
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE Level finish(Level most, Level own) const {
+    return 4 * most + base > own ? 1 : 0;
+  }
+};
+
+/// A tap that is outside has the voxel's own level.
+template <class Rule>
+struct Filter {
+  static constexpr const char* kName = "filtering";
+
+  Rule rule;
+  const Level* levels;
+  const FilterTap* taps;
+  std::uint32_t tap_count;
+  Level* filtered;
+
+  [[nodiscard]] Cost cost() const { return {100 + 50.0 * tap_count, 100 + 50.0 * tap_count}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
+    const Level own = levels[patch.index(site)];
+    Level held = 0;
+    for (std::uint32_t i = 0; i < tap_count; ++i) {
+      const Site at = site + taps[i].offset;
+      const Level other = patch.holds(at) ? levels[patch.index(at)] : 0;
+      held = Rule::add(held, own, other != 0 ? other : own, taps[i].weight);
+    }
+    filtered[patch.index(site)] = rule.finish(held, own);
+  }
+};
+
+template <class Rule>
+void on_cpu(const Filter<Rule>& op, const Slab& slab);
+
+}  // namespace voxseg

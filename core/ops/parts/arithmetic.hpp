@@ -1,0 +1,292 @@
+// Connected parts by union-find. A node is a run of voxels within a word, and nodes are numbered in
+// the order of their voxels. A parent is never after its child, so a part's root is its first node,
+// whatever order the threads run in.
+//
+// A chain of parents can be as long as a spiral. So a thread stops after so many steps, and the
+// operation is repeated until none has had to.
+#pragma once
+
+#include "core/ops/region/arithmetic.hpp"
+
+namespace voxseg {
+
+VOXSEG_HOST_DEVICE Word run_starts(Word word) {
+  return word & ~(word << 1);
+}
+
+/// It must have one.
+VOXSEG_HOST_DEVICE Word first_run(Word word) {
+  return word & ~(word + (word & (0 - word)));
+}
+
+struct Forest {
+  /// Once they are numbered, a root has its part's number and this in place of a parent.
+  static constexpr std::uint32_t kRoot = 1U << 31;
+
+  const Word* bits;
+  /// For each word.
+  std::uint32_t* first_nodes;
+  std::uint32_t* parents;
+
+  /// Of a voxel of the region, which is numbered by its bit.
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t node_at(std::uint64_t bit) const {
+    const std::uint64_t word = bit / kWordVoxels;
+    return first_nodes[word] + count_bits(run_starts(bits[word]) << (63 - bit % kWordVoxels)) - 1;
+  }
+
+  /// Calls `visit(part, run)` for each of the word's runs.
+  template <class Visit>
+  VOXSEG_HOST_DEVICE void for_runs(std::uint64_t word, const Visit& visit) const {
+    std::uint32_t node = first_nodes[word];
+    for (Word rest = bits[word]; rest != 0; rest ^= first_run(rest)) {
+      const std::uint32_t parent = parents[node++];
+      visit((parent >= kRoot ? parent : parents[parent]) - kRoot, first_run(rest));
+    }
+  }
+};
+
+/// Numbers the runs or the roots, in blocks of words or nodes. Without `is_numbering` it only puts
+/// each block's count in `firsts`, which the caller then turns into its first number.
+struct Enumerate : OverItems {
+  static constexpr const char* kName = "numbering connected parts";
+  static constexpr std::uint64_t kBlock = 128;
+
+  enum class What { runs, roots };
+
+  Forest forest;
+  What what;
+  std::uint64_t count;
+  bool is_numbering;
+  std::uint32_t* firsts;
+
+  [[nodiscard]] static Cost cost() { return {kBlock * 1500, 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
+    std::uint32_t next = is_numbering ? firsts[item] : 0;
+    for (std::uint64_t i = item * kBlock; i < (item + 1) * kBlock && i < count; ++i) {
+      if (what == What::runs) {
+        if (is_numbering) forest.first_nodes[i] = next;
+        next += count_bits(run_starts(forest.bits[i]));
+      } else if (forest.parents[i] == i) {
+        if (is_numbering) forest.parents[i] = Forest::kRoot + next;
+        ++next;
+      }
+    }
+    if (!is_numbering) firsts[item] = next;
+  }
+};
+
+/// Makes each node a root.
+struct Plant : OverItems {
+  static constexpr const char* kName = "starting connected parts";
+
+  std::uint32_t* parents;
+
+  [[nodiscard]] static Cost cost() { return {60, 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
+    parents[item] = static_cast<std::uint32_t>(item);
+  }
+};
+
+/// Joins each voxel's part with that of the voxel at `offset`.
+struct Link : OverWords {
+  static constexpr const char* kName = "linking connected parts";
+  static constexpr int kSteps = 160;
+
+  Forest forest;
+  Site offset;
+  std::uint32_t* is_unfinished;
+
+  [[nodiscard]] static Cost cost() { return {kSteps * 500, 0}; }
+
+  VOXSEG_HOST_DEVICE void unite(std::uint32_t a, std::uint32_t b, int& steps) const {
+    std::uint32_t* parents = forest.parents;
+    while (--steps >= 0) {
+      const std::uint32_t above_a = load_shared(parents + a);
+      const std::uint32_t above_b = load_shared(parents + b);
+      if (above_a == above_b) return;
+      std::uint32_t& later = above_a > above_b ? a : b;
+      const std::uint32_t above = above_a > above_b ? above_a : above_b;
+      if (above != later) {
+        store_shared(parents + later, load_shared(parents + above));
+        later = above;
+      } else if (replace_shared(parents + later, later, above_a ^ above_b ^ above)) {
+        return;
+      }
+    }
+  }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    const Word* bits = forest.bits;
+    if (bits[item] == 0) return;
+    const Site site = site_of(patch, item) + Site{0, offset.y, offset.z};
+    if (!patch.holds(site)) return;
+    const std::uint64_t at = word_of(patch, site);
+    Word beside = bits[at];
+    if (offset.x < 0)
+      beside = (at == item ? 0 : beside << 1) | (site.x > 0 ? bits[at - 1] >> 63 : 0);
+    if (offset.x > 0) beside = beside >> 1 | (patch.size.x - site.x > 64 ? bits[at + 1] << 63 : 0);
+    int steps = kSteps;
+    for (Word starts = run_starts(bits[item] & beside); starts != 0; starts &= starts - 1) {
+      const int bit = lowest_bit(starts);
+      unite(forest.node_at(item * kWordVoxels + bit),
+            forest.node_at(at * kWordVoxels + bit + offset.x), steps);
+    }
+    if (steps < 0) store_shared(is_unfinished, 1);
+  }
+};
+
+/// Makes each node's parent its root.
+struct Flatten : OverItems {
+  static constexpr const char* kName = "flattening connected parts";
+  static constexpr int kSteps = 32;
+
+  std::uint32_t* parents;
+  std::uint32_t* is_unfinished;
+
+  [[nodiscard]] static Cost cost() { return {kSteps * 150, 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
+    std::uint32_t parent = load_shared(parents + item);
+    for (int step = 0; step < kSteps; ++step) {
+      const std::uint32_t above = load_shared(parents + parent);
+      if (above == parent) return;
+      store_shared(parents + item, parent = above);
+    }
+    store_shared(is_unfinished, 1);
+  }
+};
+
+constexpr int kMostMarks = 4;
+
+/// A part's voxels, and those of them that each of some other regions has.
+struct Part {
+  std::int64_t voxels;
+  std::int64_t marked[kMostMarks];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+
+  [[nodiscard]] double share(int mark) const {
+    return static_cast<double>(marked[mark]) / static_cast<double>(voxels);
+  }
+
+  VOXSEG_HOST_DEVICE void add(Site /*start*/, Word run, const Word* const* marks,
+                              std::uint64_t word) {
+    voxels += count_bits(run);
+    VOXSEG_UNROLL
+    for (int i = 0; i < kMostMarks; ++i)
+      marked[i] += marks[i] != nullptr ? count_bits(run & marks[i][word]) : 0;
+  }
+
+  VOXSEG_HOST_DEVICE void add_to(Part& total) const {
+    add_shared(&total.voxels, voxels);
+    VOXSEG_UNROLL
+    for (int i = 0; i < kMostMarks; ++i) add_shared(&total.marked[i], marked[i]);
+  }
+};
+
+/// With where it lies, for each axis.
+struct PlacedPart : Part {
+  // NOLINTBEGIN(modernize-avoid-c-arrays)
+  std::int64_t index_sums[3];
+  /// The greatest index, and the complement of the least, so that both rise from 0.
+  std::uint32_t last[3];
+  std::uint32_t not_first[3];
+  // NOLINTEND(modernize-avoid-c-arrays)
+
+  /// Of so many voxels, whose indices run from `low` to `high` or are all the same.
+  VOXSEG_HOST_DEVICE void add_along(int axis, std::int64_t count, std::uint32_t low,
+                                    std::uint32_t high) {
+    index_sums[axis] += count * (low + high) / 2;
+    last[axis] = high > last[axis] ? high : last[axis];
+    not_first[axis] = ~low > not_first[axis] ? ~low : not_first[axis];
+  }
+
+  VOXSEG_HOST_DEVICE void add(Site start, Word run, const Word* const* marks, std::uint64_t word) {
+    Part::add(start, run, marks, word);
+    const int count = count_bits(run);
+    add_along(0, count, start.x + lowest_bit(run), start.x + lowest_bit(run) + count - 1);
+    add_along(1, count, start.y, start.y);
+    add_along(2, count, start.z, start.z);
+  }
+
+  VOXSEG_HOST_DEVICE void add_to(PlacedPart& total) const {
+    Part::add_to(total);
+    VOXSEG_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      add_shared(&total.index_sums[axis], index_sums[axis]);
+      raise_shared(&total.last[axis], last[axis]);
+      raise_shared(&total.not_first[axis], not_first[axis]);
+    }
+  }
+};
+
+/// For `part_count` parts from `first_part`. An item is `span` words, whose runs of one part add up
+/// in the thread first: all threads may have the same part.
+template <class Sums>
+struct Measure : OverWords {
+  static constexpr const char* kName = "measuring connected parts";
+
+  Forest forest;
+  std::uint64_t word_count;
+  std::uint32_t span;
+  const Word* marks[kMostMarks];  // NOLINT(modernize-avoid-c-arrays)
+  std::uint32_t first_part;
+  std::uint32_t part_count;
+  Sums* totals;
+
+  [[nodiscard]] Cost cost() const { return {span * 8000.0 * sizeof(Sums), 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    Sums sums{};
+    std::uint32_t held = 0;
+    for (std::uint64_t word = item * span; word < (item + 1) * span && word < word_count; ++word) {
+      forest.for_runs(word, [&](std::uint32_t part, Word run) {
+        if (part - first_part >= part_count) return;
+        if (part - first_part != held && sums.voxels > 0) {
+          sums.add_to(totals[held]);
+          sums = {};
+        }
+        held = part - first_part;
+        sums.add(site_of(patch, word), run, marks, word);
+      });
+    }
+    if (sums.voxels > 0) sums.add_to(totals[held]);
+  }
+};
+
+struct KeepParts : OverWords {
+  static constexpr const char* kName = "choosing connected parts";
+
+  Forest forest;
+  const std::uint8_t* is_kept;
+  Word* kept;
+
+  [[nodiscard]] static Cost cost() { return {32 * 400, 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
+    Word word = 0;
+    forest.for_runs(item,
+                    [&](std::uint32_t part, Word run) { word |= is_kept[part] != 0 ? run : 0; });
+    kept[item] = word;
+  }
+};
+
+/// Gives the region's voxels `first` plus their part's number.
+struct WriteParts : OverWords {
+  static constexpr const char* kName = "writing connected parts";
+
+  Forest forest;
+  std::uint32_t first;
+  std::uint32_t* numbers;
+
+  [[nodiscard]] static Cost cost() { return {kWordVoxels * 400, 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    std::uint32_t* own = numbers + patch.index(site_of(patch, item));
+    forest.for_runs(item, [&](std::uint32_t part, Word run) {
+      for (int i = lowest_bit(run), end = i + count_bits(run); i < end; ++i) own[i] = first + part;
+    });
+  }
+};
+
+}  // namespace voxseg

@@ -1,0 +1,165 @@
+#include "core/ops/parts/parts.hpp"
+
+#include <numeric>
+
+#include "core/base/error.hpp"
+#include "core/ops/apply.hpp"
+
+namespace voxseg {
+namespace {
+
+void require_room_for(std::uint64_t count) {
+  if (count < Forest::kRoot) return;
+  throw input_error("it is in over two billion pieces, which is more than can be connected",
+                    "Denoise it, or crop it");
+}
+
+/// Those that come before a voxel.
+std::vector<Site> offsets_of(Links links) {
+  const int most_steps = links.neighbors == 6 ? 1 : (links.neighbors == 18 ? 2 : 3);
+  std::vector<Site> offsets;
+  for (int i = kCubeCentre - 1; i >= 0; --i) {
+    const Site offset = cube_offset(i);
+    const std::array steps{offset.x, offset.y, offset.z};
+    if (3 - std::ranges::count(steps, 0) <= most_steps &&
+        !(links.sliced && steps[*links.sliced] != 0))
+      offsets.push_back(offset);
+  }
+  return offsets;
+}
+
+/// The parts of a region that a slab holds whole.
+class Parts {
+ public:
+  Parts(const Slab& slab, const Region& region, Links links)
+      : slab_(slab),
+        words_(own_words(slab)),
+        forest_{slab[region.bits()], slab.scratch<std::uint32_t>(words_.items), nullptr},
+        nodes_(enumerate(Enumerate::What::runs, words_.items)) {
+    forest_.parents = slab.scratch<std::uint32_t>(nodes_);
+    if (nodes_ == 0) return;
+    apply(Plant{{nodes_}, forest_.parents}, slab);
+    for (const Site offset : offsets_of(links)) {
+      while (is_unfinished(Link{words_, forest_, offset, nullptr})) flatten();
+    }
+    flatten();
+    count_ = enumerate(Enumerate::What::roots, nodes_);
+  }
+
+  template <class Sums>
+  [[nodiscard]] std::vector<Sums> measure(const std::vector<Region>& marks) const {
+    // A card takes as many at a time as it has room for.
+    const std::size_t most = std::max<std::size_t>(slab_.spare_bytes / 8 / sizeof(Sums), 256);
+    const auto window = static_cast<std::uint32_t>(std::min<std::size_t>(count_, most));
+    const std::uint32_t span = slab_.stream != nullptr ? 1 : 128;
+    Measure<Sums> op{words_, forest_, words_.items, span, {}, 0, 0, slab_.scratch<Sums>(window)};
+    op.items = divide_up(words_.items, span);
+    std::ranges::transform(marks, std::begin(op.marks),
+                           [&](const Region& mark) { return slab_[mark.bits()]; });
+    std::vector<Sums> all;
+    for (; op.first_part < count_; op.first_part += window) {
+      op.part_count = std::min(window, count_ - op.first_part);
+      slab_.clear(op.totals, op.part_count * sizeof(Sums));
+      apply(op, slab_);
+      std::ranges::copy(slab_.fetch(op.totals, op.part_count), std::back_inserter(all));
+    }
+    return all;
+  }
+
+  void keep(std::span<const std::uint8_t> is_kept, const Region& kept) const {
+    apply(KeepParts{words_, forest_, slab_.send(is_kept), slab_[kept.bits()]}, slab_);
+  }
+
+  void write(std::size_t first, const Volume<std::uint32_t>& numbers) const {
+    require_room_for(first + count_);
+    apply(WriteParts{words_, forest_, static_cast<std::uint32_t>(first), slab_[numbers]}, slab_);
+  }
+
+ private:
+  /// Returns how many there are.
+  [[nodiscard]] std::uint32_t enumerate(Enumerate::What what, std::uint64_t count) const {
+    const std::size_t blocks = divide_up(count, Enumerate::kBlock);
+    Enumerate op{{blocks}, forest_, what, count, false, slab_.scratch<std::uint32_t>(blocks)};
+    apply(op, slab_);
+    std::vector<std::uint32_t> firsts = slab_.fetch(op.firsts, blocks);
+    const std::uint64_t total = std::accumulate(firsts.begin(), firsts.end(), std::uint64_t{0});
+    require_room_for(total);
+    std::exclusive_scan(firsts.begin(), firsts.end(), firsts.begin(), 0U);
+    op.is_numbering = true;
+    op.firsts = const_cast<std::uint32_t*>(slab_.send(std::span<const std::uint32_t>(firsts)));
+    apply(op, slab_);
+    return static_cast<std::uint32_t>(total);
+  }
+
+  template <class Op>
+  [[nodiscard]] bool is_unfinished(Op op) const {
+    op.is_unfinished = slab_.zeros<std::uint32_t>(1);
+    apply(op, slab_);
+    return slab_.fetch(op.is_unfinished, 1).front() != 0;
+  }
+
+  void flatten() const {
+    while (is_unfinished(Flatten{{nodes_}, forest_.parents, nullptr})) {
+    }
+  }
+
+  const Slab& slab_;
+  OverWords words_;
+  Forest forest_;
+  std::uint32_t nodes_;
+  std::uint32_t count_ = 0;
+};
+
+void with_parts(const Region& region, Links links, const std::vector<Region>& marks,
+                const Operand& result, const std::function<void(const Parts&)>& use) {
+  Footprint footprint = region.scan().footprint({reads(region.bits()), result});
+  for (const Region& mark : marks) footprint.operands.push_back(reads(mark.bits()));
+  footprint.is_sparse = true;
+  region.scan().queue->run(footprint, [&](const Slab& slab) { use(Parts(slab, region, links)); });
+}
+
+}  // namespace
+
+Region parts_where(const Region& region, Links links, const std::vector<Region>& marks,
+                   const PartTest& test) {
+  Region kept(region.scan());
+  with_parts(region, links, marks, writes(kept.bits()), [&](const Parts& parts) {
+    const std::vector<Part> all = parts.measure<Part>(marks);
+    std::int64_t largest = 0;
+    for (const Part& part : all) largest = std::max(largest, part.voxels);
+    std::vector<std::uint8_t> is_kept(all.size() + 1);
+    std::ranges::transform(all, is_kept.begin(),
+                           [&](const Part& part) { return test(part, largest); });
+    parts.keep(is_kept, kept);
+  });
+  return kept;
+}
+
+Region filled(const Region& region, Links links) {
+  return ~parts_where(
+      ~region, links, {faces_of(region.scan(), links.axes())},
+      [](const Part& part, std::int64_t /*largest*/) { return part.marked[0] > 0; });
+}
+
+Volume<std::uint32_t> zero_numbers(const Scan& scan) {
+  Volume<std::uint32_t> numbers = scan.make<std::uint32_t>();
+  Footprint footprint = scan.footprint({writes(numbers)});
+  footprint.is_sparse = true;
+  scan.queue->run(footprint, [&](const Slab& slab) {
+    slab.clear(slab[numbers], slab.patch.plane * sizeof(std::uint32_t));
+  });
+  return numbers;
+}
+
+std::vector<PlacedPart> place_parts(const Region& region, Links links,
+                                    const std::vector<Region>& marks, std::size_t first,
+                                    const Volume<std::uint32_t>& numbers) {
+  std::vector<PlacedPart> placed;
+  with_parts(region, links, marks, updates(numbers), [&](const Parts& parts) {
+    placed = parts.measure<PlacedPart>(marks);
+    if (numbers.count() > 0) parts.write(first, numbers);
+  });
+  return placed;
+}
+
+}  // namespace voxseg

@@ -1,0 +1,222 @@
+#include "core/ops/region/region.hpp"
+
+#include <cmath>
+
+#include "core/ops/apply.hpp"
+#include "core/ops/mask/mask.hpp"
+
+namespace voxseg {
+namespace {
+
+Footprint footprint_of(const Scan& scan, std::vector<Operand> operands, std::size_t reach = 0,
+                       std::size_t counters = 0) {
+  Footprint footprint = scan.footprint(std::move(operands), reach, counters);
+  footprint.reads_labels = false;
+  return footprint;
+}
+
+Region combine(const Region& first, const Region& second, Combine::Rule rule) {
+  const Scan& scan = first.scan();
+  Region result(scan);
+  scan.queue->run(
+      footprint_of(scan, {reads(first.bits()), reads(second.bits()), writes(result.bits())}),
+      [&](const Slab& slab) {
+        apply(Combine{own_words(slab), slab[first.bits()], slab[second.bits()], rule,
+                      slab[result.bits()]},
+              slab);
+      });
+  return result;
+}
+
+/// Without `margins` layers at both ends of each axis.
+Region box_within(const Scan& scan, Site margins) {
+  const Extent extent = scan.grid.extent;
+  const Site high{static_cast<std::int32_t>(extent.x) - margins.x,
+                  static_cast<std::int32_t>(extent.y) - margins.y,
+                  static_cast<std::int32_t>(extent.z) - margins.z};
+  Region result(scan);
+  scan.queue->run(footprint_of(scan, {writes(result.bits())}), [&](const Slab& slab) {
+    apply(SelectBox{own_words(slab), margins, high, slab[result.bits()]}, slab);
+  });
+  return result;
+}
+
+/// An axis of one voxel has no neighbours, and often a spacing that means nothing.
+Vector3 spacing_of(const Grid& grid) {
+  Vector3 spacing = grid.spacing();
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (grid.extent.axes()[axis] == 1) spacing[axis] = 1e30;
+  }
+  return spacing;
+}
+
+std::vector<BallRow> ball_of(const Vector3& spacing, double mm) {
+  // Settles a voxel that lies on the ball, however a format rounded the spacing.
+  const double square = mm * mm * (1 + 1e-4);
+  std::vector<BallRow> rows;
+  for (int z = -Dilate::kMostReach; z <= Dilate::kMostReach; ++z) {
+    for (int y = -Dilate::kMostReach; y <= Dilate::kMostReach; ++y) {
+      const Vector3 across{0, y * spacing[1], z * spacing[2]};
+      const double left = square - dot(across, across);
+      if (left >= 0) rows.push_back({y, z, static_cast<int>(std::sqrt(left) / spacing[0])});
+    }
+  }
+  std::ranges::stable_sort(rows, std::greater(), &BallRow::reach);
+  return rows;
+}
+
+Region grow(const Region& region, std::span<const BallRow> ball, Word inversion) {
+  const Scan& scan = region.scan();
+  int reach = 0;
+  for (const BallRow& row : ball) reach = std::max({reach, row.y, row.z});
+  Region result(scan);
+  scan.queue->run(
+      footprint_of(scan, {reads(region.bits()), writes(result.bits())}, reach),
+      [&](const Slab& slab) {
+        apply(Dilate{own_words(slab), slab[region.bits()], slab.send(ball),
+                     static_cast<std::uint32_t>(ball.size()), inversion, slab[result.bits()]},
+              slab);
+      });
+  return result;
+}
+
+Region grow_by(Region region, double mm, Word inversion) {
+  const Vector3 spacing = spacing_of(region.scan().grid);
+  const auto steps =
+      static_cast<int>(std::ceil(mm / std::ranges::min(spacing) / Dilate::kMostReach));
+  for (int step = 0; step < steps; ++step)
+    region = grow(region, ball_of(spacing, mm / steps), inversion);
+  return region;
+}
+
+}  // namespace
+
+std::size_t region_voxel_bytes(const Extent& extent, std::size_t regions) {
+  // A row of alternating voxels has a run for every second, and each run a number of 4 bytes.
+  return divide_up((regions + 1) * row_words(extent.x) * sizeof(Word),
+                   std::max<std::size_t>(extent.x, kCellVoxels)) +
+         2;
+}
+
+OverWords own_words(const Slab& slab) {
+  const std::uint64_t words = row_words(slab.extent.x);
+  const std::size_t first_row = (slab.own.z.begin - slab.held.z.begin) * slab.held.y.size() +
+                                slab.own.y.begin - slab.held.y.begin;
+  return {{slab.own.rows() * words}, first_row * words, static_cast<std::uint32_t>(words)};
+}
+
+template <class T>
+Region select(const Scan& scan, const Volume<T>& volume, std::type_identity_t<T> low,
+              std::type_identity_t<T> high) {
+  Region result(scan);
+  scan.queue->run(
+      footprint_of(scan, {reads(volume), writes(result.bits())}), [&](const Slab& slab) {
+        apply(Select<T>{own_words(slab), slab[volume], low, high, slab[result.bits()]}, slab);
+      });
+  return result;
+}
+
+template Region select(const Scan&, const Volume<Label>&, Label, Label);
+template Region select(const Scan&, const Volume<std::uint16_t>&, std::uint16_t, std::uint16_t);
+template Region select(const Scan&, const Volume<float>&, float, float);
+
+Region inside_of(const Scan& scan) {
+  return select(scan, scan.labels, 1, kMaxClasses);
+}
+
+Region at_least(const Scan& scan, double sample) {
+  const AnyVolume first = scan.samples.part(0);
+  if (scan.has_floats()) {
+    const auto low = static_cast<float>(std::clamp(sample, -3e38, 3e38));
+    return inside_of(scan) & select(scan, Volume<float>(first), low, INFINITY);
+  }
+  const auto low = static_cast<std::uint16_t>(std::clamp(std::ceil(sample), 0.0, 65535.0));
+  const Region found = inside_of(scan) & select(scan, Volume<std::uint16_t>(first), low, 65535);
+  return sample > 65535 ? found - found : found;
+}
+
+std::int64_t voxels_in(const Region& region) {
+  const Scan& scan = region.scan();
+  return scan.queue->run(footprint_of(scan, {reads(region.bits())}, 0, 1), [&](const Slab& slab) {
+    const OverWords words = own_words(slab);
+    apply(CountBits{{divide_up(words.items, CountBits::kSpan)},
+                    slab[region.bits()] + words.first_word,
+                    words.items,
+                    slab.counters},
+          slab);
+  })[0];
+}
+
+Region faces_of(const Scan& scan, std::array<bool, 3> axes) {
+  const auto margin = [&](std::size_t axis) {
+    return axes[axis] && scan.grid.extent.axes()[axis] > 1 ? 1 : 0;
+  };
+  return ~box_within(scan, {margin(0), margin(1), margin(2)});
+}
+
+Region operator&(const Region& first, const Region& second) {
+  return combine(first, second, Combine::Rule::both);
+}
+
+Region operator|(const Region& first, const Region& second) {
+  return combine(first, second, Combine::Rule::either);
+}
+
+Region operator-(const Region& first, const Region& second) {
+  return combine(first, second, Combine::Rule::first_alone);
+}
+
+Region operator~(const Region& region) {
+  return box_within(region.scan(), {}) - region;
+}
+
+Region dilated(const Region& region, double mm) {
+  return grow_by(region, mm, 0);
+}
+
+Region eroded(const Region& region, double mm) {
+  return grow_by(region, mm, ~Word{0});
+}
+
+Region opened(const Region& region, double mm) {
+  return dilated(eroded(region, mm), mm);
+}
+
+Region closed(const Region& region, double mm) {
+  return eroded(dilated(region, mm), mm);
+}
+
+Region with_neighbours(const Region& region) {
+  return grow(region, ball_of({1, 1, 1}, 1), 0);
+}
+
+void paint(const Region& region, Label label, const Volume<Label>& labels) {
+  const Scan& scan = region.scan();
+  scan.queue->run(footprint_of(scan, {reads(region.bits()), updates(labels)}),
+                  [&](const Slab& slab) {
+                    apply(Paint{own_words(slab), slab[region.bits()], label, slab[labels]}, slab);
+                  });
+}
+
+void absorb(Region region, const Volume<Label>& labels) {
+  const Scan scan = region.scan();
+  for (std::int64_t absorbed = 1; absorbed > 0;) {
+    const Region left(scan);
+    absorbed = scan.queue->run(
+        footprint_of(scan, {reads(region.bits()), updates(labels), writes(left.bits())}, 1, 1),
+        [&](const Slab& slab) {
+          apply(Absorb{own_words(slab), slab[region.bits()], slab[labels], slab[left.bits()],
+                       slab.counters},
+                slab);
+        })[0];
+    region = left;
+  }
+}
+
+Scan masked(Scan scan, const Region& region) {
+  scan = with_own_labels(std::move(scan));
+  paint(inside_of(scan) - region, kOutside, scan.labels);
+  return with_labels(scan, scan.labels);
+}
+
+}  // namespace voxseg

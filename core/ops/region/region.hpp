@@ -1,0 +1,68 @@
+// Sets of voxels, and their morphology.
+#pragma once
+
+#include "core/ops/region/arithmetic.hpp"
+#include "core/ops/scan.hpp"
+
+namespace voxseg {
+
+/// Some of a grid's voxels, whether its scan has them inside or not. It never changes.
+class Region {
+ public:
+  /// Its bits are for an operation to write.
+  explicit Region(const Scan& scan) : scan_(scan), bits_(scan.queue->make_bits(scan.grid.extent)) {}
+
+  [[nodiscard]] const Scan& scan() const { return scan_; }
+  [[nodiscard]] const Bits& bits() const { return bits_; }
+
+ private:
+  Scan scan_;
+  Bits bits_;
+};
+
+/// For a `Demand`: what so many regions take, with finding the parts of one.
+std::size_t region_voxel_bytes(const Extent& extent, std::size_t regions);
+
+OverWords own_words(const Slab& slab);
+
+/// Where a volume of labels, codes or floats is from `low` to `high`.
+template <class T>
+Region select(const Scan& scan, const Volume<T>& volume, std::type_identity_t<T> low,
+              std::type_identity_t<T> high);
+
+Region inside_of(const Scan& scan);
+
+/// The voxels inside whose first channel is at least this sample.
+Region at_least(const Scan& scan, double sample);
+
+std::int64_t voxels_in(const Region& region);
+
+/// The first and the last layer along each of the axes that is named, and longer than a voxel.
+Region faces_of(const Scan& scan, std::array<bool, 3> axes = {true, true, true});
+
+Region operator&(const Region& first, const Region& second);
+Region operator|(const Region& first, const Region& second);
+Region operator-(const Region& first, const Region& second);
+Region operator~(const Region& region);
+
+// By the ball of the voxels whose centres are within `mm` of a voxel's. One that reaches further
+// than Dilate::kMostReach voxels is taken in equal steps. Nothing comes in over the grid's edge.
+
+Region dilated(const Region& region, double mm);
+Region eroded(const Region& region, double mm);
+Region opened(const Region& region, double mm);
+Region closed(const Region& region, double mm);
+
+/// With the voxels that share a face with it.
+Region with_neighbours(const Region& region);
+
+/// Changes no label that is kOutside, which may itself be painted.
+void paint(const Region& region, Label label, const Volume<Label>& labels);
+
+/// The labels around the region grow into it, as far as they can reach.
+void absorb(Region region, const Volume<Label>& labels);
+
+/// The scan with labels of its own, and only the region inside.
+Scan masked(Scan scan, const Region& region);
+
+}  // namespace voxseg

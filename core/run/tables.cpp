@@ -1,0 +1,139 @@
+#include "core/run/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <regex>
+
+namespace voxseg::run {
+namespace {
+
+/// Whether a spreadsheet may take it for a formula, a number, a date or a truth value.
+bool would_be_converted(const std::string& text) {
+  const bool has_words = std::ranges::any_of(text, [](unsigned char c) {
+    return c >= 0x80 || c == '_' || (std::isalpha(c) != 0 && std::tolower(c) != 'e');
+  });
+  if (text.find_first_of("=+-@#'\" ") == 0 ||
+      (!has_words && text.find_first_of("0123456789") != std::string::npos))
+    return true;
+  static const std::regex dates_and_truths(
+      "true|false|[0-9 :]+[ap]m|[0-9 "
+      "./-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[0-9 ,./-]*",
+      std::regex::icase);
+  return text.size() < 40 && std::regex_match(text, dates_and_truths);
+}
+
+/// The label and the name.
+std::string class_cells(const ClassSummary& row) {
+  return fmt::format("{}\t{}", row.label, row.name.empty() ? "n/a" : text_cell(row.name));
+}
+
+/// The axis of the grid that runs along `step`, either way.
+std::size_t axis_along(const Grid& grid, const Vector3& step) {
+  const auto is_along = [&](const Vector3& own) { return own == step || own == Vector3{} - step; };
+  return static_cast<std::size_t>(std::ranges::find_if(grid.steps, is_along) - grid.steps.begin());
+}
+
+struct SliceSums {
+  std::uint64_t voxels = 0;
+  double samples = 0;
+};
+
+/// For each slice across the axis, and each class from 1.
+template <class Wide, class Sample>
+std::vector<SliceSums> sum_slices(const Extent& extent, std::size_t axis, const Wide* labels,
+                                  const Sample* samples, std::span<const ClassSummary> classes) {
+  std::vector<std::size_t> places(kAllCodes);
+  for (std::size_t k = 0; k < classes.size(); ++k) places[classes[k].label] = k + 1;
+  const std::size_t width = classes.size() + 1;
+  std::vector<SliceSums> sums(extent.axes()[axis] * width);
+  // A piece has slices of its own, and enough of them to use whole lines of the cache.
+  for_pieces(extent.axes()[axis], axis == 0 ? 64 : 1, [&](Range slices) {
+    std::array<Range, 3> box{{{0, extent.x}, {0, extent.y}, {0, extent.z}}};
+    box[axis] = slices;
+    std::array<std::size_t, 3> at{};
+    for (at[2] = box[2].begin; at[2] < box[2].end; ++at[2]) {
+      for (at[1] = box[1].begin; at[1] < box[1].end; ++at[1]) {
+        for (at[0] = box[0].begin; at[0] < box[0].end; ++at[0]) {
+          const std::size_t voxel = (at[2] * extent.y + at[1]) * extent.x + at[0];
+          if (labels[voxel] == kOutside) continue;
+          SliceSums& own = sums[at[axis] * width + places[labels[voxel]]];
+          own = {own.voxels + 1, own.samples + samples[voxel]};
+        }
+      }
+    }
+  });
+  return sums;
+}
+
+}  // namespace
+
+std::string text_cell(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' '; }, ' ');
+  if (would_be_converted(text)) text.insert(0, "'");
+  if (text.find_first_of("\",;") == std::string::npos) return text;
+  // Quotes hold it together where commas or semicolons also part the cells.
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + "\"";
+}
+
+std::string number_cell(double value) {
+  return std::isnan(value) ? "n/a" : fmt::format("{:.10g}", value);
+}
+
+std::string component_table(const Image& image, const Segmentation& result, const Grid& stored) {
+  std::map<int, std::string> classes;
+  for (const ClassSummary& row : result.classes) classes[row.label] = class_cells(row);
+  std::string table =
+      "component\tlabel\tclass\tvoxels\tvolume_ml\tvolume_mm3\tcentre_x_mm\tcentre_y_mm\t"
+      "centre_z_mm\textent_i_mm\textent_j_mm\textent_k_mm\tequivalent_diameter_mm\ttouches_edge\t"
+      "touches_outside\n";
+  std::size_t number = 0;
+  for (const Component& part : result.components.all) {
+    const double mm3 = static_cast<double>(part.voxels) * stored.voxel_volume_mm3();
+    Vector3 extent = stored.spacing();
+    for (std::size_t i = 0; i < 3; ++i)
+      extent[i] *= part.box[axis_along(image.grid, stored.steps[i])];
+    fmt::format_to(std::back_inserter(table),
+                   "{}\t{}\t{}\t{:.7g}\t{:.7g}\t{:.7g}\t{:.7g}\t{:.7g}\t{:d}\t{:d}\n", ++number,
+                   classes[part.label], part.voxels, mm3 / 1000, mm3, fmt::join(part.centre, "\t"),
+                   fmt::join(extent, "\t"), std::cbrt(6 * mm3 / std::numbers::pi),
+                   part.touches_edge, part.touches_outside);
+  }
+  return table;
+}
+
+std::string slice_table(const Image& image, const Segmentation& result, const Grid& stored) {
+  const std::size_t axis = axis_along(image.grid, stored.steps[2]);
+  const std::vector<SliceSums> sums = image.with_channel(0, [&](auto samples) {
+    const auto of = [&](const auto& labels) {
+      return sum_slices(image.grid.extent, axis, labels.data(), samples.data(), result.classes);
+    };
+    return result.wide_labels.size() > 0 ? of(result.wide_labels) : of(image.labels);
+  });
+  const Vector3 across = cross(stored.steps[0], stored.steps[1]);
+  const double pixel_mm2 = length(across);
+  const Vector3 normal = (dot(across, image.grid.steps[axis]) < 0 ? -1 : 1) / pixel_mm2 * across;
+  std::string table = "slice\tposition_mm\tlabel\tclass\tvoxels\tarea_mm2\tarea_cm2\tmean\n";
+  for (std::size_t slice = 0; slice < stored.extent.z; ++slice) {
+    const std::size_t own =
+        image.grid.steps[axis] == stored.steps[2] ? slice : stored.extent.z - 1 - slice;
+    const double position = dot(stored.position({0, 0, static_cast<double>(slice)}), normal);
+    for (std::size_t k = 0; k < result.classes.size(); ++k) {
+      const auto [voxels, samples] = sums[own * (result.classes.size() + 1) + k + 1];
+      const double mm2 = static_cast<double>(voxels) * pixel_mm2;
+      const double mean = voxels == 0 ? NAN : samples / static_cast<double>(voxels);
+      fmt::format_to(std::back_inserter(table), "{}\t{:.7g}\t{}\t{}\t{:.7g}\t{:.7g}\t{}\n", slice,
+                     position, class_cells(result.classes[k]), voxels, mm2, mm2 / 100,
+                     number_cell(image.calibrations.front().value(mean)));
+    }
+  }
+  return table;
+}
+
+}  // namespace voxseg::run
