@@ -11,7 +11,7 @@ Region class_of(const Scan& scan, const Volume<Label>& indices, std::size_t k) {
   return select(scan, indices, static_cast<Label>(k + 1), static_cast<Label>(k + 1));
 }
 
-Component component_of(const PlacedPart& part, int label, const Grid& grid) {
+Component component_of(const PlacedSums& part, int label, const Grid& grid) {
   Component component{label,
                       static_cast<std::uint64_t>(part.voxels),
                       {},
@@ -37,9 +37,10 @@ void absorb_small_parts(const Scan& scan, const Volume<Label>& indices, std::siz
       size.is_in_mm3 ? size.amount / scan.grid.voxel_volume_mm3() * (1 - 1e-6) : size.amount;
   std::optional<Region> small;
   for (std::size_t k = 0; k < classes; ++k) {
-    const Region own = parts_where(
-        class_of(scan, indices, k), {options.connectivity}, {},
-        [&](const Part& part, std::int64_t) { return static_cast<double>(part.voxels) < least; });
+    const Region own = parts_where(class_of(scan, indices, k), {options.connectivity}, {},
+                                   [&](const PartSums& part, std::int64_t) {
+                                     return static_cast<double>(part.voxels) < least;
+                                   });
     small = small ? *small | own : own;
   }
   absorb(small.value(), indices);
@@ -52,10 +53,10 @@ Components find_components(const Scan& scan, const Volume<Label>& indices,
   if (options.numbers_components) numbers = zero_numbers(scan);
   std::vector<Component> found;
   for (std::size_t k = 0; k < classes.size(); ++k) {
-    const std::vector<PlacedPart> parts = place_parts(
+    const std::vector<PlacedSums> parts = place_parts(
         class_of(scan, indices, k), {options.connectivity}, marks, found.size() + 1, numbers);
     classes[k].components = parts.size();
-    for (const PlacedPart& part : parts)
+    for (const PlacedSums& part : parts)
       found.push_back(component_of(part, classes[k].label, scan.grid));
   }
   std::vector<std::uint32_t> order(found.size());

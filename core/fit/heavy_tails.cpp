@@ -41,14 +41,14 @@ Spikes spikes_in(const Scan& channel, const VoxelList& voxels) {
 
 std::optional<std::vector<float>> spike_margins(const Scan& scan, bool is_class_to_spare) {
   // Gaussian noise has next to none, and a CT, whose noise is uneven, has up to half of this.
-  constexpr double kLeastShare = 0.006;
+  constexpr double kLeastSpikes = 0.006;
   const VoxelList voxels = sample_voxels(scan, (1 << 13) / divide_up(scan.channels(), 16));
   std::vector<float> margins;
   bool has_spikes = false;
   for (std::size_t i = 0; i < scan.channels(); ++i) {
     const auto [noise, up, down] = spikes_in(scan.channel(i), voxels);
     const bool is_heavy =
-        up + down > kLeastShare && (!is_class_to_spare || std::min(up, down) > (up + down) / 4);
+        up + down > kLeastSpikes && (!is_class_to_spare || std::min(up, down) > (up + down) / 4);
     margins.push_back(is_heavy ? static_cast<float>(noise) : INFINITY);
     has_spikes |= is_heavy;
   }

@@ -26,24 +26,24 @@ std::set<T> at_corners(std::span<const T> samples, const Image& image) {
 }
 
 /// What some thousand voxels say of a value.
-struct Drawn {
+struct Fill {
   double share = 0;
   /// The other voxels' distances from it, and from their next voxels.
   std::vector<double> distances;
   std::vector<double> steps;
 
   template <class T>
-  Drawn(std::span<const T> samples, const Image& image, T fill) {
+  Fill(std::span<const T> samples, const Image& image, T constant) {
     constexpr std::size_t kVoxels = 1 << 12;
     double filled = 0;
     for (std::size_t i = 0; i < kVoxels; ++i) {
       const std::size_t voxel = (i * 0x9E3779B97F4A7C15 >> 16) % (samples.size() - 1);
       if (image.labels[voxel] == kOutside || image.labels[voxel + 1] == kOutside) continue;
-      if (samples[voxel] == fill) {
+      if (samples[voxel] == constant) {
         ++filled;
         continue;
       }
-      distances.push_back(static_cast<double>(samples[voxel]) - fill);
+      distances.push_back(static_cast<double>(samples[voxel]) - constant);
       steps.push_back(std::abs(static_cast<double>(samples[voxel + 1]) - samples[voxel]));
     }
     share = filled / std::max(filled + static_cast<double>(steps.size()), 1.0);
@@ -51,19 +51,19 @@ struct Drawn {
 };
 
 /// `value` is the constant in the input's units.
-bool is_padding(Drawn drawn, double value) {
+bool is_padding(Fill fill, double value) {
   // The corners around a scanner's circle are 21.5 %.
   constexpr double kMostCorners = 0.25;
-  if (drawn.share < 0.005 || drawn.steps.size() < 100) return false;
-  if (quantile_of(drawn.distances, 0.5) < 0) {
-    for (double& distance : drawn.distances) distance = -distance;
+  if (fill.share < 0.005 || fill.steps.size() < 100) return false;
+  if (quantile_of(fill.distances, 0.5) < 0) {
+    for (double& distance : fill.distances) distance = -distance;
   }
   // Resampling mixes a few voxels with it.
-  const double gap = quantile_of(drawn.distances, 0.05);
-  const double noise = quantile_of(drawn.steps, 0.5);
+  const double gap = quantile_of(fill.distances, 0.05);
+  const double noise = quantile_of(fill.steps, 0.5);
   const bool is_usual_background = value == 0 || (value >= -1024 && value <= -1000);
-  const bool is_far = gap > (quantile_of(drawn.distances, 0.98) - gap) / 2 && !is_usual_background;
-  return noise > 0 && gap > 4 * noise && (is_far || drawn.share < kMostCorners);
+  const bool is_far = gap > (quantile_of(fill.distances, 0.98) - gap) / 2 && !is_usual_background;
+  return noise > 0 && gap > 4 * noise && (is_far || fill.share < kMostCorners);
 }
 
 template <class T>

@@ -8,7 +8,6 @@ add_library(voxseg_run_steps OBJECT
   labelling.cpp
   presets.cpp
   report.cpp
-  tables.cpp
   resolve.cpp
   segment.cpp
   batch/batch.cpp
@@ -31,6 +30,7 @@ add_library(voxseg_run STATIC
   comparison.cpp
   phantom_files.cpp
   subject.cpp
+  tables.cpp
   $<TARGET_OBJECTS:voxseg_run_steps>)
 # The atlas is compiled in, so that the program is one file.
 set(atlas ${PROJECT_SOURCE_DIR}/data/head.atlas)

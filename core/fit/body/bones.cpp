@@ -13,7 +13,7 @@ Region pools_in(const CtScan& ct, const Region& bright) {
   const Region even = opened(bright - ct.differs_in_slice(3), ct.radius(1.5));
   const Region skin = even - eroded(even, ct.radius(0));
   return parts_where(even, {}, {skin, skin & ct.has_brighter(8), ct.above(500), ct.above(750)},
-                     [&](const Part& part, std::int64_t) {
+                     [&](const PartSums& part, std::int64_t) {
                        const double ml = ct.ml(part);
                        const bool has_cortex =
                            part.share(1) > (ml > 200 ? 0.5 : 0.3) * part.share(0);
@@ -31,7 +31,7 @@ Region arteries_of(const CtScan& ct, const Region& pools, const Region& hard,
       (closed(hard, ct.radius(4)) & tissue) - hard - dilated(trunks, ct.radius(4));
   const Region branches =
       parts_where(hard - trunks, {}, {with_neighbours(trunks), with_neighbours(hollows)},
-                  [](const Part& part, std::int64_t) {
+                  [](const PartSums& part, std::int64_t) {
                     return part.marked[0] > 0 && (part.share(0) > 0.05 || part.share(1) < 0.15);
                   });
   return trunks | dilated(branches, ct.radius(2));
@@ -41,7 +41,7 @@ Region contrast_agent_in(const CtScan& ct, const Region& bright, const Region& h
                          const Region& tissue) {
   const Region pools = pools_in(ct, bright);
   bool has_strong = false;
-  const Region strong = parts_where(pools, {}, {hard}, [&](const Part& part, std::int64_t) {
+  const Region strong = parts_where(pools, {}, {hard}, [&](const PartSums& part, std::int64_t) {
     has_strong |= part.share(0) > 0.2;
     return part.share(0) > 0.2;
   });
@@ -61,14 +61,14 @@ Region find_bones(const CtScan& ct, const Region& tissue) {
   const Region hard = ct.above(kCortex) & tissue;
   const Region shells =
       closed(parts_where(bright - contrast_agent_in(ct, bright, hard, tissue), {}, {hard},
-                         [](const Part& part, std::int64_t) { return part.share(0) > 0.03; }),
+                         [](const PartSums& part, std::int64_t) { return part.share(0) > 0.03; }),
              ct.radius(3));
   // The spinal canal and the skull are rings too, and hold what is like water. Sinuses hold air.
   const Region sealed = filled(shells, {});
   const Region marrow = parts_where(~shells, ct.in_slices(),
                                     {faces_of(ct.scan(), ct.in_slices().axes()),
                                      ct.between(-15, 60) - sealed, ct.below(kDensestLung)},
-                                    [&](const Part& part, std::int64_t) {
+                                    [&](const PartSums& part, std::int64_t) {
                                       return part.marked[0] == 0 && ct.cm2(part) < 20 &&
                                              part.share(1) < 0.6 && part.share(2) < 0.05;
                                     });

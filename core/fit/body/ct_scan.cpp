@@ -70,12 +70,12 @@ double CtScan::radius(double mm) const {
   return std::max(mm * unit_, pixel_mm_);
 }
 
-double CtScan::ml(const Part& part) const {
+double CtScan::ml(const PartSums& part) const {
   return static_cast<double>(part.voxels) * scan_.grid.voxel_volume_mm3() /
          (1000 * unit_ * unit_ * unit_);
 }
 
-double CtScan::cm2(const Part& part) const {
+double CtScan::cm2(const PartSums& part) const {
   return 10 * ml(part) * unit_ / spacing_[axial_];
 }
 

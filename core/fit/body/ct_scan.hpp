@@ -25,8 +25,8 @@ class CtScan {
 
   /// At least a voxel of a slice.
   [[nodiscard]] double radius(double mm) const;
-  [[nodiscard]] double ml(const Part& part) const;
-  [[nodiscard]] double cm2(const Part& part) const;
+  [[nodiscard]] double ml(const PartSums& part) const;
+  [[nodiscard]] double cm2(const PartSums& part) const;
 
   /// Within axial slices.
   [[nodiscard]] Links in_slices() const { return {6, axial_}; }

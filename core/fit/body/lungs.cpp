@@ -12,7 +12,7 @@ constexpr int kDarkestLung = -950;
 /// Only disease, faeces and mixed voxels are lighter.
 constexpr int kLightestUsualLung = -600;
 
-bool has_mark(const Part& part, std::int64_t /*largest*/) {
+bool has_mark(const PartSums& part, std::int64_t /*largest*/) {
   return part.marked[0] > 0;
 }
 
@@ -20,7 +20,7 @@ bool has_mark(const Part& part, std::int64_t /*largest*/) {
 Region flesh_of(const CtScan& ct) {
   const Region core = eroded(ct.above(kDensestLung), ct.radius(kThinMm));
   const Region kept = parts_where(core, {}, {eroded(core, ct.radius(5))},
-                                  [](const Part& part, std::int64_t largest) {
+                                  [](const PartSums& part, std::int64_t largest) {
                                     return part.voxels == largest || part.marked[0] > 0;
                                   });
   return with_neighbours(dilated(kept, ct.radius(kThinMm))) & ct.above(-500);
@@ -33,12 +33,13 @@ Region open_lungs(const CtScan& ct, const Region& flesh, const Region& enclosed)
   const Region edge = faces_of(ct.scan(), ct.in_slices().axes()) | dilated(~data, ct.radius(0));
   const std::vector<Region> marks{dilated(flesh, ct.radius(0)), edge, ct.below(-970),
                                   ct.between(-920, kLightestUsualLung)};
-  return parts_where(data - enclosed, ct.in_slices(), marks, [&](const Part& part, std::int64_t) {
-    const double walls = part.share(0);
-    return ct.cm2(part) > 3 &&
-           ((part.share(2) < 0.25 && walls > 1.5 * part.share(1)) ||
-            (part.share(2) < 0.1 && part.share(3) > 0.5 && walls > 0.6 * part.share(1)));
-  });
+  return parts_where(
+      data - enclosed, ct.in_slices(), marks, [&](const PartSums& part, std::int64_t) {
+        const double walls = part.share(0);
+        return ct.cm2(part) > 3 &&
+               ((part.share(2) < 0.25 && walls > 1.5 * part.share(1)) ||
+                (part.share(2) < 0.1 && part.share(3) > 0.5 && walls > 0.6 * part.share(1)));
+      });
 }
 
 /// Among the `dark` voxels. `least_ml` is what a lung has unless the scan ends in it.
@@ -49,20 +50,20 @@ Region lungs_in(const CtScan& ct, const Region& dark, double least_ml) {
   for (bool& own : is_axial) own = !own;
   const Region lung_core = parts_where(
       core, {}, {air, ct.between(kDarkestLung, kLightestUsualLung), faces_of(ct.scan(), is_axial)},
-      [&](const Part& part, std::int64_t) {
+      [&](const PartSums& part, std::int64_t) {
         const double ml = ct.ml(part);
         // Emphysema leaves much air, but in a large lung.
         return ml > least_ml ? part.share(0) < (ml > 8 * least_ml ? 0.75 : 0.5)
                              : part.marked[2] > 0 && ml > 2 && part.share(1) > 0.75;
       });
   // The windpipe, and gas that touches a lung through the diaphragm.
-  const Region airways =
-      parts_where(dark, ct.in_slices(), {core, core & air}, [&](const Part& part, std::int64_t) {
+  const Region airways = parts_where(
+      dark, ct.in_slices(), {core, core & air}, [&](const PartSums& part, std::int64_t) {
         return ct.cm2(part) < 8 && part.share(1) > 0.75 * part.share(0);
       });
-  const Region gas = parts_where(core - lung_core, {}, {air}, [](const Part& part, std::int64_t) {
-    return part.share(0) > 0.5;
-  });
+  const Region gas =
+      parts_where(core - lung_core, {}, {air},
+                  [](const PartSums& part, std::int64_t) { return part.share(0) > 0.5; });
   return parts_where(dark - airways - dilated(gas, ct.radius(2 * kThinMm)), {}, {lung_core},
                      has_mark);
 }

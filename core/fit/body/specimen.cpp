@@ -54,7 +54,7 @@ Region find_specimen(const Scan& scan) {
   std::int64_t most = 0;
   const Region solid =
       parts_where(at_least(scan, scan.calibrations[0].sample(border_in(values))), {}, {},
-                  [&](const Part& part, std::int64_t largest) {
+                  [&](const PartSums& part, std::int64_t largest) {
                     most = largest;
                     return part.voxels > std::min<std::int64_t>(largest / 1000, 50);
                   });
@@ -68,7 +68,7 @@ Region find_specimen(const Scan& scan) {
   whole = eroded(whole, mm);
   const Region core = parts_where(
       eroded(whole, mm), {}, {},
-      [](const Part& part, std::int64_t largest) { return part.voxels > largest / 20; });
+      [](const PartSums& part, std::int64_t largest) { return part.voxels > largest / 20; });
   return dilated(core, 2 * mm) & whole;
 }
 

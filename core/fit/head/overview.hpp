@@ -3,6 +3,7 @@
 
 #include "core/fit/head/alignment.hpp"
 #include "core/fit/head/levels.hpp"
+#include "core/ops/scan.hpp"
 
 namespace voxseg {
 

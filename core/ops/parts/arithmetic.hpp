@@ -161,7 +161,7 @@ struct Flatten : OverItems {
 constexpr int kMostMarks = 4;
 
 /// A part's voxels, and those of them that each of some other regions has.
-struct Part {
+struct PartSums {
   std::int64_t voxels;
   std::int64_t marked[kMostMarks];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
 
@@ -177,7 +177,7 @@ struct Part {
       marked[i] += marks[i] != nullptr ? count_bits(run & marks[i][word]) : 0;
   }
 
-  VOXSEG_HOST_DEVICE void add_to(Part& total) const {
+  VOXSEG_HOST_DEVICE void add_to(PartSums& total) const {
     add_shared(&total.voxels, voxels);
     VOXSEG_UNROLL
     for (int i = 0; i < kMostMarks; ++i) add_shared(&total.marked[i], marked[i]);
@@ -185,7 +185,7 @@ struct Part {
 };
 
 /// With where it lies, for each axis.
-struct PlacedPart : Part {
+struct PlacedSums : PartSums {
   // NOLINTBEGIN(modernize-avoid-c-arrays)
   std::int64_t index_sums[3];
   /// The greatest index, and the complement of the least, so that both rise from 0.
@@ -202,15 +202,15 @@ struct PlacedPart : Part {
   }
 
   VOXSEG_HOST_DEVICE void add(Site start, Word run, const Word* const* marks, std::uint64_t word) {
-    Part::add(start, run, marks, word);
+    PartSums::add(start, run, marks, word);
     const int count = count_bits(run);
     add_along(0, count, start.x + lowest_bit(run), start.x + lowest_bit(run) + count - 1);
     add_along(1, count, start.y, start.y);
     add_along(2, count, start.z, start.z);
   }
 
-  VOXSEG_HOST_DEVICE void add_to(PlacedPart& total) const {
-    Part::add_to(total);
+  VOXSEG_HOST_DEVICE void add_to(PlacedSums& total) const {
+    PartSums::add_to(total);
     VOXSEG_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
       add_shared(&total.index_sums[axis], index_sums[axis]);

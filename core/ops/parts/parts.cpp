@@ -124,12 +124,12 @@ Region parts_where(const Region& region, Links links, const std::vector<Region>&
                    const PartTest& test) {
   Region kept(region.scan());
   with_parts(region, links, marks, writes(kept.bits()), [&](const Parts& parts) {
-    const std::vector<Part> all = parts.measure<Part>(marks);
+    const std::vector<PartSums> all = parts.measure<PartSums>(marks);
     std::int64_t largest = 0;
-    for (const Part& part : all) largest = std::max(largest, part.voxels);
+    for (const PartSums& part : all) largest = std::max(largest, part.voxels);
     std::vector<std::uint8_t> is_kept(all.size() + 1);
     std::ranges::transform(all, is_kept.begin(),
-                           [&](const Part& part) { return test(part, largest); });
+                           [&](const PartSums& part) { return test(part, largest); });
     parts.keep(is_kept, kept);
   });
   return kept;
@@ -138,7 +138,7 @@ Region parts_where(const Region& region, Links links, const std::vector<Region>&
 Region filled(const Region& region, Links links) {
   return ~parts_where(
       ~region, links, {faces_of(region.scan(), links.axes())},
-      [](const Part& part, std::int64_t /*largest*/) { return part.marked[0] > 0; });
+      [](const PartSums& part, std::int64_t /*largest*/) { return part.marked[0] > 0; });
 }
 
 Volume<std::uint32_t> zero_numbers(const Scan& scan) {
@@ -151,12 +151,12 @@ Volume<std::uint32_t> zero_numbers(const Scan& scan) {
   return numbers;
 }
 
-std::vector<PlacedPart> place_parts(const Region& region, Links links,
+std::vector<PlacedSums> place_parts(const Region& region, Links links,
                                     const std::vector<Region>& marks, std::size_t first,
                                     const Volume<std::uint32_t>& numbers) {
-  std::vector<PlacedPart> placed;
+  std::vector<PlacedSums> placed;
   with_parts(region, links, marks, updates(numbers), [&](const Parts& parts) {
-    placed = parts.measure<PlacedPart>(marks);
+    placed = parts.measure<PlacedSums>(marks);
     if (numbers.count() > 0) parts.write(first, numbers);
   });
   return placed;

@@ -20,7 +20,7 @@ struct Links {
 };
 
 /// Is given a part, and the voxels of the largest.
-using PartTest = std::function<bool(const Part&, std::int64_t)>;
+using PartTest = std::function<bool(const PartSums&, std::int64_t)>;
 
 /// Those that pass the test. There may be kMostMarks marks.
 Region parts_where(const Region& region, Links links, const std::vector<Region>& marks,
@@ -33,7 +33,7 @@ Region filled(const Region& region, Links links = {});
 Volume<std::uint32_t> zero_numbers(const Scan& scan);
 
 /// Also numbers the region's voxels by their part, from `first`, unless `numbers` holds nothing.
-std::vector<PlacedPart> place_parts(const Region& region, Links links,
+std::vector<PlacedSums> place_parts(const Region& region, Links links,
                                     const std::vector<Region>& marks, std::size_t first,
                                     const Volume<std::uint32_t>& numbers);
 

@@ -16,7 +16,7 @@ AnyVolume despike_each(const Scan& scan, std::span<const float> margins) {
       apply(Despike<T>{slab[from], margins[i], slab[to]}, slab);
     });
   }
-  return std::move(all);
+  return all;
 }
 
 }  // namespace

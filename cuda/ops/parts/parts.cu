@@ -7,8 +7,8 @@ template void on_gpu(const Enumerate&, const Slab&);
 template void on_gpu(const Plant&, const Slab&);
 template void on_gpu(const Link&, const Slab&);
 template void on_gpu(const Flatten&, const Slab&);
-template void on_gpu(const Measure<Part>&, const Slab&);
-template void on_gpu(const Measure<PlacedPart>&, const Slab&);
+template void on_gpu(const Measure<PartSums>&, const Slab&);
+template void on_gpu(const Measure<PlacedSums>&, const Slab&);
 template void on_gpu(const KeepParts&, const Slab&);
 template void on_gpu(const WriteParts&, const Slab&);
 
