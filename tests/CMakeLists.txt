@@ -11,6 +11,7 @@ target_include_directories(voxseg_test_data PUBLIC ${PROJECT_SOURCE_DIR})
 add_library(voxseg_test_support STATIC
   parity/parity.cpp
   parity/operations.cpp
+  parity/regions.cpp
   reference/reference.cpp
   support/catch_main.cpp)
 # Catch2 v2 must be included there first.

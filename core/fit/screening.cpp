@@ -14,11 +14,10 @@ Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& op
       options.stop_after == Stage::kmeans)
     return result;
   const bool has_start = guides.start || !guides.priors.empty();
-  const auto classes = static_cast<std::size_t>(options.classes);
   Scan fitted = without(scan, guides.ignored);
   const auto has_class_to_spare = [&] {
     return !has_start && options.start_quantiles.empty() &&
-           splits_a_tissue(fitted, result.survey, classes, options.mrf.seed);
+           may_have_small_class(fitted, result.survey, options);
   };
   const auto survey_again = [&](std::span<const Window> kept) {
     result.survey = survey_scan(fitted, has_start ? 2 : options.classes, options.outliers, kept);
@@ -31,8 +30,7 @@ Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& op
     survey_again({});
     spares = has_class_to_spare();
   }
-  if (auto small = spares ? find_small_classes(fitted, result.survey, classes, options.mrf.seed)
-                          : std::nullopt) {
+  if (auto small = spares ? find_small_classes(fitted, result.survey, options) : std::nullopt) {
     survey_again(small->windows);
     result.classes = std::move(small->model);
   }

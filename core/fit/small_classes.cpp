@@ -1,6 +1,6 @@
 #include "core/fit/small_classes.hpp"
 
-#include <numeric>
+#include <utility>
 
 #include "core/fit/quantile.hpp"
 #include "core/fit/start.hpp"
@@ -134,6 +134,31 @@ void settle(std::vector<Centre>& centres, const Drawn& drawn) {
   }
 }
 
+/// If all classes are even but a rare one, whose voxels are mostly mixed, it takes that one away.
+bool drop_rare_class(std::vector<Centre>& centres, const Drawn& drawn,
+                     const SegmentOptions& options) {
+  // A fit to pure voxels finds enough of them sooner.
+  const double rare_share = options.partial_volume ? 0.03 : 0.15;
+  std::vector<Centre> settled = centres;
+  settle(settled, drawn);
+  const auto widening = [&](std::size_t k) {
+    double most = 0;
+    for (std::size_t i = 0; i < drawn.channels; ++i)
+      most = std::max(most, settled[k].sd[i] / centres[k].sd[i]);
+    return most;
+  };
+  const auto rare = std::ranges::min_element(settled, {}, &Centre::weight) - settled.begin();
+  const Centre own = settled[rare];
+  for (std::size_t k = 0; k < settled.size(); ++k) {
+    const bool fits = std::cmp_equal(k, rare)
+                          ? own.weight < rare_share && widening(k) > 2
+                          : widening(k) < 1.5 && settled[k].distance(own.mean) > kFar;
+    if (!fits) return false;
+  }
+  centres.erase(centres.begin() + rare);
+  return true;
+}
+
 /// A voxel that is far from all classes, and not alone in that.
 struct Stranger {
   Place own;
@@ -209,22 +234,29 @@ constexpr std::size_t kFewVoxels = 1 << 12;
 
 }  // namespace
 
-bool splits_a_tissue(const Scan& scan, const Survey& survey, std::size_t classes,
-                     std::uint64_t seed) {
-  return classes <= kMostClasses &&
-         has_split(kmeans_centres(survey, classes, seed), {scan, survey, kFewVoxels});
+bool may_have_small_class(const Scan& scan, const Survey& survey, const SegmentOptions& options) {
+  const auto classes = static_cast<std::size_t>(options.classes);
+  const std::uint64_t seed = options.mrf.seed;
+  if (classes > kMostClasses) return false;
+  std::vector<Centre> centres = kmeans_centres(survey, classes, seed);
+  const Drawn few(scan, survey, kFewVoxels);
+  return has_split(centres, few) || drop_rare_class(centres, few, options);
 }
 
 std::optional<SmallClasses> find_small_classes(const Scan& scan, const Survey& survey,
-                                               std::size_t classes, std::uint64_t seed) {
+                                               const SegmentOptions& options) {
+  const auto classes = static_cast<std::size_t>(options.classes);
+  const std::uint64_t seed = options.mrf.seed;
   const Drawn few(scan, survey, 4 * kFewVoxels);
+  std::vector<Centre> common = kmeans_centres(survey, classes, seed);
+  const bool has_rare = !has_split(common, few) && drop_rare_class(common, few, options);
   const auto tissues = [&](std::size_t count) {
-    std::vector<Centre> centres = kmeans_centres(survey, count, seed);
+    std::vector<Centre> centres = has_rare ? common : kmeans_centres(survey, count, seed);
     settle(centres, few);
     return centres;
   };
   std::size_t needed = classes - 1;
-  while (needed > 1 && has_split(kmeans_centres(survey, needed, seed), few)) --needed;
+  while (!has_rare && needed > 1 && has_split(kmeans_centres(survey, needed, seed), few)) --needed;
 
   std::vector<double> roughness = few.probes.roughness;
   const double usual_roughness = quantile_of(roughness, 0.5);

@@ -8,9 +8,9 @@
 
 namespace voxseg {
 
-/// Whether k-means, with so many classes, cuts through the peak of one tissue.
-bool splits_a_tissue(const Scan& scan, const Survey& survey, std::size_t classes,
-                     std::uint64_t seed);
+/// Whether k-means cuts through the peak of one tissue, or has a rare
+/// class that is mostly mixed voxels.
+bool may_have_small_class(const Scan& scan, const Survey& survey, const SegmentOptions& options);
 
 struct SmallClasses {
   /// All classes, as they are in pure voxels. The small ones come last.
@@ -20,8 +20,8 @@ struct SmallClasses {
   std::vector<Window> windows;
 };
 
-/// For a scan in which it does: compact groups of voxels that lie far from every tissue.
+/// For such a scan: compact groups of voxels that lie far from every tissue.
 std::optional<SmallClasses> find_small_classes(const Scan& scan, const Survey& survey,
-                                               std::size_t classes, std::uint64_t seed);
+                                               const SegmentOptions& options);
 
 }  // namespace voxseg

@@ -6,6 +6,7 @@
 #include "core/math/neighbourhood.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
+#include "tests/parity/regions.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -130,6 +131,12 @@ TEST_CASE("the CPU's other operations are their definitions, with every instruct
       if (set != cpu::InstructionSet::baseline)
         check_same_operations(*open_cpu(set), *baseline, kind);
     }
+  }
+}
+
+TEST_CASE("regions, parts and filters are what plain loops give, with every instruction set") {
+  for (const auto set : cpu::supported_instruction_sets()) {
+    for (const Extent extent : region_extents()) check_regions(*open_cpu(set), extent);
   }
 }
 

@@ -4,8 +4,11 @@
 
 #include <future>
 
+#include "core/ops/mask/mask.hpp"
+#include "core/ops/parts/parts.hpp"
 #include "cuda/runtime/gpu.hpp"
 #include "tests/parity/heads.hpp"
+#include "tests/parity/regions.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"
 
@@ -101,6 +104,26 @@ TEST_CASE("a head keeps the budget", "[.][budget][head]") {
   for (const HeadKind kind : {HeadKind{.voxel_mm = 1}, HeadKind{.channels = 16}}) {
     check_job(fmt::format("a head at {} mm in {} channels", kind.voxel_mm, kind.channels),
               [&](Device& gpu) { return label_head(gpu, atlas, kind).result.usage; });
+  }
+}
+
+TEST_CASE("parts and morphology keep the budget", "[.][budget][regions]") {
+  Image image = phantom_image({512, 512, 100}, 3, Storage::codes);
+  const Extent extent = image.grid.extent;
+  for (const auto& [name, pattern] : {std::pair("spirals", Pattern::spiral),
+                                      {"combs", Pattern::comb},
+                                      {"noise", Pattern::half}}) {
+    const std::vector<Label> drawn = draw_pattern(extent, pattern);
+    check_job(std::string("parts and morphology of ") + name, [&](Device& gpu) {
+      const auto queue = gpu.open({extent, 12}, SIZE_MAX);
+      const Scan scan = upload(*queue, image);
+      const Region region = select(scan, queue->upload(extent, std::span(drawn)), 1, 1);
+      for (const int neighbors : {6, 26})
+        place_parts(region, {neighbors}, {region}, 1, zero_numbers(scan));
+      closed(filled(region), 16);
+      absorb(region, scan.labels);
+      return queue->usage();
+    });
   }
 }
 

@@ -10,6 +10,7 @@
 #include "tests/parity/heads.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
+#include "tests/parity/regions.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/catch_main.hpp"
 
@@ -194,6 +195,22 @@ TEST_CASE("the GPU's other operations give the CPU's bits, whole, in chunks or i
       slabs = std::max(slabs, check_same_operations(*gpu, *open_cpu(), kind).slabs);
   }
   CHECK((slabs > 1) == (memory != SIZE_MAX));
+}
+
+TEST_CASE("regions, parts and filters are what plain loops give, whole, in chunks or in slabs",
+          "[small][regions]") {
+  const auto [budget_ms, memory] =
+      GENERATE(std::pair(kUsualBudgetMs, SIZE_MAX), std::pair(kImpossibleBudgetMs, SIZE_MAX),
+               std::pair(kUsualBudgetMs, std::size_t{100'000}),
+               std::pair(kUsualBudgetMs, std::size_t{24'000}));
+  const auto gpu = cuda::open_gpu(0, {budget_ms, memory});
+  Usage usage;
+  for (const Extent extent : region_extents()) usage = check_regions(*gpu, extent);
+  CHECK((usage.slabs > 1) == (memory != SIZE_MAX));
+}
+
+TEST_CASE("so they are where many threads race", "[regions]") {
+  check_regions(*cuda::open_gpu(0, {kImpossibleBudgetMs}), {260, 130, 40});
 }
 
 TEST_CASE("a subject crosses the bus once") {

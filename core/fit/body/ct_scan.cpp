@@ -51,7 +51,8 @@ Region CtScan::contrasts(double within_mm, bool is_in_slice) const {
       return static_cast<int>(std::clamp(mm * unit_ / spacing_[axis] + 0.499, 1.0, 32.0));
     };
     for (int steps = voxels(within_mm); steps > 0; steps -= voxels(kTapMm)) {
-      for (const int way : {-steps, steps}) taps.push_back({along(axis, way), is_in_slice});
+      for (const int way : {-steps, steps})
+        taps.push_back({along(axis, way), is_in_slice ? Level{0} : Contrast::kOnlyHigher});
     }
   }
   constexpr Level kBase = 1 - kLowest - 4 * 40;

@@ -45,7 +45,9 @@ std::optional<std::string> why_not_hounsfield(std::span<const double> values) {
   }
   const std::span<const double> dense = between(values, -300, INFINITY);
   const double tissue = dense.empty() ? 0 : commonest_of(dense);
-  const bool has_tissue = share(-150, 150) > 0.3 * share(-300, INFINITY);
+  // Contrast agent may outweigh soft tissue, but then some fat shows where 0 lies.
+  const bool has_tissue = share(-150, 150) > 0.3 * share(-300, INFINITY) &&
+                          (tissue < 110 || share(-150, -60) > 0.02 * share(-300, INFINITY));
   if (share(-INFINITY, -300) > 0.02) {
     const double dark =
         commonest_of(between(values, -1250, -300).empty() ? between(values, -INFINITY, -300)

@@ -19,10 +19,11 @@ bool has_mark(const PartSums& part, std::int64_t /*largest*/) {
 /// The largest thick part, and any that could be a limb.
 Region flesh_of(const CtScan& ct) {
   const Region core = eroded(ct.above(kDensestLung), ct.radius(kThinMm));
-  const Region kept = parts_where(core, {}, {eroded(core, ct.radius(5))},
-                                  [](const PartSums& part, std::int64_t largest) {
-                                    return part.voxels == largest || part.marked[0] > 0;
-                                  });
+  const Region kept =
+      parts_where(core, {}, {eroded(core, ct.radius(5)), ct.between(-200, 90)},
+                  [](const PartSums& part, std::int64_t largest) {
+                    return part.voxels == largest || (part.marked[0] > 0 && part.share(1) > 0.5);
+                  });
   return with_neighbours(dilated(kept, ct.radius(kThinMm))) & ct.above(-500);
 }
 
@@ -58,7 +59,7 @@ Region lungs_in(const CtScan& ct, const Region& dark, double least_ml) {
       });
   // The windpipe, and gas that touches a lung through the diaphragm.
   const Region airways = parts_where(
-      dark, ct.in_slices(), {core, core & air}, [&](const PartSums& part, std::int64_t) {
+      dark, ct.in_slices(), {core, core & ct.below(-920)}, [&](const PartSums& part, std::int64_t) {
         return ct.cm2(part) < 8 && part.share(1) > 0.75 * part.share(0);
       });
   const Region gas =
@@ -77,7 +78,9 @@ Body find_body(const CtScan& ct) {
   const double body_ml = ct.ml({voxels_in(whole), {}});
   // The skin's mixed voxels are as dark as lung.
   const Region skin = with_neighbours(dilated(inside_of(ct.scan()) - whole, ct.radius(1)));
-  const Region aerated = lungs_in(ct, (ct.below(kDensestLung) & whole) - skin, body_ml / 80);
+  // A voxel on a lung's border goes to what fills most of it, but a thick haze is diseased lung.
+  const Region dark = ct.below(-450) | opened(ct.between(-600, -150), ct.radius(kThinMm));
+  const Region aerated = lungs_in(ct, (dark & whole) - skin, body_ml / 80);
   // With its vessels, and whatever else it encloses.
   const Region lungs = filled(closed(aerated, ct.radius(2))) & whole;
   return {filled(enclosed | lungs, ct.in_slices()), lungs};

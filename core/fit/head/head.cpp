@@ -158,6 +158,9 @@ std::variant<Head, NoHead> find_head(const Scan& scan, const AtlasLevels& atlas,
   stages.end("deformation");
   if (fault && overview.is_featureless)
     return NoHead{"it is made of even regions, as a phantom is, and the atlas does not fit it"};
+  constexpr double kNewbornBrainMl = 300;
+  if (fault && !overview.is_cut && overview.solid_ml < kNewbornBrainMl)
+    return NoHead{"it is smaller than a newborn's brain, and the atlas does not fit it"};
   if (fault) throw misfit(*fault);
   fit.fit_finely();
   const FitMeasures measures = fit.measure(0);

@@ -202,6 +202,10 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
     is_solid[i] = 2 * support[i] > kCubeVoxels ? 1 : 0;
     if (is_solid[i] == 0) continue;
     overview.solid.push_back(scan.grid.position(subgrid.indices(subgrid.steps(i))));
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const auto step = static_cast<std::size_t>(subgrid.steps(i)[axis]);
+      overview.is_cut |= step == 0 || step + 1 == subgrid.counts[axis];
+    }
     if (is_smooth[i] != 0) bright.push_back(i);
   }
   overview.solid_ml = static_cast<double>(overview.solid.size() * subgrid.strides[0] *

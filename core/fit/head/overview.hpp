@@ -19,6 +19,8 @@ struct Overview {
   float dark = 0;
   /// What is solid varies over 4 mm by little more than its noise, as no brain does.
   bool is_featureless = false;
+  /// It reaches a face of the grid.
+  bool is_cut = false;
 };
 
 /// `ignored` may hold nothing.

@@ -45,15 +45,19 @@ struct Blur {
   }
 };
 
-/// 1 where a tap is higher than the voxel by more than a quarter of its height above `base`. Taps
-/// with a weight also count if they are lower.
+/// 1 where a tap differs from the voxel by more than a quarter of its height above `base`.
 struct Contrast {
+  /// The weight of a tap that does not count if it is lower. The others have 0.
+  static constexpr Level kOnlyHigher = kHighestLevel;
+
   Level base;
 
+  VOXSEG_HOST_DEVICE static Level higher(Level a, Level b) { return a > b ? a : b; }
+
   VOXSEG_HOST_DEVICE static Level add(Level most, Level own, Level other, Level weight) {
-    const Level low = weight != 0 && other < own ? other : own;
-    const auto step = static_cast<Level>((other > own ? other : own) - low);
-    return step > most ? step : most;
+    const Level floor = other | weight;
+    const Level low = floor < own ? floor : own;
+    return higher(most, static_cast<Level>(higher(own, other) - low));
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE Level finish(Level most, Level own) const {
     return 4 * most + base > own ? 1 : 0;
