@@ -102,8 +102,8 @@ std::vector<std::uint32_t> flood(const Pitch& pitch, Label label, Links links) {
         const Site step = cube_offset(i);
         const int axes = std::abs(step.x) + std::abs(step.y) + std::abs(step.z);
         const bool is_linked =
-            axes <= links.neighbors / 9 + 1 &&
-            !(links.sliced && std::array{step.x, step.y, step.z}[*links.sliced] != 0);
+            axes <= links.neighbors / 10 + 1 &&
+            !(links.sliced > 0 && std::array{step.x, step.y, step.z}[*links.sliced] != 0);
         if (is_linked && patch.label(site + step) == label &&
             std::exchange(numbers[patch.index(site + step)], count) == 0)
           front.push_back(site + step);
@@ -260,9 +260,10 @@ Usage check_regions(Device& device, const Extent& extent) {
     CAPTURE(to_string(extent), static_cast<int>(pattern));
     const Pitch pitch(device, extent, pattern);
     check_morphology(pitch);
-    for (const Links links : {Links{6}, Links{18}, Links{26}, Links{26, 0}})
+    for (const Links links : {Links{6}, Links{18}, Links{26}, Links{26, 1}})
       check_parts(pitch, links);
-    for (const Links links : {Links{}, Links{6, 1}, Links{6, 2}}) check_filling(pitch, links);
+    for (const Links links : {Links{}, Links{6, 0}, Links{6, 1}, Links{6, 2}})
+      check_filling(pitch, links);
     check_absorbing(pitch);
     check_filters(pitch);
     usage = pitch.queue->usage();

@@ -22,7 +22,7 @@ std::vector<Site> offsets_of(Links links) {
     const Site offset = cube_offset(i);
     const std::array steps{offset.x, offset.y, offset.z};
     if (3 - std::ranges::count(steps, 0) <= most_steps &&
-        !(links.sliced && steps[*links.sliced] != 0))
+        !(links.sliced > 0 && steps[*links.sliced] != 0))
       offsets.push_back(offset);
   }
   return offsets;

@@ -12,7 +12,8 @@ namespace voxseg {
 struct Links {
   /// 6, 18 or 26.
   int neighbors = 6;
-  /// Each slice across this axis is taken by itself.
+  /// Each slice across this axis is taken by itself. Runs lie along x, so slices across that stay
+  /// joined; but as for any, the first and the last are no way out of a hole.
   std::optional<std::size_t> sliced = std::nullopt;
 
   /// The axes that parts extend along.
