@@ -194,7 +194,7 @@ class Sample {
   /// neighbour's. From then on only its outer half counts, or it would slide onto that neighbour.
   void keep_outward(std::vector<std::size_t>& members, const Model& model, std::size_t k) {
     // In the members' mean distances from their median.
-    constexpr double kClearlyInwards = 0.25;
+    constexpr double kClearlyInwards = 0.2;
     const std::vector<double> way = outward(model, k, survey_);
     if (way.empty()) return;
     std::vector<double> heights(members.size());
@@ -209,7 +209,9 @@ class Sample {
     double spread = 0;
     for (const double height : heights)
       spread += std::abs(height - median) / static_cast<double>(all.size());
-    if (median_of(smoothest) < median - kClearlyInwards * spread) is_scarce_[k] = 1;
+    const double mean =
+        std::accumulate(all.begin(), all.end(), 0.0) / static_cast<double>(all.size());
+    if (median_of(smoothest) < mean - kClearlyInwards * spread) is_scarce_[k] = 1;
     if (is_scarce_[k] == 0) return;
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (heights[i] < median) labels_[members[i]] = kOutside;

@@ -16,6 +16,9 @@ constexpr std::size_t kLeastMembers = 6;
 /// In standard deviations.
 constexpr double kFar = 5;
 
+/// A class that is at most so many times as wide as the noise has no other hidden in it.
+constexpr double kEven = 1.5;
+
 /// A value for each channel, in sample units.
 using Place = std::vector<double>;
 
@@ -134,6 +137,14 @@ void settle(std::vector<Centre>& centres, const Drawn& drawn) {
   }
 }
 
+/// How many times as wide as the noise it is, in any channel.
+double widening(const Centre& settled, const Centre& as_noise) {
+  double most = 0;
+  for (std::size_t i = 0; i < settled.sd.size(); ++i)
+    most = std::max(most, settled.sd[i] / as_noise.sd[i]);
+  return most;
+}
+
 /// If all classes are even but a rare one, whose voxels are mostly mixed, it takes that one away.
 bool drop_rare_class(std::vector<Centre>& centres, const Drawn& drawn,
                      const SegmentOptions& options) {
@@ -141,18 +152,13 @@ bool drop_rare_class(std::vector<Centre>& centres, const Drawn& drawn,
   const double rare_share = options.partial_volume ? 0.03 : 0.15;
   std::vector<Centre> settled = centres;
   settle(settled, drawn);
-  const auto widening = [&](std::size_t k) {
-    double most = 0;
-    for (std::size_t i = 0; i < drawn.channels; ++i)
-      most = std::max(most, settled[k].sd[i] / centres[k].sd[i]);
-    return most;
-  };
   const auto rare = std::ranges::min_element(settled, {}, &Centre::weight) - settled.begin();
   const Centre own = settled[rare];
   for (std::size_t k = 0; k < settled.size(); ++k) {
-    const bool fits = std::cmp_equal(k, rare)
-                          ? own.weight < rare_share && widening(k) > 2
-                          : widening(k) < 1.5 && settled[k].distance(own.mean) > kFar;
+    const bool fits =
+        std::cmp_equal(k, rare)
+            ? own.weight < rare_share && widening(own, centres[k]) > 2
+            : widening(settled[k], centres[k]) < kEven && settled[k].distance(own.mean) > kFar;
     if (!fits) return false;
   }
   centres.erase(centres.begin() + rare);
@@ -268,7 +274,14 @@ std::optional<SmallClasses> find_small_classes(const Scan& scan, const Survey& s
     centres.push_back(class_among(strangers, centres, many.size()));
   }
   const std::size_t count = centres.size() - needed;
-  if (count == 0) return std::nullopt;
+  // A brain's tissues overlap, so k-means may cut through one although they need every class.
+  const auto is_whole = [&](const Centre& tissue) {
+    return widening(tissue, common.front()) < kEven ||
+           std::ranges::all_of(centres, [&](const Centre& other) {
+             return &other == &tissue || tissue.distance(other.mean) > 2 * kFar;
+           });
+  };
+  if (count == 0 || !std::ranges::all_of(centres, is_whole)) return std::nullopt;
   std::vector<Centre> all = tissues(classes - count);
   all.insert(all.end(), centres.end() - static_cast<std::ptrdiff_t>(count), centres.end());
   return described(all, count, survey);

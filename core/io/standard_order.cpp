@@ -14,10 +14,11 @@ Geometry in_standard_order(const Geometry& geometry) {
     std::size_t size;
     Vector3 step;
     std::size_t nearest;
-    bool is_thick;
+    bool is_last;
   };
   const Grid& grid = geometry.grid;
   const Vector3 spacing = grid.spacing();
+  const auto single_axes = std::ranges::count(grid.extent.axes(), 1U);
   Vector3 first{};
   std::array<Axis, 3> axes{};
   for (std::size_t i = 0; i < 3; ++i) {
@@ -29,11 +30,12 @@ Geometry in_standard_order(const Geometry& geometry) {
     const std::size_t size = grid.extent.axes()[i];
     first[i] = is_flipped ? static_cast<double>(size - 1) : 0;
     axes[i] = {size, is_flipped ? Vector3{} - step : step, nearest,
-               spacing[i] > kThick * std::max(spacing[(i + 1) % 3], spacing[(i + 2) % 3])};
+               single_axes == 0
+                   ? spacing[i] > kThick * std::max(spacing[(i + 1) % 3], spacing[(i + 2) % 3])
+                   : size == 1 && single_axes == 1};
   }
-  std::ranges::sort(axes, {}, [](const Axis& axis) {
-    return std::tuple(axis.size == 1, axis.is_thick, axis.nearest, axis.step);
-  });
+  std::ranges::sort(
+      axes, {}, [](const Axis& axis) { return std::tuple(axis.is_last, axis.nearest, axis.step); });
   return {{{axes[0].size, axes[1].size, axes[2].size},
            {axes[0].step, axes[1].step, axes[2].step},
            grid.position(first)}};

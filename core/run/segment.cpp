@@ -207,9 +207,11 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
                                                  subject.channels(), expected_.options) +
                                  (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0));
   warn_of_values();
-  if (request_.subject.mask != kNoMask && !expected_.has_atlas &&
-      expected_.options.outliers != Outliers::kept)
-    labelling_.leave_out_padding(labelling_.mask().empty() && expected_.options.thresholds.empty());
+  const SegmentOptions& options = expected_.options;
+  // A user's mask says what counts, but a CT's anatomy is found beyond it.
+  const bool is_masked = request_.subject.mask == kNoMask || !labelling_.mask().empty();
+  if ((options.range || !is_masked) && !expected_.has_atlas && options.outliers != Outliers::kept)
+    labelling_.leave_out_padding(options.thresholds.empty() && !is_masked);
   const Inputs inputs{image, subject.load_priors(context_),
                       request_.subject.init ? subject.load_init(context_) : Buffer<std::uint16_t>(),
                       subject.load_ignored(context_)};

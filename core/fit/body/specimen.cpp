@@ -78,10 +78,11 @@ std::optional<Region> above_ripples(const Scan& scan) {
   const auto from = [&](double least) {
     return std::span(std::ranges::lower_bound(values, least), values.end());
   };
-  const double top = quantile_in(values, 0.99);
+  // Below any metal and vessels.
+  const double top = quantile_in(values, 0.96);
   // Values far below 0 are no magnitudes.
   if (top <= 0 || quantile_in(values, 0.01) < -0.2 * top) return std::nullopt;
-  const double bright = quantile_in(from(0.1 * top), 0.9);
+  const double bright = quantile_in(from(0.1 * top), 0.8);
   if (from(0.02 * bright).size() > values.size() * 97 / 100) return std::nullopt;
   // A spline overshoots an edge by about a tenth.
   return filled(at_least(scan, scan.calibrations[0].sample(0.1 * bright)));
