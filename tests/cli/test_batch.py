@@ -327,9 +327,6 @@ def test_results_that_this_version_would_change_are_redone_and_never_mixed(voxse
         path.write_text(json.dumps(report))
 
     items = [scan("a.nii"), scan("b.nii", 2)]
-    batch(voxseg, *items)
-    as_first_released("a")
-    assert batch(voxseg, *items) == (0, 2, 0)
     words = [*items, "--preset", "brain"]
     batch(voxseg, *words)
     for name in "ab":

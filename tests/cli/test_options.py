@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bodies import patient
 from dicom_files import slices_of, store_all
+from phantoms import put
 from scene import save
 
 HERE = Path(__file__).parent
@@ -26,6 +28,8 @@ def make_files(voxseg, scene):
 @pytest.mark.parametrize("words", RELEASED)
 def test_options_are_recorded_as_in_the_first_release(voxseg, scene, words):
     make_files(voxseg, scene)
+    if "ct" in words.split():
+        put("v.nii", patient()[0][..., :3])
     voxseg.run("batch", *words.split(), "-o", "out")
     (path,) = Path("out").glob("*_dseg.json")
     report = json.loads(path.read_text())

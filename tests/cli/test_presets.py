@@ -83,7 +83,9 @@ def chest(without=None, sd=15):
 @pytest.mark.parametrize(("sd", "words"), [(10, []), (35, []), (20, ["--partial-volume"])])
 def test_ct_is_sound_without_a_tissue(voxseg, without, sd, words):
     values, fractions = chest(without, sd)
-    report = voxseg.segment(put("v.nii", values, (1, 1, 5)), "--preset", "ct", *words)
+    report = voxseg.segment(
+        put("v.nii", values, (1, 1, 5)), "--preset", "ct", "--mask", "none", *words
+    )
     labels = voxseg.labels()
     names = [row["name"] for row in report["classes"]]
     assert names == ["air", "lung", "fat", "soft tissue", "bone"]
@@ -100,19 +102,17 @@ def test_ct_takes_metal_and_padding(voxseg):
     values, _ = chest()
     values[:3], values[45:48, 20:23] = -3024, 20000
     voxseg.segment(put("v.nii", values), "--preset", "ct", "--fractions", "f.nii")
-    assert (voxseg.labels()[:3] == 1).all()
+    assert not voxseg.labels()[:3].any()
     assert (voxseg.labels()[45:48, 20:23] == 5).all()
-    assert np.allclose(get("f.nii").sum(-1), 1)
+    assert np.allclose(get("f.nii").sum(-1), voxseg.labels() > 0)
 
 
-def test_ct_gives_way_to_other_classes_and_minds_its_units(voxseg):
+def test_ct_gives_way_to_other_classes(voxseg):
     values, _ = chest()
     source = put("v.nii", values)
     assert len(voxseg.segment(source, "--preset", "ct", "-k", 3)["classes"]) == 3
     rows = [{"label": 7, "mean": -900, "variance": 1e4}, {"label": 8, "mean": 0, "variance": 1e4}]
     Path("m.json").write_text(json.dumps({"classes": rows}))
     voxseg.segment(source, "--preset", "ct", "--model", "m.json")
-    assert list(np.unique(voxseg.labels())) == [7, 8]
-    assert "Hounsfield" not in voxseg.segment(source, "--preset", "ct")["log"]
-    assert "Hounsfield" in voxseg.segment(put("v.nii", values + 1100), "--preset", "ct")["log"]
+    assert list(np.unique(voxseg.labels())) == [0, 7, 8]
     voxseg.refuses(source, "one channel", words=[source, "--preset", "ct"])

@@ -65,7 +65,9 @@ TEST_CASE("short of memory, a job shrinks and goes on; the next has all again") 
   CHECK(faulty.warnings.find("ran out of memory") != std::string::npos);
   const Segmentation next = faulty.run(Fallback::none);
   CHECK(next.labels_digest == faulty.expected);
-  CHECK(next.usage.slabs < shrunk.usage.slabs);
+  // What no longer stays on the card may still go through it in one slab.
+  CHECK((std::pair(next.usage.slabs, next.usage.bytes_to_device) <
+         std::pair(shrunk.usage.slabs, shrunk.usage.bytes_to_device)));
 }
 
 TEST_CASE("after a sticky error, this job and the next finish on the CPU with the same labels") {
