@@ -7,7 +7,8 @@ from scipy import ndimage
 SPACING = (2, 2, 4)
 SHAPE = (170, 150, 40)
 X, Y, Z = np.meshgrid(
-    *((np.arange(n) - (n - 1) / 2) * mm for n, mm in zip(SHAPE, SPACING)), indexing="ij"
+    *((np.arange(n) - (n - 1) / 2) * mm for n, mm in zip(SHAPE, SPACING, strict=True)),
+    indexing="ij",
 )
 
 

@@ -1,5 +1,6 @@
 """A small volume whose labels are known, and NIfTI files of it."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import nibabel as nib
@@ -98,3 +99,10 @@ def blobs(classes, channels, spread, shape=SHAPE):
     shapes = np.eye(channels) + random.standard_normal((classes, channels, channels)) / channels
     noise = np.einsum("...ij,...j", shapes[labels], random.standard_normal((*shape, channels)))
     return Scene(means[labels] + noise, labels + 1, oblique_affine())
+
+
+def every_order():
+    """The 48 orders and directions of the axes, for nibabel's as_reoriented."""
+    for axes in itertools.permutations(range(3)):
+        for flips in itertools.product((1, -1), repeat=3):
+            yield np.column_stack([axes, flips])

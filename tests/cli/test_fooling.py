@@ -1,12 +1,11 @@
 """Scans that would fool a plain fit."""
 
-import itertools
-
 import nibabel as nib
 import numpy as np
 import pytest
 from bodies import SPACING, dice, patient, porous
-from phantoms import brain, coordinates, get, noise, put, scan
+from phantoms import brain, coordinates, noise, put, scan
+from scene import every_order
 from scipy import ndimage
 
 SHAPE = (60, 60, 48)
@@ -82,7 +81,7 @@ def test_heavy_tails_do_no_harm(voxseg, freedom):
 
 @pytest.mark.parametrize("way", [(1, 0, 0), (0, 0, -1), (0.7, 0.7, 0)])
 def test_a_strong_field_from_one_side(voxseg, way):
-    field = 2 ** sum(part * own for part, own in zip(way, coordinates(TRUTH.shape)))
+    field = 2 ** sum(part * own for part, own in zip(way, coordinates(TRUTH.shape), strict=True))
     source = put("v.nii", scan(FRACTIONS, sd=4, field=field))
     voxseg.segment(source, "--mask", "nonzero", "--bias", "--partial-volume")
     assert least_dice(voxseg.labels(), TRUTH) > 0.95
@@ -116,12 +115,6 @@ def test_what_a_mask_takes_in(voxseg, kind):
     assert np.array_equal(voxseg.labels() > 0, inside)
 
 
-def every_order():
-    for axes in itertools.permutations(range(3)):
-        for flips in itertools.product((1, -1), repeat=3):
-            yield np.column_stack([axes, flips])
-
-
 def small_scan(preset):
     if preset == "ct":
         return patient()[0][::2, ::2, 10:30:2], 2 * np.array(SPACING)
@@ -145,7 +138,7 @@ def test_all_48_orders_of_the_axes_give_the_same_results(voxseg, preset):
     for order in every_order():
         image.as_reoriented(order).to_filename("v.nii")
         voxseg.run("segment", "v.nii", "-o", "l.nii", *words)
-        back = nib.orientations.ornt_transform(order, np.column_stack([range(3), [1] * 3]))
-        found = [nib.apply_orientation(get(f"{name}.nii"), back).copy() for name in "luc"]
+        results = [nib.as_closest_canonical(nib.load(f"{name}.nii", mmap=False)) for name in "luc"]
+        found = [np.asarray(own.dataobj) for own in results]
         first = first or found
         assert all(map(np.array_equal, found, first)), order

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from heads import Head, dice, tissue_dice
 from phantoms import brain, get, put, scan
+from scene import every_order
 from scipy import ndimage
 
 BRAIN = ("--preset", "brain")
@@ -36,6 +37,20 @@ def test_a_head_is_found(voxseg, name):
     found = nib.affines.apply_affine(np.array(report["atlas"]["affine"]), head.centre)
     assert np.linalg.norm(found) < 5
     assert ("covers" in report["log"]) == (name == "cropped")
+
+
+def test_all_48_orders_of_the_axes_give_the_same_tissues_and_structures(voxseg):
+    image = nib.load(Head(spacing=(3, 3.1, 3.3), turn=(9, 4, -6)).save("head.nii"))
+    first = None
+    for order in every_order():
+        image.as_reoriented(order).to_filename("v.nii")
+        voxseg.run("segment", "v.nii", "-o", "tissues.nii", *STRUCTURES)
+        found = [
+            np.asarray(nib.as_closest_canonical(nib.load(name, mmap=False)).dataobj)
+            for name in ("tissues.nii", "structures.nii")
+        ]
+        first = first or found
+        assert all(map(np.array_equal, found, first)), order
 
 
 def with_noisy_background(head):

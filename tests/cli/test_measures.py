@@ -90,7 +90,9 @@ def test_components_are_scipys(voxseg, connectivity, seed):
     expected, counts = parts_of(classes * inside, connectivity)
     numbers, rows = get("c.nii"), rows_of("c.tsv")
     assert [row["components"] for row in report["classes"]] == counts
-    assert len(set(zip(numbers.flat, expected.flat))) == sum(counts) + 1 == len(rows) + 1
+    assert (
+        len(set(zip(numbers.flat, expected.flat, strict=True))) == sum(counts) + 1 == len(rows) + 1
+    )
     sizes = np.bincount(numbers.ravel())[1:]
     assert (np.diff(sizes) <= 0).all()
     for row, box in zip(rows, ndimage.find_objects(numbers), strict=True):
@@ -102,7 +104,7 @@ def test_components_are_scipys(voxseg, connectivity, seed):
             *nib.affines.apply_affine(AFFINE, indices.mean(0)),
             *np.multiply([own.stop - own.start for own in box], [0.8, 1.1, 2.5]),
             (6 * mm3 / np.pi) ** (1 / 3),
-            any(own.start == 0 or own.stop == size for own, size in zip(box, SHAPE)),
+            any(own.start == 0 or own.stop == size for own, size in zip(box, SHAPE, strict=True)),
             box[0].start == 5,
         ]
         assert list(map(float, list(row.values())[3:])) == pytest.approx(true, rel=1e-5, abs=1e-4)
@@ -113,7 +115,11 @@ def test_spirals_and_very_many_parts(voxseg):
     for values in (np.repeat(spiral(141)[..., None], 3, -1), checks):
         voxseg.segment(put("v.nii", values), "--thresholds", 0.5, "--components", "c.nii")
         expected, counts = parts_of(1 + values)
-        assert len(set(zip(get("c.nii").flat, expected.flat))) == sum(counts) == get("c.nii").max()
+        assert (
+            len(set(zip(get("c.nii").flat, expected.flat, strict=True)))
+            == sum(counts)
+            == get("c.nii").max()
+        )
 
 
 @pytest.mark.parametrize("size", ["12", f"{12 * VOXEL_MM3 / 1000}ml", f"{11.5 * VOXEL_MM3} mm3"])

@@ -63,11 +63,12 @@ Region find_bones(const CtScan& ct, const Region& tissue) {
       closed(parts_where(bright - contrast_agent_in(ct, bright, hard, tissue), {}, {hard},
                          [](const PartSums& part, std::int64_t) { return part.share(0) > 0.03; }),
              ct.radius(3));
-  // The spinal canal and the skull are rings too, and hold what is like water. Sinuses hold air.
-  const Region sealed = filled(shells, {});
+  // The spinal canal is a ring too, but holds what is like water, and has ways out. The skull is
+  // too wide, and sinuses hold air.
+  const Region edge = faces_of(ct.scan(), ct.in_slices().axes());
+  const Region open = parts_where(~shells, {}, {edge}, has_mark);
   const Region marrow = parts_where(~shells, ct.in_slices(),
-                                    {faces_of(ct.scan(), ct.in_slices().axes()),
-                                     ct.between(-15, 60) - sealed, ct.below(kDensestLung)},
+                                    {edge, ct.between(-15, 60) & open, ct.below(kDensestLung)},
                                     [&](const PartSums& part, std::int64_t) {
                                       return part.marked[0] == 0 && ct.cm2(part) < 20 &&
                                              part.share(1) < 0.6 && part.share(2) < 0.05;

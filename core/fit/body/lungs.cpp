@@ -12,10 +12,6 @@ constexpr int kDarkestLung = -950;
 /// Only disease, faeces and mixed voxels are lighter.
 constexpr int kLightestUsualLung = -600;
 
-bool has_mark(const PartSums& part, std::int64_t /*largest*/) {
-  return part.marked[0] > 0;
-}
-
 /// The largest thick part, and any that could be a limb.
 Region flesh_of(const CtScan& ct) {
   const Region core = eroded(ct.above(kDensestLung), ct.radius(kThinMm));

@@ -51,15 +51,15 @@ Region find_specimen(const Scan& scan) {
   if (values.empty()) return inside_of(scan);
   if (!why_not_hounsfield(values)) return find_body(CtScan(scan)).whole;
 
-  std::int64_t most = 0;
+  const Region bright = at_least(scan, scan.calibrations[0].sample(border_in(values)));
+  // Pores that open to the surface are the specimen's if they are narrower than twice this, and a
+  // holder is thinner.
+  const double mm =
+      std::max(side_mm(scan.grid, voxels_in(bright)) / 40, std::ranges::min(scan.grid.spacing()));
   const Region solid =
-      parts_where(at_least(scan, scan.calibrations[0].sample(border_in(values))), {}, {},
-                  [&](const PartSums& part, std::int64_t largest) {
-                    most = largest;
-                    return part.voxels > std::min<std::int64_t>(largest / 1000, 50);
-                  });
-  // Pores that open to the surface are the specimen's if they are narrow beside it.
-  const double mm = std::max(side_mm(scan.grid, most) / 40, std::ranges::min(scan.grid.spacing()));
+      parts_where(bright, {}, {eroded(bright, mm)}, [](const PartSums& part, std::int64_t largest) {
+        return part.voxels == largest || part.share(0) > 0.2;
+      });
   Region whole = dilated(solid, mm);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::array<std::size_t, 3> sizes = scan.grid.extent.axes();

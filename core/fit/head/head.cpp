@@ -140,11 +140,25 @@ class HeadFit {
   std::optional<BiasField> field_;
 };
 
+/// About its own centre, and with rounded steps. Headers round a grid differently for each order
+/// of its axes, and the fit would follow their last bits.
+Scan centred(Scan scan) {
+  Grid& grid = scan.grid;
+  grid.origin = {};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    for (double& part : grid.steps[axis]) part = std::rint(part * 0x1p12) * 0x1p-12 + 0.0;
+    grid.origin =
+        grid.origin - static_cast<double>(grid.extent.axes()[axis] - 1) / 2 * grid.steps[axis];
+  }
+  return scan;
+}
+
 }  // namespace
 
-std::variant<Head, NoHead> find_head(const Scan& scan, const AtlasLevels& atlas,
+std::variant<Head, NoHead> find_head(const Scan& given, const AtlasLevels& atlas,
                                      const HeadOptions& options, Stages& stages) {
-  if (auto reason = why_no_room(scan.grid)) return NoHead{*reason};
+  if (auto reason = why_no_room(given.grid)) return NoHead{*reason};
+  const Scan scan = centred(given);
   const Overview overview = look_over(scan, options.ignored);
   if (auto reason = why_no_head(overview)) return NoHead{*reason};
   const HeldLevels held = hold_levels(*scan.queue, atlas);
@@ -169,9 +183,11 @@ std::variant<Head, NoHead> find_head(const Scan& scan, const AtlasLevels& atlas,
   Head head = fit.apply();
   // The atlas is stiff, and a mask of our own may reach a little beyond its cranium.
   const std::size_t found = options.mask.count() > 0 ? 0 : head.scan.domain->inside_voxels();
-  const double found_ml = static_cast<double>(found) * scan.grid.voxel_volume_mm3() / 1000;
+  const double found_ml = static_cast<double>(found) * given.grid.voxel_volume_mm3() / 1000;
   head.place = {affine, agrees_with_axes(affine), std::max(measures.intracranial_ml, found_ml),
                 measures.seen};
+  head.place.affine.shift = affine(scan.grid.origin - given.grid.origin);
+  head.scan.grid = given.grid;
   stages.end("atlas");
   return head;
 }

@@ -136,9 +136,7 @@ Region parts_where(const Region& region, Links links, const std::vector<Region>&
 }
 
 Region filled(const Region& region, Links links) {
-  return ~parts_where(
-      ~region, links, {faces_of(region.scan(), links.axes())},
-      [](const PartSums& part, std::int64_t /*largest*/) { return part.marked[0] > 0; });
+  return ~parts_where(~region, links, {faces_of(region.scan(), links.axes())}, has_mark);
 }
 
 Volume<std::uint32_t> zero_numbers(const Scan& scan) {
