@@ -196,7 +196,8 @@ Demand demand_for_head(const Image& image, const SegmentOptions& options, const 
 
 Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
                      const SegmentOptions& given, const Guides& guides, Stages stages) {
-  const Screened screened = screen(scan, with_range(given_survey, given.range), given, guides);
+  const Screened screened =
+      screen(scan, with_range(given_survey, given.range), given, guides, stages);
   SegmentOptions options = given;
   options.covariance = covariance_for(given, scan.channels(), guides.start);
   options.keep_model |= screened.classes.has_value();

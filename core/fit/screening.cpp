@@ -8,7 +8,7 @@
 namespace voxseg {
 
 Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& options,
-                const Guides& guides) {
+                const Guides& guides, Stages& stages) {
   Screened result{scan, survey, std::nullopt};
   if (options.keep_model || options.range || guides.head != nullptr ||
       options.stop_after == Stage::kmeans)
@@ -29,10 +29,12 @@ Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& op
     fitted.samples = result.scan.samples;
     survey_again({});
     spares = has_class_to_spare();
+    stages.end("spikes");
   }
   if (auto small = spares ? find_small_classes(fitted, result.survey, options) : std::nullopt) {
     survey_again(small->windows);
     result.classes = std::move(small->model);
+    stages.end("small classes");
   }
   return result;
 }

@@ -14,6 +14,6 @@ struct Screened {
 };
 
 Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& options,
-                const Guides& guides);
+                const Guides& guides, Stages& stages);
 
 }  // namespace voxseg
