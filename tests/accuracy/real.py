@@ -1,4 +1,4 @@
-"""Real heads with labels. docs/accuracy.md describes the list."""
+"""Real scans with labels. docs/accuracy.md describes the list."""
 
 import itertools
 import json
@@ -80,7 +80,7 @@ def print_rows(title, scans, methods):
         row(title, measure, *cells)
 
 
-def real_tables(bench, list_path, samseg_names):
+def head_tables(bench, list_path, samseg_names):
     groups, singles = defaultdict(list), {}
     for entry in json.loads(list_path.read_text()):
         if "brain" not in entry["args"]:
@@ -97,3 +97,17 @@ def real_tables(bench, list_path, samseg_names):
         print_rows(title, [found], METHODS)
     if not (samseg_names and samseg_peer.is_installed()):
         print("\nskipped: SAMSEG, which needs --samseg, and run_samseg on PATH")
+
+
+def ct_table(bench, list_path):
+    header("scan", "measure", "`--preset ct`")
+    for entry in json.loads(list_path.read_text()):
+        if "ct" not in entry["args"]:
+            continue
+        scan = Scan(entry, list_path.parent)
+        labels = bench.segment(scan.path, *entry["args"])
+        for name, score in scan.scores(labels).items():
+            row(entry["name"], f"Dice of {name}", f"{score:.3f}")
+        for name, (ours, true) in entry.get("recall", {}).items():
+            found = np.isin(labels[np.isin(scan.truth, true)], ours)
+            row(entry["name"], f"recall of {name}", f"{found.mean():.3f}")

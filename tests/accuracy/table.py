@@ -5,10 +5,9 @@ import subprocess
 from pathlib import Path
 
 import ants
-import nibabel as nib
 import numpy as np
 from markdown_table import header, row
-from real import real_tables
+from real import ct_table, head_tables
 from scans import Cell, coarsen, dice, load, save, simulate, smooth_field
 
 OUR_OPTIONS = (["--preset", "brain"], ["--preset", "brain", "--atlas", "none"], [])
@@ -26,13 +25,6 @@ BRAINWEB_CELLS = [
     Cell(5, 20, 3, "T1+T2"),
 ]
 PHANTOM_CELLS = [Cell(1, 0), Cell(9, 0), Cell(5, 40), Cell(3, 20, 3), Cell(7, 40, 1, "T1+T2")]
-HOUNSFIELD_RANGES = {
-    "air": (-1100, -970),
-    "lung": (-900, -600),
-    "fat": (-120, -70),
-    "soft tissue": (20, 80),
-    "bone": (300, 3000),
-}
 
 
 class Bench:
@@ -140,29 +132,19 @@ def brain_fractions_table(bench, labels):
             row("x".join(map(str, spacing)), f"{noise} %", f"`{options}`", *errors)
 
 
-def ct_table(bench, path):
-    header("tissue", "HU", "voxels with that label")
-    values = nib.load(path).get_fdata()
-    labels = bench.segment(path, "--preset", "ct")
-    for label, (name, (low, high)) in enumerate(HOUNSFIELD_RANGES.items(), 1):
-        found = labels[(values >= low) & (values <= high)]
-        row(name, f"{low} to {high}", f"{100 * np.mean(found == label):.1f} %")
-    print(f"\nBone below 0 HU: {100 * np.mean(values[labels == 5] < 0):.2f} %")
-
-
 def main():
     parser = argparse.ArgumentParser(prog="scripts/accuracy", description=__doc__)
     parser.add_argument("--real", type=Path, metavar="LIST", help="labelled scans, in JSON")
     parser.add_argument("--samseg", nargs="+", default=[], metavar="NAME", help="its scans")
     parser.add_argument("--brainweb", nargs=2, type=Path, metavar=("T1", "LABELS"))
-    parser.add_argument("--ct", type=Path, help="a chest CT in NIfTI")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     bench = Bench(options.build / "voxseg", options.build / "accuracy")
     bench.folder.mkdir(exist_ok=True)
 
     if options.real:
-        real_tables(bench, options.real, options.samseg)
+        head_tables(bench, options.real, options.samseg)
+        ct_table(bench, options.real)
     labels = load(options.brainweb[1]) if options.brainweb else None
     if options.brainweb:
         brainweb_table(bench, load(options.brainweb[0]), labels)
@@ -170,13 +152,10 @@ def main():
     fractions_table(bench)
     if options.brainweb:
         brain_fractions_table(bench, labels)
-    if options.ct:
-        ct_table(bench, options.ct)
     print()
     for is_there, what in [
         (options.real, "the real scans, which --real names"),
         (options.brainweb, "BrainWeb, which --brainweb names"),
-        (options.ct, "the CT, which --ct names"),
         (ants.is_installed(), "Atropos and N4, from conda-forge's ants, which must be on PATH"),
     ]:
         if not is_there:

@@ -2,11 +2,14 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pytest
+import tifffile
+from bodies import SPACING, patient, porous
 from phantoms import brain, get, noise, put, scan
 from scipy import ndimage
 
@@ -166,3 +169,21 @@ def test_measures_reach_a_batchs_tables_also_in_microns(voxseg):
         assert rows_of(f"out/{name}.tsv") == [
             {"name": item, **row} for item in ("a", "'=b") for row in own
         ]
+
+
+def test_the_manuals_three_commands(voxseg):
+    values, places = patient()
+    put("chest.nii.gz", values, SPACING)
+    put("waist.nii.gz", values[..., :4], SPACING)
+    pores = porous(0.01)
+    core = np.pad(1 - pores, ((9, 9), (9, 9), (0, 0)))
+    tifffile.imwrite("core.tif", (4000 + 9000 * core + noise(core.shape, 300)).T.astype("u2"))
+    page = (Path(__file__).parents[2] / "docs/measures.md").read_text()
+    lung, *_ = [voxseg.run(*line.split()) for line in re.findall("`voxseg (segment .*?)`", page)]
+    ml = float(lung.stdout.splitlines()[2].split()[2])
+    assert ml == pytest.approx(places["lungs"].sum() * np.prod(SPACING) / 1000, rel=0.03)
+    fat = places["fat"][..., 0] | places["marrow"][..., 0]
+    assert float(rows_of("slices.tsv")[1]["area_cm2"]) == pytest.approx(0.04 * fat.sum(), rel=0.15)
+    found = json.loads(Path("r.json").read_text())["classes"][0]
+    assert 1000 * found["fraction_ml"] == pytest.approx(pores.sum(), rel=0.2)
+    assert found["components"] == sum(row["label"] == "1" for row in rows_of("pores.tsv"))
