@@ -301,7 +301,7 @@ Start best_start(const Scan& scan, const Survey& survey, const Probed& probed,
     Sample sample(survey, probed, few, false);
     BiasField field(scan, sample.voxels());
     if (const auto model = sample.level(field, models.front().classes.size()))
-      starts.push_back({*model, true});
+      starts.insert(starts.begin(), {*model, true});
   }
   if (starts.size() == 1) return starts.front();
   const auto trials = map_pieces(starts.size(), 1, [&](Range start) {

@@ -22,7 +22,7 @@ struct PureFit {
 /// Classification EM on a scan. Each M-step estimates the classes, unless the options
 /// keep them, and the bias field if they ask for one. Several `starts` are tried on a part of the
 /// sample; the first is taken unless another ends clearly better. Unless it `is_guided` by them,
-/// a strong field brings one more.
+/// a strong field brings one more, which comes first.
 PureFit fit_pure_voxels(const Scan& scan, const Survey& survey, std::span<const Model> starts,
                         bool is_guided, const Priors& priors, const SegmentOptions& options);
 

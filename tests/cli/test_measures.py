@@ -179,8 +179,8 @@ def test_the_manuals_three_commands(voxseg):
     core = np.pad(1 - pores, ((9, 9), (9, 9), (0, 0)))
     tifffile.imwrite("core.tif", (4000 + 9000 * core + noise(core.shape, 300)).T.astype("u2"))
     page = (Path(__file__).parents[2] / "docs/measures.md").read_text()
-    lung, *_ = [voxseg.run(*line.split()) for line in re.findall("`voxseg (segment .*?)`", page)]
-    ml = float(lung.stdout.splitlines()[2].split()[2])
+    runs = [voxseg.run(*line.split()) for line in re.findall("`voxseg (segment .*?)`", page)]
+    ml = float(runs[0].stdout.splitlines()[2].split()[2])
     assert ml == pytest.approx(places["lungs"].sum() * np.prod(SPACING) / 1000, rel=0.03)
     fat = places["fat"][..., 0] | places["marrow"][..., 0]
     assert float(rows_of("slices.tsv")[1]["area_cm2"]) == pytest.approx(0.04 * fat.sum(), rel=0.15)
