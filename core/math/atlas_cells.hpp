@@ -69,7 +69,7 @@ struct AtlasCells {
     Point<4> rises;
     Point<4> along;
     VOXSEG_UNROLL
-    for (unsigned i = 0; i < 4; ++i) {
+    for (std::uint64_t i = 0; i < 4; ++i) {
       rises.at[i] = sums.at[2 * i + 1] - sums.at[2 * i];
       along.at[i] = sums.at[2 * i] + part.x * rises.at[i];
     }

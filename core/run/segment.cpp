@@ -68,7 +68,7 @@ std::size_t SegmentJob::peak_bytes() const {
   if (!expected_.has_atlas) return voxels * voxel_bytes;
   // The registration's samples; and each tissue's prior and part, and the masks.
   constexpr std::size_t kSamplesBytes = std::size_t{64} << 20;
-  return kSamplesBytes + voxels * (voxel_bytes + 2 * kTissues + 3);
+  return kSamplesBytes + voxels * (voxel_bytes + std::size_t{2} * kTissues + 3);
 }
 
 void SegmentJob::warn_of_values() const {

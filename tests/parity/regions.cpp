@@ -215,8 +215,8 @@ void check_filters(const Pitch& pitch) {
   })));
   const Volume<std::uint16_t> calm(despiked(scan, std::array{300.0F}).samples);
   CHECK((pitch.download(calm) == pitch.each([&](Site site) {
-    std::vector<int> around;
-    for (int face = 0; face < kFaces; ++face) around.push_back(level(site + face_offset(face), 0));
+    std::vector<int> around(kFaces);
+    for (int face = 0; face < kFaces; ++face) around[face] = level(site + face_offset(face), 0);
     std::erase(around, 0);
     std::ranges::sort(around);
     int own = level(site, 0);

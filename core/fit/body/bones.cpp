@@ -45,7 +45,7 @@ Region contrast_agent_in(const CtScan& ct, const Region& bright, const Region& h
     has_strong |= part.share(0) > 0.2;
     return part.share(0) > 0.2;
   });
-  const Region organs = dilated(pools - strong, ct.radius(5)) - ct.above(kCortex + 70);
+  Region organs = dilated(pools - strong, ct.radius(5)) - ct.above(kCortex + 70);
   if (!has_strong) return organs;
   const Region arteries = arteries_of(ct, strong, hard, tissue);
   // The heart's muscle, and the organs that they feed.

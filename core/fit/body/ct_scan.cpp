@@ -9,7 +9,7 @@ std::size_t axial_axis(const Grid& grid) {
   const auto upwardness = [&](std::size_t axis) {
     return grid.extent.axes()[axis] == 1 ? 2 : std::abs(grid.steps[axis][2]) / grid.spacing()[axis];
   };
-  return std::ranges::max({std::size_t{2}, std::size_t{1}, std::size_t{0}}, {}, upwardness);
+  return std::ranges::max(std::array<std::size_t, 3>{2, 1, 0}, {}, upwardness);
 }
 
 Site along(std::size_t axis, int steps) {

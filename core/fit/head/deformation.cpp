@@ -32,8 +32,8 @@ SampledLattice sample_lattice(const Lattice3& lattice, const Grid& grid, const A
         for (std::size_t axis = 3; is_seen && axis-- > 0;) {
           is_seen = indices[axis] > seen.low[axis] - 0.5 && indices[axis] < seen.high[axis] + 0.499;
           if (is_seen)
-            voxel =
-                voxel * grid.extent.axes()[axis] + static_cast<std::size_t>(indices[axis] + 0.5);
+            voxel = voxel * grid.extent.axes()[axis] +
+                    static_cast<std::size_t>(std::lround(indices[axis]));
         }
         if (!is_seen || !wanted({at.x, at.y, at.z})) continue;
         some.nodes.push_back(lattice.node(site));

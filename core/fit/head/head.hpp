@@ -54,7 +54,7 @@ struct NoHead {
 };
 
 /// Throws an input error if it may be a head, and the atlas does not fit it.
-std::variant<Head, NoHead> find_head(const Scan& scan, const AtlasLevels& atlas,
+std::variant<Head, NoHead> find_head(const Scan& given, const AtlasLevels& atlas,
                                      const HeadOptions& options, Stages& stages);
 
 }  // namespace voxseg

@@ -131,8 +131,8 @@ Region at_least(const Scan& scan, double sample) {
     return inside_of(scan) & select(scan, Volume<float>(first), low, INFINITY);
   }
   const auto low = static_cast<std::uint16_t>(std::clamp(std::ceil(sample), 0.0, 65535.0));
-  const Region found = inside_of(scan) & select(scan, Volume<std::uint16_t>(first), low, 65535);
-  return sample > 65535 ? found - found : found;
+  return inside_of(scan) &
+         select(scan, Volume<std::uint16_t>(first), low, sample > 65535 ? 0 : 65535);
 }
 
 std::int64_t voxels_in(const Region& region) {
