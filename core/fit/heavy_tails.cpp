@@ -55,4 +55,17 @@ std::optional<std::vector<float>> spike_margins(const Scan& scan, bool is_class_
   return has_spikes ? std::optional(margins) : std::nullopt;
 }
 
+std::vector<Window> windows_without_tails(const Scan& scan) {
+  const VoxelList voxels = sample_voxels(scan, 1 << 13);
+  std::vector<Window> windows;
+  for (std::size_t i = 0; i < scan.channels(); ++i) {
+    const std::vector<float> samples = samples_at(scan.channel(i), voxels);
+    const float low = quantile_of(samples, 0.01);
+    const float high = quantile_of(samples, 0.99);
+    windows.push_back(low < high ? Window{low - (high - low) / 4, high + (high - low) / 4}
+                                 : kAllSamples);
+  }
+  return windows;
+}
+
 }  // namespace voxseg

@@ -23,8 +23,8 @@ struct Task {
   bool is_anchored = false;
   /// Voxels that take no part in a fit. It may hold nothing.
   Volume<Label> ignored = {};
-  /// The classes are pure, and some are too small for a sample to find them again.
-  bool has_small_classes = false;
+  /// So many of the last classes are too small for a sample to find their means again.
+  std::size_t small_classes = 0;
 
   /// Priors take the place of the classes' weights.
   [[nodiscard]] Weights em_weights() const {

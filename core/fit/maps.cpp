@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/ops/fractions/fractions.hpp"
+#include "core/ops/mask/mask.hpp"
 #include "core/ops/outliers/outliers.hpp"
 #include "core/ops/rims/rims.hpp"
 
@@ -75,6 +76,19 @@ Volume<float> fractions_of(const Scan& scan, const Survey& survey, const Model& 
   return find_fractions(scan, survey.windows(),
                         ClassTerms(pure, scan.calibrations, Weights::left_out),
                         neighbour_weights(scan.grid, 26), places);
+}
+
+void make_whole(std::span<float> fractions, const Scan& scan, const Region& region,
+                const Places& places) {
+  Volume<Label> own = with_own_labels(scan).labels;
+  paint(~region, kOutside, own);
+  const Buffer<Label> labels = scan.queue->take(std::move(own));
+  for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
+    for (std::size_t i = piece.begin; i < piece.end; ++i) {
+      for (std::size_t k = 0; labels[i] != kOutside && k < places.size(); ++k)
+        fractions[places[k] * labels.size() + i] = labels[i] == k + 1 ? 1 : 0;
+    }
+  });
 }
 
 PosteriorVolumes posteriors_of(const Task& task, const Labelled& labelled, const Scan& chose,

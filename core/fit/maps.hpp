@@ -4,6 +4,7 @@
 
 #include "core/fit/labelling.hpp"
 #include "core/ops/posteriors/posteriors.hpp"
+#include "core/ops/region/region.hpp"
 
 namespace voxseg {
 
@@ -23,5 +24,9 @@ Volume<float> fractions_of(const Scan& scan, const Survey& survey, const Model& 
 /// Those of the last stage, under the labels that it `chose`.
 PosteriorVolumes posteriors_of(const Task& task, const Labelled& labelled, const Scan& chose,
                                const Volume<Label>& final_labels, const Places& places);
+
+/// In the region, each voxel becomes all of its label's class.
+void make_whole(std::span<float> fractions, const Scan& scan, const Region& region,
+                const Places& places);
 
 }  // namespace voxseg

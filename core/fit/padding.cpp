@@ -53,7 +53,7 @@ struct Fill {
 /// `value` is the constant in the input's units.
 bool is_padding(Fill fill, double value) {
   // The corners around a scanner's circle are 21.5 %.
-  constexpr double kMostCorners = 0.25;
+  constexpr double kMostCorners = 0.3;
   if (fill.share < 0.005 || fill.steps.size() < 100) return false;
   if (quantile_of(fill.distances, 0.5) < 0) {
     for (double& distance : fill.distances) distance = -distance;

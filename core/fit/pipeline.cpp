@@ -42,7 +42,7 @@ Task anchor(const Scan& working, const Survey& survey, const SegmentOptions& opt
 
 Task prepare(const Screened& screened, const SegmentOptions& options, const Guides& guides,
              Stages& stages) {
-  const auto& [scan, survey, with_small] = screened;
+  const auto& [scan, survey, with_small, small_classes] = screened;
   const bool has_priors = !guides.priors.empty() || guides.head != nullptr;
   const bool denoises = options.denoise && is_noisy(survey);
   Scan working = needs_floats(options, has_priors) ? in_floats(scan) : scan;
@@ -67,11 +67,12 @@ Task prepare(const Screened& screened, const SegmentOptions& options, const Guid
           options,          weigh_priors(codes, options.prior_weight),
           std::move(start), guides.start || has_priors,
           denoises,         false,
-          guides.ignored,   with_small.has_value()};
+          guides.ignored,   small_classes};
 }
 
-void name_classes(const SegmentOptions& options, bool keeps_labels, Segmentation& result) {
-  std::vector<std::size_t> order = by_rising_mean(result);
+void name_classes(const SegmentOptions& options, bool keeps_labels, bool has_spikes,
+                  Segmentation& result) {
+  std::vector<std::size_t> order = by_rising_mean(result, has_spikes);
   if (options.is_brightest_first) std::ranges::reverse(order);
   // A class that a start has left empty has no rank, so the others' are in doubt.
   const bool has_names =
@@ -99,10 +100,12 @@ Places places_of(const Model& model) {
 /// The pure classes of a labelled scan, and the scan without rims.
 struct Unmixed {
   Unmixed(const Task& task, const Model& model)
-      : pure(task.has_small_classes
+      : pure(task.small_classes > 0 && !task.options.bias
                  ? pooled(model)
                  : pure_classes_of(without(task.scan, task.ignored), task.survey, model)),
         scan(task.scan) {
+    for (std::size_t k = pure.classes.size() - task.small_classes; k < pure.classes.size(); ++k)
+      pure.classes[k].mean = model.classes[k].mean;
     scan.labels = without_rims(task, pure);
   }
 
@@ -164,13 +167,14 @@ Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool
   const std::size_t samples = std::holds_alternative<Buffer<float>>(image.samples) ? floats : 2;
   const bool has_floats =
       needs_floats(options, has_priors) || options.maps.contains(Map::fractions);
-  // Spikes are removed in a copy.
+  // Spikes are removed in a copy, by way of another.
   const std::size_t lasting = samples * (options.keep_model ? 1 : 2) + 1 +
                               (has_floats ? floats : 0) + (has_priors ? classes : 0);
 
   // Copies of the labels: for a start, the rims, the posteriors and the fractions.
   const std::size_t copies = options.maps.empty() ? 3 : 6;
   std::size_t passing = options.mrf.optimizer == Optimizer::mean_field ? classes : 0;
+  if (!options.keep_model) passing = std::max(passing, samples - 2);
   if (options.denoise) passing = std::max(passing, floats);
   for (const Map map : options.maps) {
     const std::size_t volumes = volumes_of(map, classes, image.channels());
@@ -224,7 +228,7 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   if (options.min_component)
     absorb_small_parts(scan, indices, result.model.classes.size(), options);
   result.classes = summarise(scan, indices, result.model);
-  name_classes(options, task.is_guided, result);
+  name_classes(options, task.is_guided, !screened.scan.samples.is(scan.samples), result);
   if (options.finds_components)
     result.components = find_components(scan, indices, result.classes, options);
   if (options.finds_components || options.min_component) stages.end("components");
@@ -244,6 +248,8 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
     if (!unmixed) unmixed.emplace(task, result.model);
     result.maps[Map::fractions] =
         scan.queue->take(fractions_of(unmixed->scan, task.survey, unmixed->pure, places));
+    if (guides.unmixed != nullptr)
+      make_whole(result.maps[Map::fractions].span(), unmixed->scan, *guides.unmixed, places);
   }
   if (labelled.field) map_bias(scan, *labelled.field, options, result);
   if (guides.head != nullptr && options.bias) map_bias(scan, guides.head->field, options, result);

@@ -27,6 +27,8 @@ struct Guides {
   Volume<Label> ignored = {};
   /// For a start with the classes of a CT.
   const Anatomy* anatomy = nullptr;
+  /// Voxels whose fractions are their labels'.
+  const Region* unmixed = nullptr;
 };
 
 /// k-means, EM and annealing, as far as the options ask.

@@ -25,14 +25,16 @@ Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& op
   bool spares = has_class_to_spare();
   if (const auto margins =
           options.outliers == Outliers::kept ? std::nullopt : spike_margins(fitted, spares)) {
-    result.scan = despiked(scan, *margins);
+    // Spikes that lie side by side go in the second round.
+    result.scan = despiked(despiked(scan, *margins), *margins);
     fitted.samples = result.scan.samples;
-    survey_again({});
+    survey_again(windows_without_tails(fitted));
     spares = has_class_to_spare();
     stages.end("spikes");
   }
   if (auto small = spares ? find_small_classes(fitted, result.survey, options) : std::nullopt) {
     survey_again(small->windows);
+    result.small_classes = small->count;
     result.classes = std::move(small->model);
     stages.end("small classes");
   }

@@ -11,6 +11,8 @@ struct Screened {
   Survey survey;
   /// If some classes are small: all of them, as they are to stay.
   std::optional<Model> classes;
+  /// So many, at their end.
+  std::size_t small_classes = 0;
 };
 
 Screened screen(const Scan& scan, const Survey& survey, const SegmentOptions& options,

@@ -27,9 +27,10 @@ void sum_fractions(const Grid& grid, Segmentation& result) {
 
 }  // namespace
 
-std::vector<std::size_t> by_rising_mean(const Segmentation& result) {
+std::vector<std::size_t> by_rising_mean(const Segmentation& result, bool has_spikes) {
   const auto mean_of = [&](std::size_t k) {
-    return (result.classes[k].voxels > 0 ? result.classes[k].mean : result.model.classes[k].mean)
+    return (result.classes[k].voxels > 0 && !has_spikes ? result.classes[k].mean
+                                                        : result.model.classes[k].mean)
         .front();
   };
   std::vector<std::size_t> order(result.classes.size());

@@ -49,8 +49,9 @@ struct Segmentation {
 /// The size of `Segmentation::sample`.
 constexpr std::size_t kShownVoxels = 1 << 16;
 
-/// The classes' indices by rising mean in the first channel. An empty one has its fitted mean.
-std::vector<std::size_t> by_rising_mean(const Segmentation& result);
+/// The classes' indices by rising mean in the first channel. An empty one has its fitted mean, and
+/// so have all if the scan `has_spikes`, of which one could outweigh a class.
+std::vector<std::size_t> by_rising_mean(const Segmentation& result, bool has_spikes);
 
 /// Turns the classes' indices, from 1, into their labels, brings these to the host, and completes
 /// the result. The scan is the image as it was uploaded, or has labels of its own.

@@ -26,6 +26,8 @@ struct Centre {
   Place mean;
   Place sd;
   double weight = 0;
+  /// Its voxels differ from their neighbours as much as from any other, so by noise alone.
+  bool is_grainy = false;
 
   [[nodiscard]] double along(const Place& a, const Place& b) const {
     double sum = 0;
@@ -93,7 +95,8 @@ std::vector<Centre> kmeans_centres(const Survey& survey, std::size_t classes, st
   return centres;
 }
 
-/// Local means have less noise, so between two true tissues they show a valley.
+/// Whether two classes lack the valley between them that true tissues show in local means, which
+/// have less noise.
 bool has_split(std::span<const Centre> centres, const Drawn& drawn) {
   std::vector<std::vector<std::size_t>> members(centres.size());
   Place place;
@@ -109,9 +112,7 @@ bool has_split(std::span<const Centre> centres, const Drawn& drawn) {
           for (int at = 0; at < 3; ++at) counts[at] += std::abs(halves - at) < 0.3 ? 1 : 0;
         }
       }
-      const auto [least, most] = std::minmax(counts[0], counts[2]);
-      const bool is_within_noise = centres[a].distance(centres[b].mean) < 2;
-      if (counts[1] > 20 + (is_within_noise ? 2 * least : 1.1 * most)) return true;
+      if (counts[1] > 20 + 0.7 * std::min(counts[0], counts[2])) return true;
     }
   }
   return false;
@@ -125,14 +126,20 @@ void settle(std::vector<Centre>& centres, const Drawn& drawn) {
     members[nearest_of(centres, drawn.local(i, place))].push_back(i);
   for (std::size_t k = 0; k < centres.size(); ++k) {
     centres[k].weight = static_cast<double>(members[k].size()) / static_cast<double>(drawn.size());
+    centres[k].is_grainy = !members[k].empty();
     for (std::size_t i = 0; i < drawn.channels && !members[k].empty(); ++i) {
-      std::vector<double> values;
-      for (const std::size_t voxel : members[k])
-        values.push_back(drawn.probes.own[i * drawn.size() + voxel]);
-      const double median = centres[k].mean[i] = quantile_of(values, 0.5);
-      for (double& value : values) value = std::abs(value - median);
-      centres[k].sd[i] =
-          std::max(quantile_of(values, 0.5) / kMedianSizeOfNormal, centres[k].sd[i] / 2);
+      const auto median_and_sd = [&](const std::vector<float>& samples) {
+        std::vector<double> values;
+        for (const std::size_t voxel : members[k])
+          values.push_back(samples[i * drawn.size() + voxel]);
+        const double median = quantile_of(values, 0.5);
+        for (double& value : values) value = std::abs(value - median);
+        return std::pair(median, quantile_of(values, 0.5) / kMedianSizeOfNormal);
+      };
+      const auto [median, sd] = median_and_sd(drawn.probes.own);
+      centres[k].mean[i] = median;
+      centres[k].sd[i] = std::max(sd, centres[k].sd[i] / 2);
+      centres[k].is_grainy &= median_and_sd(drawn.probes.local_means).second < sd / 2;
     }
   }
 }
@@ -216,6 +223,13 @@ Centre class_among(std::vector<Stranger> strangers, std::span<const Centre> cent
   return found;
 }
 
+/// For a solid that has none: half of its noise must not pass for them.
+Centre absent_pores(Centre solid) {
+  for (std::size_t i = 0; i < solid.mean.size(); ++i) solid.mean[i] -= 4 * kFar * solid.sd[i];
+  solid.weight = 1e-9;
+  return solid;
+}
+
 SmallClasses described(std::span<const Centre> centres, std::size_t count, const Survey& survey) {
   SmallClasses result{{}, count, survey.windows()};
   double total = 0;
@@ -262,26 +276,36 @@ std::optional<SmallClasses> find_small_classes(const Scan& scan, const Survey& s
     return centres;
   };
   std::size_t needed = classes - 1;
-  while (!has_rare && needed > 1 && has_split(kmeans_centres(survey, needed, seed), few)) --needed;
+  // A brain's tissues overlap, so k-means may cut through one although they need every class.
+  const auto are_whole = [&](const std::vector<Centre>& all) {
+    return std::ranges::all_of(all, [&](const Centre& own) {
+      return own.is_grainy || widening(own, common.front()) < kEven ||
+             std::ranges::all_of(all, [&](const Centre& other) {
+               return &other == &own || own.distance(other.mean) > 2 * kFar;
+             });
+    });
+  };
+  // A class with next to no voxels may be several small ones.
+  const auto has_too_many = [&](std::size_t count) {
+    return has_split(kmeans_centres(survey, count, seed), few) ||
+           std::ranges::min(tissues(count), {}, &Centre::weight).weight < 0.01;
+  };
+  while (!has_rare && needed > 1 && has_too_many(needed)) --needed;
+  std::vector<Centre> centres = tissues(needed);
+  if (!are_whole(centres)) return std::nullopt;
 
   std::vector<double> roughness = few.probes.roughness;
   const double usual_roughness = quantile_of(roughness, 0.5);
   const Drawn many(scan, survey, 1 << 18);
-  std::vector<Centre> centres = tissues(needed);
   while (centres.size() < classes) {
     const std::vector<Stranger> strangers = strangers_in(many, centres, usual_roughness);
     if (strangers.size() < kLeastMembers) break;
     centres.push_back(class_among(strangers, centres, many.size()));
   }
+  if (centres.size() == 1 && classes == 2 && options.partial_volume && centres.front().is_grainy)
+    centres.push_back(absent_pores(centres.front()));
   const std::size_t count = centres.size() - needed;
-  // A brain's tissues overlap, so k-means may cut through one although they need every class.
-  const auto is_whole = [&](const Centre& tissue) {
-    return widening(tissue, common.front()) < kEven ||
-           std::ranges::all_of(centres, [&](const Centre& other) {
-             return &other == &tissue || tissue.distance(other.mean) > 2 * kFar;
-           });
-  };
-  if (count == 0 || !std::ranges::all_of(centres, is_whole)) return std::nullopt;
+  if (count == 0 || !are_whole(centres)) return std::nullopt;
   std::vector<Centre> all = tissues(classes - count);
   all.insert(all.end(), centres.end() - static_cast<std::ptrdiff_t>(count), centres.end());
   return described(all, count, survey);

@@ -21,6 +21,16 @@ std::size_t working_volumes(const SegmentOptions& options, std::size_t channels)
   return volumes;
 }
 
+/// Unless that would leave nothing to fit.
+Volume<Label> ignoring_too(const Scan& scan, const Volume<Label>& ignored, const Region& more) {
+  const Region all = ignored.count() > 0 ? more | select(scan, ignored, 1, kMaxClasses) : more;
+  const Region fitted = inside_of(scan) - all;
+  if (voxels_in(fitted) == 0) return ignored;
+  Volume<Label> flags = with_own_labels(scan).labels;
+  paint(fitted, kOutside, flags);
+  return flags;
+}
+
 void log_atlas(const Json& atlas, spdlog::logger& log) {
   constexpr double kNearlyAll = 0.9;
   if (!atlas["used"]) {
@@ -79,8 +89,14 @@ void SegmentJob::warn_of_values() const {
   }
 }
 
+bool SegmentJob::unmixes_specimen() const {
+  const SegmentOptions& options = expected_.options;
+  return request_.subject.wants_body() && !request_.preset &&
+         (options.partial_volume || options.maps.contains(Map::fractions));
+}
+
 Demand SegmentJob::demand(const Inputs& inputs) const {
-  const bool ignores = inputs.ignored.size() > 0;
+  const bool ignores = inputs.ignored.size() > 0 || unmixes_specimen();
   SegmentOptions most = expected_.options;
   if (inputs.init.size() > 0) {
     std::vector<std::uint8_t> is_given(kAllCodes);
@@ -159,7 +175,7 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
   const bool masks_later = expected_.has_atlas || expected_.options.range;
   Scan scan =
       upload(queue, inputs.image, masks_later ? std::span<const Label>() : labelling_.mask());
-  const Volume<Label> ignored = queue.upload(scan.grid.extent, inputs.ignored.span());
+  Volume<Label> ignored = queue.upload(scan.grid.extent, inputs.ignored.span());
   const std::optional<Anatomy> anatomy = mask_body(scan, stages);
   const std::optional<Head> head =
       expected_.has_atlas ? place_atlas(scan, ignored, stages, report) : std::nullopt;
@@ -177,6 +193,12 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
     return threshold(scan, inputs.image, options, std::move(stages));
   }
 
+  std::optional<Region> surface;
+  if (unmixes_specimen()) {
+    surface = with_neighbours(with_neighbours(~inside_of(scan)));
+    ignored = ignoring_too(scan, ignored, *surface);
+  }
+
   // A start needs no value of its own for each class.
   const bool has_start =
       head || expected_.start || inputs.init.size() > 0 || inputs.priors.size() > 0;
@@ -190,10 +212,11 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
     resolved.options.rims = std::max(resolved.options.label_rims(), 2);
   resolved.options.on_sweep = on_sweep;
   resolved.options.keeps_sample = request_.preview.has_value();
-  Segmentation result = segment(scan, inputs.image, survey, resolved.options,
-                                {resolved.start, inputs.priors.span(), head ? &*head : nullptr,
-                                 ignored, anatomy ? &*anatomy : nullptr},
-                                std::move(stages));
+  Segmentation result =
+      segment(scan, inputs.image, survey, resolved.options,
+              {resolved.start, inputs.priors.span(), head ? &*head : nullptr, ignored,
+               anatomy ? &*anatomy : nullptr, surface ? &*surface : nullptr},
+              std::move(stages));
   resolved.options.mrf.beta = result.beta;
   report["noise"] = noise_json(survey);
   report["options"] = reported_options(request_, resolved.options, head.has_value());
@@ -211,7 +234,8 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   // A user's mask says what counts, but a CT's anatomy is found beyond it.
   const bool is_masked = request_.subject.mask == kNoMask || !labelling_.mask().empty();
   if ((options.range || !is_masked) && !expected_.has_atlas && options.outliers != Outliers::kept)
-    labelling_.leave_out_padding(options.thresholds.empty() && !is_masked);
+    labelling_.leave_out_padding(!is_masked &&
+                                 (options.thresholds.empty() || request_.subject.wants_body()));
   const Inputs inputs{image, subject.load_priors(context_),
                       request_.subject.init ? subject.load_init(context_) : Buffer<std::uint16_t>(),
                       subject.load_ignored(context_)};

@@ -33,6 +33,8 @@ class SegmentJob {
   };
 
   void warn_of_values() const;
+  /// Its surface is mixed with the air outside, which would pass for pores.
+  [[nodiscard]] bool unmixes_specimen() const;
   [[nodiscard]] Demand demand(const Inputs& inputs) const;
   [[nodiscard]] Resolved resolve_with(const Scan& scan, const Survey& survey,
                                       std::span<const std::uint16_t> init) const;

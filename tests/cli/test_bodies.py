@@ -40,7 +40,7 @@ def test_each_part_gets_its_label(voxseg, kind):
     assert np.mean(voxseg.labels()[places["table"]] > 0) < 0.15
 
 
-@pytest.mark.parametrize("fill", [None, -3024])
+@pytest.mark.parametrize("fill", [None, -3024, -1024])
 def test_lungs_that_the_field_of_view_cuts_open(voxseg, fill):
     values, places = patient()
     seen = tube(0, 0, 104)
@@ -50,9 +50,17 @@ def test_lungs_that_the_field_of_view_cuts_open(voxseg, fill):
     assert dice(voxseg.labels() == 2, (places["lungs"] & (seen | (not fill)))[box]) > 0.95
 
 
+def test_bedding_that_the_field_of_view_cuts_off_is_no_lung(voxseg):
+    values, places = patient()
+    box = np.s_[45:-45, 19:-19]
+    voxseg.segment(put("v.nii", values[box], SPACING), "--preset", "ct")
+    assert dice(voxseg.labels() == 2, places["lungs"][box]) > 0.95
+
+
 def test_the_bases_of_the_lungs_and_a_single_slice(voxseg):
     values, places = patient()
-    for box in (np.s_[..., :20], np.s_[..., 30:31]):
+    values[..., 20:22], places["lungs"][..., 20:22] = -1024, False
+    for box in (np.s_[..., :20], np.s_[..., :22], np.s_[..., 30:31]):
         voxseg.segment(put("v.nii", values[box], SPACING), "--preset", "ct")
         assert dice(voxseg.labels() == 2, places["lungs"][box]) > 0.95
 
@@ -86,6 +94,7 @@ def test_a_mask_of_your_own_only_says_what_is_labelled(voxseg):
         lambda hu: hu / 2,
         lambda hu: (hu - hu.mean()) / hu.std(),
         lambda hu: hu.clip(-175, 250),
+        lambda hu: hu.clip(-1000, 200),
     ],
 )
 def test_other_units_are_refused(voxseg, change):
@@ -122,3 +131,15 @@ def test_a_specimen_keeps_its_pores_and_loses_its_holder(voxseg, axes):
     report = voxseg.segment(source, "--mask", "body", "-k", 2, "--partial-volume")
     assert dice(voxseg.labels() > 0, core.transpose(axes)) > 0.98
     assert report["classes"][0]["percent"] == pytest.approx(100 * pores[core].mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("background", [20, 5000])
+def test_a_specimens_blurred_surface_is_no_pore(voxseg, background):
+    x, y, z = coordinates((72, 72, 40))
+    core = ndimage.gaussian_filter(1.0 * (np.hypot(x, y) + 0 * z < 0.75), 0.6)
+    source = put("v.nii", background + 200 * core + noise(core.shape, 9))
+    words = ["--mask", "body", "-k", 2, "--partial-volume", "--fractions", "f.nii"]
+    pores, solid = voxseg.segment(source, *words)["classes"]
+    assert dice(voxseg.labels() > 0, core > 0.5) > 0.99
+    assert pores["percent"] < 0.2
+    assert pores["fraction_ml"] < 0.002 * solid["fraction_ml"]

@@ -40,7 +40,7 @@ def test_clipped_values_stay_with_their_tissue(voxseg, low, high):
     assert least_dice(voxseg.labels(), BANDS) > 0.98
 
 
-@pytest.mark.parametrize("levels", [[700], [-300], [250], [700, -300]], ids=str)
+@pytest.mark.parametrize("levels", [[700], [-300], [250], [700, -300], [700, 1100]], ids=str)
 @pytest.mark.parametrize("channels", [1, 2])
 def test_small_classes_are_found(voxseg, levels, channels):
     values = np.where(Y < 30, 100.0, 400)
@@ -49,6 +49,22 @@ def test_small_classes_are_found(voxseg, levels, channels):
     inputs = [put(f"{i}.nii", values + noise(SHAPE, 12, i)) for i in range(channels)]
     voxseg.segment(*inputs, "-k", 2 + len(levels))
     assert least_dice(voxseg.labels(), 1 + np.searchsorted(np.unique(values), values)) > 0.98
+
+
+def test_a_small_class_beside_tissues_with_unequal_noise(voxseg):
+    truth = np.where((X - 15) ** 2 + (Y - 15) ** 2 + (Z - 20) ** 2 < 17, 3, 1 + Y // 30)
+    sds = np.array([0, 5, 25, 15])[truth]
+    voxseg.segment(put("v.nii", np.array([0, 100, 200, 600])[truth] + sds * noise(SHAPE, 1)))
+    assert least_dice(voxseg.labels(), truth) > 0.98
+
+
+def test_a_rare_phase_under_cupping(voxseg):
+    pores = porous(0.005)
+    x, y, _ = coordinates(pores.shape)
+    values = (25000 - 20000 * pores) * (1 + 0.12 * (x**2 + y**2)) + noise(pores.shape, 900)
+    words = ["-k", 2, "--partial-volume", "--bias", "--fractions", "f.nii"]
+    row = voxseg.segment(put("v.nii", values), *words)["classes"][0]
+    assert 1000 * row["fraction_ml"] == pytest.approx(pores.sum(), rel=0.2)
 
 
 def test_a_vessel_takes_no_class_from_tissues_that_overlap(voxseg):
@@ -71,7 +87,7 @@ def test_a_rare_phase_keeps_its_size(voxseg, share, sign):
         assert 1000 * row["fraction_ml"] == pytest.approx(pores.sum(), rel=0.2)
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 3])
+@pytest.mark.parametrize("freedom", [0.8, 1, 2, 3])
 def test_heavy_tails_do_no_harm(voxseg, freedom):
     values = 100 * BANDS + 12 * np.random.default_rng(2).standard_t(freedom, SHAPE)
     report = voxseg.segment(put("v.nii", values))

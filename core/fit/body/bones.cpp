@@ -15,8 +15,10 @@ Region pools_in(const CtScan& ct, const Region& bright) {
   return parts_where(even, {}, {skin, skin & ct.has_brighter(8), ct.above(500), ct.above(750)},
                      [&](const PartSums& part, std::int64_t) {
                        const double ml = ct.ml(part);
-                       const bool has_cortex =
-                           part.share(1) > (ml > 200 ? 0.5 : 0.3) * part.share(0);
+                       // In a blurred scan a small part of the marrow can lack a rim, and a heart
+                       // has streaks of unmixed agent.
+                       const double most_rim = ml > 200 ? 0.5 : (ml > 12 ? 0.2 : 0.04);
+                       const bool has_cortex = part.share(1) > most_rim * part.share(0);
                        const bool is_solid_bone = part.share(ml > 100 ? 3 : 2) > 0.5;
                        return ml > 1 && !has_cortex && !is_solid_bone;
                      });

@@ -45,15 +45,18 @@ std::optional<std::string> why_not_hounsfield(std::span<const double> values) {
   }
   const std::span<const double> dense = between(values, -300, INFINITY);
   const double tissue = dense.empty() ? 0 : commonest_of(dense);
-  // Contrast agent may outweigh soft tissue, but then some fat shows where 0 lies.
-  const bool has_tissue = share(-150, 150) > 0.3 * share(-300, INFINITY) &&
-                          (tissue < 110 || share(-150, -60) > 0.02 * share(-300, INFINITY));
+  // Either soft tissue or fat must show where 0 lies.
+  const bool has_tissue =
+      (tissue > 15 && tissue < 110) || share(-130, -70) > 0.04 * share(-300, INFINITY);
+  if (values.back() < 300 && share(values.back(), values.back()) > 0.005 * share(-300, INFINITY) &&
+      values.back() > 100 && share(values.back() - 20, values.back() - 0.5) > 0)
+    return fmt::format("it is clipped at {:.4g}, below bone", values.back());
   if (share(-INFINITY, -300) > 0.02) {
     const double dark =
         commonest_of(between(values, -1250, -300).empty() ? between(values, -INFINITY, -300)
                                                           : between(values, -1250, -300));
     // A specimen in true air need have no soft tissue.
-    if (std::abs(dark + 1000) < 50 || (dark > -1100 && dark < -600 && has_tissue))
+    if (std::abs(dark + 1000) < 50 || (dark > -1000 && dark < -600 && has_tissue))
       return std::nullopt;
     return fmt::format("its air is near {:.0f} and its tissue near {:.0f}, not -1000 and 0", dark,
                        tissue);

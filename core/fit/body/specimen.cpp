@@ -44,28 +44,40 @@ double side_mm(const Grid& grid, std::int64_t voxels) {
                    : (axes == 2 ? std::sqrt(size) : size);
 }
 
+/// Closed by `mm`, and filled across each axis.
+Region wrapped(const Region& solid, double mm) {
+  const std::array<std::size_t, 3> sizes = solid.scan().grid.extent.axes();
+  Region whole = dilated(solid, mm);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (sizes[(axis + 1) % 3] > 1 && sizes[(axis + 2) % 3] > 1) whole = filled(whole, {6, axis});
+  }
+  return eroded(whole, mm);
+}
+
 }  // namespace
 
 Region find_specimen(const Scan& scan) {
   const std::vector<double> values = drawn_values(scan);
   if (values.empty()) return inside_of(scan);
-  if (!why_not_hounsfield(values)) return find_body(CtScan(scan)).whole;
+  if (quantile_in(values, 0.02) < -300 && !why_not_hounsfield(values))
+    return find_body(CtScan(scan)).whole;
 
   const Region bright = at_least(scan, scan.calibrations[0].sample(border_in(values)));
-  // Pores that open to the surface are the specimen's if they are narrower than twice this, and a
-  // holder is thinner.
+  // A holder's wall is thinner than twice this.
   const double mm =
       std::max(side_mm(scan.grid, voxels_in(bright)) / 40, std::ranges::min(scan.grid.spacing()));
   const Region solid =
       parts_where(bright, {}, {eroded(bright, mm)}, [](const PartSums& part, std::int64_t largest) {
         return part.voxels == largest || part.share(0) > 0.2;
       });
-  Region whole = dilated(solid, mm);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const std::array<std::size_t, 3> sizes = scan.grid.extent.axes();
-    if (sizes[(axis + 1) % 3] > 1 && sizes[(axis + 2) % 3] > 1) whole = filled(whole, {6, axis});
+  // Pores that open to the surface are the specimen's, so wider ones are bridged while that adds
+  // much.
+  Region whole = wrapped(solid, mm);
+  for (const double factor : {2, 4}) {
+    const Region wider = wrapped(solid, factor * mm);
+    if (voxels_in(wider) < voxels_in(whole) * 104 / 100) break;
+    whole = wider;
   }
-  whole = eroded(whole, mm);
   const Region core = parts_where(
       eroded(whole, mm), {}, {},
       [](const PartSums& part, std::int64_t largest) { return part.voxels > largest / 20; });
