@@ -158,3 +158,9 @@ def test_all_48_orders_of_the_axes_give_the_same_results(voxseg, preset):
         found = [np.asarray(own.dataobj) for own in results]
         first = first or found
         assert all(map(np.array_equal, found, first)), order
+
+
+def test_a_varied_object_on_a_large_background_is_no_rare_phase(voxseg):
+    values = np.pad(scan(FRACTIONS, (90, 120, 260)), 20)
+    voxseg.segment(put("v.nii", np.abs(values + noise(values.shape, 3, 2))), "-k", 2)
+    assert dice(voxseg.labels() == 2, values > 0) > 0.97

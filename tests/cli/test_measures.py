@@ -175,7 +175,7 @@ def test_the_manuals_three_commands(voxseg):
     values, places = patient()
     put("chest.nii.gz", values, SPACING)
     put("waist.nii.gz", values[..., :4], SPACING)
-    pores = porous(0.01)
+    pores = porous(0.01) * np.pad(np.ones((62, 62, 72)), ((5, 5), (5, 5), (0, 0)))
     core = np.pad(1 - pores, ((9, 9), (9, 9), (0, 0)))
     tifffile.imwrite("core.tif", (4000 + 9000 * core + noise(core.shape, 300)).T.astype("u2"))
     page = (Path(__file__).parents[2] / "docs/measures.md").read_text()

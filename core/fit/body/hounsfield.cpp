@@ -49,7 +49,7 @@ std::optional<std::string> why_not_hounsfield(std::span<const double> values) {
   const bool has_tissue =
       (tissue > 15 && tissue < 110) || share(-130, -70) > 0.04 * share(-300, INFINITY);
   if (values.back() < 300 && share(values.back(), values.back()) > 0.005 * share(-300, INFINITY) &&
-      values.back() > 100 && share(values.back() - 20, values.back() - 0.5) > 0)
+      values.back() > 100 && share(values.back() - 100, values.back() - 0.5) > 0)
     return fmt::format("it is clipped at {:.4g}, below bone", values.back());
   if (share(-INFINITY, -300) > 0.02) {
     const double dark =
