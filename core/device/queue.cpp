@@ -136,13 +136,15 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
   if (count == 0) return volume;
   voxel_bytes_ += count * voxel_bytes;
   peak_voxel_bytes_ = std::max(peak_voxel_bytes_, voxel_bytes_);
-  volume.storage_.reset(new AnyVolume::Storage, [=, this](const AnyVolume::Storage* storage) {
+  volume.storage_.reset(new AnyVolume::Storage, [=, this](AnyVolume::Storage* storage) {
     voxel_bytes_ -= count * voxel_bytes;
+    if (storage->on_host.size() > 0 && freed_.size() < freed_.capacity())
+      freed_.push_back(std::move(storage->on_host));
     delete storage;
   });
   const std::size_t bytes = bytes_of(volume, extent.rows(), volume.plane_);
   if (!is_resident_) {
-    if (given == nullptr) volume.storage_->on_host = Buffer<char>(bytes);
+    if (given == nullptr) volume.storage_->on_host = host_buffer(bytes);
     volume.data_ = given != nullptr ? given : volume.storage_->on_host.data();
     return volume;
   }
@@ -154,6 +156,20 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
                                                           Direction::to_card);
   stream_->finish({});
   return volume;
+}
+
+Buffer<char> Queue::host_buffer(std::size_t bytes) {
+  constexpr std::size_t kMostFreed = 8;
+  freed_.reserve(kMostFreed);
+  const auto same = std::ranges::find(freed_, bytes, &Buffer<char>::size);
+  if (same == freed_.end()) {
+    // So keeping them adds nothing to the most that volumes hold.
+    freed_.clear();
+    return Buffer<char>(bytes);
+  }
+  Buffer<char> buffer = std::move(*same);
+  freed_.erase(same);
+  return buffer;
 }
 
 std::shared_ptr<void> Queue::hold_table(std::size_t bytes) {

@@ -157,6 +157,7 @@ class Queue {
   [[nodiscard]] bool is_streamed(const Footprint& footprint) const;
   /// With the voxels `given`, or new ones for null.
   AnyVolume hold(const Extent& extent, std::size_t voxel_bytes, std::size_t count, char* given);
+  Buffer<char> host_buffer(std::size_t bytes);
   std::shared_ptr<void> hold_table(std::size_t bytes);
   void copy(void* to, const void* from, std::size_t bytes, Direction direction);
   /// For volumes and scratch space.
@@ -176,6 +177,8 @@ class Queue {
   std::size_t peak_voxel_bytes_ = 0;
   std::size_t table_bytes_ = 0;
   std::size_t most_slabs_ = 0;
+  /// Of volumes that were on the host. The kernel would have to clear new memory.
+  std::vector<Buffer<char>> freed_;
 };
 
 }  // namespace voxseg
