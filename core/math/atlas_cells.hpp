@@ -69,9 +69,11 @@ struct AtlasCells {
     Point<4> rises;
     Point<4> along;
     VOXSEG_UNROLL
-    for (std::uint64_t i = 0; i < 4; ++i) {
+    for (unsigned i = 0; i < 4; ++i) {
+      // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): they are under 8.
       rises.at[i] = sums.at[2 * i + 1] - sums.at[2 * i];
       along.at[i] = sums.at[2 * i] + part.x * rises.at[i];
+      // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
     }
     const float low = mix(along.at[0], along.at[1], part.y);
     const float high = mix(along.at[2], along.at[3], part.y);

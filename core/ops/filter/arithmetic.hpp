@@ -21,9 +21,9 @@ struct ToLevels {
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
-    const float level =
-        at_most(at_least(fmaf(samples[index], scale, offset), 1), kHighestLevel) + 0.5F;
-    levels[index] = static_cast<Level>(static_cast<std::int32_t>(level) &
+    const float level = at_most(at_least(fmaf(samples[index], scale, offset), 1), kHighestLevel);
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is at least 1.
+    levels[index] = static_cast<Level>(static_cast<std::int32_t>(level + 0.5F) &
                                        (patch.labels[index] != kOutside ? ~0 : 0));
   }
 };
