@@ -6,13 +6,9 @@
 
 #include "core/device/slab.hpp"
 #include "core/ops/arithmetic.hpp"
+#include "core/ops/shared_memory.hpp"
 
 namespace voxseg {
-
-/// For the threads of a CPU form.
-inline void add_to(std::int64_t& counter, std::int64_t amount) {
-  std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
-}
 
 /// Calls `visit(first site)` for each row, in parallel and with the slab's instruction set. What
 /// it returns adds up in the first counter.
@@ -29,7 +25,7 @@ void for_rows(const Slab& slab, const Visit& visit) {
                         static_cast<std::int32_t>(row / extent.y)});
       }
     });
-    if (sum != 0) add_to(slab.counters[0], sum);
+    add_shared(slab.counters, sum);
   });
 }
 

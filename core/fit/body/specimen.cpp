@@ -3,18 +3,15 @@
 #include "core/fit/body/anatomy.hpp"
 #include "core/fit/body/hounsfield.hpp"
 #include "core/fit/optimal_partition.hpp"
+#include "core/fit/quantile.hpp"
 
 namespace voxseg {
 namespace {
 
-double quantile_in(std::span<const double> rising, double share) {
-  return rising[static_cast<std::size_t>(share * static_cast<double>(rising.size() - 1))];
-}
-
 /// Half-way from the background to the darkest large class.
-double border_in(std::span<const double> values) {
+double border_in(const std::vector<double>& values) {
   // Metal must not pass for the specimen.
-  const double brightest = quantile_in(values, 0.995);
+  const double brightest = quantile_of(values, 0.995);
   std::vector<ValueCount> counts;
   for (const double value : values) {
     const auto own = static_cast<float>(std::min(value, brightest) - values.front());
@@ -59,7 +56,7 @@ Region wrapped(const Region& solid, double mm) {
 Region find_specimen(const Scan& scan) {
   const std::vector<double> values = drawn_values(scan);
   if (values.empty()) return inside_of(scan);
-  if (quantile_in(values, 0.02) < -300 && !why_not_hounsfield(values))
+  if (quantile_of(values, 0.02) < -300 && !why_not_hounsfield(values))
     return find_body(CtScan(scan)).whole;
 
   const Region bright = at_least(scan, scan.calibrations[0].sample(border_in(values)));
@@ -88,13 +85,13 @@ std::optional<Region> above_ripples(const Scan& scan) {
   const std::vector<double> values = drawn_values(scan);
   if (values.empty()) return std::nullopt;
   const auto from = [&](double least) {
-    return std::span(std::ranges::lower_bound(values, least), values.end());
+    return std::vector(std::ranges::lower_bound(values, least), values.end());
   };
   // Below any metal and vessels.
-  const double top = quantile_in(values, 0.96);
+  const double top = quantile_of(values, 0.96);
   // Values far below 0 are no magnitudes.
-  if (top <= 0 || quantile_in(values, 0.01) < -0.2 * top) return std::nullopt;
-  const double bright = quantile_in(from(0.1 * top), 0.8);
+  if (top <= 0 || quantile_of(values, 0.01) < -0.2 * top) return std::nullopt;
+  const double bright = quantile_of(from(0.1 * top), 0.8);
   if (from(0.02 * bright).size() > values.size() * 97 / 100) return std::nullopt;
   // A spline overshoots an edge by about a tenth.
   return filled(at_least(scan, scan.calibrations[0].sample(0.1 * bright)));

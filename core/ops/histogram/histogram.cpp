@@ -18,7 +18,7 @@ void on_cpu(const CountCodes& op, const Slab& slab) {
       counts[codes[i]][i % 4] += labels[i] != kOutside ? 1 : 0;
     for (std::size_t code = 0; code < kAllCodes; ++code) {
       const auto [a, b, c, d] = counts[code];
-      if ((a | b | c | d) != 0) add_to(op.counts[code], std::int64_t{a} + b + c + d);
+      add_shared(&op.counts[code], std::int64_t{a} + b + c + d);
     }
   });
 }

@@ -61,7 +61,7 @@ void on_cpu(const WeighCut& op, const Slab& slab) {
                                [&](cpu::Place place) { part += counter.cut_of_block(place); });
       }
     });
-    add_to(slab.counters[0], part);
+    add_shared(slab.counters, part);
   });
 }
 
