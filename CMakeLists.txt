@@ -77,7 +77,8 @@ install(FILES scripts/completion.bash RENAME voxseg
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 # These are compiled in.
 install(FILES data/head.atlas.notice RENAME head-atlas DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices)
-foreach(package fonts-dejavu-core libcli11-dev libhwy-dev libstb-dev libxxhash-dev nlohmann-json3-dev)
+foreach(package fonts-dejavu-core libcli11-dev libhwy-dev libstb-dev libtomlplusplus-dev libxxhash-dev
+                nlohmann-json3-dev)
   install(FILES /usr/share/doc/${package}/copyright RENAME ${package}
           DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices OPTIONAL)
 endforeach()
@@ -90,5 +91,6 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libmatio11)
 set(CPACK_STRIP_FILES ON)
 include(CPack)

@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 add_executable(voxseg
   atlas.cpp
@@ -25,5 +26,6 @@ target_compile_options(voxseg PRIVATE $<$<CONFIG:Release>:-O1>)
 # ITK may lie outside the loader's own folders.
 set_target_properties(voxseg PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_definitions(voxseg PRIVATE VOXSEG_VERSION="${PROJECT_VERSION}")
+target_include_directories(voxseg SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 voxseg_show_folder(voxseg PRIVATE)
 target_link_libraries(voxseg PRIVATE voxseg_run CLI11::CLI11 spdlog::spdlog)

@@ -1,5 +1,6 @@
 #include "app/commands.hpp"
 #include "core/run/atlas_files.hpp"
+#include "core/run/options/table.hpp"
 
 namespace voxseg::app {
 
@@ -19,7 +20,8 @@ Command atlas_command() {
             "The atlas, for --atlas",
             {.letter = "o", .is_required = true, .note = "See [atlases](atlas.md)"}},
            {"source", run::text_field(request->source, "TEXT"), Effect::none,
-            "A credit for the maps, which the file keeps"}},
+            "A credit for the maps, which the file keeps"},
+           run::overwrite_option(request->overwrites)},
           [request](run::Context& context, Console& console) {
             Progress progress(console, "rounds");
             run::write_atlas(*request, context, [&](int done, int all) {

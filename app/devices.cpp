@@ -6,7 +6,7 @@
 #include "app/commands.hpp"
 #include "core/base/instruction_set.hpp"
 #include "core/base/parallel.hpp"
-#include "core/io/memory.hpp"
+#include "core/io/claims.hpp"
 #include "core/run/device_choice.hpp"
 
 namespace voxseg::app {

@@ -106,7 +106,7 @@ Command info_command() {
                        {"input",
                         run::path_field(request->input),
                         Effect::none,
-                        "A volume, a picture or a DICOM folder",
+                        "A volume, a picture, or a folder of DICOM files or slices",
                         {.is_positional = true, .is_required = true}}};
   run::add_selection(options, run::text_field(request->selection.series, "ID"), request->selection);
   return {"info",

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/error.hpp"
-#include "core/io/text_file.hpp"
+#include "core/io/text.hpp"
 
 namespace voxseg::app {
 namespace {
@@ -91,7 +91,7 @@ Action manual_update(const io::Path& page, const run::Options& general,
     }
   });
   return [page, text](run::Context& context, Console&) {
-    context.outputs.write(page, {text});
+    context.outputs.write(page, text, io::PendingOutputs::Guard::none);
     context.outputs.commit();
     return 0;
   };

@@ -21,6 +21,7 @@ run::Options phantom_options(run::PhantomRequest& request) {
       {"fractions", run::path_field(request.fractions), Effect::none,
        "Its true fractions, as a 4-D file"},
       {"bias-out", run::path_field(request.bias_output), Effect::none, "Its true bias field"},
+      run::overwrite_option(request.overwrites),
       {"size",
        run::extent_field(options.extent),
        Effect::setting,
@@ -61,7 +62,7 @@ Command phantom_command() {
           {"-o phantom.nii.gz --truth truth.nii.gz --partial-volume --bias 20"},
           phantom_options(*request),
           [request](run::Context& context, Console&) {
-            run::write_phantom(*request, context.outputs);
+            run::write_phantom(*request, context);
             return 0;
           }};
 }

@@ -2,46 +2,97 @@
 
 #include <fmt/core.h>
 
+#include <regex>
 #include <set>
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
 
 #include "app/cli/names.hpp"
 #include "core/base/error.hpp"
-#include "core/io/text_file.hpp"
+#include "core/base/lower_case.hpp"
+#include "core/io/byte_source.hpp"
+#include "core/io/text.hpp"
 
 namespace voxseg::app {
 namespace {
 
 using Words = std::vector<std::string>;
 
-std::vector<CLI::ConfigItem> read_config(const std::string& path) {
-  std::string contents = concerning(path, [&] { return io::read_text_file(path); });
-  std::ranges::replace(contents, '\r', '\n');
-  std::istringstream text(contents);
-  std::stringstream plain;
-  // CLI11 would keep a comment after a value as more values.
-  for (std::string line; std::getline(text, line);) {
-    const bool is_quoted = line.find_first_of("\"'") < line.find(" #");
-    const std::size_t from = is_quoted ? line.find_last_of("\"'") : 0;
-    plain << line.substr(0, std::min(line.find(" #", from), line.find("\t#", from))) << '\n';
+constexpr std::size_t kMostOptionBytes = std::size_t{64} << 10;
+
+Error wrong_options(const std::string& path, const std::string& cause) {
+  return {Fault::usage, path, cause, "Write each option as a line such as 'beta = 0.3', in TOML"};
+}
+
+/// TOML wants quotes round a word or a path, which people leave out.
+std::string with_value_quoted(const std::string& line) {
+  const std::size_t equals = line.find_first_of("=#\"'[");
+  const std::size_t start = line.find_first_not_of(" \t", equals + 1);
+  if (equals == std::string::npos || line[equals] != '=' || start == std::string::npos ||
+      line.find_first_of("\"'[{#", start) == start)
+    return line;
+  std::string value =
+      line.substr(start, std::min(line.find(" #", start), line.find("\t#", start)) - start);
+  value.erase(value.find_last_not_of(" \t") + 1);
+  if (value == "true" || value == "false") return line;
+  return line.substr(0, start) + "'''" + value + "'''";
+}
+
+toml::table read_config(const std::string& path) {
+  std::string contents = concerning(path, [&] {
+    if (io::open_contents(path)->skip(kMostOptionBytes + 1) > kMostOptionBytes)
+      throw wrong_options(path, "it has more than 64 KiB, which no options need");
+    return io::read_text_file(path);
+  });
+  std::istringstream lines(std::regex_replace(contents, std::regex("\r\n?"), "\n"));
+  contents.clear();
+  for (std::string line; std::getline(lines, line);) {
+    // Each dot in a key opens a table within a table.
+    const std::string_view key = std::string_view(line).substr(0, line.find_first_of("=#"));
+    if (std::ranges::count(key, '.') > 1024)
+      throw wrong_options(path, "its keys are nested absurdly deep");
+    contents += with_value_quoted(line) + '\n';
   }
   try {
-    return CLI::ConfigTOML().from_config(plain);
-  } catch (const std::exception&) {
-    throw Error(Fault::input, path, "it cannot be read as options",
-                "Write each as a line such as 'beta = 0.3'");
+    return toml::parse(contents);
+  } catch (const toml::parse_error& error) {
+    throw wrong_options(path,
+                        fmt::format("line {}: {}", error.source().begin.line, error.description()));
   }
 }
 
-bool applies_to(const CLI::ConfigItem& item, const CLI::App& program, const CLI::App& command,
-                const std::string& path) {
-  if (item.name == "++" || item.name == "--") return false;  // A section's start and end.
-  if (item.parents.empty()) return true;
-  const std::string& section = item.parents.front();
-  if (command_named(program, section) == nullptr) {
-    throw Error(Fault::usage, path, "the section [" + section + "] is no command",
-                "Name it after a command, or leave it out");
+/// The command's section comes first, as it overrides the rest.
+std::vector<std::pair<std::string, const toml::node*>> entries_for(const toml::table& all,
+                                                                   const CLI::App& program,
+                                                                   const CLI::App& command,
+                                                                   const std::string& path) {
+  std::vector<std::pair<std::string, const toml::node*>> entries;
+  for (const auto& [key, node] : all) {
+    const std::string name(key);
+    if (!node.is_table()) {
+      entries.emplace_back(name, &node);
+    } else if (command_named(program, lower_case(name)) == nullptr) {
+      throw Error(Fault::usage, path, "the section [" + name + "] is no command",
+                  "Name it after a command, or leave it out");
+    } else if (lower_case(name) == command.get_name()) {
+      for (const auto& [own, value] : *node.as_table())
+        entries.emplace(entries.begin(), own, &value);
+    }
   }
-  return section == command.get_name();
+  return entries;
+}
+
+/// As the command line would have them. "" for a kind that no option takes.
+Words texts_of(const toml::node& node) {
+  if (const auto* text = node.as_string()) return {text->get()};
+  if (const auto* truth = node.as_boolean()) return {truth->get() ? "true" : "false"};
+  if (const auto* whole = node.as_integer()) return {std::to_string(whole->get())};
+  if (const auto* real = node.as_floating_point()) return {fmt::format("{}", real->get())};
+  if (!node.is_array()) return {""};
+  Words texts;
+  for (const toml::node& each : *node.as_array())
+    texts.push_back(each.is_array() ? "" : texts_of(each).front());
+  return texts;
 }
 
 }  // namespace
@@ -69,29 +120,21 @@ Configured with_config(const CLI::App& program, Words words) {
 
   Words more;
   Words taken;
-  // Sections come last, and override what stands above them.
-  std::vector<CLI::ConfigItem> items = read_config(path);
-  std::ranges::reverse(items);
-  for (CLI::ConfigItem& item : items) {
-    if (!applies_to(item, program, *command, path)) continue;
-    std::ranges::replace(item.name, '_', '-');
-    item.name.erase(0, item.name.find_first_not_of('-'));
-    const std::string name = (item.name.size() == 1 ? "-" : "--") + item.name;
+  const toml::table all = read_config(path);
+  for (auto [key, node] : entries_for(all, program, *command, path)) {
+    std::ranges::replace(key = lower_case(key), '_', '-');
+    key.erase(0, key.find_first_not_of('-'));
+    const std::string name = (key.size() == 1 ? "-" : "--") + key;
     const CLI::Option* option = command->get_option_no_throw(name);
     if (option == nullptr)
       throw Error(Fault::usage, path, unknown_option(*command, name), "Correct it");
     if (!given.insert(option).second) continue;
     taken.push_back(option->get_name());
-    const bool is_truth = item.inputs == Words{"true"} || item.inputs == Words{"false"};
-    if (is_truth && option->get_expected_min() > 0)
-      throw Error(Fault::usage, path, item.name + " takes a value, not true or false",
-                  "Give it one");
-    // A name with spaces is one value, unless the option takes several.
-    if (option->get_expected_max() == 1 && item.inputs.size() > 1)
-      item.inputs = {CLI::detail::join(item.inputs, " ")};
-    for (const std::string& value : item.inputs) {
+    if (node->is_boolean() && option->get_expected_min() > 0)
+      throw Error(Fault::usage, path, key + " takes a value, not true or false", "Give it one");
+    for (const std::string& value : texts_of(*node)) {
       if (value.empty())
-        throw Error(Fault::usage, path, item.name + " has no value", "Give it one");
+        throw Error(Fault::usage, path, key + " has no plain value", "Give it one");
       more.push_back(fmt::format("{}{}{}", name, name.size() > 2 ? "=" : "", value));
     }
   }

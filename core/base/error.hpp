@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -18,28 +19,44 @@ class Error : public std::runtime_error {
         const std::string& remedy)
       : Error(fault, subject, cause + ". " + remedy + ".") {}
 
+  /// An error whose cause and remedy are already joined.
+  Error(Fault fault, const std::string& subject, const std::string& text)
+      : std::runtime_error(printable(subject.empty() ? text : subject + ": " + text)),
+        fault_(fault),
+        subject_size_(subject.size()),
+        text_size_(text.size()) {}
+
   [[nodiscard]] Fault fault() const { return fault_; }
+  [[nodiscard]] std::string subject() const { return {what(), subject_size_}; }
+  /// The cause and the remedy. Only the subject and the details may hold an input's path.
+  [[nodiscard]] std::string text() const { return std::string(rest()).substr(0, text_size_); }
+  [[nodiscard]] std::string details() const { return std::string(rest()).substr(text_size_); }
 
   /// The same error with `subject` in front, unless it has a subject already.
   [[nodiscard]] Error about(const std::string& subject) const {
-    return has_subject_ ? *this : Error(fault_, subject, what());
+    return subject_size_ > 0 ? *this : Error(fault_, subject, text()).followed_by(details());
   }
 
-  [[nodiscard]] Error followed_by(const std::string& more) const {
-    Error longer(fault_, "", what() + more);
-    longer.has_subject_ = has_subject_;
+  [[nodiscard]] Error followed_by(const std::string& details) const {
+    Error longer(fault_, subject(), rest() + details);
+    longer.text_size_ = text_size_;
     return longer;
   }
 
-  /// An error whose cause and remedy are already joined, as `what()` gives them.
-  Error(Fault fault, const std::string& subject, const std::string& text)
-      : std::runtime_error(subject.empty() ? text : subject + ": " + text),
-        fault_(fault),
-        has_subject_(!subject.empty()) {}
-
  private:
+  /// A null would end `what()` early.
+  static std::string printable(std::string message) {
+    std::ranges::replace(message, '\0', '?');
+    return message;
+  }
+
+  [[nodiscard]] const char* rest() const {
+    return what() + (subject_size_ > 0 ? subject_size_ + 2 : 0);
+  }
+
   Fault fault_;
-  bool has_subject_;
+  std::size_t subject_size_;
+  std::size_t text_size_;
 };
 
 inline Error input_error(const std::string& cause, const std::string& remedy) {
@@ -71,7 +88,8 @@ inline Error caught_error() {
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   } catch (const std::system_error& error) {
-    return refusal(error.what());
+    // Its own text may have a path.
+    return refusal(error.code().message()).followed_by(std::string(" It says: ") + error.what());
   } catch (const std::exception& error) {
     // oneTBB has no type of its own for a thread that it could not start.
     const bool is_about_threads = std::string_view(error.what()).starts_with("pthread_");

@@ -6,11 +6,16 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/base/limits.hpp"
 
 namespace voxseg {
 
 int available_threads() {
-  return tbb::info::default_concurrency();
+  // More threads than a quota has cores are stopped in turn, and hold the others up.
+  return static_cast<int>(
+      std::min<double>(tbb::info::default_concurrency(), std::ceil(control_group_quota().cores)));
 }
 
 void with_threads(int threads, const std::function<void()>& work) {

@@ -39,8 +39,14 @@ std::vector<ClassSummary> in_values(const std::vector<std::vector<Statistics>>& 
 
 }  // namespace
 
-double percent_of(const ClassSummary& row, std::uint64_t labelled_voxels) {
-  return 100 * static_cast<double>(row.voxels) / static_cast<double>(labelled_voxels);
+double percent_of(const ClassSummary& row, double labelled_ml) {
+  return 100 * row.volume_ml / labelled_ml;
+}
+
+double volume_of(std::span<const ClassSummary> classes) {
+  double ml = 0;
+  for (const ClassSummary& row : classes) ml += row.volume_ml;
+  return ml;
 }
 
 std::uint64_t voxels_in(std::span<const ClassSummary> classes) {

@@ -23,8 +23,9 @@ struct ClassSummary {
   std::optional<std::uint64_t> components = std::nullopt;
 };
 
-/// Of the voxels that all the classes have.
-double percent_of(const ClassSummary& row, std::uint64_t labelled_voxels);
+/// Of the volume that all the classes have.
+double percent_of(const ClassSummary& row, double labelled_ml);
+double volume_of(std::span<const ClassSummary> classes);
 std::uint64_t voxels_in(std::span<const ClassSummary> classes);
 
 /// One for each of the model's classes. `indices`, of 8 or 16 bits, holds k + 1 for class k, and 0

@@ -85,8 +85,10 @@ void make_whole(std::span<float> fractions, const Scan& scan, const Region& regi
   const Buffer<Label> labels = scan.queue->take(std::move(own));
   for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
-      for (std::size_t k = 0; labels[i] != kOutside && k < places.size(); ++k)
-        fractions[places[k] * labels.size() + i] = labels[i] == k + 1 ? 1 : 0;
+      for (std::size_t k = 0; labels[i] != kOutside && k < places.size(); ++k) {
+        if (places[k] != kNoPlace)
+          fractions[places[k] * labels.size() + i] = labels[i] == k + 1 ? 1 : 0;
+      }
     }
   });
 }

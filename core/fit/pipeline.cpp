@@ -87,16 +87,6 @@ void name_classes(const SegmentOptions& options, bool keeps_labels, bool has_spi
   }
 }
 
-/// In the order of the classes' labels.
-Places places_of(const Model& model) {
-  Places places;
-  for (const Gaussian& gaussian : model.classes) {
-    places.push_back(static_cast<std::uint8_t>(std::ranges::count_if(
-        model.classes, [&](const Gaussian& other) { return other.label < gaussian.label; })));
-  }
-  return places;
-}
-
 /// The pure classes of a labelled scan, and the scan without rims.
 struct Unmixed {
   Unmixed(const Task& task, const Model& model)
@@ -139,15 +129,15 @@ Unmixed unmix_apart(const Task& task, const Labelled& labelled) {
 }
 
 void map_bias(const Scan& scan, const BiasField& field, const SegmentOptions& options,
-              Segmentation& result) {
+              MapParts& maps, Segmentation& result) {
   for (std::size_t i = 0; i < scan.channels(); ++i) result.bias_ranges.push_back(field.range(i));
   if (options.maps.contains(Map::bias))
-    result.maps[Map::bias] = scan.queue->take(draw_bias(scan, field.polynomials()));
+    maps.give(Map::bias, scan.queue->take(draw_bias(scan, field.polynomials())));
   if (!options.maps.contains(Map::corrected)) return;
   const Scan corrected = in_floats(scan);
   divide_bias(corrected, field.polynomials());
   to_values(corrected);
-  result.maps[Map::corrected] = scan.queue->take(Volume<float>(corrected.samples));
+  maps.give(Map::corrected, scan.queue->take(Volume<float>(corrected.samples)));
 }
 
 }  // namespace
@@ -176,10 +166,8 @@ Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool
   std::size_t passing = options.mrf.optimizer == Optimizer::mean_field ? classes : 0;
   if (!options.keep_model) passing = std::max(passing, samples - 2);
   if (options.denoise) passing = std::max(passing, floats);
-  for (const Map map : options.maps) {
-    const std::size_t volumes = volumes_of(map, classes, image.channels());
-    passing = std::max(passing, sizeof(float) * (volumes + (map == Map::posteriors ? 1 : 0)));
-  }
+  passing = std::max(
+      passing, sizeof(float) * held_map_volumes(options, image.grid.extent, image.channels()));
   // Their mask, and the scan without them.
   const std::size_t ignoring = ignores ? 2 + (options.bias ? floats : 0) : 0;
   if (options.finds_components || options.min_component || !options.thresholds.empty()) {
@@ -233,26 +221,38 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
     result.components = find_components(scan, indices, result.classes, options);
   if (options.finds_components || options.min_component) stages.end("components");
 
-  const Places places = places_of(result.model);
+  MapParts maps(scan.grid, result, guides.on_map);
   if (chose) {
-    PosteriorVolumes maps =
-        posteriors_of(task, labelled, *chose, indices, wants(Map::posteriors) ? places : Places{});
+    const auto find = [&](const Places& places) {
+      return posteriors_of(task, labelled, *chose, indices, places);
+    };
+    Volume<float> uncertainty = wants(Map::posteriors) ? Volume<float>() : find({}).uncertainty;
+    if (wants(Map::posteriors)) {
+      maps.give_classes(Map::posteriors, [&](const Places& places) {
+        uncertainty = {};
+        PosteriorVolumes found = find(places);
+        if (wants(Map::uncertainty)) uncertainty = std::move(found.uncertainty);
+        return scan.queue->take(std::move(found.posteriors));
+      });
+    }
     chose.reset();
     if (wants(Map::uncertainty))
-      result.maps[Map::uncertainty] = scan.queue->take(std::move(maps.uncertainty));
-    if (wants(Map::posteriors))
-      result.maps[Map::posteriors] = scan.queue->take(std::move(maps.posteriors));
+      maps.give(Map::uncertainty, scan.queue->take(std::move(uncertainty)));
   }
   if (wants(Map::fractions)) {
     if (!labelled.has_pure_classes) unmixed = unmix_apart(task, labelled);
-    if (!unmixed) unmixed.emplace(task, result.model);
-    result.maps[Map::fractions] =
-        scan.queue->take(fractions_of(unmixed->scan, task.survey, unmixed->pure, places));
-    if (guides.unmixed != nullptr)
-      make_whole(result.maps[Map::fractions].span(), unmixed->scan, *guides.unmixed, places);
+    const Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, result.model);
+    maps.give_classes(Map::fractions, [&](const Places& places) {
+      Buffer<float> fractions =
+          scan.queue->take(fractions_of(apart.scan, task.survey, apart.pure, places));
+      if (guides.unmixed != nullptr)
+        make_whole(fractions.span(), apart.scan, *guides.unmixed, places);
+      return fractions;
+    });
   }
-  if (labelled.field) map_bias(scan, *labelled.field, options, result);
-  if (guides.head != nullptr && options.bias) map_bias(scan, guides.head->field, options, result);
+  if (labelled.field) map_bias(scan, *labelled.field, options, maps, result);
+  if (guides.head != nullptr && options.bias)
+    map_bias(scan, guides.head->field, options, maps, result);
   if (!options.maps.empty()) stages.end("maps");
   if (guides.head != nullptr && guides.head->parts.count() > 0) {
     Scan tissues = scan;

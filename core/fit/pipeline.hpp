@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/fit/body/anatomy.hpp"
+#include "core/fit/map_parts.hpp"
 #include "core/fit/segmentation.hpp"
 #include "core/fit/survey.hpp"
 
@@ -29,6 +30,8 @@ struct Guides {
   const Anatomy* anatomy = nullptr;
   /// Voxels whose fractions are their labels'.
   const Region* unmixed = nullptr;
+  /// Takes the maps in parts, which the result then lacks.
+  OnMap on_map = {};
 };
 
 /// k-means, EM and annealing, as far as the options ask.

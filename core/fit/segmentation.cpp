@@ -7,25 +7,6 @@
 #include "core/ops/convert/convert.hpp"
 
 namespace voxseg {
-namespace {
-
-void sum_fractions(const Grid& grid, Segmentation& result) {
-  const float* fractions = result.maps.at(Map::fractions).data();
-  for (ClassSummary& row : result.classes) {
-    const auto sums = map_pieces(grid.extent.voxels(), kVoxelsPerPiece, [&](Range piece) {
-      // Whole numbers add up in any order, so with vectors.
-      std::int64_t sum = 0;
-      for (std::size_t i = piece.begin; i < piece.end; ++i)
-        sum += static_cast<std::int32_t>(fractions[i] * 0x1p30F);
-      return static_cast<double>(sum) * 0x1p-30;
-    });
-    row.fraction_ml =
-        std::accumulate(sums.begin(), sums.end(), 0.0) * grid.voxel_volume_mm3() / 1000;
-    fractions += grid.extent.voxels();
-  }
-}
-
-}  // namespace
 
 std::vector<std::size_t> by_rising_mean(const Segmentation& result, bool has_spikes) {
   const auto mean_of = [&](std::size_t k) {
@@ -60,7 +41,6 @@ void finish(const Scan& scan, const AnyVolume& indices, Image& image, Segmentati
   }
   std::ranges::sort(result.classes, {}, &ClassSummary::label);
   std::ranges::sort(result.model.classes, {}, &Gaussian::label);
-  if (result.maps.contains(Map::fractions)) sum_fractions(scan.grid, result);
   result.device = scan.queue->device();
   result.usage = scan.queue->usage();
 }

@@ -23,7 +23,8 @@ struct Segmentation {
   /// Both in the order of their labels.
   Model model;
   std::vector<ClassSummary> classes;
-  /// One volume or several. Those of classes are in the order of their labels.
+  /// One volume or several, unless they were handed over. Those of classes are in the order of
+  /// their labels.
   std::map<Map, Buffer<float>> maps;
   /// Some of the voxels inside, if they were asked for; and their samples in the first channel as
   /// the classes describe them, if these were denoised or corrected.

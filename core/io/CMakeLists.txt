@@ -1,60 +1,29 @@
-# ITK's parsers are used directly, as its image readers hide truncation and change geometry.
 set(ITK_NO_IO_FACTORY_REGISTER_MANAGER ON)
-find_package(ITK 5 REQUIRED COMPONENTS ITKGDCM ITKMetaIO ITKNIFTI ITKNrrdIO)
+find_package(ITK 5 REQUIRED COMPONENTS ITKGDCM ITKIOGIPL ITKIOMeta ITKIOMRC ITKIOPNG ITKIOVTK ITKNIFTI ITKNrrdIO)
 find_path(NIFTI2_INCLUDE_DIR nifti/nifti2.h REQUIRED)
 find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
+# These two bring some 50 libraries, and are loaded only for a file that needs them.
+set(minc_library libITKIOMINC-${ITK_VERSION_MAJOR}.${ITK_VERSION_MINOR}.so.1)
+find_library(MATIO_LIBRARY matio REQUIRED)
+file(REAL_PATH ${MATIO_LIBRARY} matio_file)
+string(REGEX MATCH "libmatio\\.so\\.[0-9]+" matio_library ${matio_file})
 
-# What loops over no voxel is optimised less, which compiles far sooner.
-add_library(voxseg_io_headers OBJECT
-  claims.cpp
-  folder.cpp
-  input.cpp
-  jobs.cpp
-  memory.cpp
-  meta_image.cpp
-  model_read.cpp
-  model_write.cpp
-  nrrd.cpp
-  numbered_files.cpp
-  standard_order.cpp
-  table_read.cpp
-  text_file.cpp
-  tiff_stack.cpp
-  units.cpp
-  dicom/placement.cpp
-  dicom/scan.cpp
-  dicom/stacks.cpp)
+# What loops over voxels is optimised fully. The rest compiles far sooner without.
+set(over_voxels alignment.cpp atlas_file.cpp byte_source.cpp channel_stack.cpp compression.cpp layout.cpp
+    mask_values.cpp stored_voxels.cpp tiff_read.cpp dicom/decode.cpp dicom/describe.cpp dicom/document.cpp)
+file(GLOB_RECURSE others RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM others ${over_voxels})
+add_library(voxseg_io_headers OBJECT ${others})
 target_compile_options(voxseg_io_headers PRIVATE $<$<CONFIG:Release>:-O1>)
-
-add_library(voxseg_io STATIC
-  alignment.cpp
-  atlas_file.cpp
-  byte_source.cpp
-  channel_stack.cpp
-  deflate.cpp
-  inflate.cpp
-  layout.cpp
-  mask_values.cpp
-  nifti_read.cpp
-  nifti_write.cpp
-  number_source.cpp
-  outputs.cpp
-  picture.cpp
-  png.cpp
-  stored_voxels.cpp
-  tiff_read.cpp
-  tiff_write.cpp
-  volume_writer.cpp
-  worker.cpp
-  dicom/decode.cpp
-  dicom/describe.cpp
-  dicom/document.cpp
-  dicom/folder.cpp
-  $<TARGET_OBJECTS:voxseg_io_headers>)
+target_compile_definitions(voxseg_io_headers PRIVATE
+  VOXSEG_MINC_LIBRARY="${minc_library}" VOXSEG_MATIO_LIBRARY="${matio_library}")
+add_library(voxseg_io STATIC ${over_voxels} $<TARGET_OBJECTS:voxseg_io_headers>)
 
 foreach(target voxseg_io voxseg_io_headers)
   # Most of a file's compile time is other libraries' templates, which all can share.
@@ -64,6 +33,6 @@ foreach(target voxseg_io voxseg_io_headers)
     ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
   target_link_libraries(${target}
     PUBLIC voxseg_base
-    PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} nlohmann_json::nlohmann_json PNG::PNG TIFF::TIFF
-            ZLIB::ZLIB)
+    PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} ${CSV_LIBRARY} ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json
+            pugixml::pugixml PNG::PNG TIFF::TIFF ZLIB::ZLIB)
 endforeach()

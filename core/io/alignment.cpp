@@ -45,11 +45,13 @@ bool corners_meet(const Grid& image, const Grid& other, const AxisOrder& order) 
   return true;
 }
 
-std::optional<AxisOrder> find_order(const Grid& image, const Grid& other) {
+std::optional<AxisOrder> find_order(const Geometry& image, const Geometry& other) {
   AxisOrder order{{0, 1, 2}, 0};
+  // Two arrays without a place can only be paired index by index.
+  if (!image.is_placed && !other.is_placed && image.grid.extent == other.grid.extent) return order;
   do {
     for (order.flips = 0; order.flips < 8; ++order.flips) {
-      if (corners_meet(image, other, order)) return order;
+      if (corners_meet(image.grid, other.grid, order)) return order;
     }
   } while (std::next_permutation(order.axes.begin(), order.axes.end()));
   return std::nullopt;
@@ -57,16 +59,19 @@ std::optional<AxisOrder> find_order(const Grid& image, const Grid& other) {
 
 }  // namespace
 
+bool share_a_grid(const Geometry& image, const Geometry& other) {
+  return find_order(image, other).has_value();
+}
+
 Alignment::Alignment(const Geometry& image, const Geometry& other, const std::string& role,
                      const std::string& image_role)
     : extent_(image.grid.extent) {
   const Extent extent = other.grid.extent;
-  // Two arrays without a place can only be paired index by index.
-  const bool by_index = !image.is_placed && !other.is_placed && extent == extent_;
-  const auto order = by_index ? AxisOrder{{0, 1, 2}, 0} : find_order(image.grid, other.grid);
+  const auto order = find_order(image, other);
   if (!order) {
     throw input_error("the " + role + " lies on another grid than the " + image_role,
-                      "Resample it onto that grid")
+                      image_role == "image" ? "If both headers are right, add --resample"
+                                            : "Resample it onto that grid")
         .followed_by("\n  " + image_role + ": " + to_string(image.grid) + "\n  " + role + ": " +
                      to_string(other.grid));
   }

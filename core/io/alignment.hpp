@@ -10,6 +10,9 @@
 
 namespace voxseg::io {
 
+/// Whether an Alignment can pair them.
+bool share_a_grid(const Geometry& image, const Geometry& other);
+
 /// Pairs the voxels of an image with those of another volume on its grid, such as a mask. That may
 /// store its axes in another order or direction.
 class Alignment {

@@ -8,7 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/buffer.hpp"
-#include "core/io/byte_source.hpp"
+#include "core/io/compression.hpp"
+#include "core/io/seal.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -98,6 +99,7 @@ std::string atlas_bytes(const Atlas& atlas, std::size_t maps, const std::string&
   std::vector<int> labels(kParts.size());
   std::ranges::transform(kParts, labels.begin(), &Part::number);
   const nlohmann::ordered_json header{{"voxseg_atlas", kAtlasFormat},
+                                      {"checksum", blank_seal()},
                                       {"source", source},
                                       {"maps", maps},
                                       {"size", atlas.extent.axes()},

@@ -1,12 +1,14 @@
 #include "core/io/byte_source.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <vector>
 
 #include "core/base/digest.hpp"
+#include "core/io/compression.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -86,8 +88,13 @@ std::uint64_t ByteSource::skip(std::uint64_t count) {
 }
 
 std::string ByteSource::read_text(std::size_t count) {
-  std::string text(std::min<std::uint64_t>(count, most_left()), '\0');
-  text.resize(read(text));
+  std::string text;
+  for (std::size_t got = 1; got > 0 && text.size() < count;) {
+    const std::size_t before = text.size();
+    text.resize(before + std::min<std::uint64_t>({count - before, most_left(), 1 << 22}));
+    got = read(std::span(text).subspan(before));
+    text.resize(before + got);
+  }
   return text;
 }
 
@@ -101,6 +108,11 @@ Source open_contents(const Path& path) {
   int layers = 0;
   while (layers < kMostLayers && is_gzip(open_layers(path, layers)->read_text(3))) ++layers;
   return open_layers(path, layers);
+}
+
+MemoryFile::MemoryFile(std::string_view bytes) : file_(memfd_create("voxseg", MFD_CLOEXEC)) {
+  if (!file_ || !write_all(file_.get(), bytes))
+    throw std::system_error(errno, std::system_category());
 }
 
 std::string digest_of_files(const std::vector<Path>& paths) {

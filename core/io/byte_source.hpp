@@ -25,7 +25,7 @@ class ByteSource {
   /// Passes over up to `count` bytes, still verifying them, and returns how many there were.
   virtual std::uint64_t skip(std::uint64_t count);
 
-  /// Up to `count` bytes.
+  /// Up to `count` bytes. Memory grows only as they turn up.
   std::string read_text(std::size_t count);
 };
 
@@ -37,19 +37,19 @@ Source open_file(const Path& path);
 /// What the file holds once any layers of gzip are taken off.
 Source open_contents(const Path& path);
 
+/// Bytes that a library can open by a name.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes = {});
+
+  [[nodiscard]] Path path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+
+ private:
+  Descriptor file_;
+};
+
 /// Of their bytes on disk, one file after another.
 std::string digest_of_files(const std::vector<Path>& paths);
-
-/// 258 bytes from two bits.
-constexpr std::uint64_t kBestDeflateRatio = 1032;
-
-enum class Wrapper { gzip, zlib, none };
-
-/// A gzip stream may have several members. Checksums are verified as their ends are passed.
-Source inflate(Source compressed, Wrapper wrapper);
-
-/// Numbers written as text, as native doubles.
-Source parse_numbers(Source text);
 
 inline bool is_gzip(std::string_view head) {
   return head.starts_with("\x1f\x8b\x08");

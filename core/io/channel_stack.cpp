@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/io/memory.hpp"
+#include "core/io/claims.hpp"
 #include "core/io/standard_order.hpp"
 
 namespace voxseg::io {

@@ -3,7 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <regex>
 
+#include "core/base/limits.hpp"
+#include "core/base/lower_case.hpp"
 #include "core/io/byte_source.hpp"
 
 namespace voxseg::io {
@@ -62,6 +67,36 @@ Grid checked_grid(Grid grid) {
         "Mend the header's spacing and orientation, or export the volume anew");
   }
   return grid;
+}
+
+void require_memory(const Extent& extent, double stored_bytes, std::size_t sample_bytes) {
+  const double needed = stored_bytes + static_cast<double>(extent.voxels() * (sample_bytes + 1));
+  // Less than this is never worth a look at the limits.
+  if (needed < 0x1p26) return;
+  if (const double limit = memory_limit(); needed > limit) {
+    throw input_error(fmt::format("its {} voxels need {} of memory, and this process may have {}",
+                                  to_string(extent), format_bytes(needed), format_bytes(limit)),
+                      "Crop or downsample the volume, or run with more memory");
+  }
+}
+
+std::string format_bytes(double bytes) {
+  if (bytes < 0x1p20) return fmt::format("{:.0f} bytes", bytes);
+  return bytes < 0x1p30 ? fmt::format("{:.1f} MiB", bytes / 0x1p20)
+                        : fmt::format("{:.1f} GiB", bytes / 0x1p30);
+}
+
+double mm_per_unit(std::string unit) {
+  if (unit.empty()) return 1;
+  // The micro sign and the Greek letter: in UTF-8, in Latin-1, and as ImageJ escapes them.
+  unit = std::regex_replace(lower_case(unit.substr(0, 32)), std::regex("µ|μ|\xB5|\\\\u00b5"), "u");
+  unit = std::regex_replace(unit, std::regex("met(er|re)s?$"), "m");
+  const std::map<std::string_view, double> units{
+      {"m", 1e3},   {"cm", 10},       {"centim", 10},    {"mm", 1},          {"millim", 1},
+      {"um", 1e-3}, {"microm", 1e-3}, {"micron", 1e-3},  {"microns", 1e-3},  {"nm", 1e-6},
+      {"in", 25.4}, {"nanom", 1e-6},  {"\\u00c5", 1e-7}, {"angstrom", 1e-7}, {"Å", 1e-7},
+      {"pixel", 1}, {"pixels", 1},    {"inch", 25.4},    {"inches", 25.4},   {"pm", 1e-9}};
+  return units.contains(unit) ? units.at(unit) : NAN;
 }
 
 }  // namespace voxseg::io

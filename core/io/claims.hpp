@@ -17,4 +17,13 @@ std::size_t checked_count(double count, const std::string& what);
 /// no step gets one of 1 mm, at right angles to the others.
 Grid checked_grid(Grid grid);
 
+/// Refuses a volume that, with `stored_bytes` of it as read from the file, cannot fit in memory.
+void require_memory(const Extent& extent, double stored_bytes, std::size_t sample_bytes);
+
+/// Such as "1.5 GiB".
+std::string format_bytes(double bytes);
+
+/// The millimetres in a unit of length, as people and programs spell it. NaN if it is not known.
+double mm_per_unit(std::string unit);
+
 }  // namespace voxseg::io

@@ -33,6 +33,16 @@ class Descriptor {
   int number_;
 };
 
+/// Returns false, with errno set, if it fails.
+inline bool write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
 /// Such as "No space left on device".
 inline std::string system_message(int code = errno) {
   return std::generic_category().message(code);

@@ -21,6 +21,14 @@ struct NiftiPlacement {
   std::array<std::array<double, 4>, 3> srow{};
 };
 
+/// Where a slice really is, in a stack that is laid out as if it were even.
+struct UnevenSlice {
+  /// At right angles to it, towards the later slices.
+  double shift_mm;
+  /// Its thickness over the grid's.
+  double weight;
+};
+
 /// Where a volume lies. An output takes its input's.
 struct Geometry {
   Grid grid;
@@ -32,6 +40,11 @@ struct Geometry {
   bool is_placed = true;
   /// How a TIFF wants its rows and columns shown. Only a TIFF can say so again.
   int tiff_orientation = 1;
+  /// If it is placed: false for a format without an orientation, and for forms that disagree.
+  bool knows_sides = true;
+  std::array<bool, 3> lacks_spacing{};
+  /// None if the slices are even.
+  std::vector<UnevenSlice> uneven_slices = {};
 };
 
 /// What is known of an input before its voxels are read.
@@ -41,8 +54,9 @@ struct Header {
   VoxelType type = VoxelType::uint8;
   std::size_t volumes = 1;
   std::size_t channels = 1;
-  /// What the user should know about how the input was read.
+  /// What the user should know about how the input was read. They name no file.
   std::vector<std::string> warnings = {};
+  bool has_unknown_unit = false;
 };
 
 /// DICOM, NRRD and MetaImage count towards the left and posterior. The change is its own inverse.

@@ -1,22 +1,18 @@
 #include "core/io/input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "core/io/byte_source.hpp"
+#include "core/io/claims.hpp"
 #include "core/io/dicom/folder.hpp"
 #include "core/io/jobs.hpp"
-#include "core/io/memory.hpp"
-#include "core/io/meta_image.hpp"
-#include "core/io/nifti.hpp"
 
 namespace voxseg::io {
 namespace {
 
 /// Says what the file is instead, where that is known.
 Error unrecognised(std::string_view head) {
-  using namespace std::string_view_literals;
   struct Known {
     std::size_t offset;
     std::string_view signature;
@@ -24,7 +20,6 @@ Error unrecognised(std::string_view head) {
     const char* remedy;
   };
   constexpr const char* kUnpack = "Unpack it, and name the volume or the DICOM folder inside";
-  constexpr const char* kConvert = "Convert it to NIfTI, NRRD or MetaImage";
   constexpr const char* kDownload = "The download failed: fetch the volume again";
   constexpr std::array kKnown{
       Known{0, "<!DOCTYPE", "a web page", kDownload},
@@ -36,10 +31,7 @@ Error unrecognised(std::string_view head) {
       Known{0, "BZh", "compressed with bzip2", kUnpack},
       Known{0, "\x28\xb5\x2f\xfd", "compressed with zstd", kUnpack},
       Known{0, "\x1f\x8b", "compressed with gzip three times or more", kUnpack},
-      Known{0, "\xff\xd8\xff", "a JPEG picture", "Convert it to PNG or TIFF"},
-      Known{0, "\x89HDF", "an HDF5 or MINC 2 file", kConvert},
-      Known{0, "CDF", "a MINC 1 file", kConvert},
-      Known{0, "\0\0\0\1"sv, "a FreeSurfer MGH file", kConvert}};
+      Known{0, "\xff\xd8\xff", "a JPEG picture", "Convert it to PNG or TIFF"}};
   if (head.empty()) return damaged("it is empty");
   for (const Known& known : kKnown) {
     if (head.size() > known.offset && head.substr(known.offset).starts_with(known.signature)) {
@@ -53,76 +45,86 @@ Error unrecognised(std::string_view head) {
         fmt::format("it is {} bytes of text, perhaps a placeholder for the volume", head.size()),
         "Fetch the content (git lfs pull, git annex get, datalad get)");
   }
-  return input_error("it is not a NIfTI, Analyze, NRRD, MetaImage, DICOM, PNG or TIFF file",
-                     "Convert it to one of these; for raw voxels, name their header");
+  return input_error(
+      "it is not a NIfTI, Analyze, MGH, NRRD, MetaImage, MINC, MRC, GIPL, VTK, DICOM, PNG or TIFF "
+      "file",
+      "Convert it to one of these; for raw voxels, name their header");
 }
 
-/// For a file that is not DICOM.
-Range choose_from(const Header& header, const Selection& selection) {
-  if (selection.series) {
-    throw input_error("it is not DICOM, so it has no series to choose from", "Leave out --series");
-  }
-  return choose_volumes(header.volumes, selection);
-}
-
-Input open_picture(const Path& path, const Selection& selection) {
-  const auto worker = std::make_shared<Worker>();
-  const Picture picture = ask_picture_description(*worker, path, selection.palette);
-  const Range volumes = choose_from(picture.header, selection);
-  const auto read = [=](auto& /*warnings*/) {
-    // The worker holds the pages too.
-    require_memory(
-        picture.header.geometry.grid.extent,
-        2 * static_cast<double>(picture.pages()) * static_cast<double>(picture.page_bytes()), 2);
-    return split_pages(picture, ask_picture_pages(*worker, path, selection.palette), volumes);
-  };
-  return {picture.header, {path}, {}, volumes.size() * picture.header.channels, read};
-}
-
-Input input_of(const Layout& layout, const Path& header_path, const Selection& selection) {
-  const Range volumes = choose_from(layout.header, selection);
-  Input input{layout.header, {header_path}, {}, volumes.size() * layout.header.channels};
+/// `worker` has parsed it, if one has.
+Input input_of(const Layout& layout, const Path& path, const Selection& selection,
+               std::shared_ptr<Worker> worker = {}) {
+  const Range volumes = choose_volumes(layout.header.volumes, selection);
+  Input input{layout.header, {path}, {}, volumes.size() * layout.header.channels};
   for (const DataFile& file : layout.files) {
     if (std::error_code ignored; !exists(std::filesystem::symlink_status(file.path, ignored))) {
-      throw input_error("its data file " + file.path + " is missing",
-                        "Put it where the header says");
+      throw input_error("its data file is missing", "Put it where the header says")
+          .followed_by(" That is " + file.path + ".");
     }
     input.files.emplace_back(file.path);
   }
-  input.read = [layout, volumes](auto& warnings) {
-    return read_volumes(layout, volumes, warnings);
+  if (layout.encoding != Encoding::decoded) worker.reset();
+  input.read = [=](auto& warnings) {
+    if (!worker) return read_volumes(layout, volumes, warnings);
+    // The worker holds the array too.
+    require_memory(layout.header.geometry.grid.extent, 2 * layout.bytes(), 2);
+    return read_volumes(layout, volumes, warnings, ask_array(*worker, path, selection.palette));
   };
   return input;
 }
 
+Input open_nifti(const Path& header, const std::optional<Path>& image, const Selection& selection) {
+  Input input =
+      input_of(concerning(header, [&] { return parse_nifti(header, image); }), header, selection);
+  const auto matrix =
+      input.header.format == "Analyze" ? partner_of(header, ".hdr", ".mat") : std::nullopt;
+  Worker worker;
+  if (const auto grid = matrix ? ask_spm_matrix(worker, *matrix) : std::nullopt) {
+    input.header.geometry = {{input.header.geometry.grid.extent, grid->steps, grid->origin}};
+    input.header.warnings.clear();
+    input.files.push_back(*matrix);
+  }
+  return input;
+}
+
 Input open_by_content(const Path& path, const Selection& selection) {
-  std::error_code ignored;
-  if (is_directory(path, ignored)) return dicom::open_folder(path, selection);
+  using namespace std::string_view_literals;
+  if (std::error_code ignored; is_directory(path, ignored))
+    return dicom::open_folder(path, selection);
   const std::string head = open_contents(path)->read_text(1 << 14);
   if (dicom::has_signature(head)) return dicom::open_one_file(path, selection);
-  const std::optional<Path> header = header_beside(path);
+  const std::optional<Path> header = partner_of(path, ".img", ".hdr");
   // Voxels can begin like a header by chance, but hardly with its signature too.
   const bool is_single_nifti = head.find("n+") == 344 || head.find("n+") == 4;
-  if (header && !is_single_nifti) {
-    return input_of(concerning(*header, [&] { return parse_nifti(*header, path); }), *header,
-                    selection);
+  if (header && !is_single_nifti) return open_nifti(*header, path, selection);
+  if (has_worker_format(head, path) && !is_single_nifti && !partner_of(path, ".hdr", ".img")) {
+    const auto worker = std::make_shared<Worker>();
+    return input_of(ask_layout(*worker, path, selection.palette), path, selection, worker);
   }
-  if (is_nifti(head)) return input_of(parse_nifti(path), path, selection);
-
-  const bool is_nrrd = head.starts_with("NRRD000");
-  const bool is_picture = is_png(head) || is_tiff(head);
-  if (is_picture || is_nrrd || is_meta_image(head)) {
-    if (is_gzip(open_file(path)->read_text(3))) {
-      throw input_error("it is a NRRD, MetaImage, PNG or TIFF file inside gzip",
-                        "Unpack it with gunzip");
-    }
-    if (is_picture) return open_picture(path, selection);
-    Worker worker;
-    return input_of(is_nrrd ? ask_nrrd_layout(worker, path) : ask_meta_image_layout(worker, path),
-                    path, selection);
-  }
+  if (is_nifti(head)) return open_nifti(path, std::nullopt, selection);
+  if (head.starts_with("\0\0\0\1"sv)) return input_of(parse_mgh(path), path, selection);
   if (dicom::may_lack_signature(head)) return dicom::open_one_file(path, selection);
   throw unrecognised(head);
+}
+
+/// A spacing of 1 in a file without a place, or with the plainest one, is a writer's default.
+void set_spacing(Header& header, const Vector3& given) {
+  Geometry& geometry = header.geometry;
+  const Vector3 stated = geometry.grid.spacing();
+  const bool is_plain =
+      stated == Vector3{1, 1, 1} && geometry.grid.origin == Vector3{} && header.format != "DICOM";
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (geometry.lacks_spacing[axis] || header.has_unknown_unit || is_plain ||
+        (stated[axis] == 1 && !geometry.is_placed)) {
+      geometry.grid.steps[axis] = given[axis] / stated[axis] * geometry.grid.steps[axis];
+      geometry.nifti.reset();
+    } else if (std::abs(given[axis] / stated[axis] - 1) > 0.01) {
+      throw input_error(
+          fmt::format("it states the spacing {:g} mm, and --spacing is for files that state none",
+                      fmt::join(stated, "x")),
+          "Leave out --spacing, or mend the header");
+    }
+  }
 }
 
 }  // namespace
@@ -136,7 +138,29 @@ std::string to_string(const SeriesSummary& series) {
 }
 
 Input open_input(const Path& path, const Selection& selection) {
-  return concerning(path, [&] { return open_by_content(path, selection); });
+  return concerning(path, [&] {
+    Input input = open_by_content(path, selection);
+    Header& header = input.header;
+    if (selection.series && header.format != "DICOM")
+      throw input_error("it is not DICOM, so it has no series to choose from",
+                        "Leave out --series");
+    if (selection.spacing) {
+      if (input.read) set_spacing(header, *selection.spacing);
+      return input;
+    }
+    if (header.has_unknown_unit)
+      throw input_error("its unit of length is not known",
+                        "Give its spacing in millimetres with --spacing");
+    const Grid& grid = header.geometry.grid;
+    for (std::size_t axis = 3; axis-- > 0;) {
+      if (!header.geometry.lacks_spacing[axis] || grid.extent.axes()[axis] == 1) continue;
+      header.warnings.push_back(fmt::format(
+          "it states no spacing, or only some, so {:g} mm is assumed; --spacing gives it",
+          fmt::join(grid.spacing(), "x")));
+      break;
+    }
+    return input;
+  });
 }
 
 Range choose_volumes(std::size_t count, const Selection& selection, const std::string& list) {

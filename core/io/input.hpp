@@ -5,10 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/io/descriptor.hpp"
-#include "core/io/header.hpp"
-#include "core/io/picture.hpp"
-#include "core/io/stored_voxels.hpp"
+#include "core/io/formats.hpp"
 
 namespace voxseg::io {
 
@@ -19,6 +16,8 @@ struct Selection {
   /// Every volume, each as a channel.
   bool all_volumes = false;
   bool allow_uneven_slices = false;
+  /// In millimetres, for a file that states none.
+  std::optional<Vector3> spacing = std::nullopt;
   Palette palette = Palette::colours;
   /// To look, not to segment: an open choice is no error. It gives the first volume or, among
   /// several series, only their list.
@@ -53,8 +52,12 @@ struct Input {
   std::function<StoredVoxels(std::vector<std::string>& warnings)> read = {};
 };
 
-/// A file in any format that is read, recognised by its content, or a DICOM folder.
+/// A file in any format that is read, recognised by its content, or a folder of DICOM files or
+/// slices.
 Input open_input(const Path& path, const Selection& selection);
+
+/// Nothing if the folder holds no numbered pictures.
+std::optional<Input> open_slices(const Path& folder, const Selection& selection);
 
 /// The selected ones of `count` volumes. `list` may describe them, a line each.
 Range choose_volumes(std::size_t count, const Selection& selection, const std::string& list = "");

@@ -2,9 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/io/byte_source.hpp"
-#include "core/io/meta_image.hpp"
-#include "core/io/nrrd.hpp"
+#include "core/base/lower_case.hpp"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -23,34 +21,52 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, extent, steps, origin)
 
 namespace io {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Geometry, grid, is_flat, is_placed, tiff_orientation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Header, format, geometry, type, volumes, channels, warnings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Geometry, grid, is_flat, is_placed, tiff_orientation,
+                                   knows_sides, lacks_spacing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Header, format, geometry, type, volumes, channels,
+                                   has_unknown_unit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, header, slope, intercept, files, encoding, skip,
-                                   big_endian, channels_interleaved, volumes_interleaved, has_alpha)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Picture, header, samples, used_samples, slice_step, channel_step,
-                                   volume_step)
+                                   big_endian, channels_interleaved, volumes_interleaved,
+                                   spare_channels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Meaning, type, slope, intercept, padding)
 
 namespace dicom {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, position, steps, thickness, meaning, contrast, moment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, position, steps, thickness, meaning, contrast, moment,
+                                   dimensions, diffusion, weighting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(File, path, series_uid, series_number, modality, description,
                                    instance_uid, instance_number, syntax, fingerprint, columns,
-                                   rows, is_part, is_incidental, refusal, frames)
+                                   rows, is_part, is_incidental, names_patient, refusal, frames)
 
 }  // namespace dicom
 
 namespace {
 
-enum class Job : char {
-  nrrd_layout,
-  meta_image_layout,
-  dicom_description,
-  dicom_pixels,
-  picture_description,
-  picture_pages
-};
+enum class Job : char { layout, array, spm_matrix, dicom_description, dicom_pixels };
+
+using FormatParser = Layout (*)(const Path&, Decoding);
+
+FormatParser parser_for(std::string_view head, const Path& path) {
+  using namespace std::string_view_literals;
+  const auto has = [&](std::size_t at, std::string_view text) {
+    return head.substr(std::min(at, head.size())).starts_with(text);
+  };
+  if (has(0, "NRRD000")) return parse_nrrd;
+  if (has(0, "\x89PNG")) return parse_png;
+  if (has(0, "II*\0"sv) || has(0, "MM\0*"sv) || has(0, "II+\0"sv) || has(0, "MM\0+"sv))
+    return parse_tiff;
+  if (has(0, "\x89HDF") || has(0, "CDF\1") || has(0, "CDF\2")) return parse_minc;
+  if (has(0, "# vtk DataFile")) return parse_vtk;
+  if (has(252, "\xEF\xFF\xE9\xB0") || has(252, "\x2A\xE3\x89\xB8")) return parse_gipl;
+  const std::string suffix = lower_case(path.extension());
+  if (has(208, "MAP") || (has(208, "\0\0\0\0"sv) && (suffix == ".mrc" || suffix == ".rec")))
+    return parse_mrc;
+  const std::size_t key = head.find("NDims");
+  const bool is_meta_image =
+      key < head.find('\0') && has(head.find_first_not_of(" \t", key + 5), "=");
+  return is_meta_image ? parse_meta_image : nullptr;
+}
 
 Buffer<char> ask(Worker& worker, Job job, const Path& path, Palette palette = {}) {
   const std::string head{static_cast<char>(job), static_cast<char>(palette)};
@@ -68,30 +84,41 @@ nlohmann::json unpack(const Buffer<char>& packed) {
   return nlohmann::json::from_msgpack(packed.begin(), packed.end());
 }
 
-std::string do_job(std::string_view request) {
+void do_job(std::string_view request, const Reply& reply) {
   const auto job = static_cast<Job>(request.front());
   const Path path = request.substr(2);
   limit_request(static_cast<double>(open_file(path)->most_left()));
-  if (job == Job::nrrd_layout) return pack(parse_nrrd(path));
-  if (job == Job::meta_image_layout) return pack(parse_meta_image(path));
-  if (job == Job::dicom_description) return pack(dicom::describe(path));
-  if (job == Job::dicom_pixels) return dicom::decode(path);
-  const auto parse = is_png(open_file(path)->read_text(4)) ? parse_png : parse_tiff;
-  const auto palette = static_cast<Palette>(request[1]);
-  if (job == Job::picture_description) return pack(parse(path, palette, nullptr));
-  std::string pages;
-  parse(path, palette, &pages);
-  return pages;
+  if (job == Job::dicom_description) return reply(pack(dicom::describe(path)));
+  if (job == Job::dicom_pixels) return reply(dicom::decode(path));
+  if (job == Job::spm_matrix) return reply(pack(parse_spm_matrix(path)));
+  const FormatParser parse = parser_for(open_contents(path)->read_text(1 << 14), path);
+  if (parse == nullptr) throw damaged("it is empty, or not of the format that its name says");
+  if (is_gzip(open_file(path)->read_text(3)) && (parse == parse_nrrd || parse == parse_meta_image ||
+                                                 parse == parse_png || parse == parse_tiff))
+    throw input_error("it is a NRRD, MetaImage, PNG or TIFF file inside gzip",
+                      "Unpack it with gunzip");
+  Buffer<char> array;
+  const Layout layout =
+      parse(path, {static_cast<Palette>(request[1]), job == Job::array ? &array : nullptr});
+  job == Job::array ? reply({array.data(), array.size()}) : reply(pack(layout));
 }
 
 }  // namespace
 
-Layout ask_nrrd_layout(Worker& worker, const Path& path) {
-  return unpack(ask(worker, Job::nrrd_layout, path));
+bool has_worker_format(std::string_view head, const Path& path) {
+  return parser_for(head, path) != nullptr;
 }
 
-Layout ask_meta_image_layout(Worker& worker, const Path& path) {
-  return unpack(ask(worker, Job::meta_image_layout, path));
+Layout ask_layout(Worker& worker, const Path& path, Palette palette) {
+  return unpack(ask(worker, Job::layout, path, palette));
+}
+
+Buffer<char> ask_array(Worker& worker, const Path& path, Palette palette) {
+  return ask(worker, Job::array, path, palette);
+}
+
+std::optional<Grid> ask_spm_matrix(Worker& worker, const Path& path) {
+  return unpack(ask(worker, Job::spm_matrix, path)).get<std::optional<Grid>>();
 }
 
 dicom::File ask_dicom_description(Worker& worker, const Path& path) {
@@ -100,14 +127,6 @@ dicom::File ask_dicom_description(Worker& worker, const Path& path) {
 
 Buffer<char> ask_dicom_pixels(Worker& worker, const Path& path) {
   return ask(worker, Job::dicom_pixels, path);
-}
-
-Picture ask_picture_description(Worker& worker, const Path& path, Palette palette) {
-  return unpack(ask(worker, Job::picture_description, path, palette));
-}
-
-Buffer<char> ask_picture_pages(Worker& worker, const Path& path, Palette palette) {
-  return ask(worker, Job::picture_pages, path, palette);
 }
 
 void serve_jobs() {

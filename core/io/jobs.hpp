@@ -2,18 +2,20 @@
 #pragma once
 
 #include "core/io/dicom/file.hpp"
-#include "core/io/layout.hpp"
-#include "core/io/picture.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/worker.hpp"
 
 namespace voxseg::io {
 
-Layout ask_nrrd_layout(Worker& worker, const Path& path);
-Layout ask_meta_image_layout(Worker& worker, const Path& path);
+/// Whether a worker reads a file that starts so. A few old formats can be told only by their names.
+bool has_worker_format(std::string_view head, const Path& path);
+
+Layout ask_layout(Worker& worker, const Path& path, Palette palette);
+/// For the encoding `decoded`.
+Buffer<char> ask_array(Worker& worker, const Path& path, Palette palette);
+std::optional<Grid> ask_spm_matrix(Worker& worker, const Path& path);
 dicom::File ask_dicom_description(Worker& worker, const Path& path);
 Buffer<char> ask_dicom_pixels(Worker& worker, const Path& path);
-Picture ask_picture_description(Worker& worker, const Path& path, Palette palette);
-Buffer<char> ask_picture_pages(Worker& worker, const Path& path, Palette palette);
 
 /// The whole life of a worker process.
 void serve_jobs();

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <limits>
 #include <map>
 
 #include "core/base/parallel.hpp"
-#include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
-#include "core/io/memory.hpp"
+#include "core/io/compression.hpp"
+#include "core/io/text.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -20,8 +21,38 @@ Error too_short(std::uint64_t claimed, const std::string& held) {
                              claimed, held));
 }
 
+/// Numbers that are written as text, as native doubles.
+class NumberSource final : public ByteSource {
+ public:
+  explicit NumberSource(ByteSource& text) : text_(text.read_text(SIZE_MAX)) {}
+
+  std::size_t read(std::span<char> into) override {
+    const auto parts = [](char c) { return c <= ' ' || c == ','; };
+    std::size_t done = 0;
+    for (; done + sizeof(double) <= into.size(); done += sizeof(double)) {
+      const auto start = std::find_if_not(next_, text_.cend(), parts);
+      if (start == text_.cend()) break;
+      next_ = std::find_if(start, text_.cend(), parts);
+      const std::optional<double> value = parse_number({start, next_});
+      if (!value) throw damaged("it is damaged: its voxels are text, and one is not a number");
+      std::memcpy(&into[done], &*value, sizeof(double));
+    }
+    return done;
+  }
+
+  [[nodiscard]] std::uint64_t most_left() const override {
+    return (text_.cend() - next_ + 1) / 2 * sizeof(double);
+  }
+
+ private:
+  std::string text_;
+  std::string::const_iterator next_ = text_.cbegin();
+};
+
 Source open_decoded(const Layout& layout, const DataFile& file) {
-  if (layout.encoding == Encoding::raw_or_gzip) return open_contents(file.path);
+  if (layout.encoding == Encoding::raw_or_gzip ||
+      (layout.encoding == Encoding::text && file.offset == 0))
+    return open_contents(file.path);
   const auto open_at_offset = [&] {
     Source source = open_file(file.path);
     source->skip(file.offset);
@@ -45,7 +76,7 @@ Source open_share(const Layout& layout, const DataFile& file, std::uint64_t shar
     throw input_error("its header counts from the end of data that is text",
                       "Save it without a skip of -1");
   }
-  if (layout.encoding == Encoding::text) source = parse_numbers(std::move(source));
+  if (layout.encoding == Encoding::text) source = std::make_unique<NumberSource>(*source);
   if (source->most_left() < share) {
     throw too_short(share, fmt::format("holds no more than {}", source->most_left()));
   }
@@ -112,27 +143,52 @@ void swap_bytes(Buffer<char>& bytes, VoxelType type) {
   });
 }
 
-}  // namespace
+/// Writers pad a little. Whole slices more mean that the header has the wrong size or type.
+void judge_surplus(const Layout& layout, std::uint64_t surplus, std::uint64_t bytes,
+                   std::vector<std::string>& warnings) {
+  if (layout.has_trailer || surplus <= 512 * layout.files.size()) return;
+  const std::string amount = format_bytes(static_cast<double>(surplus));
+  for (const std::size_t size : layout.header.geometry.grid.extent.axes()) {
+    if (surplus % (bytes / size) == 0 || surplus % (bytes / layout.header.volumes) == 0) {
+      throw input_error("it holds whole slices more than its header claims (" + amount +
+                            "), so that has the wrong size or type",
+                        "Mend the header, or export the volume anew");
+    }
+  }
+  warnings.push_back(amount + " after the voxels are ignored");
+}
 
-StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::string>& warnings) {
-  const Header& header = layout.header;
-  const Extent extent = header.geometry.grid.extent;
-  const bool is_text = layout.encoding == Encoding::text;
-  const VoxelType type = is_text ? VoxelType::float64 : header.type;
-  const std::size_t stored_channels = header.channels + (layout.has_alpha ? 1 : 0);
-  const std::size_t planes = checked_count(
-      static_cast<double>(header.volumes) * static_cast<double>(stored_channels), "volumes");
-  const std::uint64_t numbers = extent.voxels() * planes;
+/// Each block has `block_bytes`.
+void load_blocks(const Layout& layout, std::uint64_t numbers, VoxelType type,
+                 std::uint64_t block_bytes, bool is_lone, Blocks& blocks,
+                 std::vector<std::string>& warnings) {
   if (layout.files.empty() || numbers % layout.files.size() != 0) {
     throw damaged(
         fmt::format("its header names {} data files, which cannot share {} values equally",
                     layout.files.size(), numbers));
   }
   const std::uint64_t share = numbers / layout.files.size() * size_of(type);
-
-  for (const DataFile& file : layout.files) {
+  for (const DataFile& file : layout.files)
     concerning(file.path, [&] { open_share(layout, file, share); });
-  }
+  // `to_image` turns a lone plane of 16 bits into codes where it lies.
+  require_memory(layout.header.geometry.grid.extent,
+                 static_cast<double>(block_bytes * blocks.size()),
+                 is_lone && size_of(type) == 2 ? 0 : (size_of(type) <= 2 ? 2 : 4));
+  for (auto& [start, bytes] : blocks) bytes = Buffer<char>(block_bytes);
+  judge_surplus(layout, read_blocks(layout, share, blocks), numbers * size_of(type), warnings);
+}
+
+}  // namespace
+
+StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::string>& warnings,
+                          Buffer<char> decoded) {
+  const Header& header = layout.header;
+  const Extent extent = header.geometry.grid.extent;
+  const bool is_text = layout.encoding == Encoding::text;
+  const VoxelType type = is_text ? VoxelType::float64 : header.type;
+  const std::size_t stored_channels = header.channels + layout.spare_channels;
+  const std::size_t planes = checked_count(
+      static_cast<double>(header.volumes) * static_cast<double>(stored_channels), "volumes");
   std::vector<PlanePlace> places(volumes.size() * header.channels);
   for (std::size_t i = 0; i < places.size(); ++i) {
     places[i].add_axis(stored_channels, i % header.channels, layout.channels_interleaved);
@@ -141,25 +197,20 @@ StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::
   }
   const std::uint64_t block_bytes = extent.voxels() * places.front().stride * size_of(type);
   Blocks blocks;
-  for (const PlanePlace& place : places) blocks[place.block * block_bytes];
-  // `to_image` turns a lone plane of 16 bits into codes where it lies.
-  const bool is_in_place = places.size() == 1 && places.front().stride == 1 && size_of(type) == 2;
-  const std::size_t sample_bytes = size_of(type) <= 2 ? 2 : 4;
-  require_memory(extent, static_cast<double>(block_bytes * blocks.size()),
-                 is_in_place ? 0 : sample_bytes);
-  for (auto& [start, bytes] : blocks) bytes = Buffer<char>(block_bytes);
-
-  const std::uint64_t surplus = read_blocks(layout, share, blocks);
-  // Writers pad a little. More than that hints at a header with the wrong size or type.
-  if (surplus > 512 * layout.files.size()) {
-    warnings.push_back(
-        fmt::format("{} after the voxels are ignored; check the header's size and type",
-                    format_bytes(static_cast<double>(surplus))));
+  if (layout.encoding == Encoding::decoded) {
+    if (static_cast<double>(decoded.size()) != layout.bytes()) throw changed_while_read();
+    blocks[0] = std::move(decoded);
+  } else {
+    for (const PlanePlace& place : places) blocks[place.block * block_bytes];
+    load_blocks(layout, extent.voxels() * planes, type, block_bytes,
+                places.size() * places.front().stride == 1, blocks, warnings);
   }
 
   StoredVoxels stored;
   for (const PlanePlace& place : places) {
-    const char* first = &blocks[place.block * block_bytes][place.within_block * size_of(type)];
+    const std::uint64_t at = place.block * block_bytes + place.within_block * size_of(type);
+    const auto& [start, bytes] = *std::prev(blocks.upper_bound(at));
+    const char* first = &bytes[at - start];
     stored.channels.push_back(
         {{first, extent.voxels(), place.stride, {type, layout.slope, layout.intercept}}});
   }

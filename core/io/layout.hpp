@@ -1,5 +1,4 @@
-// The formats that are a header and an array: NIfTI, Analyze, NRRD and MetaImage. Each has a parser
-// that gives a Layout, and one reader serves them all.
+// Every format but DICOM has a parser that gives a Layout, and one reader serves them all.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +17,9 @@ enum class Encoding {
   raw_or_gzip,
   /// gzip or zlib, from the offset on.
   deflated,
-  text
+  text,
+  /// By a library, in a worker process.
+  decoded
 };
 
 struct DataFile {
@@ -33,7 +34,7 @@ struct Layout {
   double intercept = 0;
 
   /// Each holds an equal share of the array.
-  std::vector<DataFile> files;
+  std::vector<DataFile> files = {};
   Encoding encoding = Encoding::raw;
   /// Decoded bytes before each file's share. Negative: the share is the end of the file.
   std::int64_t skip = 0;
@@ -43,11 +44,19 @@ struct Layout {
   /// do the same, volumes run faster than channels.
   bool channels_interleaved = false;
   bool volumes_interleaved = false;
-  /// The array has one more channel than the header counts, which is not read.
-  bool has_alpha = false;
+  /// The array has so many more than the header counts, such as alpha. They are not read.
+  std::size_t spare_channels = 0;
+  /// Other data follows the voxels.
+  bool has_trailer = false;
+
+  [[nodiscard]] double bytes() const {
+    return static_cast<double>(header.geometry.grid.extent.voxels() * size_of(header.type)) *
+           static_cast<double>(header.volumes * (header.channels + spare_channels));
+  }
 };
 
 /// Each channel of each of `volumes`. Every file is checked to its end. May add to `warnings`.
-StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::string>& warnings);
+StoredVoxels read_volumes(const Layout& layout, Range volumes, std::vector<std::string>& warnings,
+                          Buffer<char> decoded = {});
 
 }  // namespace voxseg::io

@@ -5,10 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/base/limits.hpp"
+#include "core/base/lower_case.hpp"
 #include "core/base/triangle.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/model_file.hpp"
-#include "core/io/text_file.hpp"
+#include "core/io/text.hpp"
 #include "core/math/lookup.hpp"
 
 namespace voxseg::io {
@@ -145,9 +147,13 @@ class Collector {
   bool take(int depth, Json::parse_event_t event, const Json& parsed) {
     using Event = Json::parse_event_t;
     constexpr int kDeepest = 64;
-    if (depth > kDeepest)
-      throw input_error(place() + "it is nested too deeply for a model",
+    constexpr std::size_t kMostHeld = 1 << 18;
+    if (depth > kDeepest || ++held_ > kMostHeld) {
+      throw input_error(place() + (depth > kDeepest ? "it is nested too deeply for a model"
+                                                    : "it has too many values for a model"),
                         "Check that it is the right file");
+    }
+    if (depth == 2 && event == Event::object_start) held_before_class_ = held_ - 1;
     if (event == Event::key && depth == 1) {
       if (!sections_.insert(section_ = parsed).second) throw repeated(section_);
     }
@@ -167,6 +173,7 @@ class Collector {
       first_fault_ = error;
     }
     ++entries_;
+    held_ = held_before_class_;
     fields_.clear();
     field_.clear();
     return false;
@@ -241,7 +248,13 @@ class Collector {
     }
     model_.classes.push_back(std::move(gaussian));
     for (const std::string& key : fields_) {
-      if (known_.insert(key).second)
+      const std::string word = lower_case(key);
+      if (!has_weights_ &&
+          (word.starts_with("wei") || word.starts_with("wie") || word.starts_with("prior"))) {
+        throw entry.fault("weight", "is missing, and " + shown(key) + " may be meant for it",
+                          "Correct its name, or remove it");
+      }
+      if (warnings_.size() < 20 && known_.insert(key).second)
         warnings_.push_back(fmt::format("class {}: {} is not a field of a class, and is ignored",
                                         entries_ + 1, shown(key)));
     }
@@ -251,6 +264,9 @@ class Collector {
   Model model_;
   bool has_weights_ = false;
   std::size_t entries_ = 0;
+  /// What the parser has met and not yet let go of.
+  std::size_t held_ = 0;
+  std::size_t held_before_class_ = 0;
   std::optional<Error> first_fault_;
   std::set<int> labels_;
   std::set<std::string> known_{"label",      "weight", "mean",   "variance",
@@ -285,7 +301,9 @@ Model parse_model(const std::string& text, std::vector<std::string>& warnings) {
 }  // namespace
 
 Model read_model(const Path& path, std::vector<std::string>& warnings) {
-  return concerning(path, [&] { return parse_model(read_text_file(path), warnings); });
+  // Its bytes, its text and its classes are held at one time.
+  const auto most_bytes = static_cast<std::size_t>(memory_limit() / 4);
+  return concerning(path, [&] { return parse_model(read_text_file(path, most_bytes), warnings); });
 }
 
 }  // namespace voxseg::io

@@ -4,6 +4,7 @@
 
 #include "core/base/triangle.hpp"
 #include "core/io/model_file.hpp"
+#include "core/io/seal.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -43,8 +44,9 @@ std::string model_text(const Model& model) {
                                 spread));
   }
   return fmt::format(
-      "{{\n  \"format\": 1,\n  \"covariance\": \"{}\",\n  \"classes\": [\n{}\n  ]\n}}\n",
-      model.is_full ? "full" : "diagonal", fmt::join(lines, ",\n"));
+      "{{\n  \"format\": 1,\n  \"checksum\": \"{}\",\n  \"covariance\": \"{}\",\n  \"classes\": "
+      "[\n{}\n  ]\n}}\n",
+      blank_seal(), model.is_full ? "full" : "diagonal", fmt::join(lines, ",\n"));
 }
 
 }  // namespace voxseg::io

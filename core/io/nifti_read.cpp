@@ -8,10 +8,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/base/affine.hpp"
 #include "core/base/lower_case.hpp"
-#include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
-#include "core/io/nifti.hpp"
+#include "core/io/formats.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -38,34 +38,11 @@ bool has_size_of(std::string_view head) {
   return size_field(head) == sizeof(Fields) || reversed(size_field(head)) == sizeof(Fields);
 }
 
-/// The file beside `path` that has the suffix `to` in place of `from`, with or without ".gz".
-std::optional<Path> partner_of(const Path& path, std::string_view from, const std::string& to) {
-  const auto has_suffix = [](const Path& name, std::string_view suffix) {
-    return lower_case(name.extension()) == suffix;
-  };
-  const bool zipped = has_suffix(path, ".gz");
-  Path base = zipped ? Path(path).replace_extension() : path;
-  if (!has_suffix(base, from)) return std::nullopt;
-  base.replace_extension();
-  std::string upper = to;
-  std::ranges::transform(upper, upper.begin(), [](char c) { return std::toupper(c); });
-  std::vector<std::string> suffixes{to, upper, to + ".gz", upper + ".GZ", upper + ".gz"};
-  // Where there are two pairs, the packed halves belong together.
-  if (zipped) std::rotate(suffixes.begin(), suffixes.begin() + 2, suffixes.end());
-  for (const std::string& suffix : suffixes) {
-    std::error_code ignored;
-    if (Path partner = base.string() + suffix; exists(symlink_status(partner, ignored))) {
-      return partner;
-    }
-  }
-  return std::nullopt;
-}
-
 void set_type(int datatype, Layout& layout) {
   if (datatype == DT_RGB24 || datatype == DT_RGBA32) {
     if (layout.header.channels > 1) throw damaged("its header claims vectors of colours");
     layout.header.channels = 3;
-    layout.has_alpha = datatype == DT_RGBA32;
+    layout.spare_channels = datatype == DT_RGBA32 ? 1 : 0;
     layout.channels_interleaved = true;
     return;
   }
@@ -104,6 +81,10 @@ class Parser {
     Layout layout;
     layout.header.format = is_analyze_ ? "Analyze" : (kIsFirst ? "NIfTI-1" : "NIfTI-2");
     layout.big_endian = swapped_;
+    if (const int intent = get(fields_.intent_code);
+        !is_analyze_ && intent >= 3000 && intent < 3100)
+      throw input_error("it is CIFTI, whose values lie on surfaces and not on a grid",
+                        "Segment the scan that it was made from");
     set_shape(layout.header);
     set_type(get(fields_.datatype), layout);
     set_geometry(layout.header);
@@ -165,7 +146,10 @@ class Parser {
   void set_geometry(Header& header) const {
     NiftiPlacement placement;
     for (int i = 0; i < 4; ++i) placement.pixdim[i] = get(fields_.pixdim[i]);
-    if (!is_analyze_) {
+    if (is_analyze_) {
+      // Some writers mark a flip by a sign, which SPM and FSL take for granted anyway.
+      for (double& spacing : placement.pixdim) spacing = std::abs(spacing);
+    } else {
       placement.qform_code = get(fields_.qform_code);
       placement.sform_code = get(fields_.sform_code);
       placement.xyzt_units = get(fields_.xyzt_units) & 0xFF;
@@ -183,25 +167,30 @@ class Parser {
     header.geometry.is_placed = placement.sform_code > 0 || placement.qform_code > 0;
     header.geometry.grid = checked_grid(grid_of(placement, extent));
     header.geometry.nifti = placement;
-    if (placement.sform_code > 0) return;
+    if (placement.sform_code > 0) {
+      // What is right by the one form must be more right than left by the other, and no mirror
+      // image.
+      placement.sform_code = 0;
+      const Affine between =
+          Affine::of(header.geometry.grid) * Affine::of(grid_of(placement, extent)).inverse();
+      header.geometry.knows_sides =
+          placement.qform_code <= 0 || (between.determinant() > 0 && between.rows[0][0] > 0);
+      return;
+    }
     if (placement.qform_code <= 0) {
       header.warnings.emplace_back(
           "it states no orientation or position, so viewers differ in where they show it and its "
           "labels");
     }
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      if (extent.axes()[axis] > 1 && !std::isnormal(placement.pixdim[axis + 1])) {
-        header.warnings.push_back(
-            fmt::format("it has no spacing along axis {}; 1 is assumed", axis + 1));
-      }
-    }
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      header.geometry.lacks_spacing[axis] = !std::isnormal(placement.pixdim[axis + 1]);
   }
 
   void set_data(const Path& path, const std::optional<Path>& image, Layout& layout) const {
     auto offset = static_cast<double>(get(fields_.vox_offset));
-    if (is_single_ && offset == 0) offset = sizeof(Fields) + 4;
-    if (!(offset >= (is_single_ ? sizeof(Fields) : 0) && offset < 0x1p53) ||
-        offset != std::floor(offset)) {
+    // As nifti1.h says.
+    if (is_single_ && offset >= 0 && offset < sizeof(Fields) + 4) offset = sizeof(Fields) + 4;
+    if (!(offset >= 0 && offset < 0x1p53) || offset != std::floor(offset)) {
       throw damaged(fmt::format("its header puts the voxels at byte {}", offset));
     }
     const auto data = is_single_ ? path : (image ? image : partner_of(path, ".hdr", ".img"));
@@ -226,8 +215,26 @@ bool is_nifti(std::string_view head) {
   return has_size_of<nifti_1_header>(head) || has_size_of<nifti_2_header>(head);
 }
 
-std::optional<Path> header_beside(const Path& image) {
-  return partner_of(image, ".img", ".hdr");
+std::optional<Path> partner_of(const Path& path, std::string_view from, const std::string& to) {
+  const auto has_suffix = [](const Path& name, std::string_view suffix) {
+    return lower_case(name.extension()) == suffix;
+  };
+  const bool zipped = has_suffix(path, ".gz");
+  Path base = zipped ? Path(path).replace_extension() : path;
+  if (!has_suffix(base, from)) return std::nullopt;
+  base.replace_extension();
+  std::string upper = to;
+  std::ranges::transform(upper, upper.begin(), [](char c) { return std::toupper(c); });
+  std::vector<std::string> suffixes{to, upper, to + ".gz", upper + ".GZ", upper + ".gz"};
+  // Where there are two pairs, the packed halves belong together.
+  if (zipped) std::rotate(suffixes.begin(), suffixes.begin() + 2, suffixes.end());
+  for (const std::string& suffix : suffixes) {
+    std::error_code ignored;
+    if (Path partner = base.string() + suffix; exists(symlink_status(partner, ignored))) {
+      return partner;
+    }
+  }
+  return std::nullopt;
 }
 
 Layout parse_nifti(const Path& path, const std::optional<Path>& image) {

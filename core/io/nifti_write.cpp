@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "core/io/nifti.hpp"
+#include "core/io/formats.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -75,8 +75,9 @@ bool fits_first_version(const Geometry& geometry, const NiftiPlacement& placemen
 }
 
 template <class Fields>
-std::string serialise(const Geometry& geometry, const NiftiPlacement& placement, VoxelType type,
-                      bool is_labels, std::size_t volumes, std::string_view magic) {
+std::string serialise(const Geometry& geometry, const NiftiPlacement& placement,
+                      const VolumeData& data, std::string_view description,
+                      std::string_view magic) {
   Fields fields{};
   using Real = decltype(fields.scl_slope);
   using Size = std::remove_extent_t<decltype(fields.dim)>;
@@ -86,17 +87,18 @@ std::string serialise(const Geometry& geometry, const NiftiPlacement& placement,
 
   fields.sizeof_hdr = sizeof(Fields);
   std::ranges::copy(magic, std::begin(fields.magic));
+  std::ranges::copy(description, std::begin(fields.descrip));
   fields.vox_offset = sizeof(Fields) + kNoExtensions;
-  fields.datatype = static_cast<std::int16_t>(datatype_of(type));
-  fields.bitpix = static_cast<std::int16_t>(8 * size_of(type));
-  fields.intent_code = is_labels ? NIFTI_INTENT_LABEL : NIFTI_INTENT_NONE;
+  fields.datatype = static_cast<std::int16_t>(datatype_of(data.type));
+  fields.bitpix = static_cast<std::int16_t>(8 * size_of(data.type));
+  fields.intent_code = data.is_labels ? NIFTI_INTENT_LABEL : NIFTI_INTENT_NONE;
   fields.scl_slope = 1;
-  fields.dim[0] = volumes > 1 ? 4 : (geometry.is_flat ? 2 : 3);
+  fields.dim[0] = data.volumes > 1 ? 4 : (geometry.is_flat ? 2 : 3);
   for (std::size_t i = 1; i < 8; ++i) {
     fields.dim[i] = static_cast<Size>(i <= 3 ? geometry.grid.extent.axes()[i - 1] : 1);
     fields.pixdim[i] = 1;
   }
-  fields.dim[4] = static_cast<Size>(volumes);
+  fields.dim[4] = static_cast<Size>(data.volumes);
   fields.qform_code = static_cast<Code>(placement.qform_code);
   fields.sform_code = static_cast<Code>(placement.sform_code);
   fields.xyzt_units = static_cast<decltype(fields.xyzt_units)>(placement.xyzt_units);
@@ -119,14 +121,14 @@ std::string serialise(const Geometry& geometry, const NiftiPlacement& placement,
 
 }  // namespace
 
-std::string nifti_header(const Geometry& geometry, VoxelType type, bool is_labels,
-                         std::size_t volumes) {
+std::string nifti_header(const Geometry& geometry, const VolumeData& data,
+                         std::string_view description) {
   using namespace std::string_view_literals;
   const NiftiPlacement placement =
       geometry.nifti ? with_true_pixdim(*geometry.nifti) : placement_of(geometry.grid);
   return fits_first_version(geometry, placement)
-             ? serialise<nifti_1_header>(geometry, placement, type, is_labels, volumes, "n+1")
-             : serialise<nifti_2_header>(geometry, placement, type, is_labels, volumes,
+             ? serialise<nifti_1_header>(geometry, placement, data, description, "n+1")
+             : serialise<nifti_2_header>(geometry, placement, data, description,
                                          "n+2\0\r\n\032\n"sv);
 }
 

@@ -1,20 +1,16 @@
-#include "core/io/nrrd.hpp"
-
+// By ITK's NrrdIO. Its NrrdImageIO mirrors LAS, passes over units, and refuses axes without kinds.
 #include <NrrdIO.h>
 #include <fmt/format.h>
 
 #include <cmath>
 #include <memory>
 
-#include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/numbered_files.hpp"
-#include "core/io/units.hpp"
 
 namespace voxseg::io {
 namespace {
-
-using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 /// The innermost of NrrdIO's chain of messages, without the name of its function.
 std::string last_complaint() {
@@ -34,16 +30,16 @@ VoxelType type_of(const Nrrd& nrrd) {
   return integer_type(nrrdTypeSize[nrrd.type], nrrdTypeIsUnsigned[nrrd.type] == 0);
 }
 
-std::optional<double> mm_in(const char* unit) {
-  return mm_per_unit(unit == nullptr ? "" : unit);
+double mm_in(const char* unit, double unknown = 1) {
+  const double mm = mm_per_unit(unit == nullptr ? "" : unit);
+  return std::isnan(mm) ? unknown : mm;
 }
 
 /// A vector of the file's space, in RAS millimetres. As in ITK, an unnamed space is LPS.
 Vector3 to_ras(const Nrrd& nrrd, const double* components) {
   Vector3 vector{};
   for (unsigned i = 0; i < std::min(nrrd.spaceDim, 3U); ++i) {
-    if (!std::isnan(components[i]))
-      vector[i] = components[i] * mm_in(nrrd.spaceUnits[i]).value_or(1);
+    if (!std::isnan(components[i])) vector[i] = components[i] * mm_in(nrrd.spaceUnits[i]);
   }
   const auto is = [&](int space, int with_time) {
     return nrrd.space == space || nrrd.space == with_time;
@@ -64,7 +60,7 @@ void place_without_space(const NrrdAxisInfo& axis, std::size_t index, Grid& grid
   }
   if (!std::isnormal(spacing)) spacing = 1;
   Vector3 unit{};
-  unit[index] = mm_in(axis.units).value_or(1);
+  unit[index] = mm_in(axis.units);
   grid.steps[index] = spacing * swap_lps_ras(unit);
   if (std::isnan(axis.min)) return;
   grid.origin = grid.origin + (axis.min + (nodes ? 0 : spacing / 2)) * swap_lps_ras(unit);
@@ -91,7 +87,7 @@ void add_other_axis(const NrrdAxisInfo& axis, std::size_t spatial_before, bool s
       checked_count(static_cast<double>(axis.size), is_volumes ? "volumes" : "channels");
   if (axis.kind == nrrdKindRGBAColor) {
     header.channels = 3;
-    layout.has_alpha = true;
+    layout.spare_channels = 1;
   }
   (is_volumes ? layout.volumes_interleaved : layout.channels_interleaved) = interleaved;
 }
@@ -118,8 +114,8 @@ void set_axes(const Nrrd& nrrd, Layout& layout) {
     sizes[placed] = static_cast<double>(axis.size);
     grid.steps[placed] = to_ras(nrrd, axis.spaceDirection);
     if (nrrd.spaceDim == 0) place_without_space(axis, placed, grid);
-    if (!mm_in(nrrd.spaceDim == 0 ? axis.units : nrrd.spaceUnits[placed]))
-      layout.header.warnings = {unknown_unit_warning()};
+    layout.header.has_unknown_unit |=
+        mm_in(nrrd.spaceDim == 0 ? axis.units : nrrd.spaceUnits[placed], 0) == 0;
     ++placed;
   }
   grid.extent = checked_extent(sizes[0], sizes[1], sizes[2]);
@@ -153,7 +149,7 @@ std::vector<DataFile> data_files(const Path& path, NrrdIoState& state) {
   std::vector<DataFile> files;
   for (const std::string& name : names) {
     const Path data = path.parent_path() / name;
-    const File file(std::fopen(data.c_str(), "rb"), std::fclose);
+    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(data.c_str(), "rb"), std::fclose);
     if (file && attached) skip_header(file.get());
     if (!file || nrrdLineSkip(file.get(), &state) != 0) throw damaged("its data cannot be reached");
     files.push_back({data, static_cast<std::uint64_t>(std::ftell(file.get()))});
@@ -163,19 +159,17 @@ std::vector<DataFile> data_files(const Path& path, NrrdIoState& state) {
 
 }  // namespace
 
-Layout parse_nrrd(const Path& path) {
+Layout parse_nrrd(const Path& path, Decoding /*decoding*/) {
   const std::unique_ptr<Nrrd, Nrrd* (*)(Nrrd*)> nrrd(nrrdNew(), nrrdNuke);
   const std::unique_ptr<NrrdIoState, NrrdIoState* (*)(NrrdIoState*)> state(nrrdIoStateNew(),
                                                                            nrrdIoStateNix);
   state->skipData = 1;
   if (nrrdLoad(nrrd.get(), absolute(path).c_str(), state.get()) != 0) {
     const std::string complaint = last_complaint();
-    if (complaint.starts_with("couldn't open")) {
-      throw input_error("its data file is missing: " + complaint,
-                        "Put the data file where the header says");
-    }
-    throw input_error("its NRRD header cannot be read: " + complaint,
-                      "Mend the header, or export the volume anew");
+    throw(complaint.starts_with("couldn't open")
+              ? input_error("its data file is missing", "Put it where the header says")
+              : input_error("its NRRD header cannot be read", "Mend it, or export the volume anew"))
+        .followed_by(" NrrdIO says: " + complaint);
   }
   Layout layout;
   layout.header.format = "NRRD";
@@ -188,7 +182,8 @@ Layout parse_nrrd(const Path& path) {
   return layout;
 }
 
-std::string nrrd_header(const Geometry& geometry, VoxelType type, std::size_t volumes) {
+std::string nrrd_header(const Geometry& geometry, const VolumeData& data, std::string_view note) {
+  const auto [type, bytes, is_labels, volumes, content] = data;
   const Grid& grid = geometry.grid;
   const auto vector = [](const Vector3& ras) {
     return fmt::format("({})", fmt::join(swap_lps_ras(ras), ","));
@@ -197,10 +192,10 @@ std::string nrrd_header(const Geometry& geometry, VoxelType type, std::size_t vo
       is_integer(type) ? name_of(type) : (type == VoxelType::float32 ? "float" : "double");
   const bool is_4d = volumes > 1;
   return fmt::format(
-      "NRRD0004\ntype: {}\ndimension: {}\nspace: left-posterior-superior\nsizes: {}{}\n"
+      "NRRD0004\n# {}\ntype: {}\ndimension: {}\nspace: left-posterior-superior\nsizes: {}{}\n"
       "space directions: {} {} {}{}\nkinds: domain domain domain{}\nendian: little\n"
       "encoding: gzip\nspace origin: {}\n\n",
-      name, is_4d ? 4 : 3, fmt::join(grid.extent.axes(), " "),
+      note, name, is_4d ? 4 : 3, fmt::join(grid.extent.axes(), " "),
       is_4d ? fmt::format(" {}", volumes) : "", vector(grid.steps[0]), vector(grid.steps[1]),
       vector(grid.steps[2]), is_4d ? " none" : "", is_4d ? " list" : "", vector(grid.origin));
 }

@@ -22,20 +22,45 @@ std::vector<std::string> numbered_files(const std::string& pattern, long first, 
   return names;
 }
 
-std::vector<std::filesystem::path> files_matching(const std::filesystem::path& name) {
+std::vector<Path> files_matching(const Path& name) {
   std::error_code ignored;
   const std::string& text = name.native();
   const std::size_t start = text.rfind('%');
   const std::size_t end = text.find_first_not_of("0123456789", start + 1);
   if (exists(name, ignored) || start == std::string::npos || end > start + 3 || text[end] != 'd')
     return {name};
-  const auto numbered = [&](std::size_t number) -> std::filesystem::path {
+  const auto numbered = [&](std::size_t number) -> Path {
     return text.substr(0, start) + fmt::sprintf(text.substr(start, end + 1 - start), number) +
            text.substr(end + 1);
   };
-  std::vector<std::filesystem::path> files{numbered(1)};
+  std::vector<Path> files{numbered(1)};
   while (exists(numbered(files.size() + 1), ignored)) files.push_back(numbered(files.size() + 1));
   return files;
+}
+
+Path pattern_of(const Path& path) {
+  constexpr std::size_t kShortestHash = 16;
+  const std::string name = path.filename();
+  std::string pattern;
+  for (std::size_t at = 0; at < name.size();) {
+    std::size_t end = std::min(name.find_first_not_of("0123456789abcdefABCDEF-", at), name.size());
+    if (end - at < kShortestHash)
+      end = std::min(name.find_first_not_of("0123456789", at), name.size());
+    pattern += end > at ? '#' : name[at];
+    at = std::max(end, at + 1);
+  }
+  return path.parent_path() / pattern;
+}
+
+std::vector<std::uint64_t> numbers_in(const Path& path) {
+  std::vector<std::uint64_t> numbers;
+  bool is_within = false;
+  for (const char c : path.filename().string()) {
+    const bool was_within = std::exchange(is_within, c >= '0' && c <= '9');
+    if (is_within && !was_within) numbers.push_back(0);
+    if (is_within) numbers.back() = 10 * numbers.back() + static_cast<std::uint64_t>(c - '0');
+  }
+  return numbers;
 }
 
 }  // namespace voxseg::io

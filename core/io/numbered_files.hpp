@@ -1,8 +1,9 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "core/io/descriptor.hpp"
 
 namespace voxseg::io {
 
@@ -11,6 +12,12 @@ std::vector<std::string> numbered_files(const std::string& pattern, long first, 
                                         long step);
 
 /// `name` itself, unless it is no file but a pattern with one %d: then those from 1 on that exist.
-std::vector<std::filesystem::path> files_matching(const std::filesystem::path& name);
+std::vector<Path> files_matching(const Path& name);
+
+/// The path with each number in its name as one '#'. A UUID or a hash counts as a number.
+Path pattern_of(const Path& path);
+
+/// Each run of digits in its name.
+std::vector<std::uint64_t> numbers_in(const Path& path);
 
 }  // namespace voxseg::io

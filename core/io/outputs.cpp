@@ -2,16 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
+#include <fstream>
 #include <optional>
 #include <random>
 #include <set>
 
 #include "core/base/digest.hpp"
-#include "core/base/error.hpp"
+#include "core/io/byte_source.hpp"
+#include "core/io/seal.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -60,29 +63,21 @@ Path target_of(const Path& path) {
   return folder / target.filename();
 }
 
-/// Beside the target, so that renaming is atomic; hidden, so that no pattern picks it up.
-std::pair<Descriptor, Path> create_temporary(const Path& path, const Path& target) {
-  std::random_device random;
-  while (true) {
-    const Path temporary =
-        target.parent_path() / fmt::format(".voxseg-{:08x}{:08x}.part", random(), random());
-    Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (!file) throw cannot_write(path, errno);
-    // Until it is locked, another process may take it for abandoned.
-    flock(file.get(), LOCK_EX);
-    if (status_of(temporary)) return {std::move(file), temporary};
-  }
+/// It changes with the file.
+std::array<std::int64_t, 4> stamp_of(const Path& path) {
+  const auto status = status_of(path);
+  if (!status) return {};
+  return {status->st_size, static_cast<std::int64_t>(status->st_ino), status->st_mtim.tv_sec,
+          status->st_mtim.tv_nsec};
 }
 
-void write_all(const Descriptor& file, const Path& path,
-               const std::vector<std::string_view>& parts) {
-  for (std::string_view part : parts) {
-    while (!part.empty()) {
-      const ssize_t count = ::write(file.get(), part.data(), part.size());
-      if (count < 0 && errno != EINTR) throw cannot_write(path, errno);
-      if (count > 0) part.remove_prefix(static_cast<std::size_t>(count));
-    }
-  }
+/// It stands for all the processes whose numbers this one can look up.
+std::string temporary_prefix() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  std::error_code ignored;
+  const Path numbers = std::filesystem::read_symlink("/proc/self/ns/pid", ignored);
+  return ".voxseg-" + Digest().add(boot).add(numbers.native()).text().substr(0, 8) + "-";
 }
 
 }  // namespace
@@ -119,43 +114,97 @@ void check_not_inputs(const std::vector<Path>& outputs, const std::vector<Path>&
   }
 }
 
+void PendingOutputs::File::append(std::string_view bytes) const {
+  if (!write_all(descriptor.get(), bytes)) throw cannot_write(path, errno);
+}
+
 PendingOutputs::~PendingOutputs() {
+  discard({});
+}
+
+void PendingOutputs::discard(const Path& target) {
   const std::lock_guard lock(shared_->mutex);
-  shared_->pending.remove_if([this](const Pending& file) {
-    if (file.owner == this) unlink(file.temporary.c_str());
-    return file.owner == this;
+  shared_->pending.remove_if([&](const Pending& file) {
+    const bool is_meant = file.owner == this && (target.empty() || file.target == target);
+    if (is_meant) unlink(file.temporary.c_str());
+    return is_meant;
   });
 }
 
-void PendingOutputs::write(const Path& path, const std::vector<std::string_view>& parts) {
-  check_not_inputs({path}, shared_->inputs);
-  Descriptor file;
-  const bool stream = is_stream(path);
-  if (stream) {
-    file = Descriptor(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-    if (!file) throw cannot_write(path, errno);
-  } else {
-    const Path target = target_of(path);
-    const std::lock_guard lock(shared_->mutex);
-    auto [created, temporary] = create_temporary(path, target);
-    shared_->pending.push_back(
-        {this, temporary, target, Descriptor(fcntl(created.get(), F_DUPFD_CLOEXEC, 0))});
-    file = std::move(created);
-    // A file system without permissions refuses, and loses nothing by it.
-    if (const auto earlier = status_of(target)) fchmod(file.get(), earlier->st_mode & 0777);
+void PendingOutputs::approve(const Path& path, const Path& copy) {
+  const Path target = target_of(path);
+  const std::lock_guard lock(shared_->mutex);
+  shared_->approvals[target] = {stamp_of(target), copy};
+}
+
+bool PendingOutputs::is_approved(const Path& path) const {
+  if (stamp_of(path).front() == 0 || is_stream(path)) return true;
+  const Path target = target_of(path);
+  const std::lock_guard lock(shared_->mutex);
+  const auto found = shared_->approvals.find(target);
+  return found != shared_->approvals.end() && found->second.stamp == stamp_of(target);
+}
+
+PendingOutputs::File PendingOutputs::begin(const Path& path) {
+  check_not_protected(path);
+  if (is_stream(path)) {
+    Descriptor memory(memfd_create("output", MFD_CLOEXEC));
+    if (!memory) throw cannot_write(path, errno);
+    return {path, fmt::format("/proc/self/fd/{}", memory.get()), std::move(memory)};
   }
-  write_all(file, path, parts);
+  // Beside the target, so that renaming is atomic.
+  const Path target = target_of(path);
+  const Path temporary = target.parent_path() / temporary_name(".part");
+  discard(target);
+  const std::lock_guard lock(shared_->mutex);
+  Descriptor file(open(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) throw cannot_write(path, errno);
+  shared_->pending.push_back({this, temporary, target});
+  // A file system without permissions refuses, and loses nothing by it.
+  if (const auto earlier = status_of(target)) fchmod(file.get(), earlier->st_mode & 0777);
+  return {path, temporary, std::move(file)};
+}
+
+void PendingOutputs::end(File file, Guard guard) {
+  const std::string beside =
+      guard == Guard::sealed ? complete_seal(file.temporary, file.descriptor) : "";
+  if (keeps_digests_ && guard == Guard::sealed)
+    digests_[file.path.filename()] = digest_of_files({file.temporary});
+  if (is_stream(file.path)) {
+    const File stream{
+        file.path, {}, Descriptor(open(file.path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC))};
+    if (!stream.descriptor) throw cannot_write(file.path, errno);
+    return stream.append(open_file(file.temporary)->read_text(SIZE_MAX));
+  }
   // Network file systems report a full disk only now. EINVAL: this one cannot sync.
-  if (!stream && fsync(file.get()) != 0 && errno != EINVAL) throw cannot_write(path, errno);
-  if (close(file.release()) != 0) throw cannot_write(path, errno);
-  if (!keeps_digests_) return;
-  Digest digest;
-  for (const std::string_view part : parts) digest.add(part);
-  digests_[path.filename()] = digest.text();
+  if ((fsync(file.descriptor.get()) != 0 && errno != EINVAL) ||
+      close(file.descriptor.release()) != 0)
+    throw cannot_write(file.path, errno);
+  if (guard == Guard::sealed) sealed_[target_of(file.path)] = beside;
+  if (!beside.empty()) write(seal_beside(target_of(file.path)), beside, Guard::none);
+}
+
+void PendingOutputs::write(const Path& path, std::string_view bytes, Guard guard) {
+  File file = begin(path);
+  file.append(bytes);
+  end(std::move(file), guard);
 }
 
 void PendingOutputs::commit() {
+  for (const auto& [target, beside] : sealed_) {
+    if (!is_approved(target) && !read_seal(target).value_or(Seal{}).is_intact) {
+      throw Error(Fault::output, target, "another program wrote it while voxseg was at work",
+                  "Move it away, and run again");
+    }
+  }
   const std::lock_guard lock(shared_->mutex);
+  for (const auto& [target, beside] : std::exchange(sealed_, {})) {
+    // Wherever the process may be killed, the seals beside a table cover it.
+    if (!beside.empty()) std::ofstream(seal_beside(target), std::ios::app) << beside;
+    const auto approval = shared_->approvals.extract(target);
+    if (approval && !approval.mapped().copy.empty() && exists(target))
+      copy_file(target, approval.mapped().copy, std::filesystem::copy_options::overwrite_existing);
+  }
   std::list<Pending>& pending = shared_->pending;
   for (auto file = pending.begin(); file != pending.end();) {
     const bool is_own = file->owner == this;
@@ -172,14 +221,41 @@ std::unique_lock<std::mutex> PendingOutputs::abandon() {
   return lock;
 }
 
-void remove_abandoned(const Path& folder) {
+std::string temporary_name(std::string_view suffix) {
+  return fmt::format("{}{}-{:08x}{}", temporary_prefix(), getpid(), std::random_device()(), suffix);
+}
+
+std::vector<Path> live_temporaries(const Path& folder, std::string_view suffix,
+                                   std::chrono::minutes patience) {
+  const std::string here = temporary_prefix();
+  std::vector<Path> live;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
-       entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (!name.starts_with(".voxseg-") || !name.ends_with(".part")) continue;
-    const Descriptor file(open(entry->path().c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
-    if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(entry->path().c_str());
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(".voxseg-") || !name.ends_with(suffix)) continue;
+    const auto touched = entry.last_write_time(error);
+    if (error) continue;
+    const bool has_owner = name.find('-', here.size()) != std::string::npos;
+    const bool is_live =
+        name.starts_with(here)
+            ? kill(static_cast<pid_t>(std::strtol(&name[here.size()], nullptr, 10)), 0) == 0 ||
+                  errno == EPERM
+            : has_owner && std::chrono::file_clock::now() - touched < patience;
+    if (is_live) live.push_back(entry.path());
+    if (!is_live) unlink(entry.path().c_str());
+  }
+  return live;
+}
+
+void make_folder(const Path& folder) {
+  std::error_code error;
+  create_directories(folder, error);
+  if (!error && faccessat(AT_FDCWD, folder.c_str(), W_OK | X_OK, AT_EACCESS) != 0)
+    error.assign(errno, std::generic_category());
+  if (error) {
+    throw Error(Fault::output, folder,
+                "it cannot be made a folder to write to (" + error.message() + ")",
+                "Check the permissions, or choose another place");
   }
 }
 

@@ -1,6 +1,7 @@
 // Output files that are either replaced whole or left as they were.
 #pragma once
 
+#include <array>
 #include <list>
 #include <map>
 #include <memory>
@@ -24,6 +25,17 @@ void check_not_inputs(const std::vector<Path>& outputs, const std::vector<Path>&
 class PendingOutputs {
  public:
   enum class Digests { none, kept };
+  /// A sealed file replaces only what is sealed or approved.
+  enum class Guard { sealed, none };
+
+  /// One that is being written.
+  struct File {
+    Path path;
+    Path temporary;
+    Descriptor descriptor;
+
+    void append(std::string_view bytes) const;
+  };
 
   PendingOutputs() = default;
   /// It commits on its own, but is abandoned with `whole`.
@@ -35,11 +47,22 @@ class PendingOutputs {
 
   /// No write may replace this input.
   void protect(const Path& input) { shared_->inputs.push_back(input); }
+  void check_not_protected(const Path& output) const {
+    check_not_inputs({output}, shared_->inputs);
+  }
 
-  /// The file is the parts, one after another. A device or a pipe is written at once.
-  void write(const Path& path, const std::vector<std::string_view>& parts);
+  /// The file may be replaced as long as it stays as it is now. It may be kept as `copy`.
+  void approve(const Path& path, const Path& copy = {});
+  /// Also true if nothing would be lost.
+  [[nodiscard]] bool is_approved(const Path& path) const;
 
-  /// In the order in which they were written.
+  /// It takes the place of one that was begun for that path.
+  File begin(const Path& path);
+  /// A device or a pipe is written now.
+  void end(File file, Guard guard = Guard::sealed);
+  void write(const Path& path, std::string_view bytes, Guard guard = Guard::sealed);
+
+  /// In the order in which they were begun.
   void commit();
 
   /// By the files' names, if they are kept.
@@ -54,21 +77,37 @@ class PendingOutputs {
     const PendingOutputs* owner;
     Path temporary;
     Path target;
-    /// Tells `remove_abandoned` that its writer lives.
-    Descriptor lock;
+  };
+  struct Approval {
+    std::array<std::int64_t, 4> stamp;
+    Path copy;
   };
   struct Shared {
     std::mutex mutex;
     std::list<Pending> pending;
     std::vector<Path> inputs;
+    std::map<Path, Approval> approvals;
   };
 
+  /// Those of its own for the target, or for any if that is empty.
+  void discard(const Path& target);
+
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  /// The targets of the sealed files, each with the seal that goes beside it, if one does.
+  std::map<Path, std::string> sealed_;
   bool keeps_digests_ = false;
   std::map<std::string, std::string> digests_;
 };
 
-/// Removes the temporary files that killed processes have left in a folder.
-void remove_abandoned(const Path& folder);
+/// Hidden, so that no pattern picks it up; it says which process on which machine made it.
+std::string temporary_name(std::string_view suffix);
+
+/// Removes the temporary files of processes that have ended, and lists the others with the suffix.
+/// One of another machine counts as abandoned once it has not been touched for `patience`.
+std::vector<Path> live_temporaries(const Path& folder, std::string_view suffix,
+                                   std::chrono::minutes patience);
+
+/// With its parents. Throws an output error unless it can then be written to.
+void make_folder(const Path& folder);
 
 }  // namespace voxseg::io

@@ -1,14 +1,13 @@
+// By libtiff. ITK's TIFFImageIO reads no tiles, planes or doubles, and no stack's axes.
 #include <fmt/core.h>
 #include <tiffio.h>
 
 #include <algorithm>
 #include <cstring>
 #include <memory>
-#include <optional>
 
-#include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
-#include "core/io/picture.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/tiff_stack.hpp"
 #include "core/io/worker.hpp"
 
@@ -29,9 +28,13 @@ struct PageFormat {
         samples(field_or<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL, 1)),
         bits(field_or<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE, 1)),
         kind(field_or<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT)),
-        photometric(field_or<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)) {}
+        photometric(field_or<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)),
+        is_planar(samples > 1 && field_or<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG, 1) ==
+                                     PLANARCONFIG_SEPARATE) {}
 
   [[nodiscard]] bool is_packed() const { return bits < 16 && bits != 8; }
+
+  [[nodiscard]] std::size_t bytes() const { return width * height * samples * size_of(type()); }
 
   [[nodiscard]] VoxelType type() const {
     const bool is_unsigned = kind == SAMPLEFORMAT_UINT || kind == SAMPLEFORMAT_VOID;
@@ -55,6 +58,7 @@ struct PageFormat {
   std::size_t bits;
   int kind;
   int photometric;
+  bool is_planar;
 };
 
 /// Refuses what cannot be decoded, and pixels that lie beyond the file's end.
@@ -71,9 +75,11 @@ void prepare_page(TIFF* tiff, std::uint64_t file_bytes) {
       TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
   for (std::uint32_t block = 0; block < blocks; ++block) {
     const std::uint64_t count = TIFFGetStrileByteCount(tiff, block);
-    if (count == 0 || count > file_bytes || TIFFGetStrileOffset(tiff, block) > file_bytes - count) {
+    if (count == 0)
+      throw input_error("some of its tiles or strips were never written",
+                        "Save it anew, with all its pixels");
+    if (count > file_bytes || TIFFGetStrileOffset(tiff, block) > file_bytes - count)
       throw damaged("it is cut short: some of its pixels are not in the file");
-    }
   }
 }
 
@@ -86,49 +92,54 @@ std::uint16_t packed_sample(const char* row, std::size_t index, std::size_t bits
   return static_cast<std::uint16_t>(value);
 }
 
-/// Adds the page to `pages`, with each pixel's samples together. It grows only as pixels turn up.
-void decode_page(TIFF* tiff, const PageFormat& format, std::string& pages) {
+/// Where a page's channels go.
+struct Planes {
+  char* first;
+  std::size_t count;
+  std::size_t bytes_apart;
+};
+
+/// Takes `count` pixels of a row, which has `samples` for each from the channel `channel` on.
+void copy_row(const PageFormat& format, const char* row, std::size_t samples, std::size_t channel,
+              Planes planes, std::size_t pixel, std::size_t count) {
+  with_type(format.type(), [&]<class Number>(Number) {
+    for (std::size_t own = 0; own < samples && channel + own < planes.count; ++own) {
+      auto* into =
+          reinterpret_cast<Number*>(planes.first + (channel + own) * planes.bytes_apart) + pixel;
+      if (format.is_packed()) {
+        for (std::size_t i = 0; i < count; ++i)
+          into[i] = static_cast<Number>(packed_sample(row, i * samples + own, format.bits));
+      } else if (samples == 1) {
+        std::memcpy(into, row, count * sizeof(Number));
+      } else {
+        for (std::size_t i = 0; i < count; ++i)
+          into[i] = reinterpret_cast<const Number*>(row)[i * samples + own];
+      }
+    }
+  });
+}
+
+void decode_page(TIFF* tiff, const PageFormat& format, Planes planes) {
   const bool is_tiled = TIFFIsTiled(tiff) != 0;
   const std::size_t width = is_tiled ? field_or(tiff, TIFFTAG_TILEWIDTH, 1U) : format.width;
   const std::size_t height =
       field_or(tiff, is_tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, UINT32_MAX);
-  const bool is_planar =
-      field_or<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE;
-  const std::size_t planes = is_planar ? format.samples : 1;
-  const std::size_t row_bytes = divide_up(width * format.samples / planes * format.bits, 8);
-  const std::size_t size = size_of(format.type());
-  const std::size_t start = pages.size();
+  const std::size_t samples = format.is_planar ? 1 : format.samples;
+  const std::size_t row_bytes = divide_up(width * samples * format.bits, 8);
   Buffer<char> block(static_cast<std::size_t>(is_tiled ? TIFFTileSize(tiff) : TIFFStripSize(tiff)));
 
   std::uint32_t index = 0;
-  for (std::size_t plane = 0; plane < planes; ++plane) {
+  for (std::size_t channel = 0; channel < format.samples; channel += samples) {
     for (std::size_t top = 0; top < format.height; top += height) {
       for (std::size_t left = 0; left < format.width; left += width, ++index) {
         const std::size_t rows = std::min(height, format.height - top);
-        const std::size_t count = std::min(width, format.width - left) * format.samples / planes;
         const tmsize_t got = (is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
             tiff, index, block.data(), static_cast<tmsize_t>(block.size()));
         if (std::cmp_less(got, rows * row_bytes))
           throw damaged("it is damaged: its pixels do not decode");
-        const auto at = [&](std::size_t y, std::size_t x) {
-          return start + (y * format.width + x) * format.samples * size;
-        };
-        pages.resize(std::max(pages.size(), at(top + rows, 0)));
         for (std::size_t y = 0; y < rows; ++y) {
-          char* into = &pages[at(top + y, left) + plane * size];
-          const char* row = &block[y * row_bytes];
-          if (planes == 1 && !format.is_packed()) {
-            std::memcpy(into, row, count * size);
-            continue;
-          }
-          for (std::size_t i = 0; i < count; ++i, into += planes * size) {
-            const std::uint16_t unpacked =
-                format.is_packed() ? packed_sample(row, i, format.bits) : 0;
-            std::memcpy(
-                into,
-                format.is_packed() ? reinterpret_cast<const char*>(&unpacked) : row + i * size,
-                size);
-          }
+          copy_row(format, &block[y * row_bytes], samples, channel, planes,
+                   (top + y) * format.width + left, std::min(width, format.width - left));
         }
       }
     }
@@ -161,13 +172,19 @@ std::size_t alpha_samples(TIFF* tiff, const PageFormat& format) {
   return format.samples > 1 && count > 0 && kinds[count - 1] != EXTRASAMPLE_UNSPECIFIED ? 1 : 0;
 }
 
-TiffStack stack_of(TIFF* tiff, const PageFormat& format) {
+TiffStack stack_of(TIFF* tiff, const PageFormat& format, std::uint64_t file_bytes) {
   const auto unit = field_or<std::uint16_t>(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
   const double across = field_or(tiff, TIFFTAG_XRESOLUTION, 0.0F);
   const double down = field_or(tiff, TIFFTAG_YRESOLUTION, 0.0F);
   TiffStack stack{
-      checked_extent(static_cast<double>(format.width), static_cast<double>(format.height), 1), 1,
-      1, 0, field_or<const char*>(tiff, TIFFTAG_IMAGEDESCRIPTION, "")};
+      checked_extent(static_cast<double>(format.width), static_cast<double>(format.height), 1),
+      format.samples, format.samples - alpha_samples(tiff, format)};
+  stack.description = field_or<const char*>(tiff, TIFFTAG_IMAGEDESCRIPTION, "");
+  if (field_or<std::uint16_t>(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE &&
+      TIFFIsTiled(tiff) == 0 && !format.is_planar && !format.is_packed() &&
+      !stack.description.starts_with('<'))
+    stack.most_bare_pages =
+        (file_bytes - std::min(file_bytes, TIFFGetStrileOffset(tiff, 0))) / format.bytes();
   if (across > 0 && down > 0) {
     stack.pixel_width = 1 / across;
     stack.pixel_height = 1 / down;
@@ -188,18 +205,19 @@ void for_pages(TIFF* tiff, const std::function<void()>& visit) {
 
 }  // namespace
 
-Picture parse_tiff(const Path& path, Palette palette, std::string* pages) {
+Layout parse_tiff(const Path& path, Decoding decoding) {
   const std::unique_ptr<TIFF, void (*)(TIFF*)> file(TIFFOpen(path.c_str(), "rm"), TIFFClose);
   if (!file) throw damaged("it is a TIFF whose first page is damaged or cut short");
   TIFF* tiff = file.get();
   const PageFormat format(tiff);
-  TiffStack stack = stack_of(tiff, format);
+  const std::uint64_t file_bytes = file_size(path);
+  TiffStack stack = stack_of(tiff, format, file_bytes);
   const std::string colours =
-      palette == Palette::colours ? colours_of(tiff, format, stack.description) : "";
-  Picture picture{{.format = "TIFF", .geometry = {}, .type = format.type()},
-                  colours.empty() ? format.samples : 3};
-  picture.used_samples = picture.samples - alpha_samples(tiff, format);
-  const int orientation = field_or<std::uint16_t>(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+      decoding.palette == Palette::colours ? colours_of(tiff, format, stack.description) : "";
+  if (!colours.empty()) stack.channels = 3;
+  Layout layout{.header = {"TIFF", {}, format.type()}, .encoding = Encoding::decoded};
+  layout.header.geometry.tiff_orientation =
+      field_or<std::uint16_t>(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
 
   stack.extent.z = 0;
   for_pages(tiff, [&] {
@@ -209,24 +227,38 @@ Picture parse_tiff(const Path& path, Palette palette, std::string* pages) {
           fmt::format("page {} differs from the first in size or type", stack.extent.z),
           "Save the pages that belong together as a stack of their own");
     }
-    prepare_page(tiff, file_size(path));
-    if (pages == nullptr) return;
-    limit_request(
-        static_cast<double>(stack.extent.voxels() * picture.samples * size_of(format.type())));
-    decode_page(tiff, format, *pages);
+    prepare_page(tiff, file_bytes);
   });
-  checked_extent(static_cast<double>(format.width), static_cast<double>(format.height),
-                 static_cast<double>(stack.extent.z));
-  arrange_pages(stack, picture);
-  picture.header.geometry.tiff_orientation = orientation;
-  if (pages == nullptr) return picture;
+  const std::vector<std::size_t> places = arrange_pages(stack, layout);
+  const bool is_bare = places.size() > stack.extent.z;
+  layout.big_endian = is_bare && TIFFIsBigEndian(tiff) != 0;
+  if (decoding.array == nullptr) return layout;
 
+  limit_request(layout.bytes());
+  Buffer<char>& array = *decoding.array = Buffer<char>(static_cast<std::size_t>(layout.bytes()));
+  const std::size_t pixels = format.width * format.height;
+  const Source bare = open_file(path);
+  TIFFSetDirectory(tiff, 0);
+  bare->skip(TIFFGetStrileOffset(tiff, 0));
+  auto place = places.begin();
+  const auto take_page = [&] {
+    if (place == places.end()) throw changed_while_read();
+    const Planes planes{&array[*place++ * pixels * size_of(format.type())], stack.channels,
+                        array.size() / layout.header.channels};
+    prepare_page(tiff, file_bytes);
+    is_bare ? copy_row(format, bare->read_text(format.bytes()).data(), format.samples, 0, planes, 0,
+                       pixels)
+            : decode_page(tiff, format, planes);
+    for (std::size_t i = 0; !colours.empty() && i < pixels; ++i) {
+      const char* colour = &colours[std::size_t{3} * static_cast<unsigned char>(planes.first[i])];
+      for (std::size_t own = 0; own < 3; ++own)
+        planes.first[own * planes.bytes_apart + i] = colour[own];
+    }
+  };
+  while (is_bare && place != places.end()) take_page();
+  if (!is_bare) for_pages(tiff, take_page);
   if (decoder_made_up_pixels()) throw damaged("it is damaged: its pixels do not decode");
-  if (!colours.empty()) {
-    for (const char index : std::exchange(*pages, {}))
-      pages->append(colours, std::size_t{3} * static_cast<unsigned char>(index), 3);
-  }
-  return picture;
+  return layout;
 }
 
 }  // namespace voxseg::io

@@ -4,43 +4,10 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/base/error.hpp"
-#include "core/io/picture.hpp"
+#include "core/io/formats.hpp"
 
 namespace voxseg::io {
 namespace {
-
-/// What libtiff writes to.
-struct MemoryFile {
-  static MemoryFile& of(thandle_t handle) { return *static_cast<MemoryFile*>(handle); }
-
-  static tmsize_t read(thandle_t handle, void* into, tmsize_t count) {
-    MemoryFile& file = of(handle);
-    const std::size_t start = std::min(file.position, file.bytes.size());
-    const std::size_t got =
-        file.bytes.copy(static_cast<char*>(into), static_cast<std::size_t>(count), start);
-    file.position += got;
-    return static_cast<tmsize_t>(got);
-  }
-  static tmsize_t write(thandle_t handle, void* from, tmsize_t count) {
-    MemoryFile& file = of(handle);
-    file.bytes.resize(std::max(file.bytes.size(), file.position + count));
-    std::copy_n(static_cast<const char*>(from), count, &file.bytes[file.position]);
-    file.position += count;
-    return count;
-  }
-  static toff_t seek(thandle_t handle, toff_t offset, int from) {
-    MemoryFile& file = of(handle);
-    return file.position =
-               offset +
-               (from == SEEK_SET ? 0 : (from == SEEK_CUR ? file.position : file.bytes.size()));
-  }
-  static int close(thandle_t /*handle*/) { return 0; }
-  static toff_t size(thandle_t handle) { return of(handle).bytes.size(); }
-
-  std::string bytes;
-  std::size_t position = 0;
-};
 
 void require(bool succeeded) {
   if (!succeeded)
@@ -69,7 +36,7 @@ void describe_page(TIFF* tiff, const Geometry& geometry, VoxelType type, bool is
   set(TIFFTAG_XRESOLUTION, 10 / spacing[0]);
   set(TIFFTAG_YRESOLUTION, 10 / spacing[1]);
   // TIFF has no tag for the distance between pages.
-  if (is_first && extent.z > 1) {
+  if (is_first) {
     set(TIFFTAG_IMAGEDESCRIPTION,
         fmt::format("ImageJ=1.11a\nimages={0}\nslices={0}\nunit=cm\nspacing={1}\n", extent.z,
                     spacing[2] / 10)
@@ -79,18 +46,18 @@ void describe_page(TIFF* tiff, const Geometry& geometry, VoxelType type, bool is
 
 }  // namespace
 
-std::string encode_tiff(const Geometry& geometry, VoxelType type, std::string_view voxels) {
+std::string encode_tiff(const Geometry& geometry, const VolumeData& data, const std::string& note) {
   const Extent extent = geometry.grid.extent;
-  MemoryFile file;
+  const std::string_view voxels(reinterpret_cast<const char*>(data.bytes.data()),
+                                data.bytes.size());
+  const MemoryFile file;
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(
-      TIFFClientOpen("labels", voxels.size() > 3'000'000'000 ? "w8" : "w", &file, MemoryFile::read,
-                     MemoryFile::write, MemoryFile::seek, MemoryFile::close, MemoryFile::size,
-                     nullptr, nullptr),
-      TIFFClose);
-  require(tiff != nullptr);
+      TIFFOpen(file.path().c_str(), voxels.size() > 3'000'000'000 ? "w8" : "w"), TIFFClose);
+  // Nothing points to the note, so readers pass over it.
+  require(tiff != nullptr && write_all(TIFFFileno(tiff.get()), note));
   const std::size_t page_bytes = voxels.size() / extent.z;
   for (std::size_t z = 0; z < extent.z; ++z) {
-    describe_page(tiff.get(), geometry, type, z == 0);
+    describe_page(tiff.get(), geometry, data.type, z == 0);
     const auto strip_bytes = static_cast<std::size_t>(TIFFStripSize(tiff.get()));
     for (std::uint32_t strip = 0; strip * strip_bytes < page_bytes; ++strip) {
       std::string part(
@@ -100,7 +67,7 @@ std::string encode_tiff(const Geometry& geometry, VoxelType type, std::string_vi
     require(TIFFWriteDirectory(tiff.get()) == 1);
   }
   tiff.reset();
-  return std::move(file.bytes);
+  return open_file(file.path())->read_text(SIZE_MAX);
 }
 
 }  // namespace voxseg::io

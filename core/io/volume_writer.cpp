@@ -1,12 +1,9 @@
 #include "core/io/volume_writer.hpp"
 
-#include "core/base/error.hpp"
+#include <fmt/core.h>
+
 #include "core/base/lower_case.hpp"
-#include "core/io/deflate.hpp"
-#include "core/io/meta_image.hpp"
-#include "core/io/nifti.hpp"
-#include "core/io/nrrd.hpp"
-#include "core/io/picture.hpp"
+#include "core/io/formats.hpp"
 
 namespace voxseg::io {
 
@@ -47,33 +44,53 @@ std::string check_fits_format(const Path& path, const Geometry& geometry, VoxelT
              : "";
 }
 
-void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
-                  const VolumeData& data) {
-  const std::string_view voxels(reinterpret_cast<const char*>(data.bytes.data()),
-                                data.bytes.size());
-  concerning(path, [&] {
-    switch (output_format(path)) {
-      case OutputFormat::nifti:
-        return outputs.write(
-            path, {nifti_header(geometry, data.type, data.is_labels, data.volumes), voxels});
-      case OutputFormat::nifti_gzip:
-        return outputs.write(
-            path,
-            {deflate({nifti_header(geometry, data.type, data.is_labels, data.volumes), voxels},
-                     Wrapper::gzip)});
-      case OutputFormat::nrrd:
-        return outputs.write(path, {nrrd_header(geometry, data.type, data.volumes),
-                                    deflate({voxels}, Wrapper::gzip)});
-      case OutputFormat::png:
-        return outputs.write(path, {encode_png(geometry, data.type, voxels)});
-      case OutputFormat::tiff:
-        return outputs.write(path, {encode_tiff(geometry, data.type, voxels)});
-      case OutputFormat::meta_image:
-        const std::string packed = deflate({voxels}, Wrapper::zlib);
-        return outputs.write(
-            path, {meta_image_header(geometry, data.type, data.volumes, packed.size()), packed});
-    }
-  });
+VolumeWriter::VolumeWriter(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
+                           const VolumeData& first)
+    : outputs_(outputs),
+      file_(outputs.begin(path)),
+      bytes_left_(geometry.grid.extent.voxels() * first.volumes * size_of(first.type)) {
+  using namespace std::string_literals;
+  const std::string seal = blank_seal(first.content);
+  const OutputFormat format = output_format(path);
+  const auto deflate_after = [&](const std::string& head, Wrapper wrapper) -> Deflater& {
+    file_.append(head);
+    return deflater_.emplace(wrapper, [this](std::string_view packed) {
+      file_.append(packed);
+      packed_bytes_ += packed.size();
+    });
+  };
+  const std::string gzip_with_comment = "\x1f\x8b\x08\x10\0\0\0\0\0\xff"s;
+  if (format == OutputFormat::png || format == OutputFormat::tiff) {
+    file_.append((format == OutputFormat::png ? encode_png : encode_tiff)(geometry, first, seal));
+    outputs_.end(std::move(file_));
+    return;
+  }
+  if (format == OutputFormat::nifti) {
+    file_.append(nifti_header(geometry, first, seal));
+  } else if (format == OutputFormat::nifti_gzip) {
+    deflate_after(gzip_with_comment + seal + '\0', Wrapper::gzip)
+        .add(nifti_header(geometry, first, "voxseg"));
+  } else if (format == OutputFormat::nrrd) {
+    deflate_after(nrrd_header(geometry, first, seal) + "\x1f\x8b\x08\0\0\0\0\0\0\xff"s,
+                  Wrapper::gzip);
+  } else {
+    const std::string head = meta_image_header(geometry, first, seal);
+    count_at_ = head.find(kBlankCount);
+    deflate_after(head, Wrapper::zlib);
+  }
+  add(first.bytes);
+}
+
+void VolumeWriter::add(std::span<const std::byte> volumes) {
+  const std::string_view bytes(reinterpret_cast<const char*>(volumes.data()), volumes.size());
+  bytes_left_ -= bytes.size();
+  deflater_ ? deflater_->add(bytes, bytes_left_ == 0) : file_.append(bytes);
+  if (bytes_left_ > 0) return;
+  if (count_at_ > 0) {
+    lseek(file_.descriptor.get(), static_cast<off_t>(count_at_), SEEK_SET);
+    file_.append(fmt::format("{}", packed_bytes_));
+  }
+  outputs_.end(std::move(file_));
 }
 
 }  // namespace voxseg::io

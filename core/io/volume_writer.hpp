@@ -3,8 +3,10 @@
 #include <span>
 
 #include "core/base/buffer.hpp"
+#include "core/io/compression.hpp"
 #include "core/io/header.hpp"
 #include "core/io/outputs.hpp"
+#include "core/io/seal.hpp"
 
 namespace voxseg::io {
 
@@ -20,6 +22,7 @@ struct VolumeData {
   bool is_labels = false;
   /// More than one make a 4-D file.
   std::size_t volumes = 1;
+  Content content = Content::result;
 };
 
 template <class Unsigned>
@@ -27,8 +30,9 @@ VolumeData label_data(const Buffer<Unsigned>& labels) {
   return {integer_type(sizeof(Unsigned), false), std::as_bytes(labels.span()), true};
 }
 
-inline VolumeData float_data(std::span<const float> volumes, const Extent& extent) {
-  return {VoxelType::float32, std::as_bytes(volumes), false, volumes.size() / extent.voxels()};
+inline VolumeData float_data(std::span<const float> voxels, std::size_t volumes,
+                             Content content = Content::result) {
+  return {VoxelType::float32, std::as_bytes(voxels), false, volumes, content};
 }
 
 /// Throws a usage error if the format cannot hold such a volume. Returns a warning of what it will
@@ -36,7 +40,30 @@ inline VolumeData float_data(std::span<const float> volumes, const Extent& exten
 std::string check_fits_format(const Path& path, const Geometry& geometry, VoxelType type,
                               bool is_4d = false);
 
-void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
-                  const VolumeData& data);
+/// Writes a file a few volumes at a time, and ends it with the last.
+class VolumeWriter {
+ public:
+  /// `first` has the first of the volumes, and counts them all.
+  VolumeWriter(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
+               const VolumeData& first);
+  VolumeWriter(const VolumeWriter&) = delete;
+  VolumeWriter& operator=(const VolumeWriter&) = delete;
+
+  void add(std::span<const std::byte> volumes);
+
+ private:
+  PendingOutputs& outputs_;
+  PendingOutputs::File file_;
+  std::size_t bytes_left_;
+  std::optional<Deflater> deflater_;
+  std::size_t packed_bytes_ = 0;
+  /// Where a header has blanks for their number, if it does.
+  std::size_t count_at_ = 0;
+};
+
+inline void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geometry,
+                         const VolumeData& data) {
+  const VolumeWriter whole(outputs, path, geometry, data);
+}
 
 }  // namespace voxseg::io

@@ -123,7 +123,11 @@ Buffer<char> Worker::ask(std::string_view request) {
                       ? "it is damaged: reading it does not end"
                       : "it is damaged: its contents are inconsistent");
   }
-  if (reply->failed) throw Error(Fault::input, "", std::string(reply->text()));
+  if (reply->failed) {
+    const std::string text(reply->text());
+    throw Error(Fault::input, "", text.substr(0, text.find('\0')))
+        .followed_by(text.substr(text.find('\0') + 1));
+  }
   return std::move(reply->body);
 }
 
@@ -146,24 +150,24 @@ void for_each_with(std::vector<Worker>& workers, std::size_t count,
   }
 }
 
-void serve(const std::function<std::string(std::string_view)>& handler) {
+void serve(const std::function<void(std::string_view, const Reply&)>& handler) {
   set_soft_limit(RLIMIT_CORE, 0);  // A core dump would hold patient data.
   while (const std::optional<Message> request = receive_message(kWorkerSocket)) {
     if (const Descriptor printed(memfd_create("printed", 0)); printed) {
       dup2(printed.get(), STDERR_FILENO);
     }
-    bool failed = true;
-    std::string reply;
+    const auto fail = [](const Error& error) {
+      send_message(kWorkerSocket, true, error.text() + '\0' + error.details());
+    };
     try {
-      reply = handler(request->text());
-      failed = false;
+      handler(request->text(),
+              [](std::string_view reply) { send_message(kWorkerSocket, false, reply); });
     } catch (const Error& error) {
-      reply = error.what();
+      fail(error);
     } catch (const std::exception&) {
       // The parsers answer damage with any kind of exception, logic errors among them.
-      reply = damaged("it is damaged: its contents are inconsistent").what();
+      fail(damaged("it is damaged: its contents are inconsistent"));
     }
-    if (!send_message(kWorkerSocket, failed, reply)) return;
   }
 }
 

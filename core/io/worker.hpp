@@ -41,7 +41,8 @@ void for_each_with(std::vector<Worker>& workers, std::size_t count,
                    const std::function<void(Worker&, std::size_t)>& body);
 
 /// The worker's side: answers requests until the program that started it has no more.
-void serve(const std::function<std::string(std::string_view)>& handler);
+using Reply = std::function<void(std::string_view)>;
+void serve(const std::function<void(std::string_view, const Reply&)>& handler);
 
 /// In a worker: ends it if the present request takes much more time or memory than data of this
 /// size can need.

@@ -20,4 +20,7 @@ constexpr std::size_t kAllCodes = std::size_t{1} << 16;
 using Belief = std::uint8_t;
 constexpr Belief kCertain = 255;
 
+/// For a class that has no volume among those of a map that are being made.
+constexpr std::uint8_t kNoPlace = 255;
+
 }  // namespace voxseg

@@ -5,13 +5,17 @@ add_library(voxseg_run_steps OBJECT
   classify.cpp
   device_choice.cpp
   device_pool.cpp
+  given_inputs.cpp
   labelling.cpp
   presets.cpp
+  replacing.cpp
   report.cpp
   resolve.cpp
   segment.cpp
+  unsealed.cpp
   batch/batch.cpp
   batch/bids.cpp
+  batch/company.cpp
   batch/index_page.cpp
   batch/item.cpp
   batch/list.cpp
@@ -28,9 +32,12 @@ target_compile_definitions(voxseg_run_steps PRIVATE VOXSEG_VERSION="${PROJECT_VE
 add_library(voxseg_run STATIC
   atlas_files.cpp
   comparison.cpp
+  map_files.cpp
   phantom_files.cpp
+  resampling.cpp
   subject.cpp
   tables.cpp
+  uneven_volumes.cpp
   $<TARGET_OBJECTS:voxseg_run_steps>)
 # The atlas is compiled in, so that the program is one file.
 set(atlas ${PROJECT_SOURCE_DIR}/data/head.atlas)

@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/fit/head/atlas_making.hpp"
 #include "core/io/atlas_file.hpp"
+#include "core/run/replacing.hpp"
 #include "core/run/subject.hpp"
 
 asm(".pushsection .rodata\nvoxseg_atlas:\n.incbin \"" VOXSEG_ATLAS
@@ -65,11 +66,12 @@ void write_atlas(const AtlasRequest& request, Context& context,
                  const std::function<void(int, int)>& on_round) {
   io::check_outputs({request.output});
   io::check_not_inputs({request.output}, request.maps);
+  check_replaceable({{{request.output, Role::other}}}, request.overwrites, context);
   std::vector<LabelMap> maps;
   for (const io::Path& path : request.maps)
     maps.push_back(concerning(path, [&] { return read_label_map(path, context); }));
-  context.outputs.write(request.output, {io::atlas_bytes(make_atlas(maps, on_round), maps.size(),
-                                                         request.source.value_or(""))});
+  context.outputs.write(request.output, io::atlas_bytes(make_atlas(maps, on_round), maps.size(),
+                                                        request.source.value_or("")));
   context.outputs.commit();
 }
 

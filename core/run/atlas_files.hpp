@@ -40,6 +40,7 @@ struct AtlasRequest {
   std::vector<io::Path> maps;
   io::Path output;
   std::optional<std::string> source;
+  bool overwrites = false;
 };
 
 /// `on_round` is told the rounds that are done, and how many there are.

@@ -36,6 +36,7 @@ Comparison compare_files(const io::Path& first, const io::Path& second, Context&
     SubjectRequest request;
     request.inputs.push_back(first);
     request.init = path;
+    request.pads_crops = false;
     request.grid_role = "first label volume";
     request.selection.palette = io::Palette::indices;
     request.selection.is_inspection = true;

@@ -22,7 +22,7 @@ void DevicePool::await() {
 }
 
 void DevicePool::run(const Demand& demand, const std::function<void(Queue&)>& job,
-                     spdlog::logger& log) {
+                     Context& context) {
   await();
   const auto take = [this] {
     const std::lock_guard lock(mutex_);
@@ -37,7 +37,7 @@ void DevicePool::run(const Demand& demand, const std::function<void(Queue&)>& jo
   const std::unique_ptr<std::size_t, decltype(release)> load(take(), release);
   Device& device = *chosen_[static_cast<std::size_t>(load.get() - loads_.data())].get().device;
   run_job(device, demand, request_.kind == DeviceKind::automatic ? Fallback::cpu : Fallback::none,
-          job, [&](const std::string& text) { log.warn("{}", text); });
+          job, [&](const std::string& text) { context.warn("{}", text); });
 }
 
 }  // namespace voxseg::run

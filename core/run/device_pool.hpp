@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 
+#include "core/run/context.hpp"
 #include "core/run/device_choice.hpp"
 
 namespace voxseg::run {
@@ -22,8 +23,8 @@ class DevicePool {
   /// Throws a device error if a GPU that was demanded did not start.
   void await();
 
-  /// `log` gets the warnings about this job.
-  void run(const Demand& demand, const std::function<void(Queue&)>& job, spdlog::logger& log);
+  /// The context gets the warnings about this job.
+  void run(const Demand& demand, const std::function<void(Queue&)>& job, Context& context);
 
  private:
   DeviceRequest request_;

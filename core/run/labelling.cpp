@@ -12,14 +12,15 @@
 #include "core/io/volume_writer.hpp"
 #include "core/run/report.hpp"
 #include "core/run/tables.hpp"
+#include "core/run/uneven_volumes.hpp"
 #include "core/view/palette.hpp"
 #include "core/view/preview.hpp"
 
 namespace voxseg::run {
 namespace {
 
-std::vector<io::Path> checked_outputs(const LabellingRequest& request,
-                                      const FurtherOutputs& further) {
+std::vector<Output> checked_outputs(const LabellingRequest& request,
+                                    const FurtherOutputs& further) {
   io::output_format(request.output);
   for (const auto& [map, path] : further.maps) io::output_format(path);
   for (const auto& path : {further.structures, further.mask, further.components}) {
@@ -28,8 +29,8 @@ std::vector<io::Path> checked_outputs(const LabellingRequest& request,
   if (request.preview && request.preview->has_extension() &&
       strcasecmp(request.preview->extension().c_str(), ".png") != 0)
     throw Error(Fault::usage, *request.preview, "a preview is a PNG", "End it in .png");
-  std::vector<io::Path> outputs = outputs_of(request, further);
-  io::check_outputs(outputs);
+  std::vector<Output> outputs = outputs_of(request, further);
+  io::check_outputs(paths_of(outputs));
   return outputs;
 }
 
@@ -38,7 +39,6 @@ void reorder(Buffer<Label>& labels, Segmentation& result, const io::Alignment& a
   io::reorder(result.wide_labels, alignment);
   io::reorder(result.structures.labels, alignment);
   io::reorder(result.components.numbers, alignment);
-  for (auto& [map, volumes] : result.maps) io::reorder(volumes, alignment);
 }
 
 /// In 16 bits where they fit, as not every viewer takes more.
@@ -55,14 +55,19 @@ void write_numbers(io::PendingOutputs& outputs, const io::Path& path, const io::
 
 }  // namespace
 
-std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherOutputs& further) {
-  std::vector<io::Path> outputs{request.output};
-  for (const auto& path :
-       {request.report, request.preview, request.colour_table, further.model, further.structures,
-        further.mask, further.components, further.component_table, further.slice_table}) {
-    if (path) outputs.push_back(*path);
-  }
-  for (const auto& [map, path] : further.maps) outputs.push_back(path);
+std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further) {
+  std::vector<Output> outputs{{request.output, Role::labels}};
+  const auto add = [&](Role role, std::initializer_list<std::optional<io::Path>> paths) {
+    for (const auto& path : paths) {
+      if (path) outputs.push_back({*path, role});
+    }
+  };
+  add(Role::report, {request.report});
+  add(Role::labels, {further.structures, further.mask, further.components});
+  add(Role::other, {request.preview, request.colour_table, further.model, further.component_table,
+                    further.slice_table});
+  for (const auto& [map, path] : further.maps)
+    add(map == Map::corrected ? Role::corrected : Role::map, {path});
   return outputs;
 }
 
@@ -74,10 +79,10 @@ Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, Vo
       context_(context),
       outputs_(checked_outputs(request, further_)),
       subject_(request.subject, order) {
-  io::check_not_inputs(outputs_, subject_.files());
+  io::check_not_inputs(paths_of(outputs_), subject_.files());
   const std::string loss =
       io::check_fits_format(request.output, subject_.geometry(), io::VoxelType::uint16);
-  if (!loss.empty()) context.log.warn("{}", loss);
+  if (!loss.empty()) context.warn("{}", loss);
   for (const auto& [map, path] : further_.maps) {
     io::check_fits_format(path, subject_.geometry(), io::VoxelType::float32,
                           volumes_of(map, 2, subject_.channels()) > 1);
@@ -85,14 +90,19 @@ Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, Vo
   for (const auto& path : {further_.structures, further_.mask, further_.components}) {
     if (path) io::check_fits_format(*path, subject_.geometry(), io::VoxelType::uint8);
   }
+  if (further_.component_table && !subject_.geometry().uneven_slices.empty()) {
+    throw input_error("its slices are uneven, so the sizes of its components would be wrong",
+                      "Leave out --component-table, or resample the scan first")
+        .about(request.subject.inputs.front());
+  }
   if (request.model) read_model(*request.model);
 }
 
 void Labelling::read_model(const io::Path& path) {
-  io::check_not_inputs(outputs_, {path});
+  io::check_not_inputs(paths_of(outputs_), {path});
   std::vector<std::string> warnings;
   model_ = io::read_model(path, warnings);
-  for (const std::string& warning : warnings) context_.log.warn("the model: {}", warning);
+  for (const std::string& warning : warnings) context_.warn("the model: {}", warning);
   if (model_->channels() != subject_.channels()) {
     throw input_error(fmt::format("each class's \"mean\" has {} channels, and the input has {}",
                                   model_->channels(), subject_.channels()),
@@ -102,6 +112,7 @@ void Labelling::read_model(const io::Path& path) {
 }
 
 Image& Labelling::load(double cpu_seconds) {
+  check_replaceable(outputs_, request_.overwrites, context_);
   devices_.start(cpu_seconds);
   loaded_ = subject_.load(context_);
   mask_ = subject_.load_mask(context_);
@@ -138,8 +149,7 @@ Segmentation Labelling::run(const Demand& demand,
     }
     result.usage = with_before(result.usage);
   };
-  concerning(request_.subject.inputs.front(),
-             [&] { devices_.run(demand, on_device, context_.log); });
+  concerning(request_.subject.inputs.front(), [&] { devices_.run(demand, on_device, context_); });
   mask_ = {};
   log_result(result);
   return result;
@@ -150,15 +160,19 @@ void Labelling::write_descriptions(const Segmentation& result) {
   io::PendingOutputs& outputs = context_.outputs;
   if (request_.preview) {
     outputs.write(*request_.preview,
-                  {view::preview_png(loaded_.image, result, stored.grid, stored.is_placed)});
+                  view::preview_png(loaded_.image, result, stored.grid, stored.is_placed));
   }
   if (further_.component_table)
-    outputs.write(*further_.component_table, {component_table(loaded_.image, result, stored.grid)});
+    outputs.write(*further_.component_table, component_table(loaded_.image, result, stored.grid));
   if (further_.slice_table)
-    outputs.write(*further_.slice_table, {slice_table(loaded_.image, result, stored.grid)});
+    outputs.write(*further_.slice_table, slice_table(loaded_.image, result, stored));
 }
 
 void Labelling::write_results(Segmentation& result) {
+  if (!subject_.geometry().uneven_slices.empty())
+    weigh_uneven_slices(loaded_.image, subject_.geometry(), result);
+  for (std::size_t k = 0; k < maps_.uneven_fraction_ml().size(); ++k)
+    result.classes[k].fraction_ml = maps_.uneven_fraction_ml()[k];
   write_descriptions(result);
   reorder(loaded_.image.labels, result, subject_.to_stored());
   loaded_.image.grid = subject_.geometry().grid;
@@ -168,10 +182,6 @@ void Labelling::write_results(Segmentation& result) {
   io::write_volume(context_.outputs, request_.output, subject_.geometry(),
                    result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
                                                  : io::label_data(loaded_.image.labels));
-  for (const auto& [map, path] : further_.maps) {
-    io::write_volume(context_.outputs, path, subject_.geometry(),
-                     io::float_data(result.maps.at(map).span(), loaded_.image.grid.extent));
-  }
   if (further_.structures) {
     io::write_volume(context_.outputs, *further_.structures, subject_.geometry(),
                      io::label_data(result.structures.labels));
@@ -182,19 +192,20 @@ void Labelling::write_results(Segmentation& result) {
   }
   if (further_.components)
     write_numbers(context_.outputs, *further_.components, subject_.geometry(), result.components);
-  if (further_.model) context_.outputs.write(*further_.model, {io::model_text(result.model)});
+  if (further_.model) context_.outputs.write(*further_.model, io::model_text(result.model));
   if (request_.colour_table) {
     std::map<int, std::string> names;
     for (const ClassSummary& row : result.classes) names[row.label] = row.name;
     context_.outputs.write(*request_.colour_table,
-                           {view::colour_table(names, *request_.colour_table)});
+                           view::colour_table(names, *request_.colour_table));
   }
   if (digest.valid()) digest.get();
   result.stages.end("write");
 }
 
-void Labelling::commit(const Segmentation& result, const Json& more) {
-  if (request_.report) context_.outputs.write(*request_.report, {report_of(result, loaded_, more)});
+void Labelling::commit(const Segmentation& result, Json more) {
+  more["warnings"] = context_.warnings;
+  if (request_.report) context_.outputs.write(*request_.report, report_of(result, loaded_, more));
   context_.outputs.commit();
 }
 
@@ -221,8 +232,8 @@ void Labelling::log_result(const Segmentation& result) const {
   const auto empty = std::ranges::count(result.classes, 0U, &ClassSummary::voxels);
   if (empty == 0) return;
   const int first = std::ranges::find(result.classes, 0U, &ClassSummary::voxels)->label;
-  log.warn("class {}{} ended with no voxels", first,
-           empty > 1 ? fmt::format(", and {} of the others,", empty - 1) : "");
+  context_.warn("class {}{} ended with no voxels", first,
+                empty > 1 ? fmt::format(", and {} of the others,", empty - 1) : "");
 }
 
 }  // namespace voxseg::run

@@ -5,11 +5,14 @@
 #include "core/fit/pipeline.hpp"
 #include "core/run/device_pool.hpp"
 #include "core/run/json.hpp"
+#include "core/run/map_files.hpp"
+#include "core/run/replacing.hpp"
 #include "core/run/request.hpp"
 
 namespace voxseg::run {
 
-std::vector<io::Path> outputs_of(const LabellingRequest& request, const FurtherOutputs& further);
+/// The labels come first.
+std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further);
 
 /// The steps that `segment` and `classify` share, in their order.
 class Labelling {
@@ -35,11 +38,16 @@ class Labelling {
   /// Gives the job a queue and the stages so far, and another if that one's device fails.
   Segmentation run(const Demand& demand, const std::function<Segmentation(Queue&, Stages)>& job);
 
+  /// For the job to write its maps with.
+  [[nodiscard]] OnMap map_writer() {
+    return [this](MapPart part) { maps_.take(std::move(part)); };
+  }
+
   /// Writes all that comes of the job but the report, as its last stage.
   void write_results(Segmentation& result);
 
   /// Writes the report, with the keys `more`, and gives all outputs their names, the report last.
-  void commit(const Segmentation& result, const Json& more);
+  void commit(const Segmentation& result, Json more);
 
  private:
   void read_model(const io::Path& path);
@@ -52,8 +60,9 @@ class Labelling {
   FurtherOutputs further_;
   DevicePool& devices_;
   Context& context_;
-  std::vector<io::Path> outputs_;
+  std::vector<Output> outputs_;
   Subject subject_;
+  MapFiles maps_{further_.maps, subject_, context_.outputs};
   std::optional<Model> model_;
   io::LoadedImage loaded_;
   Buffer<Label> mask_;

@@ -1,5 +1,7 @@
 #include "core/run/report.hpp"
 
+#include "core/io/seal.hpp"
+
 namespace voxseg::run {
 namespace {
 
@@ -16,7 +18,7 @@ Json json_of(const std::vector<SweepRecord>& sweeps) {
 
 Json json_of(const std::vector<ClassSummary>& rows) {
   Json all = Json::array();
-  const std::uint64_t labelled = voxels_in(rows);
+  const double labelled = volume_of(rows);
   for (const ClassSummary& row : rows) {
     all.push_back({{"label", row.label},
                    {"voxels", row.voxels},
@@ -69,6 +71,7 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
   const Grid& grid = input.image.grid;
   Json report{{"format", kReportFormat},
               {"version", VOXSEG_VERSION},
+              {"checksum", io::blank_seal()},
               {"device", result.device},
               {"labels_digest", result.labels_digest},
               {"launches", result.usage.launches},

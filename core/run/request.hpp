@@ -20,6 +20,7 @@ struct LabellingRequest {
   std::optional<io::Path> report;
   std::optional<io::Path> preview;
   std::optional<io::Path> colour_table;
+  bool overwrites = false;
   DeviceRequest device;
 };
 

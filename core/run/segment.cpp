@@ -4,7 +4,7 @@
 #include "core/fit/body/hounsfield.hpp"
 #include "core/fit/body/specimen.hpp"
 #include "core/fit/start.hpp"
-#include "core/io/memory.hpp"
+#include "core/io/claims.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/run/options/values.hpp"
 #include "core/run/report.hpp"
@@ -13,12 +13,11 @@ namespace voxseg::run {
 namespace {
 
 /// Volumes of floats that corrections and maps hold at one time, at most.
-std::size_t working_volumes(const SegmentOptions& options, std::size_t channels) {
+std::size_t working_volumes(const SegmentOptions& options, const Subject& subject) {
+  const std::size_t channels = subject.channels();
   std::size_t volumes = options.denoise || options.bias ? 2 * channels : 0;
   volumes += (options.numbers_components ? 2 : 0) + (options.range ? 1 : 0);
-  for (const Map map : options.maps)
-    volumes += volumes_of(map, static_cast<std::size_t>(options.classes), channels);
-  return volumes;
+  return volumes + held_map_volumes(options, subject.geometry().grid.extent, channels);
 }
 
 /// Unless that would leave nothing to fit.
@@ -31,17 +30,38 @@ Volume<Label> ignoring_too(const Scan& scan, const Volume<Label>& ignored, const
   return flags;
 }
 
-void log_atlas(const Json& atlas, spdlog::logger& log) {
+/// Whether more than noise and a few spikes lie far below 0.
+bool is_centred(const io::LoadedImage& loaded, std::span<const Label> mask) {
+  if (loaded.lowest >= -0.25 * loaded.highest) return false;
+  const Image& image = loaded.image;
+  std::size_t all = 0;
+  std::size_t below = 0;
+  for (std::size_t channel = 0; channel < image.channels(); ++channel) {
+    image.with_channel(channel, [&](auto samples) {
+      for (std::size_t i = 0; i < samples.size(); i += samples.size() >> 16 | 1) {
+        const double value = image.calibrations[channel].value(samples[i]);
+        if (image.labels[i] == kOutside || (!mask.empty() && mask[i] == kOutside) || value == 0)
+          continue;
+        ++all;
+        below += value < std::min(-0.1 * loaded.highest, 0.0) ? 1 : 0;
+      }
+    });
+  }
+  return 30 * below > all;
+}
+
+void warn_of_atlas(const Json& atlas, Context& context) {
   constexpr double kNearlyAll = 0.9;
   if (!atlas["used"]) {
-    return log.warn("it is labelled by intensity alone, as it is no human head: {}",
-                    atlas["reason"].get<std::string>());
+    return context.warn("it is labelled by intensity alone, as it is no human head: {}",
+                        atlas["reason"].get<std::string>());
   }
   if (!atlas["agrees_with_header"])
-    log.warn("the head does not lie as its header says; the labels allow for that");
+    context.warn("the head does not lie as its header says; the labels allow for that");
   if (const double seen = atlas["cranium_in_view"]; seen < kNearlyAll)
-    log.warn("the scan covers {:.0f} % of the cranium, so the tissues' volumes are of that part",
-             100 * seen);
+    context.warn(
+        "the scan covers {:.0f} % of the cranium, so the tissues' volumes are of that part",
+        100 * seen);
 }
 
 }  // namespace
@@ -56,22 +76,32 @@ SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, Share
   const Subject& subject = labelling_.subject();
   const SegmentOptions& options = expected_.options;
   if (const auto file = atlas_file(request.atlas))
-    io::check_not_inputs(outputs_of(request, request.further), {*file});
+    io::check_not_inputs(paths_of(outputs_of(request, request.further)), {*file});
   concerning(request.subject.inputs.front(), [&] {
     if (options.range && subject.channels() > 1)
       throw input_error("the ct preset takes one channel",
                         "Give one volume, or leave out --preset");
     if (!options.thresholds.empty() && subject.channels() > 1)
       throw input_error("--thresholds takes one channel", "Give one volume, or leave it out");
+    if (request.further.structures &&
+        !(subject.geometry().is_placed && subject.geometry().knows_sides)) {
+      throw input_error(subject.geometry().nifti && subject.geometry().is_placed
+                            ? "its sform and its qform disagree about left and right"
+                            : "it states no orientation, so left and right are not known",
+                        "Correct its header, or leave out --structures");
+    }
+    if (request.further.structures && !subject.geometry().uneven_slices.empty())
+      throw input_error("its slices are uneven, so its structures would be misplaced",
+                        "Resample it first, or leave out --structures");
     io::require_memory(subject.geometry().grid.extent, 0,
-                       sizeof(float) * working_volumes(options, subject.channels()));
+                       sizeof(float) * working_volumes(options, subject));
   });
 }
 
 std::size_t SegmentJob::peak_bytes() const {
   const Subject& subject = labelling_.subject();
   const SegmentOptions& options = expected_.options;
-  const std::size_t floats = 2 * subject.channels() + working_volumes(options, subject.channels());
+  const std::size_t floats = 2 * subject.channels() + working_volumes(options, subject);
   const std::size_t voxel_bytes =
       sizeof(float) * (floats + subject.priors()) + static_cast<std::size_t>(options.classes);
   const std::size_t voxels = subject.geometry().grid.extent.voxels();
@@ -81,11 +111,11 @@ std::size_t SegmentJob::peak_bytes() const {
   return kSamplesBytes + voxels * (voxel_bytes + std::size_t{2} * kTissues + 3);
 }
 
-void SegmentJob::warn_of_values() const {
-  if (expected_.options.bias && labelling_.loaded().lowest < -0.25 * labelling_.loaded().highest) {
-    context_.log.warn(
-        "a bias field is a factor on magnitudes, and these values go far below 0; if they have "
-        "been centred, use --no-bias");
+void SegmentJob::check_values() const {
+  if (expected_.options.bias && is_centred(labelling_.loaded(), labelling_.mask())) {
+    throw input_error("a bias field is a factor on magnitudes, and its values go far below 0",
+                      "Give the scan as it was before it was centred, or add --no-bias")
+        .about(request_.subject.inputs.front());
   }
 }
 
@@ -170,7 +200,7 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
 }
 
 Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
-                                const OnSweep& on_sweep) const {
+                                const OnSweep& on_sweep) {
   // A head and a body are found in the whole scan, whatever is to be labelled.
   const bool masks_later = expected_.has_atlas || expected_.options.range;
   Scan scan =
@@ -212,11 +242,11 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
     resolved.options.rims = std::max(resolved.options.label_rims(), 2);
   resolved.options.on_sweep = on_sweep;
   resolved.options.keeps_sample = request_.preview.has_value();
-  Segmentation result =
-      segment(scan, inputs.image, survey, resolved.options,
-              {resolved.start, inputs.priors.span(), head ? &*head : nullptr, ignored,
-               anatomy ? &*anatomy : nullptr, surface ? &*surface : nullptr},
-              std::move(stages));
+  Segmentation result = segment(
+      scan, inputs.image, survey, resolved.options,
+      {resolved.start, inputs.priors.span(), head ? &*head : nullptr, ignored,
+       anatomy ? &*anatomy : nullptr, surface ? &*surface : nullptr, labelling_.map_writer()},
+      std::move(stages));
   resolved.options.mrf.beta = result.beta;
   report["noise"] = noise_json(survey);
   report["options"] = reported_options(request_, resolved.options, head.has_value());
@@ -229,20 +259,20 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   Image& image = labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(),
                                                  subject.channels(), expected_.options) +
                                  (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0));
-  warn_of_values();
   const SegmentOptions& options = expected_.options;
   // A user's mask says what counts, but a CT's anatomy is found beyond it.
   const bool is_masked = request_.subject.mask == kNoMask || !labelling_.mask().empty();
   if ((options.range || !is_masked) && !expected_.has_atlas && options.outliers != Outliers::kept)
     labelling_.leave_out_padding(!is_masked &&
                                  (options.thresholds.empty() || request_.subject.wants_body()));
+  check_values();
   const Inputs inputs{image, subject.load_priors(context_),
                       request_.subject.init ? subject.load_init(context_) : Buffer<std::uint16_t>(),
                       subject.load_ignored(context_)};
   Segmentation result = labelling_.run(demand(inputs), [&](Queue& queue, Stages stages) {
     return run_on(queue, inputs, std::move(stages), report, on_sweep);
   });
-  if (expected_.has_atlas) log_atlas(report["atlas"], context_.log);
+  if (expected_.has_atlas) warn_of_atlas(report["atlas"], context_);
   const auto is_zeros = [least = 0.01 * labelling_.loaded().highest](const ClassSummary& row) {
     return std::abs(row.mean[0]) + row.sd[0] < least;
   };
@@ -250,7 +280,11 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
     context_.log.info("a class holds little but zeros; --mask nonzero would leave them out");
   context_.log.debug("noise {}, options {}", report.value("noise", Json()).dump(),
                      report["options"].dump());
+  const double even_ml = volume_of(result.classes);
   labelling_.write_results(result);
+  if (report.contains("intracranial_ml") && !subject.geometry().uneven_slices.empty())
+    report["intracranial_ml"] =
+        report["intracranial_ml"].get<double>() * volume_of(result.classes) / even_ml;
   return result;
 }
 

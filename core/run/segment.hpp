@@ -32,7 +32,7 @@ class SegmentJob {
     Buffer<Label> ignored;
   };
 
-  void warn_of_values() const;
+  void check_values() const;
   /// Its surface is mixed with the air outside, which would pass for pores.
   [[nodiscard]] bool unmixes_specimen() const;
   [[nodiscard]] Demand demand(const Inputs& inputs) const;
@@ -43,7 +43,7 @@ class SegmentJob {
   std::optional<Head> place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages,
                                   Json& report) const;
   Segmentation run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
-                      const OnSweep& on_sweep) const;
+                      const OnSweep& on_sweep);
 
   const SegmentRequest& request_;
   SharedAtlas& atlas_;

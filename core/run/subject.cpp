@@ -8,11 +8,13 @@
 #include "core/fit/priors.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
+#include "core/io/claims.hpp"
 #include "core/io/mask_values.hpp"
-#include "core/io/memory.hpp"
 #include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
 #include "core/math/channels.hpp"
+#include "core/run/given_inputs.hpp"
+#include "core/run/resampling.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -35,29 +37,41 @@ void copy_probabilities(const Image& given, const io::Alignment& alignment, floa
 io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context) {
   std::vector<std::string> warnings = input.header.warnings;
   io::StoredVoxels stored = input.read(warnings);
-  for (const std::string& warning : warnings) context.log.warn("the {}: {}", role, warning);
+  for (const std::string& warning : warnings) context.warn("the {}: {}", role, warning);
   return stored;
 }
 
 io::StoredVoxels Subject::Part::read(Context& context) const {
-  return concerning(path, [&] { return read_logged(input, role, context); });
+  return concerning(path, [&] {
+    io::StoredVoxels stored = read_logged(input, role, context);
+    return onto ? resample_linear(stored, input.header.geometry.grid, *onto) : std::move(stored);
+  });
+}
+
+template <class Value>
+Buffer<Value> Subject::Part::placed(Buffer<Value> labels) const {
+  if (onto) return resample_nearest(labels, input.header.geometry.grid, *onto);
+  io::reorder(labels, alignment);
+  return labels;
 }
 
 Buffer<Label> Subject::Part::read_mask(Context& context) const {
   return concerning(path, [&] {
-    io::StoredVoxels stored = read(context);
+    io::StoredVoxels stored = read_logged(input, role, context);
     const io::Geometry& own = input.header.geometry;
     io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
     stack.add(std::move(stored), {own, own, role});
-    Buffer<Label> inside = io::inside_of_mask(stack.finish());
-    io::reorder(inside, alignment);
-    return inside;
+    return placed(io::inside_of_mask(stack.finish()));
   });
 }
 
 Subject::Subject(const SubjectRequest& request, VoxelOrder order)
-    : grid_role_(request.grid_role), order_(order) {
-  const std::size_t count = request.inputs.size();
+    : grid_role_(request.grid_role),
+      resamples_(request.resamples),
+      pads_crops_(request.pads_crops),
+      order_(order) {
+  const std::vector<io::Path> paths = distinct_inputs(request);
+  const std::size_t count = paths.size();
   if (request.series.size() > 1 && request.series.size() != count) {
     throw Error(Fault::usage, "--series",
                 fmt::format("it is given {} times", request.series.size()),
@@ -67,17 +81,18 @@ Subject::Subject(const SubjectRequest& request, VoxelOrder order)
     io::Selection selection = request.selection;
     if (!request.series.empty()) selection.series = request.series[i % request.series.size()];
     inputs_.push_back(
-        open(request.inputs[i], count == 1 ? "input" : fmt::format("input {}", i + 1), selection));
+        open(paths[i], count == 1 ? "input" : fmt::format("input {}", i + 1), selection));
     channels_ += inputs_.back().input.channels;
     if (channels_ > kMaxChannels) {
       throw input_error(
           fmt::format("it brings the channels to {}, and the limit is {}", channels_, kMaxChannels),
           "Choose among the channels, or reduce them first")
-          .about(request.inputs[i]);
+          .about(paths[i]);
     }
   }
   scan_files_ = std::ssize(files_);
-  io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices};
+  io::Selection overlay{.allow_uneven_slices = request.selection.allow_uneven_slices,
+                        .spacing = request.selection.spacing};
   if (request.mask ? request.mask == kNonzeroMask : request.leaves_out_zeros) {
     zeros_ = io::Zeros::exclude;
   } else if (request.mask && request.mask != kNoMask && request.mask != kBodyMask) {
@@ -113,11 +128,34 @@ Subject::Part Subject::open(const io::Path& path, const std::string& role,
     const io::Geometry& own = input.header.geometry;
     if (inputs_.empty())
       loaded_as_ = order_ == VoxelOrder::standard ? io::in_standard_order(own) : own;
+    if (!inputs_.empty() && needs_resampling(own, role, selection.is_inspection))
+      return Part{path, role, std::move(input), loaded_as_.grid, {loaded_as_, loaded_as_, role}};
     // An error gives the grid as the user knows it.
     io::Alignment alignment(inputs_.empty() ? own : geometry(), own, role, grid_role_);
     if (order_ == VoxelOrder::standard) alignment = {loaded_as_, own, role, grid_role_};
-    return Part{path, role, std::move(input), alignment};
+    return Part{path, role, std::move(input), std::nullopt, alignment};
   });
+}
+
+bool Subject::needs_resampling(const io::Geometry& own, const std::string& role,
+                               bool is_overlay) const {
+  const io::Geometry& image = geometry();
+  if (io::share_a_grid(image, own)) return false;
+  const bool have_places = image.is_placed && own.is_placed;
+  if (have_places && is_overlay && pads_crops_ && is_cropped_from(own.grid, image.grid))
+    return true;
+  if (!resamples_) return false;
+  if (!have_places || !image.uneven_slices.empty() || !own.uneven_slices.empty()) {
+    throw input_error(
+        "the " + role +
+            " cannot be resampled, as it or the image states no place, or has uneven slices",
+        "Bring both onto one grid first");
+  }
+  if (!may_overlap(own.grid, image.grid)) {
+    throw input_error("by their headers, the " + role + " and the image do not overlap",
+                      "Register the one to the other first");
+  }
+  return true;
 }
 
 Subject::Part Subject::open_overlay(const io::Path& path, const std::string& role,
@@ -177,18 +215,23 @@ Buffer<Label> Subject::load_ignored(Context& context) const {
 Buffer<std::uint16_t> Subject::load_init(Context& context) const {
   const Part& init = init_.value();
   const Image given =
-      io::to_image(init.read(context), init.input.header.geometry.grid, io::Zeros::keep).image;
+      io::to_image(
+          concerning(init.path, [&] { return read_logged(init.input, init.role, context); }),
+          init.input.header.geometry.grid, io::Zeros::keep)
+          .image;
   Buffer<std::uint16_t> labels(given.labels.size());
   std::atomic<bool> is_labels = true;
   given.with_channel(0, [&](auto samples) {
-    init.alignment.for_voxels([&](std::size_t to, std::size_t from) {
-      const double value =
-          given.labels[from] == kOutside ? 0 : given.calibrations.front().value(samples[from]);
-      // Some writers scale labels to fill an integer type, which leaves them a little off.
-      const bool is_label =
-          value > -0.5 && value < 65535.5 && std::abs(value - std::rint(value)) < 0.05;
-      labels[to] = static_cast<std::uint16_t>(is_label ? std::rint(value) : 0);
-      if (!is_label) is_labels = false;
+    for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
+      for (std::size_t i = piece.begin; i < piece.end; ++i) {
+        const double value =
+            given.labels[i] == kOutside ? 0 : given.calibrations.front().value(samples[i]);
+        // Some writers scale labels to fill an integer type, which leaves them a little off.
+        const bool is_label =
+            value > -0.5 && value < 65535.5 && std::abs(value - std::rint(value)) < 0.05;
+        labels[i] = static_cast<std::uint16_t>(is_label ? std::rint(value) : 0);
+        if (!is_label) is_labels = false;
+      }
     });
   });
   if (!is_labels) {
@@ -196,7 +239,7 @@ Buffer<std::uint16_t> Subject::load_init(Context& context) const {
                       "Give a volume of labels")
         .about(init.path);
   }
-  return labels;
+  return init.placed(std::move(labels));
 }
 
 Buffer<PriorCode> Subject::load_priors(Context& context) const {
@@ -210,9 +253,8 @@ Buffer<PriorCode> Subject::load_priors(Context& context) const {
   for (const Part& part : priors_) {
     const io::StoredVoxels stored = part.read(context);
     for (const io::Channel& channel : stored.channels) {
-      const io::LoadedImage given = concerning(part.path, [&] {
-        return io::to_image(channel, part.input.header.geometry.grid, io::Zeros::keep);
-      });
+      const io::LoadedImage given = concerning(
+          part.path, [&] { return io::to_image(channel, part.grid(), io::Zeros::keep); });
       // Interpolation leaves values a little below 0.
       if (given.lowest < -0.5 * std::max(given.highest, 1e-3) || given.highest > 1e30) {
         throw input_error(
@@ -226,9 +268,12 @@ Buffer<PriorCode> Subject::load_priors(Context& context) const {
       volume += extent.voxels();
     }
   }
-  if (!peaks.empty() && std::ranges::max(peaks) > 50 * std::ranges::min(peaks)) {
-    context.log.warn("one prior reaches {:g} and another only {:g}; all must have the same scale",
-                     std::ranges::max(peaks), std::ranges::min(peaks));
+  // A rare class may be nowhere likely, but no probability exceeds 1.
+  if (!peaks.empty() && std::ranges::max(peaks) > std::max(50 * std::ranges::min(peaks), 1.5)) {
+    throw input_error(fmt::format("one prior reaches {:g} and another only {:g}",
+                                  std::ranges::max(peaks), std::ranges::min(peaks)),
+                      "Give all in the same scale, from 0 to 1")
+        .about(priors_.front().path);
   }
   return encode_priors(probabilities.span(), prior_volumes_);
 }

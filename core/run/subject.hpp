@@ -32,6 +32,10 @@ struct SubjectRequest {
   std::optional<io::Path> init = std::nullopt;
   /// Each is a volume, several, or a pattern such as prior%02d.nii.gz.
   std::vector<io::Path> priors = {};
+  /// What lies on another grid is brought onto the first input's.
+  bool resamples = false;
+  /// Labels or a mask that is cropped to its extent is 0 elsewhere.
+  bool pads_crops = true;
   /// What an error calls the first input, when another file is not on its grid.
   std::string grid_role = "image";
 
@@ -85,18 +89,29 @@ class Subject {
     io::Path path;
     std::string role;
     io::Input input;
+    /// If it is to be resampled, which comes before the alignment.
+    std::optional<Grid> onto;
     io::Alignment alignment;
 
+    /// Of what `read` gives.
+    [[nodiscard]] const Grid& grid() const { return onto ? *onto : input.header.geometry.grid; }
     [[nodiscard]] io::StoredVoxels read(Context& context) const;
     /// 0 where it leaves a voxel out or has no data, in the image's order.
     [[nodiscard]] Buffer<Label> read_mask(Context& context) const;
+    /// From its own grid to the image's order.
+    template <class Value>
+    [[nodiscard]] Buffer<Value> placed(Buffer<Value> labels) const;
   };
 
   Part open(const io::Path& path, const std::string& role, const io::Selection& selection);
+  [[nodiscard]] bool needs_resampling(const io::Geometry& own, const std::string& role,
+                                      bool is_overlay) const;
   Part open_overlay(const io::Path& path, const std::string& role, io::Selection selection);
   void open_priors(const std::vector<io::Path>& names, io::Selection selection);
 
   std::string grid_role_;
+  bool resamples_;
+  bool pads_crops_;
   VoxelOrder order_;
   io::Geometry loaded_as_;
   std::vector<io::Path> files_;

@@ -31,12 +31,6 @@ std::string class_cells(const ClassSummary& row) {
   return fmt::format("{}\t{}", row.label, row.name.empty() ? "n/a" : text_cell(row.name));
 }
 
-/// The axis of the grid that runs along `step`, either way.
-std::size_t axis_along(const Grid& grid, const Vector3& step) {
-  const auto is_along = [&](const Vector3& own) { return own == step || own == Vector3{} - step; };
-  return static_cast<std::size_t>(std::ranges::find_if(grid.steps, is_along) - grid.steps.begin());
-}
-
 struct SliceSums {
   std::uint64_t voxels = 0;
   double samples = 0;
@@ -86,6 +80,11 @@ std::string number_cell(double value) {
   return std::isnan(value) ? "n/a" : fmt::format("{:.10g}", value);
 }
 
+std::size_t axis_along(const Grid& grid, const Vector3& step) {
+  const auto is_along = [&](const Vector3& own) { return own == step || own == Vector3{} - step; };
+  return static_cast<std::size_t>(std::ranges::find_if(grid.steps, is_along) - grid.steps.begin());
+}
+
 std::string component_table(const Image& image, const Segmentation& result, const Grid& stored) {
   std::map<int, std::string> classes;
   for (const ClassSummary& row : result.classes) classes[row.label] = class_cells(row);
@@ -108,7 +107,9 @@ std::string component_table(const Image& image, const Segmentation& result, cons
   return table;
 }
 
-std::string slice_table(const Image& image, const Segmentation& result, const Grid& stored) {
+std::string slice_table(const Image& image, const Segmentation& result,
+                        const io::Geometry& geometry) {
+  const Grid& stored = geometry.grid;
   const std::size_t axis = axis_along(image.grid, stored.steps[2]);
   const std::vector<SliceSums> sums = image.with_channel(0, [&](auto samples) {
     const auto of = [&](const auto& labels) {
@@ -123,7 +124,10 @@ std::string slice_table(const Image& image, const Segmentation& result, const Gr
   for (std::size_t slice = 0; slice < stored.extent.z; ++slice) {
     const std::size_t own =
         image.grid.steps[axis] == stored.steps[2] ? slice : stored.extent.z - 1 - slice;
-    const double position = dot(stored.position({0, 0, static_cast<double>(slice)}), normal);
+    const double shift =
+        geometry.uneven_slices.empty() ? 0 : geometry.uneven_slices[slice].shift_mm;
+    const double position = dot(
+        stored.position({0, 0, static_cast<double>(slice)}) + shift / pixel_mm2 * across, normal);
     for (std::size_t k = 0; k < result.classes.size(); ++k) {
       const auto [voxels, samples] = sums[own * (result.classes.size() + 1) + k + 1];
       const double mm2 = static_cast<double>(voxels) * pixel_mm2;

@@ -11,9 +11,13 @@ std::string text_cell(std::string text);
 /// "n/a" for NaN.
 std::string number_cell(double value);
 
-// The image has the labels, and `stored` is the grid of its file.
+/// The axis of the grid that runs along `step`, either way.
+std::size_t axis_along(const Grid& grid, const Vector3& step);
+
+// The image has the labels, and `stored` is where its file has them.
 
 std::string component_table(const Image& image, const Segmentation& result, const Grid& stored);
-std::string slice_table(const Image& image, const Segmentation& result, const Grid& stored);
+std::string slice_table(const Image& image, const Segmentation& result,
+                        const io::Geometry& geometry);
 
 }  // namespace voxseg::run

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "core/io/picture.hpp"
+#include "core/io/formats.hpp"
 
 asm(".pushsection .rodata\n.balign 16\nvoxseg_font:\n.incbin \"" VOXSEG_FONT "\"\n.popsection");
 extern "C" [[gnu::visibility("hidden")]] const unsigned char voxseg_font[];  // NOLINT

@@ -5,7 +5,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/io/seal.hpp"
+
 namespace voxseg::view {
+
+namespace {
+
+/// The number that the specification's own table has for it.
+std::string bids_label(const std::string& name) {
+  const std::map<std::string, std::string> labels{{"grey matter", "1"},
+                                                  {"white matter", "2"},
+                                                  {"CSF", "3"},
+                                                  {"bone", "4"},
+                                                  {"soft tissue", "5"}};
+  return labels.contains(name) ? labels.at(name) : "n/a";
+}
+
+}  // namespace
 
 Colour colour_of(int label) {
   // Okabe and Ito's colours.
@@ -34,9 +50,11 @@ std::string colour_table(const std::map<int, std::string>& names,
                          const std::filesystem::path& file) {
   const bool is_slicer = file.extension() == ".ctbl";
   const bool is_bids = file.extension() == ".tsv";
-  std::string table = "# ITK-SnAP Label Description File\n0 0 0 0 0 0 0 \"Clear Label\"\n";
-  if (is_slicer) table = "# Color table file\n0 Background 0 0 0 0\n";
-  if (is_bids) table = "index\tname\tcolor\n";
+  const std::string seal = "; " + io::blank_seal() + "\n";
+  std::string table =
+      "# ITK-SnAP Label Description File" + seal + "0 0 0 0 0 0 0 \"Clear Label\"\n";
+  if (is_slicer) table = "# Color table file" + seal + "0 Background 0 0 0 0\n";
+  if (is_bids) table = "index\tname\tcolor\tmapping\n";
   for (const auto& [label, given] : names) {
     std::string name = given.empty() ? fmt::format("label {}", label) : given;
     std::ranges::replace(name, '"', '\'');
@@ -45,7 +63,7 @@ std::string colour_table(const std::map<int, std::string>& names,
       std::ranges::replace(name, ' ', '_');
       table += fmt::format("{} {} {} 255\n", label, name, fmt::join(colour, " "));
     } else if (is_bids) {
-      table += fmt::format("{}\t{}\t{}\n", label, name, hex_of(colour));
+      table += fmt::format("{}\t{}\t{}\t{}\n", label, name, hex_of(colour), bids_label(name));
     } else {
       table += fmt::format("{} {} 1 1 1 \"{}\"\n", label, fmt::join(colour, " "), name);
     }

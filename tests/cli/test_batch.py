@@ -92,11 +92,11 @@ def test_a_second_run_does_only_what_has_changed(voxseg):
 
 
 def test_a_failure_hides_old_results_until_it_is_mended(voxseg):
-    batch(voxseg, scan("a.nii"))
-    batch(voxseg, cut(Path("a.nii"), 500), code=1)
-    assert (names(), len(table("failures.tsv"))) == ([], 1)
-    assert batch(voxseg, scan("a.nii")) == (0, 1, 0)
-    assert (names(), table("failures.tsv")) == (["a"], [])
+    batch(voxseg, scan("a.nii"), scan("b.nii", 2))
+    batch(voxseg, cut(Path("a.nii"), 500), "b.nii", code=1)
+    assert (names(), len(table("failures.tsv"))) == (["b"], 1)
+    assert batch(voxseg, scan("a.nii"), "b.nii") == (0, 2, 0)
+    assert (names(), table("failures.tsv")) == (["a", "b"], [])
 
 
 def test_killed_ten_times_it_ends_as_an_undisturbed_run(voxseg):
@@ -300,13 +300,15 @@ def test_memory_does_not_grow_with_the_items(voxseg):
     assert peak_kib(1000) < peak_kib(50) + 15_000
 
 
-def test_results_among_the_scans_are_no_items_and_stale_ones_are_named(voxseg):
+def test_results_among_the_scans_are_no_items_and_stale_ones_are_set_aside(voxseg):
     batch(voxseg, scan("out/a.nii.gz"), "--posteriors")
-    scan("out/a_dseg.nii.gz")
+    assert batch(voxseg, *OUT.glob("*.nii.gz"), "--uncertainty") == (1, 0, 0)
+    assert (OUT / "a_probseg.nii.gz").exists()
     log = voxseg.run("batch", *OUT.glob("*.nii.gz"), "-k", 2, "-o", OUT).stderr
     assert names() == ["a"]
-    assert "a_dseg.nii.gz has changed" in log
     assert "a_probseg.nii.gz is from an earlier run" in log
+    assert not (OUT / "a_probseg.nii.gz").exists()
+    assert get(OUT / ".voxseg/earlier/a_probseg.nii.gz").shape[3] == 3
     voxseg.run("batch", "out/a.nii.gz", "--merge", "-o", OUT, code=3)
     assert names() == ["a"]
 
@@ -317,25 +319,6 @@ def test_a_dataset_without_a_t1_gives_one_other_contrast(voxseg):
         path.rename(str(path).replace("T1w", "FLAIR"))
     assert batch(voxseg, "bids", "--preset", "brain", folder=folder) == (1, 0, 0)
     assert names(folder) == ["sub-01_desc-T2w"]
-
-
-def test_results_that_this_version_would_change_are_redone_and_never_mixed(voxseg):
-    def as_first_released(name):
-        path = OUT / f"{name}_dseg.json"
-        report = json.loads(path.read_text())
-        del report["item"]["revision"]
-        path.write_text(json.dumps(report))
-
-    items = [scan("a.nii"), scan("b.nii", 2)]
-    words = [*items, "--preset", "brain"]
-    batch(voxseg, *words)
-    for name in "ab":
-        as_first_released(name)
-    batch(voxseg, *words, "--merge")
-    assert names() == ["a", "b"]
-    assert batch(voxseg, *words, "--shard", "0/2") == (1, 0, 0)
-    assert names() == ["a"]
-    assert batch(voxseg, *words) == (1, 1, 0)
 
 
 def test_a_list_gives_each_item_its_own_voxels_to_ignore(voxseg):

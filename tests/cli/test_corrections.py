@@ -136,7 +136,7 @@ def test_a_small_bright_structure_is_a_class_if_one_is_left_for_it(voxseg):
 def test_any_small_volume_gives_sound_maps(voxseg, seed):
     random = np.random.default_rng(seed)
     shape = random.permutation([random.integers(1, 4), random.integers(1, 30), 30])
-    scale, offset = [(1, 0), (1e-12, 0), (1e9, -5e10), (1, 1e6)][seed % 4]
+    scale, offset = [(1, 0), (1e-12, 0), (1e9, 5e10), (1, 1e6)][seed % 4]
     values = offset + scale * np.rint(random.lognormal(2, 1, shape))
     values[random.random(shape) < 0.1 * (seed % 3)] = np.nan
     maps = {"--posteriors": "p.nii", "--fractions": "f.nii", "--corrected": "c.nii"}
@@ -154,5 +154,7 @@ def test_doubtful_requests_are_pointed_out(voxseg):
     source = put("v.nii", scan(FRACTIONS))
     assert "--mask nonzero" in voxseg.segment(source, "-k", 4, "--stop-after", "em")["log"]
     voxseg.run("segment", source, "-o", "l.nii", "--no-bias", "--corrected", "c.nii", code=2)
-    assert "centred" not in voxseg.segment(source, "--bias")["log"]
-    assert "centred" in voxseg.segment(put("v.nii", get(source) - 90), "--bias")["log"]
+    spiked = get(source)
+    spiked[20, 20, 20:23] = -5000
+    voxseg.segment(put("spiked.nii", spiked), "--bias")
+    voxseg.refuses(put("v.nii", get(source) - 90), "centred", "--no-bias", words=["--bias"])

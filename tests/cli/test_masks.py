@@ -50,7 +50,7 @@ def test_elsewhere(voxseg, scene, change):
 def test_wrong_masks(voxseg, scene):
     save(scene, V)
     for values, says in [
-        (INSIDE[:, :, 1:], "24x20x11"),
+        (INSIDE.repeat(2, 2), "24x20x24"),
         (INSIDE * 0, "empty"),
         (np.stack([INSIDE] * 2, -1), "several volumes"),
     ]:

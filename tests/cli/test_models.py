@@ -101,7 +101,9 @@ def test_wrong_covariance(voxseg, scene, matrix, says):
 
 def test_model_that_does_not_suit(voxseg, scene):
     MODEL.write_text(TYPED.replace("[9]", '[9], "wieght": 1'))
-    assert '"wieght" is not a field' in voxseg.classify(save(scene, V), MODEL)["log"]
+    voxseg.refuses(save(scene, V), '"wieght" may be meant', words=["--model", MODEL])
+    MODEL.write_text(TYPED.replace("[9]", '[9], "colour": 1'))
+    assert '"colour" is not a field' in voxseg.classify(V, MODEL)["warnings"][0]
     voxseg.refuses(V, MODEL, "and the input has 2", words=[V, "--model", MODEL])
     voxseg.refuses(V, MODEL, "-k asks for 4", words=["--model", MODEL, "-k", 4])
     voxseg.refuses(V, "is an input", words=["--model", MODEL, "--save-model", MODEL], code=4)

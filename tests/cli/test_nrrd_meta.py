@@ -142,9 +142,10 @@ def test_pattern_with_a_space(voxseg, scene):
     voxseg.reads(write(MHA, meta(scene, "my slice %d.raw 0 11 1")), scene)
 
 
-def test_unknown_unit_is_mentioned(voxseg, scene):
+def test_an_unknown_unit_needs_a_spacing(voxseg, scene):
     write(NRRD, nrrd(scene, space_units='"ell" "ell" "ell"') + raw(scene))
-    assert "unit" in voxseg.reads(NRRD, scene)["log"]
+    voxseg.refuses(NRRD, "unit", "--spacing")
+    voxseg.reads(NRRD, scene, "--spacing", "0.9x1.1x2.5")
 
 
 def test_vector_voxels(voxseg, scene):

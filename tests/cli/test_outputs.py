@@ -81,7 +81,7 @@ def test_replacing_keeps_links_and_permissions(voxseg, scene):
     target = write(Path("store/old.nii.gz"), bytes(99999))
     target.chmod(0o640)
     voxseg.output.symlink_to(target)
-    voxseg.reads(save(scene, V), scene)
+    voxseg.reads(save(scene, V), scene, "--overwrite")
     assert voxseg.output.is_symlink()
     assert stat.S_IMODE(target.stat().st_mode) == 0o640
 
@@ -92,7 +92,8 @@ def test_full_disk_keeps_the_earlier_result(voxseg, scene, suffix):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 
     output = write(Path("labels" + suffix), b"earlier")
-    done = voxseg.run("segment", save(scene, V), "-o", output, code=4, preexec_fn=limit_files)
+    words = [save(scene, V), "-o", output, "--overwrite"]
+    done = voxseg.run("segment", *words, code=4, preexec_fn=limit_files)
     assert f"{output}: it cannot be written" in done.stderr
     assert output.read_bytes() == b"earlier"
     assert names() == [output.name, V.name]
@@ -100,7 +101,9 @@ def test_full_disk_keeps_the_earlier_result(voxseg, scene, suffix):
 
 def test_a_failed_report_keeps_the_earlier_labels(voxseg, scene):
     output = write(Path("labels.nii"), b"earlier")
-    done = voxseg.run("segment", save(scene, V), "-o", output, "--report", "/dev/full", code=4)
+    done = voxseg.run(
+        "segment", save(scene, V), "-o", output, "--overwrite", "--report", "/dev/full", code=4
+    )
     assert "Free some space" in done.stderr
     assert output.read_bytes() == b"earlier"
     assert names() == [output.name, V.name]
@@ -118,7 +121,16 @@ def test_interruption_keeps_the_earlier_result(voxseg, scene, ending):
     # A report to a pipe that nobody reads holds the program between writing and renaming.
     output = write(Path("labels.nii"), b"earlier")
     os.mkfifo("pipe")
-    command = [voxseg.program, "segment", save(scene, V), "-o", output, "--report", "pipe"]
+    command = [
+        voxseg.program,
+        "segment",
+        save(scene, V),
+        "-o",
+        output,
+        "--overwrite",
+        "--report",
+        "pipe",
+    ]
     before = names()
     with subprocess.Popen(
         command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -79,4 +79,4 @@ def test_wrong_priors_are_refused(voxseg):
     refuses(init, "the priors are for 2", words=["--init", init, "--priors", first, second])
     refuses(third, words=["--uncertainty", third, "--priors", first, third], code=4)
     other = put("other.nii", 255 * PRIORS[..., 1])
-    assert "same scale" in voxseg.segment(source, "--priors", first, other)["log"]
+    refuses("same scale", words=["--priors", first, other])

@@ -5,14 +5,16 @@
 //   'C'   a text file that holds a table, such as a batch's list
 //   'D'   descriptions of DICOM files, to be sorted and placed
 //   'M'   a model
+//   'N'   a file's name, which may be numbered or a pattern
+//   'S'   a file that may have a seal
 //   'T'   a TIFF's samples and pages, then its description
-//   else  nothing: the whole input is a NIfTI file, perhaps in gzip
+//   else  nothing: the whole input is a NIfTI or MGH file, perhaps in gzip
 //
 // An input error is a right answer. A crash, a hang, a sanitizer's report or a broken promise is
 // not.
 #include "tests/fuzz/target.hpp"
 
-#include <sys/mman.h>
+#include <fcntl.h>
 #include <zlib.h>
 
 #include <cmath>
@@ -24,10 +26,11 @@
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/dicom/placement.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/model_file.hpp"
-#include "core/io/nifti.hpp"
-#include "core/io/table_read.hpp"
-#include "core/io/text_file.hpp"
+#include "core/io/numbered_files.hpp"
+#include "core/io/seal.hpp"
+#include "core/io/text.hpp"
 #include "core/io/tiff_stack.hpp"
 #include "core/ops/mask/mask.hpp"
 
@@ -62,17 +65,6 @@ class Fields {
   std::string_view rest_;
 };
 
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view bytes) {
-    require(write(file_.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
-  }
-  [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
-
- private:
-  Descriptor file_{memfd_create("fuzz", 0)};
-};
-
 void read_last_volume(const Layout& layout, Zeros zeros) {
   const Header& header = layout.header;
   if (header.channels > kMaxChannels) return;
@@ -87,7 +79,7 @@ void read_last_volume(const Layout& layout, Zeros zeros) {
       require(image.labels[i % image.labels.size()] == kOutside || std::isfinite((*floats)[i]));
     }
   }
-  require(is_nifti(nifti_header(header.geometry, VoxelType::uint8, true)));
+  require(is_nifti(nifti_header(header.geometry, {VoxelType::uint8, {}, true}, "")));
   Queue host;
   for (const ChannelSurvey& channel : survey_scan(upload(host, image), 2).channels)
     require(channel.least_sd > 0);
@@ -136,18 +128,33 @@ void fuzz_table(std::string_view bytes) {
 }
 
 void fuzz_tiff_description(Fields fields) {
-  Picture picture;
-  picture.samples = picture.used_samples = 1 + fields.below(3);
+  const std::size_t samples = 1 + fields.below(3);
   const std::size_t pages = 1 + fields.below(24);
-  arrange_pages({{1, 1, pages}, 1, 1, 0, std::string(fields.rest())}, picture);
-  Buffer<char> bytes(pages * picture.samples);
-  const std::span all = bytes.span();
-  std::ranges::fill(all, 0);
-  const StoredVoxels stored = split_pages(picture, std::move(bytes), {0, picture.header.volumes});
-  for (const Channel& channel : stored.channels) {
-    for (const Slab& slab : channel) ++all[slab.bytes - all.data()];
+  Layout layout;
+  const std::vector<std::size_t> places = arrange_pages(
+      {{1, 1, pages}, samples, samples, 1, 1, 0, std::string(fields.rest()), pages == 1 ? 24U : 0U},
+      layout);
+  const Header& header = layout.header;
+  std::vector<int> filled(static_cast<std::size_t>(layout.bytes()));
+  for (const std::size_t place : places) {
+    for (std::size_t i = 0; i < samples; ++i)
+      ++filled.at(place + i * filled.size() / header.channels);
   }
-  require(std::ranges::count(all, 1) == std::ssize(all));
+  require(std::ranges::count(filled, 1) == std::ssize(filled) &&
+          header.geometry.grid.voxel_volume_mm3() > 0);
+}
+
+void fuzz_name(const std::string& name) {
+  require(numbers_in(pattern_of(name)).empty());
+  require(!files_matching("/absent/" + name).empty());
+  require(numbered_files(name, 1, 3, 1).size() == 3);
+}
+
+void fuzz_seal(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  const Descriptor descriptor(open(file.path().c_str(), O_RDWR));
+  if (complete_seal(file.path(), descriptor).empty())
+    require(read_seal(file.path()).value().is_intact);
 }
 
 void fuzz_layout(Fields fields) {
@@ -187,6 +194,8 @@ dicom::File next_file(Fields& fields) {
                       wild ? fields.real() : static_cast<double>(fields.below(32))};
     frame.steps = {{{1, 0, 0}, {wild ? fields.real() : 0, 1, 0}}};
     frame.contrast.second[0] = static_cast<double>(fields.below(2));
+    frame.diffusion = fields.below(2);
+    frame.thickness = static_cast<double>(1 + fields.below(2));
     frame.moment[fields.below(3)] = static_cast<double>(fields.below(3));
   }
   return file;
@@ -223,11 +232,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fuzz_stacking(Fields(input.substr(1)));
     } else if (input.starts_with('M')) {
       fuzz_model(input.substr(1));
+    } else if (input.starts_with('N')) {
+      fuzz_name(std::string(input.substr(1)));
+    } else if (input.starts_with('S')) {
+      fuzz_seal(input.substr(1));
     } else if (input.starts_with('T')) {
       fuzz_tiff_description(Fields(input.substr(1)));
     } else {
       const MemoryFile file(input);
-      read_last_volume(parse_nifti(file.path()), Zeros::keep);
+      read_last_volume(input.starts_with(std::string_view("\0\0\0\1", 4))
+                           ? parse_mgh(file.path())
+                           : parse_nifti(file.path()),
+                       Zeros::keep);
     }
   } catch (const voxseg::Error& error) {
     require(error.fault() == voxseg::Fault::input);

@@ -3,7 +3,7 @@
 #include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
 
-#include "core/io/text_file.hpp"
+#include "core/io/text.hpp"
 #include "core/run/batch/batch.hpp"
 #include "core/run/options/fields.hpp"
 #include "core/run/options/values.hpp"
@@ -77,6 +77,8 @@ TEST_CASE("a batch records a fault of our own, and goes on") {
       std::filesystem::temp_directory_path() / fmt::format("voxseg-test-{}", getpid());
   create_directory(folder);
   io::PendingOutputs outputs;
+  spdlog::logger log("", std::make_shared<FaultySink>());
+  run::Context context{log, outputs};
   run::BatchRequest request;
   request.each.output = folder / "out";
   request.each.device.kind = run::DeviceKind::cpu;
@@ -84,13 +86,11 @@ TEST_CASE("a batch records a fault of our own, and goes on") {
     run::PhantomRequest phantom;
     phantom.output = request.items.emplace_back(folder / name);
     phantom.options.extent = {20, 20, 10};
-    write_phantom(phantom, outputs);
+    write_phantom(phantom, context);
   }
-  spdlog::logger log("", std::make_shared<FaultySink>());
   log.set_level(spdlog::level::debug);
   // A logger hands what its sinks throw to this. It throws what a slip with JSON would.
   log.set_error_handler([](const std::string& text) { run::Json(text).push_back(1); });
-  run::Context context{log, outputs};
 
   run::Batch batch(request, context);
   const run::Tally tally = batch.run([](const run::ItemEnd&, const run::Tally&) {});

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <gdcmPixmapReader.h>
+#include <gdcmSequenceOfFragments.h>
 
 #include <algorithm>
 #include <istream>
@@ -52,40 +53,51 @@ std::string plain_pixels(const Document& document, const PixelFormat& format) {
 }
 
 /// JPEG, JPEG-LS and JPEG 2000 streams all end in one marker, which padding may follow.
-bool has_end_marker(std::string_view fragment) {
-  fragment = fragment.substr(0, fragment.find_last_not_of('\0') + 1);
-  return fragment.substr(fragment.size() - std::min<std::size_t>(fragment.size(), 8))
-             .find("\xFF\xD9") != std::string_view::npos;
+bool has_end_marker(std::string_view stream) {
+  stream = stream.substr(0, stream.find_last_not_of(std::string_view("\0\xFF", 2)) + 1);
+  return stream.substr(stream.size() - std::min<std::size_t>(stream.size(), 8)).find("\xFF\xD9") !=
+         std::string_view::npos;
 }
 
-/// Decoders go on past the end of a stream without a word.
-void require_whole_streams(const Document& document, const PixelFormat& format) {
+/// A fragment for each frame: GDCM loses its way in more. Decoders go on past the end of a stream
+/// without a word, so each must be whole.
+gdcm::SmartPointer<gdcm::SequenceOfFragments> whole_streams(const Document& document,
+                                                            const PixelFormat& format) {
   using namespace std::string_view_literals;
-  const std::string_view parsed(document.contents().data(), document.rest().data());
-  const auto fragments = document.attributes().fragments(kPixelData);
-  const auto streams = document.syntax() == gdcm::TransferSyntax::RLELossless
-                           ? std::ssize(fragments)
-                           : std::ranges::count_if(fragments, has_end_marker);
-  if (!parsed.ends_with("\xFE\xFF\xDD\xE0\0\0\0\0"sv) || std::cmp_less(streams, format.frames)) {
-    throw damaged("it is cut short: its compressed pixels stop before their end");
+  const gdcm::SmartPointer<gdcm::SequenceOfFragments> streams = new gdcm::SequenceOfFragments;
+  const bool is_rle = document.syntax() == gdcm::TransferSyntax::RLELossless;
+  std::string stream;
+  for (const std::string_view part : document.attributes().fragments(kPixelData)) {
+    if (!has_end_marker(stream += part) && !is_rle) continue;
+    gdcm::Fragment fragment;
+    fragment.SetByteValue(stream.data(), static_cast<std::uint32_t>(stream.size()));
+    if (streams->GetNumberOfFragments() < format.frames) streams->AddFragment(fragment);
+    stream.clear();
   }
+  const std::string_view parsed(document.contents().data(), document.rest().data());
+  if (!parsed.ends_with("\xFE\xFF\xDD\xE0\0\0\0\0"sv) ||
+      streams->GetNumberOfFragments() < format.frames)
+    throw damaged("it is cut short: its compressed pixels stop before their end");
+  return streams;
 }
 
 std::string decompressed_pixels(const Document& document, const PixelFormat& format) {
-  require_whole_streams(document, format);
+  const auto streams = whole_streams(document, format);
   limit_request(static_cast<double>(document.contents().size() + format.bytes()));
   WatchedBytes bytes(document.contents());
   std::istream stream(&bytes);
   gdcm::PixmapReader reader;
   reader.SetStream(stream);
-  const gdcm::Pixmap& pixmap = reader.GetPixmap();
+  gdcm::Pixmap& pixmap = reader.GetPixmap();
   std::string pixels(format.bytes(), '\0');
   const auto has_claimed_size = [&] {
     return pixmap.GetColumns() == format.columns && pixmap.GetRows() == format.rows &&
            pixmap.GetBufferLength() == pixels.size();
   };
-  if (!reader.Read() || !has_claimed_size() || !pixmap.GetBuffer(pixels.data()) ||
-      !has_claimed_size() || decoder_made_up_pixels()) {
+  const bool is_read = reader.Read();
+  pixmap.GetDataElement().SetValue(*streams);
+  if (!is_read || !has_claimed_size() || !pixmap.GetBuffer(pixels.data()) || !has_claimed_size() ||
+      decoder_made_up_pixels()) {
     throw damaged("it is damaged: its compressed pixels do not decode to the image that it claims");
   }
   isolate_stored_bits(pixels, format, 0);
@@ -97,7 +109,10 @@ std::string decompressed_pixels(const Document& document, const PixelFormat& for
 std::string decode(const Path& path) {
   const Document document(path, Document::Part::whole);
   const PixelFormat format(document.attributes());
-  if (!document.syntax().IsEncapsulated()) return plain_pixels(document, format);
+  // Some writers leave the pixels plain, whatever the syntax says.
+  if (!document.syntax().IsEncapsulated() ||
+      document.attributes().bytes(kPixelData).size() >= format.bytes())
+    return plain_pixels(document, format);
   return decompressed_pixels(document, format);
 }
 

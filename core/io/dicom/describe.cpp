@@ -4,13 +4,14 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cctype>
+#include <bit>
 #include <cmath>
 #include <limits>
 
+#include "core/base/lower_case.hpp"
 #include "core/io/byte_source.hpp"
-#include "core/io/dicom/document.hpp"
 #include "core/io/dicom/file.hpp"
+#include "core/io/dicom/patient.hpp"
 #include "core/io/header.hpp"
 
 namespace voxseg::io::dicom {
@@ -25,13 +26,12 @@ constexpr Tag kModality = 0x00080060;
 constexpr Tag kSeriesDescription = 0x0008103E;
 constexpr Tag kFrameType = 0x00089007;
 constexpr Tag kComplexComponent = 0x00089208;
-constexpr Tag kPatientName = 0x00100010;
-constexpr Tag kPatientId = 0x00100020;
 constexpr Tag kSliceThickness = 0x00180050;
 constexpr Tag kEchoTime = 0x00180081;
 constexpr Tag kInversionTime = 0x00180082;
 constexpr Tag kEchoNumber = 0x00180086;
 constexpr Tag kTriggerTime = 0x00181060;
+constexpr Tag kInversionTimes = 0x00189079;
 constexpr Tag kEffectiveEchoTime = 0x00189082;
 constexpr Tag kDiffusionWeighting = 0x00189087;
 constexpr Tag kSeriesUid = 0x0020000E;
@@ -42,7 +42,10 @@ constexpr Tag kPosition = 0x00200032;
 constexpr Tag kOrientation = 0x00200037;
 constexpr Tag kTemporalPosition = 0x00200100;
 constexpr Tag kTemporalPositionIndex = 0x00209128;
+constexpr Tag kDimensionValues = 0x00209157;
 constexpr Tag kConcatenation = 0x00209161;
+constexpr Tag kDimensionPointer = 0x00209165;
+constexpr Tag kDimensions = 0x00209222;
 constexpr Tag kSamplesPerPixel = 0x00280002;
 constexpr Tag kPhotometric = 0x00280004;
 constexpr Tag kPixelSpacing = 0x00280030;
@@ -51,6 +54,10 @@ constexpr Tag kPaddingLimit = 0x00280121;
 constexpr Tag kRescaleIntercept = 0x00281052;
 constexpr Tag kRescaleSlope = 0x00281053;
 constexpr Tag kModalityTable = 0x00283000;
+constexpr Tag kValueMappings = 0x00409096;
+constexpr Tag kMappingTable = 0x00409212;
+constexpr Tag kMappingIntercept = 0x00409224;
+constexpr Tag kMappingSlope = 0x00409225;
 constexpr Tag kFrameReferenceTime = 0x00541300;
 constexpr Tag kSharedGroups = 0x52009229;
 constexpr Tag kFrameGroups = 0x52009230;
@@ -70,25 +77,6 @@ std::string printable(std::string text) {
   std::replace_if(
       text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
   return text.substr(0, 64);
-}
-
-std::string upper_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
-}
-
-/// Operators type anything into a description, so one that names the patient is left out.
-std::string safe_description(const Attributes& attributes) {
-  const std::string description = attributes.text(kSeriesDescription);
-  const std::string words =
-      upper_case(attributes.text(kPatientName) + "^" + attributes.text(kPatientId));
-  for (std::size_t start = 0; start < words.size();) {
-    const std::size_t end = std::min(words.find_first_of("^=, _-", start), words.size());
-    if (end - start >= 2 && contains(upper_case(description), words.substr(start, end - start)))
-      return "";
-    start = end + 1;
-  }
-  return printable(description);
 }
 
 /// Such as a report, a plan or a DICOMDIR.
@@ -130,8 +118,11 @@ Refusal find_refusal(const Document& document, const PixelFormat& format,
   const Attributes top = document.attributes();
   const std::string type = top.text(kImageType);
   const std::string photometric = top.text(kPhotometric);
-  if (!document.unknown_syntax().empty()) {
-    return {{"stored in the transfer syntax " + document.unknown_syntax(),
+  const std::string syntax =
+      meta_uid(document.contents(), kTransferSyntax) + document.unknown_syntax();
+  const bool is_video = syntax.starts_with("1.2.840.10008.1.2.4.10");
+  if (!document.unknown_syntax().empty() || is_video) {
+    return {{"stored in the transfer syntax " + syntax,
              "Export it uncompressed, or as JPEG, JPEG-LS, JPEG 2000 or RLE"}};
   }
   if (contains(type, "MOSAIC") || contains(type, "\\VFRAME")) {
@@ -151,6 +142,9 @@ Refusal find_refusal(const Document& document, const PixelFormat& format,
     return {{"calibrated by a modality look-up table", kConvert}};
   if (frames.empty()) return {{"multi-frame without a position for each frame", kConvert}};
   for (const Attributes& frame : frames) {
+    const std::vector<Attributes> mappings = frame.items(kValueMappings);
+    if (!frame.has(kRescaleSlope) && !mappings.empty() && mappings.front().has(kMappingTable))
+      return {{"calibrated by a look-up table of real-world values", kConvert}};
     if (frame.numbers(kPosition).size() != 3 || frame.numbers(kOrientation).size() != 6 ||
         frame.numbers(kPixelSpacing).size() != 2) {
       return {{"stripped of its position, orientation or pixel spacing",
@@ -163,12 +157,48 @@ Refusal find_refusal(const Document& document, const PixelFormat& format,
   return std::nullopt;
 }
 
+double real_in(const Attributes& attributes, Tag tag, double absent) {
+  const double value = attributes.binary<double>(tag).value_or(absent);
+  return std::isfinite(value) ? value : absent;
+}
+
+void set_dimensions(const Attributes& attributes, const std::vector<Attributes>& dimensions,
+                    Frame& frame) {
+  const std::string_view values = attributes.bytes(kDimensionValues);
+  for (std::size_t i = 0; i < std::min(dimensions.size(), values.size() / 4); ++i) {
+    // The place in a stack, or the position itself.
+    const Tag meant = std::rotl(dimensions[i].binary<Tag>(kDimensionPointer).value_or(0), 16);
+    if (meant != 0x00209057 && meant != 0x00209113 && meant != kPosition)
+      std::memcpy(&frame.dimensions.emplace_back(), &values[4 * i], 4);
+  }
+}
+
+void set_diffusion(const Attributes& attributes, Frame& frame) {
+  // The standard's direction; then the weighting and the direction of Siemens, GE and Philips.
+  std::string all;
+  for (const Tag tag : {0x00189089, 0x0019100C, 0x0019100E, 0x00431039, 0x001910BB, 0x001910BC,
+                        0x001910BD, 0x20011003, 0x200510B0, 0x200510B1, 0x200510B2})
+    all += attributes.bytes(tag);
+  frame.diffusion = XXH3_64bits(all.data(), all.size());
+  const std::string maker = lower_case(attributes.text(0x00080070));
+  if (maker.starts_with("siemens")) frame.weighting = attributes.number_or(0x0019100C, 0);
+  if (maker.starts_with("ge"))
+    frame.weighting = std::fmod(attributes.number_or(0x00431039, 0), 1e9);
+  if (maker.starts_with("philips"))
+    frame.weighting = attributes.binary<float>(0x20011003).value_or(0);
+}
+
 Meaning meaning_of(const Attributes& attributes, const PixelFormat& format) {
   Meaning meaning{integer_type(format.allocated_bits / 8, format.has_sign)};
   if (const auto slope = attributes.numbers(kRescaleSlope); !slope.empty())
     meaning.slope = slope[0];
   if (const auto offset = attributes.numbers(kRescaleIntercept); !offset.empty()) {
     meaning.intercept = offset[0];
+  }
+  const std::vector<Attributes> mappings = attributes.items(kValueMappings);
+  if (meaning.slope == 1 && meaning.intercept == 0 && !mappings.empty()) {
+    meaning.slope = real_in(mappings.front(), kMappingSlope, 1);
+    meaning.intercept = real_in(mappings.front(), kMappingIntercept, 0);
   }
   // A PET slice without counts has the slope 0. This one gives every pixel the intercept too.
   if (!std::isnormal(meaning.slope)) meaning.slope = std::numeric_limits<double>::min();
@@ -198,16 +228,15 @@ Frame frame_of(const Attributes& attributes, const PixelFormat& format) {
   if (const double mm = attributes.number_or(kSliceThickness, 0); mm > 0) frame.thickness = mm;
   frame.meaning = meaning_of(attributes, format);
 
-  const auto real = [&](Tag tag, double absent) {
-    const double value = attributes.binary<double>(tag).value_or(absent);
-    return std::isfinite(value) ? value : absent;
-  };
+  set_diffusion(attributes, frame);
   std::string kind = attributes.text(attributes.has(kFrameType) ? kFrameType : kImageType);
   if (attributes.has(kComplexComponent)) kind += "\\" + attributes.text(kComplexComponent);
-  frame.contrast = {printable(kind),
-                    {attributes.number_or(kEchoNumber, 0),
-                     real(kEffectiveEchoTime, attributes.number_or(kEchoTime, 0)),
-                     real(kDiffusionWeighting, 0), attributes.number_or(kInversionTime, 0)}};
+  frame.contrast = {
+      printable(kind),
+      {attributes.number_or(kEchoNumber, 0),
+       real_in(attributes, kEffectiveEchoTime, attributes.number_or(kEchoTime, 0)),
+       real_in(attributes, kDiffusionWeighting, 0),
+       real_in(attributes, kInversionTimes, attributes.number_or(kInversionTime, 0))}};
   frame.moment = {attributes.number_or(kTemporalPosition, 0) +
                       attributes.binary<std::uint32_t>(kTemporalPositionIndex).value_or(0),
                   attributes.number_or(kAcquisitionNumber, 0),
@@ -247,13 +276,17 @@ File describe(const Path& path) {
     // A file that ends between two attributes parses as well as a whole one.
     const bool is_image =
         storage_class.empty() ? has_signature(head) : is_always_an_image(storage_class);
-    if (is_image && !top.has(kSpectroscopyData)) throw damaged("it is cut short before its pixels");
+    if (is_image && !top.has(kSpectroscopyData))
+      throw damaged("it has no pixels: it is cut short, or was exported without them");
     return file;
   }
   file.series_uid = printable(top.text(kSeriesUid));
   file.series_number = printable(top.text(kSeriesNumber));
   file.modality = top.has(kModality) ? printable(top.text(kModality)) : "??";
-  file.description = safe_description(top);
+  // Operators type anything into a description, and exports name files after the patient.
+  const std::string description = top.text(kSeriesDescription);
+  if (!may_name_patient(description, top)) file.description = printable(description);
+  file.names_patient = may_name_patient(path.native(), top);
   file.instance_uid = top.text(kSopInstance);
   file.instance_number = top.number_or(kInstanceNumber, 0);
   file.syntax = meta_uid(head, kTransferSyntax);
@@ -267,14 +300,19 @@ File describe(const Path& path) {
   const std::string type = top.text(kImageType);
   const bool is_capture = storage_class.starts_with("1.2.840.10008.5.1.4.1.1.7") &&
                           !storage_class.starts_with("1.2.840.10008.5.1.4.1.1.77");
-  file.is_incidental =
-      contains(type, "LOCALIZER") || contains(type, "SCREEN SAVE") || (is_capture && file.refusal);
+  const bool is_called_scout = std::ranges::any_of(
+      std::array{"locali", "scout", "topogram", "surview", "smartbrain"},
+      [&](const char* word) { return contains(lower_case(description), word); });
+  file.is_incidental = is_called_scout || contains(type, "LOCALIZER") ||
+                       contains(type, "SCREEN SAVE") || (is_capture && file.refusal);
   if (file.refusal) {
     file.frames.resize(format.frames);
     return file;
   }
   check_claims(document, format);
-  for (const Attributes& frame : frames) file.frames.push_back(frame_of(frame, format));
+  const std::vector<Attributes> dimensions = top.items(kDimensions);
+  for (const Attributes& frame : frames)
+    set_dimensions(frame, dimensions, file.frames.emplace_back(frame_of(frame, format)));
   return file;
 }
 

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <istream>
 
-#include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
+#include "core/io/compression.hpp"
 #include "core/io/dicom/file.hpp"
-#include "core/io/number_text.hpp"
+#include "core/io/text.hpp"
 #include "core/io/worker.hpp"
 
 namespace voxseg::io::dicom {
@@ -105,10 +105,10 @@ std::vector<Attributes> Attributes::items(Tag sequence) const {
 }
 
 std::vector<Attributes> Attributes::groups(Tag sequence) const {
-  // Diffusion, echo, frame type, CT frame type, frame content, position, orientation, pixel
-  // measures, and value transformation.
-  constexpr std::array<Tag, 9> kGroups{0x00189117, 0x00189114, 0x00189226, 0x00189329, 0x00209111,
-                                       0x00209113, 0x00209116, 0x00289110, 0x00289145};
+  // MR modifier, diffusion, echo, frame type, CT frame type, frame content, position, orientation,
+  // pixel measures, and value transformation.
+  constexpr std::array<Tag, 10> kGroups{0x00189115, 0x00189117, 0x00189114, 0x00189226, 0x00189329,
+                                        0x00209111, 0x00209113, 0x00209116, 0x00289110, 0x00289145};
   std::vector<Attributes> found = items(sequence);
   for (Attributes& item : found) {
     const Attributes alone(*item.sets_.front());

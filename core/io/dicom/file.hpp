@@ -19,7 +19,6 @@ struct Frame {
   Vector3 position{};
   /// To the next column and to the next row.
   std::array<Vector3, 2> steps{};
-  /// Used only where there is a single slice.
   double thickness = 1;
   Meaning meaning;
 
@@ -29,6 +28,11 @@ struct Frame {
   /// Then when they were taken: the temporal position, the acquisition, the trigger time, PET's
   /// frame time, and the date and time.
   std::array<double, 5> moment{};
+  /// An enhanced file's own indices, but for those of the position. They come before the moment.
+  std::vector<std::uint32_t> dimensions;
+  /// A digest of where makers keep the diffusion's weighting and direction; and that weighting.
+  std::uint64_t diffusion = 0;
+  double weighting = 0;
 };
 
 struct File {
@@ -48,6 +52,8 @@ struct File {
   bool is_part = false;
   /// A localiser or a screen capture.
   bool is_incidental = false;
+  /// Its path may, so that is not to be shown.
+  bool names_patient = false;
   /// The kind of image that it is, and the remedy, if voxseg does not read that kind. The frames
   /// then hold nothing but their number.
   std::optional<std::array<std::string, 2>> refusal;
@@ -64,6 +70,12 @@ inline bool has_signature(std::string_view head) {
 inline bool may_lack_signature(std::string_view head) {
   return head.size() >= 8 && (head[0] == 2 || head[0] == 8) && head[1] == 0 &&
          static_cast<unsigned char>(head[2]) <= 0x20 && head[3] == 0;
+}
+
+/// With stars for its letters, if it `names_patient`.
+inline std::string shown_name(std::string name, bool names_patient) {
+  for (char& c : name) c = names_patient && (c < '-' || c > '9') && c != '_' ? '*' : c;
+  return name;
 }
 
 /// For a worker process. Reads as far as the pixels.

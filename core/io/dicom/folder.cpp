@@ -1,6 +1,6 @@
 #include "core/io/dicom/folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -9,11 +9,10 @@
 
 #include "core/base/parallel.hpp"
 #include "core/io/alignment.hpp"
-#include "core/io/byte_source.hpp"
+#include "core/io/claims.hpp"
 #include "core/io/dicom/placement.hpp"
 #include "core/io/dicom/scan.hpp"
 #include "core/io/jobs.hpp"
-#include "core/io/memory.hpp"
 
 namespace voxseg::io::dicom {
 namespace {
@@ -21,6 +20,7 @@ namespace {
 /// What slices point into, and the workers that have been started for it.
 struct Study {
   std::vector<Worker> workers = std::vector<Worker>(static_cast<std::size_t>(current_threads()));
+  Path folder;
   std::vector<File> files;
 };
 
@@ -109,9 +109,12 @@ StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volum
   stored.storage.resize(files.size());
   for_each_with(study.workers, files.size(), [&](Worker& worker, std::size_t index) {
     const File& file = *files[index];
-    stored.storage[index] = ask_dicom_pixels(worker, file.path);
-    if (stored.storage[index].size() != frame_bytes(file) * file.frames.size()) {
-      throw changed_while_read().about(file.path);
+    try {
+      stored.storage[index] = ask_dicom_pixels(worker, file.path);
+      if (stored.storage[index].size() != frame_bytes(file) * file.frames.size())
+        throw changed_while_read();
+    } catch (const Error& error) {
+      throw about_file(error, study.folder, file.path, file.names_patient);
     }
   });
   for (const PlacedVolume& volume : volumes) {
@@ -146,7 +149,7 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
     input.series.push_back(summarise(stack));
   }
   if (all.empty()) {
-    throw input_error("it holds no DICOM image",
+    throw input_error("it holds no DICOM image, and no numbered PNG or TIFF slices",
                       "Name a folder with a DICOM series in it, or the file of a volume, or the "
                       "root of a BIDS dataset in a batch");
   }
@@ -158,6 +161,7 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
   const PlacedVolume& volume = volumes.front();
   input.channels = volumes.size();
   header.geometry.grid = volume.grid;
+  header.geometry.uneven_slices = volume.uneven_slices;
   header.type = chosen->slices.front().frame().meaning.type;
   for (const PlacedVolume& each : volumes) {
     if (!each.warning.empty()) header.warnings.push_back(each.warning);
@@ -172,7 +176,9 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
     const bool is_unasked =
         named != nullptr ? is_sibling : stack.is_incidental && (is_sibling || !selection.series);
     if (&stack != chosen && is_unasked && header.warnings.size() < kMostListed) {
-      header.warnings.push_back("passed over series " + to_string(summarise(stack)));
+      SeriesSummary summary = summarise(stack);
+      summary.description.clear();
+      header.warnings.push_back("passed over series " + to_string(summary));
     }
   }
   input.read = [study, volumes](auto&) { return decode_volumes(*study, volumes); };
@@ -183,7 +189,11 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
 
 Input open_folder(const Path& folder, const Selection& selection) {
   const auto study = std::make_shared<Study>();
+  study->folder = folder;
   study->files = scan_folder(folder, Depth::nested, study->workers);
+  if (std::ranges::all_of(study->files, [](const File& file) { return file.frames.empty(); })) {
+    if (std::optional<Input> slices = open_slices(folder, selection)) return *slices;
+  }
   return open_study(study, selection, nullptr);
 }
 
@@ -191,6 +201,7 @@ Input open_one_file(const Path& path, const Selection& selection) {
   const Path folder = path.has_parent_path() ? path.parent_path() : ".";
   if (strcasecmp(path.filename().c_str(), "DICOMDIR") == 0) return open_folder(folder, selection);
   const auto study = std::make_shared<Study>();
+  study->folder = folder;
   const File named = ask_dicom_description(study->workers.front(), path);
   if (named.frames.size() != 1 && !named.is_part) {
     study->files = {named};
@@ -198,6 +209,27 @@ Input open_one_file(const Path& path, const Selection& selection) {
   }
   study->files = scan_folder(folder, Depth::flat, study->workers);
   return open_study(study, selection, &named);
+}
+
+std::vector<std::string> stack_keys(const std::vector<Path>& paths) {
+  std::vector<std::string> keys(paths.size());
+  std::vector<Worker> workers(current_threads());
+  for_each_with(workers, paths.size() > 1 ? paths.size() : 0, [&](Worker& worker, std::size_t i) {
+    try {
+      const std::string head = open_contents(paths[i])->read_text(132);
+      if (!has_signature(head) && !may_lack_signature(head)) return;
+      const File file = ask_dicom_description(worker, paths[i]);
+      if (file.frames.size() != 1 && !(file.is_part && !file.frames.empty())) return;
+      keys[i] = fmt::format(
+          "{} {} {}x{} {:.1f}", absolute(paths[i]).lexically_normal().parent_path().string(),
+          file.series_uid, file.columns, file.rows,
+          fmt::join(Vector3{1.01, 1.01, 1.01} + normal_of(file.frames.front()), " "));
+    } catch (const Error&) {
+      // It will be reported when the file is opened.
+      keys[i].clear();
+    }
+  });
+  return keys;
 }
 
 }  // namespace voxseg::io::dicom

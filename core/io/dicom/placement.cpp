@@ -61,6 +61,24 @@ class Arrangement {
     return volume;
   }
 
+  /// Neighbours share the space between them as their thicknesses say.
+  [[nodiscard]] std::vector<UnevenSlice> true_slices() const {
+    const Vector3 normal = normal_of(slices_.front().frame());
+    const auto reach = [&](std::size_t from, std::size_t to) {
+      const Frame& own = slices_[from].frame();
+      const Frame& other = slices_[to].frame();
+      return std::abs(dot(normal, other.position - own.position)) * own.thickness /
+             (own.thickness + other.thickness);
+    };
+    std::vector<UnevenSlice> all;
+    for (std::size_t i = 0; i < slices_.size(); ++i) {
+      const double mm =
+          reach(i, i > 0 ? i - 1 : 1) + reach(i, i + 1 < slices_.size() ? i + 1 : i - 1);
+      all.push_back({dot(normal, error_of(i)), mm / dot(normal, step())});
+    }
+    return all;
+  }
+
  private:
   /// Some scanners write positions with one decimal, and most with two or more.
   [[nodiscard]] double position_rounding() const {
@@ -76,8 +94,10 @@ class Arrangement {
   std::vector<double> indices_;
 };
 
-/// Names the first of the steps that differ most from the usual one.
-std::string describe_gap(const std::vector<Slice>& slices, const std::vector<Vector3>& steps) {
+/// The slices on either side of the first step that differs most from the usual one, and how it
+/// does.
+std::array<std::string, 2> describe_gap(const std::vector<Slice>& slices,
+                                        const std::vector<Vector3>& steps) {
   std::vector<Vector3> sorted = steps;
   std::sort(sorted.begin(), sorted.end(), [](auto a, auto b) { return length(a) < length(b); });
   // Where the spacing changes for good, the place to name is that of the change.
@@ -91,10 +111,10 @@ std::string describe_gap(const std::vector<Slice>& slices, const std::vector<Vec
   const Vector3 normal = normal_of(slices.front().frame());
   const Vector3 excess = steps[worst] - usual;
   if (std::abs(dot(normal, excess)) < 0.1 * length(excess)) {
-    return fmt::format("{} are shifted sideways by {:.3g} mm", pair, length(excess));
+    return {pair, fmt::format(" are shifted sideways by {:.3g} mm", length(excess))};
   }
-  return fmt::format("{} are {:.4g} mm apart, and others {:.4g} mm", pair, length(steps[worst]),
-                     length(usual));
+  return {pair, fmt::format(" are {:.4g} mm apart, and others {:.4g} mm", length(steps[worst]),
+                            length(usual))};
 }
 
 /// Takes each step for a whole number of the shortest.
@@ -119,22 +139,29 @@ PlacedVolume place_slices(const std::vector<Slice>& rising, bool allow_uneven) {
   for (std::size_t i = 1; i < rising.size(); ++i) {
     steps.push_back(rising[i].frame().position - rising[i - 1].frame().position);
   }
-  const std::string gap = describe_gap(rising, steps);
+  const auto [pair, how] = describe_gap(rising, steps);
+  const std::string gap = "two slices" + how;
   if (!allow_uneven) {
-    throw input_error("a slice is missing, or the slices are unevenly spaced: " + gap,
-                      "Restore any missing files, or go on regardless with --allow-uneven-slices");
+    throw input_error("a slice is missing, or the slices are unevenly spaced",
+                      "Restore any missing files, or go on regardless with --allow-uneven-slices")
+        .followed_by(" " + pair + how + ".");
   }
   const Arrangement gapped(rising, indices_with_gaps(steps));
-  if (gapped.count() <= 4 * even.count() && gapped.fits()) {
+  const auto [thinnest, thickest] =
+      std::ranges::minmax(rising, {}, [](const Slice& slice) { return slice.frame().thickness; });
+  if (thickest.frame().thickness < 1.05 * thinnest.frame().thickness &&
+      gapped.count() <= 4 * even.count() && gapped.fits()) {
     return gapped.place(fmt::format("{}; {:.0f} empty slices with label 0 fill the gaps", gap,
                                     gapped.count() - even.count()));
   }
   double worst = 0;
   for (std::size_t i = 0; i < rising.size(); ++i) worst = std::max(worst, length(even.error_of(i)));
-  return even.place(
-      fmt::format("{}; the slices are stacked evenly, up to {:.3g} mm from their places, so "
-                  "volumes are inexact",
-                  gap, worst));
+  PlacedVolume volume =
+      even.place(fmt::format("{}; the labels are stacked evenly, up to {:.3g} mm from their "
+                             "places, and each slice counts with its own thickness",
+                             gap, worst));
+  volume.uneven_slices = even.true_slices();
+  return volume;
 }
 
 }  // namespace voxseg::io::dicom

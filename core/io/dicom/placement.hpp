@@ -14,6 +14,7 @@ struct PlacedVolume {
   std::vector<std::optional<Slice>> slices;
   /// How uneven slices were placed, if they were.
   std::string warning;
+  std::vector<UnevenSlice> uneven_slices = {};
 };
 
 /// The grid on which one volume's slices lie. The step between slices comes from their positions,

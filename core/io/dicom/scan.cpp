@@ -5,11 +5,13 @@
 
 #include "core/io/byte_source.hpp"
 #include "core/io/jobs.hpp"
+#include "core/io/numbered_files.hpp"
 
 namespace voxseg::io::dicom {
 namespace {
 
 constexpr std::size_t kMaxFiles = 1000000;
+constexpr std::ptrdiff_t kMaxDepth = 32;
 
 /// Follows links to folders, and lists each folder once.
 std::vector<Path> list_files(const Path& root, Depth depth) {
@@ -18,6 +20,9 @@ std::vector<Path> list_files(const Path& root, Depth depth) {
   for (std::vector<Path> folders{root}; !folders.empty();) {
     const Path folder = std::move(folders.back());
     folders.pop_back();
+    if (std::distance(folder.begin(), folder.end()) >
+        std::distance(root.begin(), root.end()) + kMaxDepth)
+      throw input_error("its folders are nested more than 32 deep", "Name the folder of one study");
     try {
       if (!seen.insert(canonical(folder)).second) continue;
       for (const auto& entry : std::filesystem::directory_iterator(folder)) {
@@ -43,21 +48,6 @@ std::vector<Path> list_files(const Path& root, Depth depth) {
   return files;
 }
 
-/// The path with each number in its name as one '#'. A UUID or a hash counts as a number.
-Path pattern_of(const Path& path) {
-  constexpr std::size_t kShortestHash = 16;
-  const std::string name = path.filename();
-  std::string pattern;
-  for (std::size_t at = 0; at < name.size();) {
-    std::size_t end = std::min(name.find_first_not_of("0123456789abcdefABCDEF-", at), name.size());
-    if (end - at < kShortestHash)
-      end = std::min(name.find_first_not_of("0123456789", at), name.size());
-    pattern += end > at ? '#' : name[at];
-    at = std::max(end, at + 1);
-  }
-  return path.parent_path() / pattern;
-}
-
 bool has_dicom_suffix(const Path& path) {
   const std::set<Path> suffixes{".dcm", ".DCM", ".ima", ".IMA"};
   return suffixes.contains(path.extension()) && !path.filename().string().starts_with('.');
@@ -69,6 +59,7 @@ struct Finding {
   std::optional<Error> doubt;
   /// It is too short for a signature, or cannot be opened.
   bool shows_nothing = true;
+  bool has_signature = false;
 };
 
 Finding examine(Worker& worker, const Path& path) {
@@ -84,7 +75,7 @@ Finding examine(Worker& worker, const Path& path) {
                               ", but is named like a slice");
     }
   } catch (const Error& error) {
-    if (has_signature(head)) throw;
+    finding.has_signature = has_signature(head);
     finding.doubt = error;
   }
   return finding;
@@ -96,27 +87,31 @@ std::vector<File> scan_folder(const Path& folder, Depth depth, std::vector<Worke
   const std::vector<Path> paths = list_files(folder, depth);
   std::vector<Finding> findings(paths.size());
   std::vector<File> files;
-  try {
-    for_each_with(workers, paths.size(), [&](Worker& worker, std::size_t index) {
-      findings[index] = examine(worker, paths[index]);
-    });
-    std::set<Path> slice_patterns;
-    for (Finding& finding : findings) {
-      if (!finding.file) continue;
-      if (!finding.file->frames.empty()) slice_patterns.insert(pattern_of(finding.file->path));
-      files.push_back(std::move(*finding.file));
+  for_each_with(workers, paths.size(), [&](Worker& worker, std::size_t index) {
+    findings[index] = examine(worker, paths[index]);
+  });
+  std::set<Path> slice_patterns;
+  for (Finding& finding : findings) {
+    if (!finding.file) continue;
+    if (!finding.file->frames.empty()) slice_patterns.insert(pattern_of(finding.file->path));
+    files.push_back(std::move(*finding.file));
+  }
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    const Finding& finding = findings[index];
+    const Path& path = paths[index];
+    if (finding.doubt && (finding.has_signature || slice_patterns.contains(pattern_of(path)) ||
+                          (finding.shows_nothing && has_dicom_suffix(path)))) {
+      throw about_file(*finding.doubt, folder, path,
+                       std::ranges::any_of(files, &File::names_patient))
+          .followed_by(" If it is no part of the scan, move it out of the folder.");
     }
-    for (std::size_t index = 0; index < paths.size(); ++index) {
-      const Finding& finding = findings[index];
-      if (finding.doubt && (slice_patterns.contains(pattern_of(paths[index])) ||
-                            (finding.shows_nothing && has_dicom_suffix(paths[index])))) {
-        throw finding.doubt->about(paths[index]);
-      }
-    }
-  } catch (const Error& error) {
-    throw error.followed_by(" If it is no part of the scan, move it out of the folder.");
   }
   return files;
+}
+
+Error about_file(const Error& error, const Path& folder, const Path& file, bool names_patient) {
+  const Path shown = folder / shown_name(file.lexically_relative(folder), names_patient);
+  return Error(error.fault(), shown.lexically_normal(), error.text()).followed_by(error.details());
 }
 
 }  // namespace voxseg::io::dicom

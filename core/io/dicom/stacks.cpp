@@ -70,6 +70,17 @@ std::vector<Slices> split_by(const Slices& slices, const Key& key_of) {
   return parts;
 }
 
+auto order_of(const Slice& slice) {
+  return std::tie(slice.frame().dimensions, slice.frame().moment, slice.file->instance_number,
+                  slice.index);
+}
+
+Error at_one_position(const Slice& a, const Slice& b, const std::string& cause,
+                      const std::string& remedy) {
+  return input_error("two different images lie at one position, and " + cause, remedy)
+      .followed_by(fmt::format(" They are {} and {}.", name_of(a), name_of(b)));
+}
+
 /// Slices of one contrast.
 std::vector<Slices> split_in_time(const Slices& rising) {
   std::vector<Slices> runs = by_position(rising);
@@ -78,15 +89,10 @@ std::vector<Slices> split_in_time(const Slices& rising) {
   if (fewest->size() == most->size()) {
     std::vector<Slices> volumes(most->size());
     for (Slices& run : runs) {
-      const auto order_of = [](const Slice& slice) {
-        return std::tie(slice.frame().moment, slice.file->instance_number, slice.index);
-      };
       std::ranges::stable_sort(run, {}, order_of);
       if (const auto tie = std::ranges::adjacent_find(run, {}, order_of); tie != run.end()) {
-        throw input_error(fmt::format("{} and {} are different images at one position, and nothing "
-                                      "in them says which volume each belongs to",
-                                      name_of(tie[0]), name_of(tie[1])),
-                          "Put each volume's files in a folder of their own");
+        throw at_one_position(tie[0], tie[1], "nothing in them says which volume each belongs to",
+                              "Put each volume's files in a folder of their own");
       }
       for (std::size_t i = 0; i < run.size(); ++i) volumes[i].push_back(run[i]);
     }
@@ -101,23 +107,48 @@ std::vector<Slices> split_in_time(const Slices& rising) {
       return volumes;
     }
   }
-  throw input_error(
-      fmt::format("{} and {} are different images at one position, and other positions have fewer",
-                  name_of(most->front()), name_of(most->back())),
+  throw at_one_position(
+      most->front(), most->back(), "other positions have fewer",
       "Move the file that does not belong out of the folder, or restore those that are missing");
 }
 
-/// A lone image in a series that also has a stack of them is a reference image.
-void mark_incidental(std::vector<Stack>& series) {
-  const bool has_stack = std::any_of(series.begin(), series.end(), [](const Stack& stack) {
-    return stack.slices.size() > 1 && !stack.first_file().is_incidental &&
-           !stack.first_file().refusal;
+/// By the direction of diffusion, where each has every position. The volumes keep their order in
+/// time.
+std::vector<Slices> split_one_contrast(const Slices& rising) {
+  const std::vector<Slices> parts =
+      split_by(rising, [](const Slice& slice) { return slice.frame().diffusion; });
+  const std::size_t positions = by_position(rising).size();
+  if (parts.size() == 1 || std::ranges::any_of(parts, [&](const Slices& part) {
+        return by_position(part).size() != positions;
+      }))
+    return split_in_time(rising);
+  std::vector<Slices> volumes;
+  for (const Slices& part : parts)
+    std::ranges::move(split_in_time(part), std::back_inserter(volumes));
+  std::ranges::stable_sort(volumes, {},
+                           [](const Slices& volume) { return order_of(volume.front()); });
+  return volumes;
+}
+
+/// A few slices in each of several planes that cross, whatever the series calls itself.
+bool is_scout(const std::vector<Stack>& series) {
+  constexpr std::size_t kMostSlices = 9;
+  const auto normal = [](const Stack& stack) { return normal_of(stack.slices.front().frame()); };
+  const auto crossing = std::ranges::count_if(series, [&](const Stack& stack) {
+    return std::abs(dot(normal(stack), normal(series.front()))) < 0.5;
   });
-  for (Stack& stack : series) {
-    const File& file = stack.first_file();
-    stack.is_incidental =
-        file.is_incidental || (has_stack && stack.slices.size() == 1 && !file.refusal);
-  }
+  return crossing > 0 && std::ranges::all_of(series, [&](const Stack& stack) {
+           return stack.slices.size() <= (crossing > 1 ? 3 : 1) * kMostSlices;
+         });
+}
+
+/// A lone image beside a stack of them is a scout or a reference image.
+void mark_lone_images(std::vector<Stack>& stacks) {
+  const bool has_stack = std::ranges::any_of(stacks, [](const Stack& stack) {
+    return stack.slices.size() > 1 && !stack.is_incidental && !stack.first_file().refusal;
+  });
+  for (Stack& stack : stacks)
+    stack.is_incidental |= has_stack && stack.slices.size() == 1 && !stack.first_file().refusal;
 }
 
 std::vector<Stack> stacks_of(const std::vector<const File*>& series, const std::string& id) {
@@ -139,14 +170,16 @@ std::vector<Stack> stacks_of(const std::vector<const File*>& series, const std::
     });
     stacks[i].id = stacks.size() > 1 ? fmt::format("{}:{}", id, i + 1) : id;
   }
-  mark_incidental(stacks);
+  const bool is_all_scout = stacks.size() > 1 && !series.front()->refusal && is_scout(stacks);
+  for (Stack& stack : stacks)
+    stack.is_incidental = is_all_scout || stack.first_file().is_incidental;
   return stacks;
 }
 
 }  // namespace
 
 std::string name_of(const Slice& slice) {
-  const std::string name = Path(slice.file->path).filename();
+  const std::string name = shown_name(Path(slice.file->path).filename(), slice.file->names_patient);
   return slice.file->frames.size() > 1 ? fmt::format("frame {} of {}", slice.index + 1, name)
                                        : name;
 }
@@ -187,6 +220,7 @@ std::vector<Stack> sort_into_stacks(const std::vector<File>& files) {
     for (Stack& stack : stacks_of(members, id.empty() ? "unnamed" : id))
       stacks.push_back(std::move(stack));
   }
+  mark_lone_images(stacks);
   return stacks;
 }
 
@@ -215,7 +249,7 @@ std::vector<Slices> split_into_volumes(const Stack& stack) {
   std::vector<Slices> volumes;
   for (const Slices& part :
        split_by(stack.slices, [](const Slice& slice) { return slice.frame().contrast; })) {
-    for (Slices& volume : split_in_time(part)) volumes.push_back(std::move(volume));
+    for (Slices& volume : split_one_contrast(part)) volumes.push_back(std::move(volume));
   }
   return volumes;
 }
@@ -229,7 +263,7 @@ std::string describe_volume(const Slices& slices) {
   };
   add("echo", echo);
   add("echo time", echo_time, " ms");
-  add("b", weighting);
+  add("b", weighting != 0 ? weighting : frame.weighting);
   add("inversion time", inversion_time, " ms");
   add("time point", frame.moment[0]);
   add("acquisition", frame.moment[1]);

@@ -13,7 +13,7 @@ struct Fractions : MixedVoxels {
   static constexpr int kReach = 1;
 
   NeighbourWeights weights;
-  /// For each class, which of the volumes is its own.
+  /// For each class, which of the volumes is its own, or `kNoPlace`.
   const std::uint8_t* places;
   float* fractions;
 
@@ -90,6 +90,7 @@ struct Fractions : MixedVoxels {
     std::uint32_t base = patch.labels[index];
     const Partner partner = base == kOutside ? Partner{} : split<Mixer>(patch, site, base);
     for (std::uint32_t k = Mixer::rank(); k < terms.classes; k += Mixer::kSize) {
+      if (places[k] == kNoPlace) continue;
       const float part = k + 1 == partner.label ? partner.part : 0;
       fractions[places[k] * patch.plane + index] = k + 1 == base ? 1 - partner.part : part;
     }

@@ -8,7 +8,7 @@ namespace voxseg {
 Volume<float> find_fractions(const Scan& scan, std::span<const Window> windows,
                              const TermTable& pure, NeighbourWeights weights,
                              std::span<const std::uint8_t> places) {
-  Volume<float> fractions = scan.make<float>(pure.classes);
+  Volume<float> fractions = scan.make<float>(places.size() - std::ranges::count(places, kNoPlace));
   scan.queue->run(scan.footprint({reads(scan.samples), writes(fractions)}, Fractions::kReach),
                   [&](const Slab& slab) {
                     apply(Fractions{{scan.clamped(slab, windows), slab.send(pure)},

@@ -14,7 +14,7 @@ struct Posteriors : Costs {
   SweepRule rule;
   /// Where a rule has set other labels than the patch's, the posteriors are certain of these.
   const Label* final_labels;
-  /// For each class, which of the volumes is its own.
+  /// For each class, which of the volumes is its own, or `kNoPlace`.
   const std::uint8_t* places;
   /// The entropy, from 0 to 1.
   float* uncertainty;
@@ -27,8 +27,10 @@ struct Posteriors : Costs {
     const std::uint64_t index = patch.index(site);
     const Label label = final_labels[index];
     if (label == kOutside || label != patch.labels[index]) {
-      for (std::uint32_t k = 0; posteriors != nullptr && k < terms.classes; ++k)
-        posteriors[places[k] * patch.plane + index] = k + 1 == label ? 1 : 0;
+      for (std::uint32_t k = 0; posteriors != nullptr && k < terms.classes; ++k) {
+        if (places[k] != kNoPlace)
+          posteriors[places[k] * patch.plane + index] = k + 1 == label ? 1 : 0;
+      }
       uncertainty[index] = 0;
       return;
     }
@@ -49,7 +51,8 @@ struct Posteriors : Costs {
     for (std::uint32_t k = 0; k < terms.classes; ++k) {
       const float probability = scores[k] / total;
       if (probability > 0) entropy = fmaf(-probability, portable_log2(probability), entropy);
-      if (posteriors != nullptr) posteriors[places[k] * patch.plane + index] = probability;
+      if (posteriors != nullptr && places[k] != kNoPlace)
+        posteriors[places[k] * patch.plane + index] = probability;
     }
     uncertainty[index] = at_most(entropy / portable_log2(static_cast<float>(terms.classes)), 1);
   }

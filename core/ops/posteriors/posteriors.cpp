@@ -9,7 +9,8 @@ PosteriorVolumes find_posteriors(const VoxelPasses& voxels, const TermTable& ter
                                  const SweepRule& rule, const Volume<Label>& final_labels,
                                  std::span<const std::uint8_t> places) {
   const Scan& scan = voxels.scan();
-  PosteriorVolumes maps{scan.make<float>(), scan.make<float>(places.size())};
+  PosteriorVolumes maps{scan.make<float>(),
+                        scan.make<float>(places.size() - std::ranges::count(places, kNoPlace))};
   const Footprint footprint = voxels.footprint(
       {reads(final_labels), writes(maps.uncertainty), writes(maps.posteriors)}, Posteriors::kReach);
   scan.queue->run(footprint, [&](const Slab& slab) {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/base/error.hpp"
-#include "core/io/folder.hpp"
 #include "core/io/model_file.hpp"
 #include "core/run/atlas_files.hpp"
 #include "core/run/batch/bids.hpp"
@@ -16,7 +15,7 @@
 namespace voxseg::run {
 namespace {
 
-std::vector<Item> gather_items(const BatchRequest& batch, spdlog::logger& log) {
+std::vector<Item> gather_items(const BatchRequest& batch, Context& context) {
   std::vector<Item> items;
   const auto add = [&](const std::vector<Item>& more) {
     items.insert(items.end(), more.begin(), more.end());
@@ -24,8 +23,7 @@ std::vector<Item> gather_items(const BatchRequest& batch, spdlog::logger& log) {
   for (const io::Path& path : batch.items)
     add(is_bids_dataset(path) ? bids_items(path, batch.each.preset)
                               : std::vector{Item{"", {path}}});
-  if (batch.list) add(read_list(*batch.list, log));
-  name_items(items, batch, log);
+  if (batch.list) add(read_list(*batch.list, context));
   return items;
 }
 
@@ -42,19 +40,25 @@ std::map<io::Path, io::Path> joined_tables(const BatchRequest& batch) {
   return tables;
 }
 
+/// What is written about all the items.
+std::vector<Output> summaries_of(const BatchRequest& batch) {
+  std::vector<Output> outputs;
+  for (const char* name :
+       {"volumes.tsv", "failures.tsv", "index.html", "labels.txt", "labels.ctbl"})
+    outputs.push_back({batch.each.output / name, Role::other});
+  if (is_bids(batch)) outputs.push_back({batch.each.output / "dseg.tsv", Role::other});
+  for (const auto& [name, ending] : joined_tables(batch))
+    outputs.push_back({batch.each.output / name, Role::other});
+  return outputs;
+}
+
 /// One item's labels must not become another's input, nor a table replace the list.
 void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& batch) {
-  std::vector<io::Path> outputs;
+  std::vector<io::Path> outputs = paths_of(summaries_of(batch));
   std::vector<io::Path> inputs;
-  for (const char* name :
-       {"volumes.tsv", "failures.tsv", "index.html", "labels.txt", "labels.ctbl", "dseg.tsv"})
-    outputs.push_back(batch.each.output / name);
-  for (const auto& [name, ending] : joined_tables(batch))
-    outputs.push_back(batch.each.output / name);
   if (batch.list) inputs.push_back(*batch.list);
   for (const Item& item : items) {
-    const SegmentRequest request = request_for(item, batch);
-    std::ranges::copy(outputs_of(request, request.further), std::back_inserter(outputs));
+    std::ranges::copy(paths_of(outputs_of(item, batch)), std::back_inserter(outputs));
     std::ranges::copy(item.inputs, std::back_inserter(inputs));
     for (const auto& path : {item.mask, item.ignore}) {
       if (path) inputs.push_back(*path);
@@ -74,15 +78,27 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
   if (const auto atlas = atlas_file(request.each.atlas)) load_atlas(atlas);
   if (std::vector<std::string> warnings; request.each.model)
     io::read_model(*request.each.model, warnings);
-  items_ = gather_items(request, context.log);
-  check_inputs_survive(items_, request);
+  items_ = gather_items(request, context);
+  const std::vector<bool> is_given = name_items(items_, request, context);
   io::make_folder(folder);
-  if (is_bids(request)) describe_derivatives(folder, context.outputs);
+  if (is_bids(request)) check_is_derivatives(folder);
   io::make_folder(state_folder(folder));
+  // Once the names are claimed, no other run can take them unseen.
+  if (const Token lock = lock_folder(folder); !request.only_merges)
+    claims_.emplace(claim_names(own_items(), request));
+  avoid_taken_names(items_, is_given, request, context);
+  check_inputs_survive(items_, request);
+  const std::vector<const Item*> own =
+      request.only_merges ? std::vector<const Item*>() : own_items();
+  for_pieces(own.size(), 1,
+             [&](Range one) { check_item_outputs(*own[one.begin], request, context); });
 
+  const Token lock = lock_folder(folder);
+  check_replaceable(summaries_of(request), request.each.overwrites, context);
+  if (is_bids(request)) describe_derivatives(folder, context.outputs);
   std::set<io::Path> folders{folder, state_folder(folder)};
-  for (const Item* item : own_items()) folders.insert(folder / item->folder);
-  for (const io::Path& each : folders) io::remove_abandoned(each);
+  for (const Item* item : own) folders.insert(folder / item->folder);
+  for (const io::Path& each : folders) io::live_temporaries(each, ".part", std::chrono::hours(1));
 }
 
 std::vector<const Item*> Batch::own_items() const {
@@ -93,15 +109,21 @@ std::vector<const Item*> Batch::own_items() const {
 }
 
 Tally Batch::run(const OnItem& on_item) {
-  return run_items(request_, own_items(), context_, on_item);
+  return run_items(request_, own_items(), context_, [&](const ItemEnd& end, const Tally& tally) {
+    claims_.value().touch();
+    on_item(end, tally);
+  });
 }
 
 // Each shard writes these in turn, so the last one leaves them complete.
 std::size_t Batch::write_summaries() {
   const io::Path& folder = request_.each.output;
   io::PendingOutputs& outputs = context_.outputs;
-  const io::Descriptor lock = io::lock_file(state_folder(folder) / "lock");
+  std::optional<Token> lock;
+  // A merge reads every scan, which is too long to keep others waiting.
+  if (!request_.only_merges) lock.emplace(lock_folder(folder));
   const std::vector<ItemResult> results = collect_results(items_, request_);
+  if (!lock) lock.emplace(lock_folder(folder));
   std::map<int, std::string> names;
   for (const ItemResult& result : results) {
     for (const ClassSummary& row : result.classes) {
@@ -110,28 +132,34 @@ std::size_t Batch::write_summaries() {
         name.clear();
     }
   }
-  if (request_.only_merges && names.empty()) {
+  if (request_.only_merges && names.empty() &&
+      std::ranges::none_of(results, &ItemResult::is_stale)) {
     throw Error(Fault::input, folder, "it has no results for these items with these options",
                 "Give --merge with the command that the shards ran");
   }
-  outputs.write(folder / "volumes.tsv", {volumes_table(results, request_.each)});
-  for (const auto& [name, ending] : joined_tables(request_))
-    outputs.write(folder / name, {joined_table(results, folder, ending)});
-  outputs.write(folder / "failures.tsv", {failures_table(results)});
-  outputs.write(folder / "index.html", {index_page(results, request_.previews)});
-  for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {
-    if (name != "dseg.tsv" || is_bids(request_))
-      outputs.write(folder / name, {view::colour_table(names, name)});
+  outputs.write(folder / "failures.tsv", failures_table(results));
+  if (std::error_code ignored; !names.empty() || !exists(folder / "volumes.tsv", ignored)) {
+    outputs.write(folder / "volumes.tsv", volumes_table(results, request_.each));
+    for (const auto& [name, ending] : joined_tables(request_))
+      outputs.write(folder / name, joined_table(results, folder, ending));
+    outputs.write(folder / "index.html", index_page(results, request_.previews));
+    for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {
+      if (name != "dseg.tsv" || is_bids(request_))
+        outputs.write(folder / name, view::colour_table(names, name));
+    }
+  } else {
+    context_.warn(
+        "no item has results, so volumes.tsv and index.html are left as an earlier run wrote them");
   }
   outputs.commit();
   const auto missing = static_cast<std::size_t>(std::ranges::count_if(
       results, [](const ItemResult& result) { return result.classes.empty(); }));
   if (request_.only_merges && missing > 0) {
     context_.log.error(
-        "{} of the {} items have failed, or are not done with these options; see index.html",
+        "{} of the {} items have failed, or are not done from these scans with these options",
         missing, items_.size());
   }
-  context_.log.info("see {}", (folder / "index.html").string());
+  context_.log.info("see {}", (folder / (names.empty() ? "failures.tsv" : "index.html")).string());
   return missing;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/run/batch/company.hpp"
 #include "core/run/batch/runner.hpp"
 
 namespace voxseg::run {
@@ -14,6 +15,7 @@ class Batch {
   Tally run(const OnItem& on_item);
 
   /// Writes the tables and the page for the items of all shards. Returns how many have no results.
+  /// If none has, earlier tables of volumes stay.
   std::size_t write_summaries();
 
  private:
@@ -22,6 +24,7 @@ class Batch {
   const BatchRequest& request_;
   Context& context_;
   std::vector<Item> items_;
+  std::optional<Token> claims_;
 };
 
 }  // namespace voxseg::run

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/base/digest.hpp"
 #include "core/base/error.hpp"
-#include "core/io/text_file.hpp"
-#include "core/run/json.hpp"
+#include "core/io/byte_source.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -27,9 +27,17 @@ std::vector<io::Path> entries_of(const io::Path& folder, std::string_view start)
   return entries;
 }
 
+Json description_of(const io::Path& dataset) {
+  const io::Path path = dataset / kDescription;
+  const Json json = Json::parse(
+      concerning(path, [&] { return io::open_file(path)->read_text(1 << 24); }), nullptr, false);
+  return json.is_object() ? json : Json::object();
+}
+
 /// For a suffix such as "T1w".
 std::vector<Item> scans_with(const io::Path& dataset, const std::string& suffix) {
   const std::string ending = "_" + suffix + ".nii";
+  const std::string title = to_text(description_of(dataset).value("Name", Json()));
   std::vector<Item> items;
   for (const io::Path& subject : entries_of(dataset, "sub-")) {
     std::vector<io::Path> sessions = entries_of(subject, "ses-");
@@ -47,7 +55,8 @@ std::vector<Item> scans_with(const io::Path& dataset, const std::string& suffix)
           stem += stem.find("_desc-") == std::string::npos ? "_desc-" + suffix : suffix;
         items.push_back({.name = stem,
                          .inputs = {file},
-                         .folder = file.parent_path().lexically_relative(dataset)});
+                         .folder = file.parent_path().lexically_relative(dataset),
+                         .dataset = Digest().add(title).text()});
       }
     }
   }
@@ -78,24 +87,73 @@ std::vector<Item> bids_items(const io::Path& dataset, std::optional<Preset> pres
               "FLAIR scans");
 }
 
-void describe_derivatives(const io::Path& folder, io::PendingOutputs& outputs) {
-  if (is_bids_dataset(folder)) {
-    const Json earlier = Json::parse(io::read_text_file(folder / kDescription), nullptr, false);
-    const Json::json_pointer maker("/GeneratedBy/0/Name");
-    if (!earlier.contains(maker) || earlier[maker] != "voxseg") {
-      throw Error(Fault::output, folder, "it is a BIDS dataset that voxseg did not make",
-                  "Choose a folder of its own, such as derivatives/voxseg");
-    }
+std::map<io::Path, Json> bids_sidecars(const Item& item, const SegmentRequest& request,
+                                       std::span<const ClassSummary> classes) {
+  if (!item.dataset) return {};
+  std::map<io::Path, Json> sidecars;
+  const auto add = [&](io::Path volume, const char* description) -> Json& {
+    Json& fields = sidecars[volume.replace_extension().replace_extension(".json")];
+    fields["Description"] = description;
+    if (item.name.find("_space-") == std::string::npos) fields["SpatialReference"] = "orig";
+    if (item.name.find("_res-") != std::string::npos) fields["Resolution"] = "That of the input";
+    return fields;
+  };
+  add(request.output, "Each voxel's class");
+  if (request.further.mask) add(*request.further.mask, "The voxels that were labelled");
+  if (const auto found = request.further.maps.find(Map::posteriors);
+      found != request.further.maps.end()) {
+    Json& names = add(found->second, "Each class's probability")["LabelMap"];
+    for (const ClassSummary& row : classes)
+      names.push_back(row.name.empty() ? fmt::format("label {}", row.label) : row.name);
   }
-  outputs.write(folder / kDescription,
-                {to_text({{"Name", "voxseg tissue classes"},
-                          {"BIDSVersion", "1.8.0"},
-                          {"DatasetType", "derivative"},
-                          {"GeneratedBy", {{{"Name", "voxseg"}, {"Version", VOXSEG_VERSION}}}}})});
-  outputs.write(folder / ".bidsignore",
-                {"index.html\nvolumes.tsv\nfailures.tsv\nlabels.*\n*_preview.png\n*_model.json\n"
-                 "*_fractions.nii.gz\n*_uncertainty.nii.gz\n*_bias.nii.gz\n*_corrected.nii.gz\n"
-                 "*_structures.nii.gz\n"});
+  return sidecars;
+}
+
+void check_is_derivatives(const io::Path& folder) {
+  const Json::json_pointer maker("/GeneratedBy/0/Name");
+  if (!is_bids_dataset(folder)) return;
+  if (const Json earlier = description_of(folder);
+      !earlier.contains(maker) || earlier[maker] != "voxseg") {
+    throw Error(Fault::output, folder, "it is a BIDS dataset that voxseg did not make",
+                "Choose a folder of its own, such as derivatives/voxseg");
+  }
+}
+
+void describe_derivatives(const io::Path& folder, io::PendingOutputs& outputs) {
+  const auto write = [&](const char* name, const std::string& text) {
+    outputs.write(folder / name, text, io::PendingOutputs::Guard::none);
+  };
+  if (!is_bids_dataset(folder)) {
+    write(kDescription,
+          to_text({{"Name", "voxseg tissue classes"},
+                   {"BIDSVersion", "1.10.0"},
+                   {"DatasetType", "derivative"},
+                   {"GeneratedBy", {{{"Name", "voxseg"}, {"Version", VOXSEG_VERSION}}}}}));
+  } else {
+    Json earlier = description_of(folder);
+    if (std::exchange(earlier["GeneratedBy"][0]["Version"], VOXSEG_VERSION) != VOXSEG_VERSION)
+      write(kDescription, to_text(earlier));
+  }
+  if (entries_of(folder, "README").empty())
+    write("README",
+          "Tissue classes that voxseg found in the scans of a BIDS dataset. index.html shows each "
+          "subject,\n"
+          "volumes.tsv has the volumes, and each *_dseg.json has the options that were used.\n");
+  std::string ignored = exists(folder / ".bidsignore")
+                            ? io::open_file(folder / ".bidsignore")->read_text(1 << 24)
+                            : "";
+  const std::size_t before = ignored.size();
+  for (const std::string line :
+       {"index.html", "volumes.tsv", "failures.tsv", "components.tsv", "slices.tsv", "labels.*",
+        "*_preview.png", "*_model.json", "*_fractions.nii.gz", "*_uncertainty.nii.gz",
+        "*_bias.nii.gz", "*_corrected.nii.gz", "*_structures.nii.gz", "*_components.*",
+        "*_slices.tsv"}) {
+    if (("\n" + ignored).find("\n" + line) == std::string::npos)
+      ignored.append(ignored.empty() || ignored.ends_with('\n') ? "" : "\n")
+          .append(line)
+          .append("\n");
+  }
+  if (ignored.size() > before) write(".bidsignore", ignored);
   outputs.commit();
 }
 

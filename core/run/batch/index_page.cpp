@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/io/seal.hpp"
 #include "core/run/batch/summary.hpp"
 #include "core/view/palette.hpp"
 #include "core/view/preview.hpp"
@@ -10,8 +11,7 @@
 namespace voxseg::run {
 namespace {
 
-constexpr std::string_view kHead = R"(<!DOCTYPE html>
-<html lang="en">
+constexpr std::string_view kHead = R"(<html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="script-src 'none'">
@@ -136,7 +136,7 @@ std::string index_page(const std::vector<ItemResult>& results, bool has_previews
     ++counts.at(section);
     --waiting;
   }
-  std::string page(kHead);
+  std::string page = fmt::format("<!DOCTYPE html>\n<!-- {} -->\n{}", io::blank_seal(), kHead);
   page += fmt::format("<p>{} items{}. All volumes: <a href=\"volumes.tsv\">volumes.tsv</a>.</p>\n",
                       results.size(),
                       waiting > 0 ? fmt::format(", {} of them not done yet", waiting) : "");

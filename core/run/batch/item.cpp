@@ -7,7 +7,10 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/lower_case.hpp"
+#include "core/io/dicom/folder.hpp"
+#include "core/run/batch/bids.hpp"
 #include "core/run/batch/records.hpp"
+#include "core/run/labelling.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -25,21 +28,12 @@ std::string tidied(std::string name) {
 std::string stem_of(const io::Path& path) {
   std::string name = path.filename();
   if (std::error_code ignored; is_directory(path, ignored)) return name;
-  for (const std::string_view ending : {".gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr",
-                                        ".img", ".png", ".tif", ".tiff", ".dcm"}) {
+  for (const std::string_view ending :
+       {".gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd", ".hdr", ".img", ".png", ".tif", ".tiff",
+        ".dcm", ".mgz", ".mgh", ".mnc", ".mrc", ".gipl", ".vtk"}) {
     if (lower_case(name).ends_with(ending)) name.resize(name.size() - ending.size());
   }
   return name;
-}
-
-/// What tells it from any other item.
-std::string identity_of(const Item& item) {
-  std::string text = item.source().string() + '\0' + item.mask.value_or("").string();
-  for (const auto* paths : {&item.inputs, &item.priors}) {
-    for (std::size_t i = paths == &item.inputs ? 1 : 0; i < paths->size(); ++i)
-      text += '\0' + (*paths)[i].string();
-  }
-  return item.ignore ? text + '\0' + item.ignore->string() : text;
 }
 
 /// The indices of the items that would write the same files, for each such name. Some file systems
@@ -77,16 +71,42 @@ void name_by_folders(std::vector<Item>& items, const std::vector<std::size_t>& g
 }
 
 /// Whether an earlier run left another scan's results under its name. A scan that has only moved is
-/// the same scan.
-bool is_name_taken(const Item& item, const BatchRequest& batch) {
+/// the same scan, and so is a new version in the same place. Nothing if it cannot be read.
+std::optional<bool> is_name_taken(const Item& item, const BatchRequest& batch) {
   const Json earlier = read_report(batch.each.output, item).value("item", Json::object());
-  if (earlier.empty() || earlier.value("source", "") == as_utf8(item.source())) return false;
+  if (earlier.empty() || has_same_source(earlier, item)) return false;
   try {
     return earlier.value("scan_digest", "") !=
            Subject(request_for(item, batch).subject).scan_digest();
   } catch (const Error&) {
-    return true;
+    return std::nullopt;
   }
+}
+
+void mark(Item& item) {
+  item.name += "-" + Digest().add(item.name).add(item.identity()).text().substr(0, 8);
+}
+
+/// A pattern such as dicom/*.dcm gives each slice, and they stand for their series once. That is
+/// named after its folder. Returns how many slices were dropped.
+std::size_t join_slices(std::vector<Item>& items, std::vector<std::string>& stems) {
+  std::vector<io::Path> paths;
+  for (const Item& item : items)
+    paths.push_back(item.name.empty() && item.inputs.size() == 1 ? item.inputs.front() : "");
+  const std::vector<std::string> keys = io::dicom::stack_keys(paths);
+  std::map<std::string, std::size_t> places;
+  std::vector<Item> kept;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const std::string key =
+        keys[i] + '\0' + items[i].identity().substr(items[i].source().native().size());
+    if (const auto [place, is_new] = places.emplace(key, kept.size()); is_new || keys[i].empty()) {
+      stems.push_back(stem_of(items[i].source()));
+      kept.push_back(items[i]);
+    } else {
+      stems[place->second] = items[i].source().parent_path().filename();
+    }
+  }
+  return std::exchange(items, kept).size() - kept.size();
 }
 
 /// A pattern such as scans/*.nii.gz also finds the results, if they were put among the scans.
@@ -106,6 +126,21 @@ io::Path Item::source() const {
   return path.has_filename() ? path : path.parent_path();
 }
 
+std::string Item::recorded_source() const {
+  return has_pseudonym
+             ? "withheld " + Digest().add(name).add(source().native()).text().substr(0, 16)
+             : as_utf8(source());
+}
+
+std::string Item::identity() const {
+  std::string text = source().string() + '\0' + mask.value_or("").string();
+  for (const auto* paths : {&inputs, &priors}) {
+    for (std::size_t i = paths == &inputs ? 1 : 0; i < paths->size(); ++i)
+      text += '\0' + (*paths)[i].string();
+  }
+  return ignore ? text + '\0' + ignore->string() : text;
+}
+
 SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   const auto in_folder = [&](std::string_view ending) {
     return batch.each.output / item.file(ending);
@@ -118,6 +153,7 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   request.output = in_folder(kLabelsEnding);
   request.report = in_folder(kReportEnding);
   if (batch.previews) request.preview = in_folder(kPreviewEnding);
+  if (item.dataset) request.colour_table = in_folder("_dseg.tsv");
   // The batch's own request has the endings where files would be.
   FurtherOutputs& further = request.further;
   for (std::optional<io::Path>* path :
@@ -129,39 +165,80 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   return request;
 }
 
-void name_items(std::vector<Item>& items, const BatchRequest& batch, spdlog::logger& log) {
+std::vector<Output> outputs_of(const Item& item, const BatchRequest& batch) {
+  const SegmentRequest request = request_for(item, batch);
+  std::vector<Output> outputs = outputs_of(request, request.further);
+  for (const auto& [path, fields] : bids_sidecars(item, request, {})) {
+    if (path != request.report) outputs.push_back({path, Role::other});
+  }
+  return outputs;
+}
+
+Error shown_error(const Item& item, const Error& error) {
+  const std::string subject = error.subject();
+  const auto is_about = [&](const io::Path& path) { return subject.starts_with(path.native()); };
+  if (!item.has_pseudonym || (error.fault() == Fault::output &&
+                              io::Path(subject).filename().native().starts_with(item.name + "_") &&
+                              std::ranges::none_of(item.inputs, is_about)))
+    return error;
+  std::string role = "one of its files";
+  for (std::size_t i = 0; i < item.inputs.size(); ++i) {
+    if (is_about(item.inputs[i]))
+      role = item.inputs.size() > 1 ? fmt::format("its input {}", i + 1) : "its input";
+  }
+  if (item.mask && is_about(*item.mask)) role = "its mask";
+  if (item.ignore && is_about(*item.ignore)) role = "its mask to ignore";
+  if (std::ranges::any_of(item.priors, is_about)) role = "one of its priors";
+  return {error.fault(), role, error.text()};
+}
+
+std::vector<bool> name_items(std::vector<Item>& items, const BatchRequest& batch,
+                             Context& context) {
   const std::size_t results = std::erase_if(
       items, [&](const Item& item) { return is_earlier_result(item, batch.each.output); });
   if (results > 0)
-    log.warn("{} of the items are results of an earlier run, and are left out", results);
+    context.warn("{} of the items are results of an earlier run, and are left out", results);
   std::set<std::pair<std::string, std::string>> seen;
   const std::size_t repeats = std::erase_if(
-      items, [&](const Item& item) { return !seen.emplace(item.name, identity_of(item)).second; });
-  if (repeats > 0) log.warn("{} of the items repeat another, and are done once", repeats);
+      items, [&](const Item& item) { return !seen.emplace(item.name, item.identity()).second; });
+  if (repeats > 0) context.warn("{} of the items repeat another, and are done once", repeats);
+
+  std::vector<std::string> stems;
+  if (const std::size_t slices = join_slices(items, stems); slices > 0)
+    context.log.info("{} of the items are further slices of a series, which is done once", slices);
 
   std::vector<bool> is_given;
   for (Item& item : items) {
+    const std::string& stem = stems[is_given.size()];
     is_given.push_back(!item.name.empty());
-    item.name = tidied(is_given.back() ? item.name : stem_of(item.source()));
+    item.name = tidied(is_given.back() ? item.name : stem);
   }
   for (std::vector<std::size_t>& group : collisions(items)) {
-    log.warn("{} items have the name '{}', so each gets a longer one", group.size(),
-             items[group.front()].name);
+    context.warn("{} items have the name '{}', so each gets a longer one", group.size(),
+                 items[group.front()].name);
     std::erase_if(group, [&](std::size_t i) { return is_given[i]; });
     name_by_folders(items, group);
   }
-  const auto mark = [](Item& item) {
-    item.name += "-" + Digest().add(item.name).add(identity_of(item)).text().substr(0, 8);
-  };
   for (const std::vector<std::size_t>& group : collisions(items)) {
     for (const std::size_t i : group) mark(items[i]);
   }
+  return is_given;
+}
+
+void avoid_taken_names(std::vector<Item>& items, const std::vector<bool>& is_given,
+                       const BatchRequest& batch, Context& context) {
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (is_given[i] || !is_name_taken(items[i], batch)) continue;
+    if (is_given[i] && (batch.each.overwrites || batch.only_merges)) continue;
+    if (!is_name_taken(items[i], batch).value_or(!is_given[i])) continue;
     const std::string taken = items[i].name;
+    if (is_given[i]) {
+      throw Error(Fault::output, batch.each.output,
+                  fmt::format("it has another scan's results as '{}'", taken),
+                  "Give each site or study a folder of its own, or replace them with --overwrite");
+    }
     mark(items[i]);
-    log.warn("the folder has another scan's results as '{}', so this one is '{}'", taken,
-             items[i].name);
+    context.warn("the folder has another scan's results as '{}', so this one is '{}'", taken,
+                 items[i].name);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/run/replacing.hpp"
 #include "core/run/request.hpp"
 
 namespace voxseg::run {
@@ -19,6 +20,10 @@ struct Item {
   std::optional<io::Path> ignore = std::nullopt;
   /// Where in the batch's folder its outputs go.
   io::Path folder = {};
+  /// A list has named it, so no output may hold its paths.
+  bool has_pseudonym = false;
+  /// A digest of the name of its BIDS dataset.
+  std::optional<std::string> dataset = std::nullopt;
 
   /// Such as "sub-01/anat/sub-01_dseg.json" for "_dseg.json", from the batch's folder.
   [[nodiscard]] io::Path file(std::string_view ending) const {
@@ -26,6 +31,10 @@ struct Item {
   }
   /// Where its first input really is.
   [[nodiscard]] io::Path source() const;
+  /// That path, or for a pseudonym a digest of it.
+  [[nodiscard]] std::string recorded_source() const;
+  /// What tells it from any other item.
+  [[nodiscard]] std::string identity() const;
 };
 
 constexpr std::string_view kLabelsEnding = "_dseg.nii.gz";
@@ -35,10 +44,22 @@ constexpr std::string_view kPreviewEnding = "_preview.png";
 /// The `segment` that does the item. Its outputs lie in the batch's folder.
 SegmentRequest request_for(const Item& item, const BatchRequest& batch);
 
-/// The rows of a CSV or TSV table. Relative paths count from its folder.
-std::vector<Item> read_list(const io::Path& path, spdlog::logger& log);
+/// That request's, and its BIDS sidecars.
+std::vector<Output> outputs_of(const Item& item, const BatchRequest& batch);
+
+/// The error as the log and the tables may show it.
+Error shown_error(const Item& item, const Error& error);
+
+/// The rows of a CSV or TSV table.
+std::vector<Item> read_list(const io::Path& path, Context& context);
 
 /// Gives each a name of its own, the same in every shard and every run, and drops repeated items.
-void name_items(std::vector<Item>& items, const BatchRequest& batch, spdlog::logger& log);
+/// Returns for each whether it was given its name.
+std::vector<bool> name_items(std::vector<Item>& items, const BatchRequest& batch, Context& context);
+
+/// Where the folder has another scan's results under an item's name, that gets a longer one. If it
+/// was given, that is an output error, unless the results are to be overwritten.
+void avoid_taken_names(std::vector<Item>& items, const std::vector<bool>& is_given,
+                       const BatchRequest& batch, Context& context);
 
 }  // namespace voxseg::run

@@ -4,11 +4,9 @@
 #include <set>
 
 #include "core/base/error.hpp"
-#include "core/io/number_text.hpp"
-#include "core/io/table_read.hpp"
-#include "core/io/text_file.hpp"
+#include "core/io/numbered_files.hpp"
+#include "core/io/text.hpp"
 #include "core/run/batch/item.hpp"
-#include "core/run/json.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -21,7 +19,7 @@ Column column_of(const std::string& heading) {
   };
   if (is("#? ?name")) return Column::name;
   if (is("#? ?(channel|input|image|file|path)s?[ _-]?[0-9]*")) return Column::channels;
-  if (is("mask")) return Column::mask;
+  if (is("masks?")) return Column::mask;
   if (is("ignore")) return Column::ignore;
   return is("priors?[ _-]?[0-9]*") ? Column::priors : Column::other;
 }
@@ -35,8 +33,15 @@ struct List {
 std::optional<List> find_table(const std::string& text) {
   constexpr std::ptrdiff_t kMostTitleRows = 20;
   std::optional<List> best;
+  std::optional<Error> fault;
   for (const char separator : {'\t', ',', ';'}) {
-    const std::vector<io::TableRow> rows = io::parse_table(text, separator);
+    std::vector<io::TableRow> rows;
+    try {
+      rows = io::parse_table(text, separator);
+    } catch (const Error& error) {
+      // Under the wrong separator, quotation marks need not pair up.
+      fault = error;
+    }
     const auto last = rows.begin() + std::min(std::ssize(rows), kMostTitleRows);
     const auto heading = std::find_if(rows.begin(), last, [](const io::TableRow& row) {
       return std::ranges::any_of(
@@ -45,6 +50,7 @@ std::optional<List> find_table(const std::string& text) {
     if (heading != last && (!best || heading->cells.size() > best->headings.size()))
       best = {heading->cells, {heading + 1, rows.end()}};
   }
+  if (!best && fault) throw Error(*fault);
   return best;
 }
 
@@ -65,22 +71,28 @@ List list_of(const std::string& text) {
   return plain;
 }
 
-io::Path locate(const std::string& name, const io::Path& folder) {
-  std::error_code ignored;
-  const bool is_only_here = !exists(folder / name, ignored) && exists(io::Path(name), ignored);
-  return is_only_here ? io::Path(name) : folder / name;
-}
+/// A folder that relative paths may count from, and those of them that are there.
+struct Base {
+  io::Path locate(const std::string& name) {
+    std::error_code ignored;
+    if (io::Path(name).is_relative() && exists(io::files_matching(folder / name).front(), ignored))
+      found.insert(name);
+    return folder / name;
+  }
+
+  io::Path folder;
+  std::set<std::string> found = {};
+};
 
 /// A cell that is no file's name may hold several.
-void add_paths(const std::string& cell, const io::Path& folder, std::vector<io::Path>& paths) {
-  if (std::error_code ignored; exists(locate(cell, folder), ignored)) {
-    paths.push_back(locate(cell, folder));
-    return;
-  }
+void add_paths(const std::string& cell, Base& base, std::vector<io::Path>& paths) {
+  if (std::error_code ignored; exists(base.folder / cell, ignored))
+    return paths.push_back(base.locate(cell));
   const std::size_t at = cell.find_first_of(";|,\n");
-  for (const io::TableRow& row : io::parse_table(cell, at == std::string::npos ? ';' : cell[at])) {
+  for (const io::TableRow& row :
+       io::parse_table(cell, at == std::string::npos || cell[at] == '\n' ? ';' : cell[at])) {
     for (const std::string& name : row.cells) {
-      if (!name.empty()) paths.push_back(locate(name, folder));
+      if (!name.empty()) paths.push_back(base.locate(name));
     }
   }
 }
@@ -92,12 +104,12 @@ struct Heading {
 };
 
 /// Numbered ones come in the order of their numbers, wherever they stand.
-std::vector<Heading> headings_of(const std::vector<std::string>& texts, spdlog::logger& log) {
+std::vector<Heading> headings_of(const std::vector<std::string>& texts, Context& context) {
   std::vector<Heading> headings;
   for (const std::string& text : texts) {
     headings.push_back({column_of(text), headings.size()});
     if (headings.back().column == Column::other && !text.empty())
-      log.warn(
+      context.warn(
           "the list's column '{}' is ignored: it is not name, channels, mask, priors or ignore",
           text);
   }
@@ -112,7 +124,7 @@ std::vector<Heading> headings_of(const std::vector<std::string>& texts, spdlog::
   return headings;
 }
 
-Item item_of(const io::TableRow& row, const std::vector<Heading>& columns, const io::Path& folder) {
+Item item_of(const io::TableRow& row, const std::vector<Heading>& columns, Base& base) {
   if (row.cells.size() > columns.size()) {
     throw input_error(fmt::format("line {} has {} cells, and there are {} headings", row.line,
                                   row.cells.size(), columns.size()),
@@ -133,35 +145,62 @@ Item item_of(const io::TableRow& row, const std::vector<Heading>& columns, const
           "Fill it in, or remove the line");
     }
     if (column == Column::name) item.name = cell;
-    if (column == Column::channels) add_paths(cell, folder, item.inputs);
-    if (column == Column::priors) add_paths(cell, folder, item.priors);
-    if (column == Column::ignore) item.ignore = locate(cell, folder);
+    if (column == Column::channels) add_paths(cell, base, item.inputs);
+    if (column == Column::priors) add_paths(cell, base, item.priors);
+    if (column == Column::ignore) item.ignore = base.locate(cell);
     if (column == Column::mask)
-      item.mask = cell == kNonzeroMask || cell == kNoMask ? io::Path(cell) : locate(cell, folder);
+      item.mask = cell == kNonzeroMask || cell == kNoMask || cell == kBodyMask ? io::Path(cell)
+                                                                               : base.locate(cell);
   }
   if (item.inputs.empty()) {
     throw input_error(fmt::format("line {} names no file under 'channels'", row.line),
                       "Fill it in, or remove the line");
   }
+  item.has_pseudonym = !item.name.empty();
   return item;
+}
+
+/// One folder counts for the whole list, lest a missing file be taken from another study.
+bool counts_from_here(const Base& beside, const Base& here, Context& context) {
+  if (beside.found.empty()) return !here.found.empty();
+  if (here.found.size() > beside.found.size()) {
+    throw input_error(fmt::format("{} of its paths are found from its own folder and {} from the "
+                                  "present one, so they could mean either",
+                                  beside.found.size(), here.found.size()),
+                      "Make them absolute, or move the list to the folder that they count from");
+  }
+  const auto twice = std::ranges::count_if(here.found, [&](const std::string& name) {
+    std::error_code ignored;
+    return beside.found.contains(name) && !equivalent(beside.folder / name, name, ignored) &&
+           !ignored;
+  });
+  if (twice > 0)
+    context.warn(
+        "{} of the list's paths also name other files in the present folder; those beside the list "
+        "are used",
+        twice);
+  return false;
 }
 
 }  // namespace
 
-std::vector<Item> read_list(const io::Path& path, spdlog::logger& log) {
+std::vector<Item> read_list(const io::Path& path, Context& context) {
   return concerning(path, [&] {
-    const std::string text = io::read_text_file(path);
-    const List list = list_of(text);
-    if (as_utf8(text) != text)
-      log.warn("the list is not UTF-8, so some of its letters are lost; save it as CSV UTF-8");
-    const std::vector<Heading> columns = headings_of(list.headings, log);
-    std::vector<Item> items;
-    for (const io::TableRow& row : list.rows) {
-      // Tables that were joined repeat their headings.
-      if (row.cells != list.headings) items.push_back(item_of(row, columns, path.parent_path()));
-    }
-    if (items.empty()) throw input_error("it lists nothing", "Give it a row for each subject");
-    return items;
+    const List list = list_of(io::read_text_file(path));
+    const std::vector<Heading> columns = headings_of(list.headings, context);
+    const auto items_from = [&](Base& base) {
+      std::vector<Item> items;
+      for (const io::TableRow& row : list.rows) {
+        // Tables that were joined repeat their headings.
+        if (row.cells != list.headings) items.push_back(item_of(row, columns, base));
+      }
+      if (items.empty()) throw input_error("it lists nothing", "Give it a row for each subject");
+      return items;
+    };
+    Base beside{path.parent_path()};
+    Base here{""};
+    const std::array choices{items_from(beside), items_from(here)};
+    return choices.at(counts_from_here(beside, here, context) ? 1 : 0);
   });
 }
 

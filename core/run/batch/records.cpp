@@ -4,11 +4,12 @@
 
 #include "core/base/digest.hpp"
 #include "core/io/byte_source.hpp"
-#include "core/io/text_file.hpp"
+#include "core/io/seal.hpp"
 #include "core/run/atlas_files.hpp"
 #include "core/run/labelling.hpp"
 #include "core/run/options/values.hpp"
 #include "core/run/resolve.hpp"
+#include "core/run/unsealed.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -19,7 +20,7 @@ io::Path failure_note(const io::Path& folder, const Item& item) {
 
 std::optional<std::string> text_if_there(const io::Path& path) {
   try {
-    return io::read_text_file(path);
+    return io::open_file(path)->read_text(std::size_t{1} << 28);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -33,6 +34,13 @@ bool is_sound_class(const Json& row) {
          row.value("label", Json()).is_number_integer() &&
          row.value("voxels", Json()).is_number() && row.value("volume_ml", Json()).is_number() &&
          row.value("name", Json("")).is_string();
+}
+
+bool is_as_recorded(const Json& files, const io::Path& path) {
+  std::error_code ignored;
+  const std::string name = path.filename();
+  return files.contains(name) && is_regular_file(path, ignored) &&
+         files[name] == io::digest_of_files({path});
 }
 
 }  // namespace
@@ -79,42 +87,78 @@ Json record_of(const Item& item, const SegmentRequest& request, const Subject& s
   if (request.subject.mask == kNonzeroMask && may_use_atlas(request)) others_digest += " nonzero";
   // Nor this from the ct preset's.
   if (request.subject.mask == kNoMask) others_digest += " none";
-  return {{"name", item.name},
-          {"source", item.source().string()},
-          {"scan_digest", subject.scan_digest()},
-          {"others_digest", others_digest},
-          {"options_digest", options_digest(request)},
-          {"revision", kRevision}};
+  Json record{{"name", item.name},
+              {"source", item.recorded_source()},
+              {"scan_digest", subject.scan_digest()},
+              {"others_digest", others_digest},
+              {"options_digest", options_digest(request)},
+              {"revision", kRevision}};
+  if (item.dataset) record["dataset_digest"] = *item.dataset;
+  return record;
 }
 
-bool is_finished(const io::Path& folder, const Item& item, const SegmentRequest& request,
-                 const Json& record) {
-  const Json report = read_report(folder, item);
-  if (report.empty() || recorded_revision(report) != kRevision) return false;
-  const Json& earlier = report["item"];
-  for (const char* key : {"scan_digest", "others_digest", "options_digest"}) {
-    if (earlier.value(key, Json()) != record[key]) return false;
-  }
-  const Json files = earlier.value("files", Json());
-  return std::ranges::all_of(outputs_of(request, request.further), [&](const io::Path& path) {
-    std::error_code ignored;
-    const std::string name = path.filename();
-    return path == request.report || (files.contains(name) && is_regular_file(path, ignored) &&
-                                      files[name] == io::digest_of_files({path}));
+bool has_same_source(const Json& record, const Item& item) {
+  const Json dataset = item.dataset.value_or("");
+  return (record["source"] == item.recorded_source() ||
+          record["source"] == as_utf8(item.source())) &&
+         record.value("dataset_digest", dataset) == dataset;
+}
+
+bool has_same_inputs(const Json& earlier, const Json& record) {
+  return std::ranges::all_of(
+      std::array{"scan_digest", "others_digest", "options_digest"},
+      [&](const char* key) { return earlier.value(key, Json()) == record[key]; });
+}
+
+bool is_finished(const Item& item, const BatchRequest& batch, const Json& record) {
+  const Json report = read_report(batch.each.output, item);
+  if (report.empty() || recorded_revision(report) != kRevision ||
+      !has_same_inputs(report["item"], record))
+    return false;
+  // A report from before the item had a pseudonym holds its path.
+  if (item.has_pseudonym && report["item"]["source"].get<std::string>().starts_with('/'))
+    return false;
+  const Json files = report["item"].value("files", Json());
+  return std::ranges::all_of(outputs_of(item, batch), [&](const Output& output) {
+    return output.role == Role::report || is_as_recorded(files, output.path);
   });
 }
 
-void warn_of_earlier_outputs(const io::Path& folder, const Item& item,
-                             const SegmentRequest& request, spdlog::logger& log) {
-  const std::vector<io::Path> outputs = outputs_of(request, request.further);
+void check_item_outputs(const Item& item, const BatchRequest& batch, Context& context) {
+  const std::vector<Output> outputs = outputs_of(item, batch);
+  // Where the first release wrote the report, its digests stand in for seals.
+  const Json report = read_report(batch.each.output, item);
+  for (const Output& output : outputs) {
+    if (report.empty() || report.contains("checksum")) break;
+    if (output.role == Role::report
+            ? origin_of_unsealed(output, outputs) != Origin::other
+            : is_as_recorded(report["item"].value("files", Json()), output.path))
+      context.outputs.approve(output.path);
+  }
+  check_replaceable(outputs, batch.each.overwrites, context);
+}
+
+void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& record,
+                            Context& context) {
+  const io::Path& folder = batch.each.output;
+  const Json report = read_report(folder, item);
   const Json files = recorded_files(folder, item);
   for (const auto& file : files.items()) {
-    const io::Path path = folder / item.folder / file.key();
-    if (std::error_code ignored; !is_regular_file(path, ignored)) continue;
-    if (std::ranges::find(outputs, path) == outputs.end()) {
-      log.warn("{} is from an earlier run, and will not match the new labels", file.key());
-    } else if (file.value() != io::digest_of_files({path})) {
-      log.warn("{} has changed since it was written, and is replaced", file.key());
+    const io::Path name = io::Path(file.key()).filename();
+    const io::Path path = folder / item.folder / name;
+    if (std::error_code ignored; record["files"].contains(name) || !is_regular_file(path, ignored))
+      continue;
+    if (recorded_revision(report) == kRevision && has_same_inputs(report["item"], record)) {
+      record["files"][name] = file.value();
+    } else if (!is_as_recorded(files, path)) {
+      context.warn("{} was edited after an earlier run, and will not match the new labels",
+                   name.string());
+    } else {
+      const io::Path aside = state_folder(folder) / "earlier" / item.folder;
+      io::make_folder(aside);
+      rename(path, aside / name);
+      remove(io::seal_beside(path));
+      context.warn("{} is from an earlier run, and is moved to .voxseg/earlier", name.string());
     }
   }
 }
@@ -125,7 +169,7 @@ std::optional<std::string> read_failure(const io::Path& folder, const Item& item
 
 void note_failure(const io::Path& folder, const Item& item, const std::string& message,
                   io::PendingOutputs& outputs) {
-  outputs.write(failure_note(folder, item), {message});
+  outputs.write(failure_note(folder, item), message, io::PendingOutputs::Guard::none);
   outputs.commit();
 }
 

@@ -17,21 +17,29 @@ Json read_report(const io::Path& folder, const Item& item);
 Json recorded_files(const io::Path& folder, const Item& item);
 
 /// Rises whenever a version may give other results than the one before.
-constexpr int kRevision = 2;
+constexpr int kRevision = 3;
 /// Of a report that is not empty.
 int recorded_revision(const Json& report);
 
 /// The report's "item", without the outputs' digests.
 Json record_of(const Item& item, const SegmentRequest& request, const Subject& subject);
 
-/// Whether the report has this record, and the outputs are still as it says.
-bool is_finished(const io::Path& folder, const Item& item, const SegmentRequest& request,
-                 const Json& record);
+/// Whether a report's "item" is of the file in that place, whatever it now holds.
+bool has_same_source(const Json& record, const Item& item);
 
-/// Before an item is done again: warns of outputs that were changed, and of those that will be
-/// stale.
-void warn_of_earlier_outputs(const io::Path& folder, const Item& item,
-                             const SegmentRequest& request, spdlog::logger& log);
+/// Whether two records are of the same voxels, under the same options.
+bool has_same_inputs(const Json& earlier, const Json& record);
+
+/// Whether the report has this record, and the outputs are still as it says.
+bool is_finished(const Item& item, const BatchRequest& batch, const Json& record);
+
+/// Throws an output error if doing the item would replace anything but its own earlier results.
+void check_item_outputs(const Item& item, const BatchRequest& batch, Context& context);
+
+/// For the outputs of an earlier run that this one does not write. Those that still hold go into
+/// the record. The others would pass for new ones, and are moved to the folder's state.
+void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& record,
+                            Context& context);
 
 std::optional<std::string> read_failure(const io::Path& folder, const Item& item);
 void note_failure(const io::Path& folder, const Item& item, const std::string& message,

@@ -4,10 +4,10 @@
 #include <future>
 
 #include "core/base/error.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/parallel.hpp"
 #include "core/device/budget.hpp"
-#include "core/io/folder.hpp"
-#include "core/io/memory.hpp"
+#include "core/run/batch/bids.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/segment.hpp"
 
@@ -23,7 +23,7 @@ class Runner {
         context_(context),
         devices_(batch.each.device, items_.size(), context.log),
         atlas_(batch.each.atlas),
-        memory_(batch.max_memory_bytes.value_or(static_cast<std::size_t>(io::memory_limit() / 4))),
+        memory_(batch.max_memory_bytes.value_or(static_cast<std::size_t>(memory_limit() / 4))),
         on_item_(on_item),
         tally_{.items = items_.size()} {}
 
@@ -55,13 +55,15 @@ class Runner {
     std::optional<Budget::Share> share;  // It must outlast the job's buffers.
     SegmentJob job(request, devices_, atlas_, context);
     Json record = record_of(item, request, job.labelling().subject());
-    if (!batch_.force && is_finished(folder, item, request, record)) return false;
+    if (!batch_.force && is_finished(item, batch_, record)) return false;
 
-    warn_of_earlier_outputs(folder, item, request, context.log);
     share.emplace(memory_, job.peak_bytes());
     Json report;
     const Segmentation result = job.run(report);
+    for (const auto& [path, fields] : bids_sidecars(item, request, result.classes))
+      path == request.report ? report.update(fields) : context.outputs.write(path, to_text(fields));
     for (const auto& [name, digest] : context.outputs.digests()) record["files"][name] = digest;
+    settle_earlier_outputs(item, batch_, record, context);
     report["item"] = record;
     job.labelling().commit(result, report);
     return true;
@@ -76,7 +78,12 @@ class Runner {
     bool is_new = false;
     try {
       io::PendingOutputs outputs(context_.outputs, io::PendingOutputs::Digests::kept);
-      Context context{*log, outputs};
+      // Each report has the batch's own warnings too, unless they would outgrow it.
+      constexpr std::ptrdiff_t kMostShared = 20;
+      const std::vector<std::string>& shared = context_.warnings;
+      Context context{*log,
+                      outputs,
+                      {shared.begin(), shared.begin() + std::min(std::ssize(shared), kMostShared)}};
       is_new = concerning(item.inputs.front(), [&] { return segment_item(item, context); });
       forget_failure(batch_.each.output, item);
     } catch (const Error& error) {
@@ -84,7 +91,7 @@ class Runner {
     } catch (...) {
       failure = caught_error().about(item.inputs.front());
     }
-    if (failure) record_failure(item, *failure, *log);
+    if (failure) record_failure(item, shown_error(item, *failure), *log);
 
     using Way = ItemEnd::Way;
     const Way way = failure ? Way::failed : (is_new ? Way::done : Way::skipped);

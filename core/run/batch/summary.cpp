@@ -1,5 +1,7 @@
 #include "core/run/batch/summary.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -44,31 +46,65 @@ bool lacks_tables(const Json& report, const Item& item, const FurtherOutputs& en
       });
 }
 
+/// Copying may keep the time of a file's contents, but not this one.
+double changed_at(const io::Path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return 0;
+  return static_cast<double>(status.st_ctim.tv_sec) +
+         1e-9 * static_cast<double>(status.st_ctim.tv_nsec);
+}
+
+bool is_stale(const Json& record, const Item& item, const BatchRequest& batch) {
+  const bool is_same_place = has_same_source(record, item);
+  // Results may be merged where the scans are not.
+  if (changed_at(item.inputs.front()) == 0) return !is_same_place;
+  const double written = changed_at(batch.each.output / item.file(kReportEnding));
+  const auto is_older = [&](const io::Path& path) { return changed_at(path) < written; };
+  const SegmentRequest request = request_for(item, batch);
+  if (!batch.only_merges && is_same_place && std::ranges::all_of(item.inputs, is_older) &&
+      is_older(request.subject.mask.value_or("")))
+    return false;
+  try {
+    const Json now = record_of(item, request, Subject(request.subject));
+    // The first release marked no word for a mask.
+    const auto others = [](const Json& own) {
+      return own.value("others_digest", Json()).dump().substr(0, 33);
+    };
+    return record["scan_digest"] != now["scan_digest"] || others(record) != others(now);
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 std::vector<ItemResult> collect_results(const std::vector<Item>& items, const BatchRequest& batch) {
-  std::vector<ItemResult> results;
-  std::vector<int> revisions;
-  for (const Item& item : items) {
-    ItemResult& result = results.emplace_back(ItemResult{&item});
-    int& revision = revisions.emplace_back(0);
+  std::vector<ItemResult> results(items.size());
+  std::vector<int> revisions(items.size());
+  for_pieces(items.size(), 1, [&](Range one) {
+    const Item& item = items[one.begin];
+    ItemResult& result = results[one.begin] = {&item};
     result.failure = read_failure(batch.each.output, item);
     const Json report = read_report(batch.each.output, item);
     if (result.failure || report.empty() ||
         report["item"]["options_digest"] != options_digest(request_for(item, batch)) ||
         (batch.each.further.structures && !report.contains("structures")) ||
         lacks_tables(report, item, batch.each.further)) {
-      continue;
+      return;
     }
-    revision = recorded_revision(report);
+    result.is_stale = is_stale(report["item"], item, batch);
+    if (result.is_stale) return;
+    revisions[one.begin] = recorded_revision(report);
     result.classes = summaries_in(report["classes"]);
-    if (!batch.each.further.structures) continue;
+    if (!batch.each.further.structures) return;
     result.structures = summaries_in(report["structures"]);
     result.intracranial_ml = report["intracranial_ml"];
-  }
+  });
   const int latest = revisions.empty() ? 0 : std::ranges::max(revisions);
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (revisions[i] < latest) results[i] = {.item = &items[i], .failure = results[i].failure};
+    if (revisions[i] < latest)
+      results[i] = {
+          .item = &items[i], .failure = results[i].failure, .is_stale = results[i].is_stale};
   }
   return results;
 }
@@ -90,7 +126,7 @@ std::string volumes_table(const std::vector<ItemResult>& results, const SegmentR
   for (const ItemResult& result : results) {
     const std::string name = text_cell(result.item->name);
     for (const auto* rows : {&result.classes, &result.structures}) {
-      const std::uint64_t labelled = voxels_in(*rows);
+      const double labelled = volume_of(*rows);
       for (const ClassSummary& row : *rows) {
         add(name, cells_of(row), number_cell(percent_of(row, labelled)),
             number_cell(row.fraction_ml.value_or(NAN)),

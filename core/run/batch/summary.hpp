@@ -15,10 +15,13 @@ struct ItemResult {
   std::vector<ClassSummary> structures = {};
   double intracranial_ml = 0;
   std::optional<std::string> failure = std::nullopt;
+  /// It has results, but of other voxels than its files now hold.
+  bool is_stale = false;
 };
 
 /// From the folder, so also what other shards have done. Results of several revisions cannot be
-/// compared, so only the latest one's count.
+/// compared, so only the latest one's count. A merge reads every scan again, and a
+/// shard those that are newer than their reports.
 std::vector<ItemResult> collect_results(const std::vector<Item>& items, const BatchRequest& batch);
 
 std::string volumes_table(const std::vector<ItemResult>& results, const SegmentRequest& each);

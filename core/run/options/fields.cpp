@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cmath>
 #include <regex>
 #include <sstream>
 
 #include "core/base/error.hpp"
-#include "core/io/number_text.hpp"
+#include "core/io/text.hpp"
 #include "core/run/atlas_files.hpp"
 
 namespace voxseg::run {
@@ -159,16 +160,15 @@ Field extent_field(Extent& extent) {
   return {Arity::one, "XxYxZ", take, [&extent] { return Json(extent.axes()); }, to_string(extent)};
 }
 
-Field spacing_field(Vector3& spacing) {
-  const auto take = [&spacing](const std::string& text) {
-    const std::smatch match = parts_of(text, "([0-9.]{1,12})x([0-9.]{1,12})x([0-9.]{1,12})");
-    for (int i = 0; i < 3; ++i)
-      spacing[i] = match.empty() ? 0 : io::parse_number(match[i + 1].str()).value_or(0);
-    if (std::ranges::min(spacing) < 1e-4 || std::ranges::max(spacing) > 1e4)
-      throw is_not(text, "millimetres such as 1x1x3");
-  };
-  return {Arity::one, "XxYxZ", take, value_of(spacing),
-          fmt::format("{:g}", fmt::join(spacing, "x"))};
+Vector3 parse_spacing(const std::string& text) {
+  const std::string number = "([-0-9.eE]{1,16})";
+  const std::smatch match = parts_of(text, (number + "[xX]" + number + "[xX]" + number).c_str());
+  Vector3 spacing{};
+  for (int i = 0; i < 3 && !match.empty(); ++i)
+    spacing[i] = io::parse_number(match[i + 1].str()).value_or(0);
+  if (std::ranges::min(spacing) < 1e-8 || std::ranges::max(spacing) > 1e4)
+    throw is_not(text, "millimetres such as 1x1x3");
+  return spacing;
 }
 
 Field shard_field(Shard& shard) {

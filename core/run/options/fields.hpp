@@ -2,7 +2,7 @@
 // whose present value is the option's default.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <type_traits>
@@ -22,6 +22,7 @@ std::uint64_t parse_whole(const std::string& text, std::uint64_t low, std::uint6
 std::size_t parse_word(const std::string& text, const std::string& words);
 std::size_t parse_bytes(const std::string& text);
 io::Path parse_path(const std::string& text);
+Vector3 parse_spacing(const std::string& text);
 
 /// A variable that may be unset, or not, as one that may be.
 template <class Variable>
@@ -112,6 +113,14 @@ Field path_field(Variable& variable, const char* placeholder = "FILE") {
           [&variable] { return Json(held_in(variable).has_value()); }};
 }
 
+template <class Variable>
+Field spacing_field(Variable& variable) {
+  const auto held = held_in(variable);
+  return {Arity::one, "XxYxZ",
+          [&variable](const std::string& text) { variable = parse_spacing(text); },
+          value_of(variable), held ? fmt::format("{:g}", fmt::join(*held, "x")) : ""};
+}
+
 /// Its value is their number.
 Field paths_field(std::vector<io::Path>& paths);
 /// A file, or one of the words for a mask.
@@ -128,7 +137,6 @@ Field borders_field(std::vector<double>& borders);
 Field part_size_field(std::optional<PartSize>& size);
 
 Field extent_field(Extent& extent);
-Field spacing_field(Vector3& spacing);
 Field shard_field(Shard& shard);
 Field device_field(DeviceRequest& request, bool takes_several);
 Field fault_field(std::optional<cuda::InjectedFault>& fault);

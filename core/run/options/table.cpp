@@ -16,7 +16,8 @@ void add_files(Options& table, LabellingRequest& request) {
       {"input",
        paths_field(request.subject.inputs),
        Effect::none,
-       "A volume, a picture or a DICOM folder; several are the channels of one subject",
+       "A volume, a picture, or a folder of DICOM files or slices; several are the channels of one "
+       "subject",
        {.is_positional = true, .is_required = true}},
       {"output",
        path_field(request.output),
@@ -39,7 +40,8 @@ void add_files(Options& table, LabellingRequest& request) {
        Effect::none,
        "The labels' colours: .txt for ITK-SNAP, .ctbl for 3D Slicer",
        {.note = "`.tsv` is for BIDS, and any other ending for ITK-SNAP. It has the preview's "
-                "colours, and the names"}}};
+                "colours, and the names"}},
+      overwrite_option(request.overwrites)};
   add_group(table, {}, std::move(rows));
 }
 
@@ -47,7 +49,7 @@ void add_items(Options& table, BatchRequest& batch) {
   Options rows{{"item",
                 paths_field(batch.items),
                 Effect::none,
-                "A volume, a DICOM folder or a BIDS dataset",
+                "A volume, a folder of DICOM files or slices, or a BIDS dataset",
                 {.is_positional = true}},
                {"list",
                 path_field(batch.list),
@@ -62,6 +64,7 @@ void add_items(Options& table, BatchRequest& batch) {
                {"shard", shard_field(batch.shard), Effect::none,
                 "Do only every Nth item, from the Ith, counted from 0"},
                {"force", flag_field(batch.force), Effect::none, "Do finished items again"},
+               overwrite_option(batch.each.overwrites),
                {"merge",
                 flag_field(batch.only_merges),
                 Effect::none,
@@ -116,7 +119,12 @@ void add_subject(Options& table, SubjectRequest& subject) {
                 mask_field(subject),
                 Effect::data,
                 "Label only within a mask, the body, or where the input is not 0",
-                {.note = "See [masks](bodies.md#masks); `none` undoes a preset's"}}};
+                {.note = "See [masks](bodies.md#masks); `none` undoes a preset's"}},
+               {"resample",
+                flag_field(subject.resamples),
+                Effect::data,
+                "Bring further channels, masks and priors onto the first input's grid",
+                {.note = "See [geometry](inputs-and-outputs.md#geometry)"}}};
   add_group(table, kInputGroup, std::move(rows));
 }
 
@@ -356,8 +364,18 @@ void add_selection(Options& table, Field series, io::Selection& selection) {
       {"volume", whole_field(selection.volume, "N", 0, 1U << 30), Effect::data,
        "One volume of a 4-D file or series, from 0"},
       {"allow-uneven-slices", flag_field(selection.allow_uneven_slices), Effect::data,
-       "Go on although DICOM slices are missing or unevenly spaced"}};
+       "Go on although slices are missing or unevenly spaced"},
+      {"spacing", spacing_field(selection.spacing), Effect::data,
+       "A voxel's size in millimetres, for files that state none"}};
   add_group(table, kInputGroup, std::move(rows));
+}
+
+Option overwrite_option(bool& overwrites) {
+  return {"overwrite",
+          flag_field(overwrites),
+          Effect::none,
+          "Also replace files that are not voxseg's own, unedited results",
+          {.note = "See [replacing](inputs-and-outputs.md#replacing)"}};
 }
 
 Option seed_option(std::uint64_t& seed) {

@@ -1,13 +1,22 @@
+#include "core/io/compression.hpp"
+
+#include <isa-l/igzip_lib.h>
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
 
-#include "core/base/buffer.hpp"
-#include "core/io/byte_source.hpp"
-#include "core/io/isal.hpp"
-
 namespace voxseg::io {
 namespace {
+
+/// Passes on the status of a call into ISA-L. Its assembly leaves the upper halves of the vector
+/// registers in use, which on Intel processors makes this thread's later arithmetic far slower.
+int after_isal(int status) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+#endif
+  return status;
+}
 
 class InflateSource final : public ByteSource {
  public:
@@ -97,6 +106,32 @@ class InflateSource final : public ByteSource {
 
 Source inflate(Source compressed, Wrapper wrapper) {
   return std::make_unique<InflateSource>(std::move(compressed), wrapper);
+}
+
+Deflater::Deflater(Wrapper wrapper, std::function<void(std::string_view)> sink)
+    : stream_(std::make_shared<isal_zstream>()),
+      tables_(ISAL_DEF_LVL1_DEFAULT),
+      sink_(std::move(sink)) {
+  isal_deflate_init(stream_.get());
+  stream_->level = 1;
+  stream_->level_buf = tables_.data();
+  stream_->level_buf_size = static_cast<std::uint32_t>(tables_.size());
+  stream_->gzip_flag = wrapper == Wrapper::gzip ? IGZIP_GZIP_NO_HDR : IGZIP_ZLIB;
+}
+
+void Deflater::add(std::string_view bytes, bool is_last) {
+  isal_zstream& stream = *stream_;
+  while (is_last ? stream.internal_state.state != ZSTATE_END : !bytes.empty()) {
+    const auto offered = static_cast<std::uint32_t>(std::min<std::size_t>(bytes.size(), 1U << 30));
+    stream.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(bytes.data()));
+    stream.avail_in = offered;
+    stream.end_of_stream = is_last && offered == bytes.size() ? 1 : 0;
+    stream.next_out = reinterpret_cast<std::uint8_t*>(room_.data());
+    stream.avail_out = static_cast<std::uint32_t>(room_.size());
+    if (after_isal(isal_deflate(&stream)) != COMP_OK) throw internal_error("deflating failed");
+    bytes.remove_prefix(offered - stream.avail_in);
+    sink_({room_.data(), room_.size() - stream.avail_out});
+  }
 }
 
 }  // namespace voxseg::io

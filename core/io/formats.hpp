@@ -1,0 +1,60 @@
+// Each format's parser and writer. The parsers that take a `Decoding` call libraries which a
+// damaged file may crash, and are for a worker process.
+#pragma once
+
+#include <string_view>
+
+#include "core/io/layout.hpp"
+#include "core/io/volume_writer.hpp"
+
+namespace voxseg::io {
+
+/// What the pixels of a picture with a palette stand for.
+enum class Palette : char { colours, indices };
+
+struct Decoding {
+  Palette palette = Palette::colours;
+  /// If the voxels are wanted, and their encoding is `decoded`, they go here.
+  Buffer<char>* array = nullptr;
+};
+
+// `head` is the start of a file's contents.
+
+bool is_nifti(std::string_view head);
+/// The file beside `path` that has the suffix `to` in place of `from`, with or without ".gz".
+std::optional<Path> partner_of(const Path& path, std::string_view from, const std::string& to);
+/// Also Analyze. `image` is the voxel half of a pair, where the user named that.
+Layout parse_nifti(const Path& path, const std::optional<Path>& image = std::nullopt);
+/// The grid that the fields stand for: by the sform, else the qform, else the spacing alone.
+Grid grid_of(const NiftiPlacement& placement, const Extent& extent);
+int datatype_of(VoxelType type);
+Layout parse_mgh(const Path& path);
+
+Layout parse_nrrd(const Path& path, Decoding decoding);
+Layout parse_tiff(const Path& path, Decoding decoding);
+Layout parse_meta_image(const Path& path, Decoding decoding);
+Layout parse_mrc(const Path& path, Decoding decoding);
+Layout parse_gipl(const Path& path, Decoding decoding);
+Layout parse_vtk(const Path& path, Decoding decoding);
+Layout parse_minc(const Path& path, Decoding decoding);
+Layout parse_png(const Path& path, Decoding decoding);
+/// For a worker too. The steps and the origin in the .mat beside an Analyze pair, if it is SPM's.
+std::optional<Grid> parse_spm_matrix(const Path& path);
+
+// All that comes before the voxels, with a `note` that readers pass over.
+
+std::string nifti_header(const Geometry& geometry, const VolumeData& data, std::string_view note);
+std::string nrrd_header(const Geometry& geometry, const VolumeData& data, std::string_view note);
+/// It has `kBlankCount` for the bytes of zlib that follow.
+std::string meta_image_header(const Geometry& geometry, const VolumeData& data,
+                              std::string_view note);
+constexpr std::string_view kBlankCount = "0                   ";
+
+// Whole files. A PNG holds one slice of uint8 or uint16.
+
+std::string encode_tiff(const Geometry& geometry, const VolumeData& data, const std::string& note);
+std::string encode_png(const Geometry& geometry, const VolumeData& data, const std::string& note);
+/// Three bytes a pixel, and a blank seal. It takes a fifth of the time that libpng's filters do.
+std::string encode_rgb_png(std::size_t width, std::string_view pixels);
+
+}  // namespace voxseg::io

@@ -1,0 +1,38 @@
+#include <matio.h>
+
+#include "core/io/claims.hpp"
+#include "core/io/image_io.hpp"
+
+namespace voxseg::io {
+
+std::optional<Grid> parse_spm_matrix(const Path& path) {
+  // FSL's transforms have the same suffix, and are text.
+  if (open_file(path)->read_text(256).find('\0') == std::string::npos) return std::nullopt;
+  const auto load = []<class Function>(const char* name, Function* /*kind*/) {
+    return reinterpret_cast<Function*>(load_function(VOXSEG_MATIO_LIBRARY, name));
+  };
+  const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(
+      load("Mat_Open", decltype(&Mat_Open){})(path.c_str(), MAT_ACC_RDONLY),
+      load("Mat_Close", decltype(&Mat_Close){}));
+  if (!file) throw damaged("it is not a MATLAB file that can be read");
+  for (const std::string name : {"mat", "M"}) {
+    const std::unique_ptr<matvar_t, decltype(&Mat_VarFree)> matrix(
+        load("Mat_VarRead", decltype(&Mat_VarRead){})(file.get(), name.c_str()),
+        load("Mat_VarFree", decltype(&Mat_VarFree){}));
+    if (!matrix || matrix->data_type != MAT_T_DOUBLE || matrix->isComplex != 0 ||
+        matrix->data == nullptr || matrix->dims[0] != 4 || matrix->nbytes < 16 * sizeof(double))
+      continue;
+    // SPM99's M lacks the flip with which SPM shows Analyze. Both count voxels from 1.
+    const auto column = [&](std::size_t i) {
+      const double* numbers = static_cast<const double*>(matrix->data) + 4 * i;
+      return Vector3{(name == "M" ? -1 : 1) * numbers[0], numbers[1], numbers[2]};
+    };
+    Grid grid{{}, {column(0), column(1), column(2)}, column(3)};
+    grid.origin = grid.position({1, 1, 1});
+    return checked_grid(grid);
+  }
+  throw input_error("it has no 4 by 4 matrix 'mat' or 'M', as SPM's has",
+                    "If it does not place the volume of its name, rename it");
+}
+
+}  // namespace voxseg::io

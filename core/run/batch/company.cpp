@@ -1,0 +1,71 @@
+#include "core/run/batch/company.hpp"
+
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "core/base/digest.hpp"
+#include "core/base/lower_case.hpp"
+#include "core/run/batch/records.hpp"
+#include "core/run/options/values.hpp"
+
+namespace voxseg::run {
+
+Token::Token(const io::Path& folder, std::string_view suffix, std::string_view text)
+    : path_(state_folder(folder) / io::temporary_name(suffix)) {
+  if (!(std::ofstream(path_) << text << std::flush)) {
+    const std::string cause = io::system_message();
+    unlink(path_.c_str());
+    throw Error(Fault::output, folder, "it cannot be written to (" + cause + ")",
+                "Free some space, or check the permissions");
+  }
+}
+
+Token::~Token() {
+  if (!path_.empty()) unlink(path_.c_str());
+}
+
+void Token::touch() const {
+  std::error_code ignored;
+  last_write_time(path_, std::chrono::file_clock::now(), ignored);
+}
+
+Token lock_folder(const io::Path& folder) {
+  constexpr std::chrono::minutes kLongestHeld(5);
+  // Each shows itself before it looks for others, so two cannot both find none.
+  for (unsigned longest_ms = 4;; longest_ms = std::min(2 * longest_ms, 1000U)) {
+    if (Token own(folder, ".lock", "");
+        io::live_temporaries(state_folder(folder), ".lock", kLongestHeld).size() <= 1)
+      return own;
+    std::this_thread::sleep_for(std::chrono::milliseconds(std::random_device()() % longest_ms));
+  }
+}
+
+Token claim_names(const std::vector<const Item*>& items, const BatchRequest& batch) {
+  constexpr std::chrono::minutes kLongestItem(30);
+  const io::Path& folder = batch.each.output;
+  const std::string options = options_digest(batch.each);
+  std::map<std::string, std::pair<std::string, const Item*>> claims;
+  std::string text;
+  for (const Item* item : items) {
+    const std::string name = Digest().add(lower_case(item->file(""))).text();
+    claims[name] = {Digest().add(item->identity()).add(options).text(), item};
+    text += name + " " + claims[name].first + "\n";
+  }
+  for (const io::Path& path : io::live_temporaries(state_folder(folder), ".claims", kLongestItem)) {
+    std::ifstream others(path);
+    for (std::string name, source; others >> name >> source;) {
+      const auto own = claims.find(name);
+      if (own == claims.end() || own->second.first == source) continue;
+      throw Error(
+          Fault::output, folder,
+          fmt::format("another run is writing '{}' there, from another scan or with other options",
+                      own->second.second->name),
+          fmt::format("Wait for it, or choose another folder; if it was killed, delete {}",
+                      path.string()));
+    }
+  }
+  return {folder, ".claims", text};
+}
+
+}  // namespace voxseg::run

@@ -1,0 +1,31 @@
+// Runs that share a folder see each other by their files. Some file systems' locks hold only
+// within one machine.
+#pragma once
+
+#include "core/run/batch/item.hpp"
+
+namespace voxseg::run {
+
+/// A file in the batch's folder that lasts as long as this object, or its process.
+class Token {
+ public:
+  Token(const io::Path& folder, std::string_view suffix, std::string_view text);
+  Token(Token&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~Token();
+
+  [[nodiscard]] const io::Path& path() const { return path_; }
+  /// Shows other machines that its process lives.
+  void touch() const;
+
+ private:
+  io::Path path_;
+};
+
+/// Waits until no other run holds the folder.
+Token lock_folder(const io::Path& folder);
+
+/// Throws an output error if another run is writing other results under one of the items' names.
+/// The folder must be locked.
+Token claim_names(const std::vector<const Item*>& items, const BatchRequest& batch);
+
+}  // namespace voxseg::run

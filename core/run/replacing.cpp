@@ -1,0 +1,74 @@
+#include "core/run/replacing.hpp"
+
+#include "core/io/byte_source.hpp"
+#include "core/io/seal.hpp"
+#include "core/run/json.hpp"
+#include "core/run/unsealed.hpp"
+
+namespace voxseg::run {
+namespace {
+
+Error in_the_way(const io::Path& path, const std::string& cause) {
+  return {Fault::output, path, cause + ", so it is not replaced",
+          "Move it away, choose another name for the output, or give --overwrite"};
+}
+
+/// One of ours that stops short, as after a broken copy, is nobody's work: no program opens it.
+bool is_cut_short(const io::Path& path) {
+  const std::string head = io::open_file(path)->read_text(128);
+  if (head.find("voxseg result ") == std::string::npos) return false;
+  const std::string whole = io::open_file(path)->read_text(io::is_gzip(head) ? 0 : 1 << 26);
+  if (head.starts_with("\x89PNG")) return whole.find("IEND") == std::string::npos;
+  try {
+    if (head.starts_with("{\n")) std::ignore = Json::parse(whole, nullptr, true, true);
+    io::open_contents(path)->skip(UINT64_MAX);
+  } catch (const Json::parse_error& error) {
+    return error.byte > whole.size();
+  } catch (const Json::out_of_range&) {
+    return false;
+  } catch (const Error& error) {
+    return error.text().starts_with("it is cut short");
+  }
+  return false;
+}
+
+/// Throws unless it is ours. Returns where to keep a copy, if it may have been edited.
+io::Path check_own(const Output& output, std::span<const Output> all) {
+  const io::Path& path = output.path;
+  if (access(path.c_str(), R_OK) != 0 || !is_regular_file(path))
+    throw in_the_way(path, "it cannot be read");
+  const std::optional<io::Seal> seal = io::read_seal(path);
+  if (seal && seal->content == io::Content::scan && output.role != Role::corrected &&
+      output.role != Role::phantom)
+    throw in_the_way(path, "it is a scan, and not an earlier result");
+  if ((seal && seal->is_intact) || is_cut_short(path)) return {};
+  if (seal) throw in_the_way(path, "it has been changed since voxseg wrote it");
+  const Origin origin = origin_of_unsealed(output, all);
+  if (origin == Origin::other)
+    throw in_the_way(path, "it is not one of voxseg's own, unedited results");
+  return origin == Origin::ours ? io::Path()
+                                : path.parent_path() / ("." + path.filename().string() + ".bak");
+}
+
+}  // namespace
+
+std::vector<io::Path> paths_of(std::span<const Output> outputs) {
+  std::vector<io::Path> paths;
+  for (const Output& output : outputs) paths.push_back(output.path);
+  return paths;
+}
+
+void check_replaceable(std::span<const Output> outputs, bool overwrites, Context& context) {
+  for (const Output& output : outputs) {
+    const io::Path& path = output.path;
+    if (context.outputs.is_approved(path)) continue;
+    context.outputs.check_not_protected(path);
+    const io::Path copy = overwrites ? io::Path() : check_own(output, outputs);
+    if (!copy.empty())
+      context.log.info("{} has no checksum to show edits, and will be kept as {}",
+                       path.filename().string(), copy.filename().string());
+    context.outputs.approve(path, copy);
+  }
+}
+
+}  // namespace voxseg::run

@@ -1,0 +1,32 @@
+// An output replaces only voxseg's own, unedited result.
+#pragma once
+
+#include <span>
+
+#include "core/run/context.hpp"
+
+namespace voxseg::run {
+
+enum class Role {
+  labels,
+  map,
+  /// These two are scans, which only a scan replaces.
+  corrected,
+  phantom,
+  report,
+  /// A preview, a model, a table or a page.
+  other
+};
+
+struct Output {
+  io::Path path;
+  Role role;
+};
+
+std::vector<io::Path> paths_of(std::span<const Output> outputs);
+
+/// Throws an output error for the first that is something else, unless all are to be overwritten.
+/// They are one subject's, with its labels first.
+void check_replaceable(std::span<const Output> outputs, bool overwrites, Context& context);
+
+}  // namespace voxseg::run
