@@ -27,6 +27,7 @@ add_executable(voxseg-tests
   unit/denoise_test.cpp
   unit/error_test.cpp
   unit/fit_test.cpp
+  unit/limits_test.cpp
   unit/main.cpp
   unit/math_test.cpp
   unit/plan_test.cpp

@@ -1,6 +1,7 @@
 #include "core/io/image_io.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <itkGiplImageIO.h>
 #include <itkMRCImageIO.h>
 #include <itkMetaDataObject.h>
@@ -159,11 +160,18 @@ Layout parse_mrc(const Path& path, Decoding /*decoding*/) {
   return layout;
 }
 
+/// libminc never sees the file's name, which it might hand to a shell.
 Layout parse_minc(const Path& path, Decoding decoding) {
+  if (!open_contents(path)->read_text(3).starts_with("CDF")) {
+    if (is_gzip(open_file(path)->read_text(3)))
+      throw input_error("it is MINC 2 inside gzip", "Unpack it with gunzip");
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    return read_minc("/proc/self/fd/" + std::to_string(file.get()), decoding);
+  }
   const std::string contents = open_contents(path)->read_text(SIZE_MAX);
   limit_request(static_cast<double>(contents.size()));
   Layout layout = read_minc(MemoryFile(contents).path(), decoding);
-  if (!contents.starts_with("CDF") || decoding.array == nullptr) return layout;
+  if (decoding.array == nullptr) return layout;
   // MINC 1 is read as if zeros followed its end. If other bytes there change it, some are missing.
   Buffer<char> again;
   read_minc(MemoryFile(contents + std::string(64, '\x11')).path(), {.array = &again});

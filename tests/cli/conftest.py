@@ -67,6 +67,9 @@ class Voxseg:
                 assert sd / scale == pytest.approx((channel / scale).std(), abs=1e-3)
         return report
 
+    def info(self, source, *words):
+        return json.loads(self.run("info", source, "--json", *words).stdout)
+
     def labels(self):
         return np.asarray(nib.load(self.output).dataobj)
 
@@ -101,14 +104,17 @@ def scene():
 
 @pytest.fixture
 def plain_itk():
-    """Reads a volume with ITK's own readers. Gives the array and its affine in RAS."""
+    """Reads a volume with ITK's own readers. Gives the array and its affine in RAS.
+
+    `copy` may name a file for ITK to write it to.
+    """
     program = BUILD / "voxseg-plain-itk"
     if not program.exists():
         pytest.skip("voxseg-plain-itk is not built")
 
-    def read(path, dtype=np.uint8):
+    def read(path, dtype=np.uint8, copy=()):
         done = subprocess.run(
-            [program, path, "itk.raw"], capture_output=True, text=True, check=True
+            [program, path, "itk.raw", *copy], capture_output=True, text=True, check=True
         )
         axes = np.loadtxt(done.stdout.splitlines())
         affine = nib.affines.from_matvec(axes[:, 3:].T * axes[:, 2], axes[:, 1])

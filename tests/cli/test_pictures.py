@@ -138,3 +138,145 @@ def test_painted_mask_and_indexed_start(voxseg, flat):
     start.putpalette([0, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0, 255])
     start.save("init.png")
     assert_labels(voxseg, PNG, flat.without(~inside), "--mask", "mask.png", "--init", "init.png")
+
+
+@pytest.mark.parametrize(("offset", "slope"), [(-32768, 1), (5.5, -0.25)])
+def test_imagejs_calibration(voxseg, scene, offset, slope):
+    stored = scene.scaled(1, 32700)
+    line = {"axes": "ZYX", "cf": 0, "c0": offset, "c1": slope}
+    tifffile.imwrite(TIFF, pixels(stored.values, "u2"), imagej=True, metadata=line)
+    assert_labels(voxseg, TIFF, stored.scaled(slope, offset))
+    tifffile.imwrite(TIFF, pixels(stored.values, "u2"), imagej=True, metadata=line | {"cf": 4})
+    voxseg.refuses(TIFF, "no straight line")
+
+
+@pytest.mark.parametrize(
+    ("options", "metadata", "spacing"),
+    [
+        (
+            {"imagej": True, "resolution": (0.01, 0.02)},
+            {"unit": "nm", "zunit": "micron", "spacing": 2},
+            [1e-4, 5e-5, 2e-3],
+        ),
+        (
+            {"imagej": True, "resolution": (2, 2)},
+            {"unit": "\\u00B5m", "yunit": "mm"},
+            [5e-4, 0.5, 1e-3],
+        ),
+        ({"imagej": True, "resolution": (72, 72)}, {"unit": "inch"}, [1, 1, 1]),
+        ({"resolution": (96, 96), "resolutionunit": "INCH"}, {}, [1, 1, 1]),
+        ({"resolution": (28.35, 28.35), "resolutionunit": "CENTIMETER"}, {}, [1, 1, 1]),
+        ({"resolution": (2540, 2540), "resolutionunit": "INCH"}, {}, [0.01, 0.01, 1]),
+        (
+            {"ome": True},
+            {
+                "PhysicalSizeX": 2,
+                "PhysicalSizeY": 30,
+                "PhysicalSizeYUnit": "Å",
+                "PhysicalSizeZ": 4,
+                "PhysicalSizeZUnit": "µm",
+            },
+            [2e-3, 3e-6, 4e-3],
+        ),
+    ],
+    ids=str,
+)
+def test_units_and_resolutions(voxseg, scene, options, metadata, spacing):
+    tifffile.imwrite(TIFF, pixels(scene.values), metadata={"axes": "ZYX"} | metadata, **options)
+    assert voxseg.info(TIFF)["spacing_mm"] == pytest.approx(spacing, rel=1e-5)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("kind", [{"imagej": True}, {}], ids=str)
+def test_a_large_stack_has_one_directory(voxseg, scene, order, kind):
+    two = channels_of(scene, 2)
+    pages = np.ascontiguousarray(np.moveaxis(pixels(two.values, "u2"), -1, 1))
+    tifffile.imwrite(TIFF, pages, truncate=True, byteorder=order, metadata={"axes": "ZCYX"}, **kind)
+    assert_labels(voxseg, TIFF, two)
+    voxseg.refuses(cut(TIFF, -2000), "claims 24 pages")
+
+
+def test_ome_says_where_each_page_belongs(voxseg, scene):
+    def ome(body, images=1):
+        image = (
+            "<o:Image ID='i'><o:Pixels DimensionOrder = 'XYZCT' SizeX='24' SizeY='20'\nSizeZ='12' "
+            f"SizeC='1' SizeT='1'>{body}</o:Pixels></o:Image>"
+        )
+        text = (
+            f"<?xml version='1.0'?><!-- SizeZ=\"3\" --><o:OME xmlns:o='o'>{image * images}</o:OME>"
+        )
+        tifffile.imwrite(TIFF, pixels(scene.values)[::-1], description=text, metadata=None)
+        return TIFF
+
+    assert_labels(
+        voxseg, ome("".join(f"<o:TiffData IFD='{11 - z}' FirstZ='{z}'/>" for z in range(12))), scene
+    )
+    voxseg.refuses(ome("", images=2), "2 separate images")
+    voxseg.refuses(
+        ome("".join(f"<o:TiffData><o:UUID>{n}</o:UUID></o:TiffData>" for n in "ab")),
+        "several files",
+    )
+
+
+def test_png_of_one_bit_keeps_its_values(voxseg, flat):
+    Image.fromarray(pixels(flat.labels)[0] > 1).save(PNG)
+    assert voxseg.info(PNG)["range"] == [0, 1]
+
+
+def slice_files(scene, pattern, numbers):
+    Path("slices").mkdir(exist_ok=True)
+    paths = [Path("slices", pattern.format(number)) for number in numbers]
+    for path, page in zip(paths, pixels(scene.values), strict=True):
+        Image.fromarray(page).save(path)
+    return paths
+
+
+@pytest.mark.parametrize(
+    ("pattern", "numbers"),
+    [
+        ("s{}.tif", range(1, 13)),
+        ("scan 2_rec{:04}.PNG", range(95, 107)),
+        ("{}_v1.tiff", range(0, 60, 5)),
+    ],
+)
+def test_a_folder_of_slices_is_a_stack(voxseg, scene, pattern, numbers):
+    paths = slice_files(scene, pattern, numbers)
+    Image.new("L", (5, 5)).save("slices/overview.png")
+    write(Path("slices/scan.log"), b"settings")
+    report = assert_labels(voxseg, "slices", scene, "--spacing", "0.5x0.25x2")
+    assert report["grid"]["spacing_mm"] == [0.5, 0.25, 2]
+    voxseg.refuses(paths[0], "folder", words=paths[1:])
+    paths[4].unlink()
+    voxseg.refuses("slices", "1 of its 12 slices")
+    gap = scene.without(np.indices(scene.labels.shape)[2] == 4)
+    assert_labels(voxseg, "slices", gap, "--allow-uneven-slices")
+    Image.new("L", (5, 5)).save(paths[4])
+    voxseg.refuses("slices", paths[4], "size")
+    voxseg.refuses(write(paths[4], b"").parent, paths[4], "empty")
+
+
+@pytest.mark.parametrize("other", ["z{}_c2.tif", "mask{}.tif"])
+def test_a_folder_with_two_stacks_is_refused(voxseg, scene, other):
+    slice_files(scene, "z{}_c1.tif", range(12))
+    slice_files(scene, other, range(12))
+    voxseg.refuses("slices", "a folder of its own")
+
+
+def test_pictures_that_are_named_as_channels_are_channels(voxseg, flat):
+    three = channels_of(flat, 3)
+    for pattern, words in ("a7_ch{}.png", []), ("a{}.png", ["--channels"]):
+        paths = [pattern.format(n) for n in range(3)]
+        for n, path in enumerate(paths):
+            Image.fromarray(pixels(three.values[..., n])[0]).save(path)
+        assert_labels(voxseg, paths[0], three, *paths[1:], *words)
+
+
+def test_spacing_is_for_files_that_state_none(voxseg, scene):
+    tifffile.imwrite(TIFF, pixels(scene.values))
+    assert "--spacing" in voxseg.segment(TIFF)["warnings"][0]
+    assert not voxseg.segment(TIFF, "--spacing", "1x1x2")["warnings"]
+    voxseg.refuses(save(scene, "v.nii"), "0.9x1.1x2.5", words=["--spacing", "1x1x2"])
+    plain = save(scene.but(affine=np.eye(4)), "v.nii")
+    voxseg.reads(
+        plain, scene.but(affine=np.diag([1, 1, 2, 1])), "--spacing", "1x1x2", "--mask", plain
+    )

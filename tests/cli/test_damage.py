@@ -1,0 +1,96 @@
+"""Whatever bytes a file has, a run ends in a result or a refusal.
+
+This reaches the parsers that tests/fuzz does not: those in worker processes, and the command line's.
+VOXSEG_DAMAGE_SECONDS makes each kind go on for so long.
+"""
+
+import os
+import random
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from dicom_files import enhanced_of, slices_of, store
+from PIL import Image
+from scene import save, write
+from test_released import RELEASED
+
+INFO = ["info", "damaged", "--threads", "1"]
+SEGMENT = ["segment", "v.nii", "-o", "l.nii", "--stop-after", "kmeans", "--threads", "1"]
+
+
+def text_file(text):
+    return lambda *_: write(Path("sample"), text.encode())
+
+
+def by_itk(suffix):
+    def make(scene, plain_itk):
+        plain_itk("v.nii", scene.values.dtype, [f"sample.{suffix}"])
+        return Path(f"sample.{suffix}")
+
+    return make
+
+
+def tiff(scene, _):
+    tifffile.imwrite("sample", scene.values.T.copy(), imagej=True, truncate=True)
+    return Path("sample")
+
+
+def png(scene, _):
+    Image.fromarray(np.uint8(scene.values[..., 0])).convert("P").save("sample.png")
+    return Path("sample.png")
+
+
+KINDS = {
+    **{suffix: (by_itk(suffix), INFO) for suffix in ["nrrd", "mha", "mrc", "gipl", "vtk", "mnc"]},
+    "tiff": (tiff, INFO),
+    "png": (png, INFO),
+    "dicom": (lambda scene, _: store(enhanced_of(slices_of(scene)), Path("sample")), INFO),
+    "options": (
+        text_file("k = 2  # two\n[segment]\nmask = nonzero\nthresholds = [50]\nbias = false\n"),
+        [*SEGMENT, "--config", "damaged"],
+    ),
+    "list": (
+        text_file('name,channels,mask\na,"v.nii;v.nii",none\nb,v.nii,\n'),
+        ["batch", "--list", "damaged", "-o", "out", "--no-preview"],
+    ),
+    "earlier report": (lambda *_: RELEASED / "report.json", [*SEGMENT, "--report", "damaged"]),
+    "earlier table": (
+        lambda *_: RELEASED / "batch/volumes.tsv",
+        [*SEGMENT, "--slice-table", "damaged"],
+    ),
+}
+
+
+def damaged(whole, chance):
+    data = bytearray(whole)
+    for _ in range(chance.randint(1, 4)):
+        at = chance.randrange(min(len(data), chance.choice([100, 1200, 10**6])) + 1)
+        start = chance.randrange(len(whole))
+        new = chance.choice([chance.randbytes(1), b"\0", b"\xff", b"9", whole[start : start + 8]])
+        data[at : at + chance.choice([len(new), len(new), len(new), 0, 9])] = new
+    return data
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_damage_is_read_or_refused(voxseg, scene, plain_itk, kind):
+    scene = scene.cropped(np.s_[:, :6, :3])
+    save(scene, "v.nii")
+    make, words = KINDS[kind]
+    whole = make(scene, plain_itk).read_bytes()
+    chance = random.Random(kind)
+    end = time.monotonic() + float(os.environ.get("VOXSEG_DAMAGE_SECONDS", 0))
+    tries = 0
+    while (tries := tries + 1) <= 8 or time.monotonic() < end:
+        write(Path("damaged"), damaged(whole, chance))
+        done = subprocess.run(
+            [voxseg.program, *words], capture_output=True, timeout=60, check=False
+        )
+        assert done.returncode in range(5), done.stderr
+        assert b"Sanitizer" not in done.stderr
+        shutil.rmtree("out", ignore_errors=True)
+        Path(".damaged.voxseg").unlink(missing_ok=True)

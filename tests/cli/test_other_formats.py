@@ -1,0 +1,189 @@
+"""MGH, MINC, MRC, GIPL, VTK and SPM's Analyze, as nibabel, SciPy and ITK write them."""
+
+import gzip
+import struct
+import subprocess
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pytest
+import tifffile
+from scene import LPS, cut, make_scene, patch_header, save, write
+from scipy.io import netcdf_file, savemat
+
+UPRIGHT = nib.affines.from_matvec(np.diag([0.5, 1.25, 2.5]), [4, -6, 10])
+
+
+def gzipped(path):
+    return write(Path(f"{path}.gz"), gzip.compress(path.read_bytes()))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4"])
+@pytest.mark.parametrize("name", ["v.mgz", "v.mgh"])
+def test_mgh(voxseg, scene, name, dtype):
+    nib.save(nib.MGHImage(scene.values.astype(dtype), scene.affine), name)
+    assert not voxseg.reads(name, scene)["warnings"]
+    voxseg.refuses(cut(Path(name), -300), "cut short")
+
+
+def test_mgh_frames(voxseg, scene):
+    second = make_scene(2)
+    nib.save(nib.MGHImage(np.stack([scene.values, second.values], -1), scene.affine), "v.mgz")
+    voxseg.reads("v.mgz", second, "--volume", 1)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
+@pytest.mark.parametrize("suffix", ["mrc", "gipl", "vtk"])
+def test_what_itk_writes_whole_packed_and_cut(voxseg, scene, plain_itk, suffix, dtype):
+    scene = scene.but(affine=LPS @ UPRIGHT)
+    path = Path(f"v.{suffix}")
+    plain_itk(save(scene, "v.nii", dtype=dtype), dtype, [path])
+    voxseg.reads(path, scene)
+    voxseg.reads(gzipped(path), scene)
+    voxseg.refuses(path, "no orientation", words=["--preset", "brain", "--structures", "s.nii"])
+    voxseg.refuses(cut(path, -9), "cut short")
+
+
+def test_vtk_as_text(voxseg, scene):
+    head = (
+        "# vtk DataFile Version 3.0\nscan\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 24 20 12\n"
+        "SPACING 0.5 1.25 2.5\nORIGIN 4 -6 10\nPOINT_DATA 5760\n"
+        "SCALARS v short\nLOOKUP_TABLE default\n"
+    )
+    path = write(Path("v.vtk"), (head + " ".join(map(str, scene.values.ravel("F")))).encode())
+    voxseg.reads(path, scene.but(affine=LPS @ UPRIGHT))
+    voxseg.refuses(cut(path, -30), "cut short")
+
+
+def test_mrc_2014_has_angstroms_and_an_order_of_axes(voxseg, scene):
+    head = bytearray(1024)
+    struct.pack_into(
+        "<10i6f3i3f",
+        head,
+        0,
+        24,
+        20,
+        12,
+        0,
+        -3,
+        0,
+        0,
+        20,
+        12,
+        24,
+        40,
+        36,
+        96,
+        90,
+        90,
+        90,
+        3,
+        1,
+        2,
+        0,
+        -1,
+        0,
+    )
+    struct.pack_into("<i", head, 92, 16)
+    struct.pack_into("<i", head, 108, 20140)
+    head[208:214] = b"MAP DD"
+    scene = scene.scaled(1, -70)
+    path = write(Path("v.map"), head + bytes(16) + scene.values.astype("i1").tobytes("F"))
+    affine = LPS @ [[0, 2e-7, 0, 0], [0, 0, 3e-7, 0], [4e-7, 0, 0, -12e-7], [0, 0, 0, 1]]
+    voxseg.reads(path, scene.but(affine=affine))
+
+
+def test_minc_2(voxseg, scene, plain_itk):
+    # This ITK writes its LPS coordinates as they are, and MINC's are RAS.
+    plain_itk(save(scene.but(affine=LPS @ scene.affine), "v.nii"), "i2", ["v.mnc"])
+    voxseg.reads("v.mnc", scene)
+    voxseg.refuses(cut(Path("v.mnc"), -2000), "v.mnc")
+
+
+def test_minc_1_lies_where_nibabel_says(voxseg, scene):
+    with netcdf_file("v.mnc", "w") as file:
+        for name, size, step, start in zip(
+            "zyx", (12, 20, 24), (2.5, -1.25, 0.5), (10, -6, 4), strict=True
+        ):
+            file.createDimension(f"{name}space", size)
+            axis = file.createVariable(f"{name}space", "i", ())
+            axis.step, axis.start, axis.spacing = np.float64(step), np.float64(start), "regular__"
+        for name, value in ("image-min", -50), ("image-max", 205):
+            file.createVariable(name, "d", ("zspace",))[:] = value
+        image = file.createVariable("image", "h", ("zspace", "yspace", "xspace"))
+        image.signtype, image.valid_range = "signed__", np.array([0.0, 255.0])
+        image[:] = scene.values.T
+    theirs = nib.load("v.mnc")
+    scene = scene.but(values=theirs.get_fdata(), labels=scene.labels.T, affine=theirs.affine)
+    voxseg.reads("v.mnc", scene)
+    voxseg.reads(gzipped(Path("v.mnc")), scene)
+    voxseg.refuses(cut(Path("v.mnc"), -400), "v.mnc")
+
+
+@pytest.mark.parametrize(("name", "version"), [("mat", "4"), ("mat", "5"), ("M", "4")])
+def test_analyze_lies_where_spms_matrix_says(voxseg, scene, name, version):
+    nib.save(nib.AnalyzeImage(scene.values, None), "v.img")
+    from_one = scene.affine @ nib.affines.from_matvec(np.eye(3), [-1, -1, -1])
+    flip = np.diag([-1 if name == "M" else 1, 1, 1, 1])
+    savemat("v.mat", {name: flip @ from_one}, format=version)
+    assert np.allclose(nib.load("v.img").affine, scene.affine)
+    assert not voxseg.reads("v.img", scene)["warnings"]
+    Path("v.mat").write_text("1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n")
+    assert "no orientation" in voxseg.segment("v.hdr")["log"]
+
+
+def test_a_negative_pixdim_does_not_mirror_analyze(voxseg, scene):
+    nib.save(nib.AnalyzeImage(scene.values, np.diag([-1, 1, 2, 1])), "v.img")
+    header = bytearray(Path("v.hdr").read_bytes())
+    struct.pack_into("<f", header, 80, -1)
+    struct.pack_into("<3h", header, 253, 12, 10, 3)
+    write(Path("v.hdr"), header)
+    voxseg.reads("v.img", scene.but(affine=nib.load("v.img").affine))
+
+
+@pytest.mark.parametrize("offset", [0, 100, 348])
+def test_an_offset_under_352_means_352(voxseg, scene, offset):
+    voxseg.reads(patch_header(save(scene, Path("v.nii")), vox_offset=offset), scene)
+
+
+def test_whole_slices_more_than_the_header_claims_are_refused(voxseg, scene):
+    patch_header(save(scene, Path("v.nii"), dtype="f4"), datatype=4, bitpix=16)
+    voxseg.refuses("v.nii", "wrong size or type")
+    path = patch_header(save(scene, Path("v.nii")), dim=[3, 22, 20, 12, 1, 1, 1, 1])
+    voxseg.refuses(path, "wrong size or type")
+
+
+def test_cifti_is_refused(voxseg):
+    axes = (
+        nib.cifti2.SeriesAxis(0, 1, 3),
+        nib.cifti2.BrainModelAxis.from_mask(np.ones(40), "cortex_left"),
+    )
+    image = nib.Cifti2Image(np.arange(120.0).reshape(3, 40), axes)
+    image.to_filename("v.dtseries.nii")
+    voxseg.refuses("v.dtseries.nii", "CIFTI")
+
+
+@pytest.mark.parametrize("flips", [(-1, 1, 1), (-1, -1, 1)])
+def test_forms_that_disagree_about_sides_allow_no_structures(voxseg, scene, flips):
+    image = nib.load(save(scene, "v.nii"))
+    image.set_qform(np.diag([*flips, 1]) @ scene.affine, 1)
+    nib.save(image, "both.nii")
+    voxseg.reads("both.nii", scene)
+    voxseg.refuses("both.nii", "sform", words=["--preset", "brain", "--structures", "s.nii"])
+
+
+def test_plain_itk_misreads_what_we_read_by_other_means(scene, plain_itk):
+    """The reasons for our own use of NrrdIO and libtiff. If one goes, so can that code."""
+    head = (
+        "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2 2 2\nencoding: raw\nspace: {}\n"
+        'space directions: (1,0,0) (0,1,0) (0,0,1)\nspace units: "cm" "cm" "cm"\n\n12345678'
+    )
+    for space, truth in ("RAS", [10, 10, 10]), ("LAS", [-10, 10, 10]):
+        _, affine = plain_itk(write(Path("v.nrrd"), head.format(space).encode()))
+        assert not np.allclose(affine.diagonal()[:3], truth)
+    assert np.sign(affine.diagonal()[:3]).tolist() != [-1, 1, 1]
+    for dtype, options in ("u2", {"tile": (16, 16)}), ("f8", {}):
+        tifffile.imwrite("v.tif", scene.values.T.astype(dtype), **options)
+        with pytest.raises((subprocess.CalledProcessError, ValueError)):
+            plain_itk("v.tif", dtype)
