@@ -16,19 +16,26 @@ string(REGEX MATCH "libmatio\\.so\\.[0-9]+" matio_library ${matio_file})
 
 # What loops over voxels is optimised fully. The rest compiles far sooner without.
 set(over_voxels alignment.cpp atlas_file.cpp byte_source.cpp channel_stack.cpp compression.cpp layout.cpp
-    mask_values.cpp stored_voxels.cpp tiff_read.cpp dicom/decode.cpp dicom/describe.cpp dicom/document.cpp)
-file(GLOB_RECURSE others RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
+    mask_values.cpp stored_voxels.cpp)
+file(GLOB others RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp dicom/*.cpp)
 list(REMOVE_ITEM others ${over_voxels})
 add_library(voxseg_io_headers OBJECT ${others})
 target_compile_options(voxseg_io_headers PRIVATE $<$<CONFIG:Release>:-O1>)
-target_compile_definitions(voxseg_io_headers PRIVATE
-  VOXSEG_MINC_LIBRARY="${minc_library}" VOXSEG_MATIO_LIBRARY="${matio_library}")
 add_library(voxseg_io STATIC ${over_voxels} $<TARGET_OBJECTS:voxseg_io_headers>)
 
-foreach(target voxseg_io voxseg_io_headers)
+file(GLOB readers CONFIGURE_DEPENDS readers/*.cpp)
+add_library(voxseg-readers MODULE ${readers})
+target_link_libraries(voxseg-readers PRIVATE voxseg_io)
+target_link_options(voxseg-readers PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(voxseg-readers PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                                INSTALL_RPATH_USE_LINK_PATH ON)
+
+foreach(target voxseg_io voxseg_io_headers voxseg-readers)
   # Most of a file's compile time is other libraries' templates, which all can share.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   voxseg_show_folder(${target} PUBLIC)
+  target_compile_definitions(${target} PRIVATE VOXSEG_READERS="libvoxseg-readers.so"
+    VOXSEG_MINC_LIBRARY="${minc_library}" VOXSEG_MATIO_LIBRARY="${matio_library}")
   target_include_directories(${target} SYSTEM PRIVATE
     ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
   target_link_libraries(${target}

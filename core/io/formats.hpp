@@ -1,5 +1,4 @@
-// Each format's parser and writer. The parsers that take a `Decoding` call libraries which a
-// damaged file may crash, and are for a worker process.
+// Each format's parser and writer. The parsers that take a `Decoding` are in core/io/readers.
 #pragma once
 
 #include <string_view>
@@ -41,14 +40,8 @@ Layout parse_png(const Path& path, Decoding decoding);
 /// For a worker too. The steps and the origin in the .mat beside an Analyze pair, if it is SPM's.
 std::optional<Grid> parse_spm_matrix(const Path& path);
 
-// All that comes before the voxels, with a `note` that readers pass over.
-
+/// All that comes before the voxels, with a `note` that readers pass over.
 std::string nifti_header(const Geometry& geometry, const VolumeData& data, std::string_view note);
-std::string nrrd_header(const Geometry& geometry, const VolumeData& data, std::string_view note);
-/// It has `kBlankCount` for the bytes of zlib that follow.
-std::string meta_image_header(const Geometry& geometry, const VolumeData& data,
-                              std::string_view note);
-constexpr std::string_view kBlankCount = "0                   ";
 
 // Whole files. A PNG holds one slice of uint8 or uint16.
 

@@ -97,7 +97,8 @@ Input open_by_content(const Path& path, const Selection& selection) {
   // Voxels can begin like a header by chance, but hardly with its signature too.
   const bool is_single_nifti = head.find("n+") == 344 || head.find("n+") == 4;
   if (header && !is_single_nifti) return open_nifti(*header, path, selection);
-  if (has_worker_format(head, path) && !is_single_nifti && !partner_of(path, ".hdr", ".img")) {
+  if (worker_format(head, path) != Format::other && !is_single_nifti &&
+      !partner_of(path, ".hdr", ".img")) {
     const auto worker = std::make_shared<Worker>();
     return input_of(ask_layout(*worker, path, selection.palette), path, selection, worker);
   }

@@ -7,8 +7,11 @@
 
 namespace voxseg::io {
 
-/// Whether a worker reads a file that starts so. A few old formats can be told only by their names.
-bool has_worker_format(std::string_view head, const Path& path);
+/// Those that a worker reads, but DICOM.
+enum class Format { nrrd, meta_image, png, tiff, minc, mrc, gipl, vtk, other };
+
+/// Of a file that starts so. An old MRC file can be told only by its name.
+Format worker_format(std::string_view head, const Path& path);
 
 Layout ask_layout(Worker& worker, const Path& path, Palette palette);
 /// For the encoding `decoded`.

@@ -1,11 +1,59 @@
 #include "core/io/volume_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/lower_case.hpp"
 #include "core/io/formats.hpp"
 
 namespace voxseg::io {
+namespace {
+
+std::string nrrd_header(const Geometry& geometry, const VolumeData& data, std::string_view note) {
+  const auto [type, bytes, is_labels, volumes, content] = data;
+  const Grid& grid = geometry.grid;
+  const auto vector = [](const Vector3& ras) {
+    return fmt::format("({})", fmt::join(swap_lps_ras(ras), ","));
+  };
+  const std::string name =
+      is_integer(type) ? name_of(type) : (type == VoxelType::float32 ? "float" : "double");
+  const bool is_4d = volumes > 1;
+  return fmt::format(
+      "NRRD0004\n# {}\ntype: {}\ndimension: {}\nspace: left-posterior-superior\nsizes: {}{}\n"
+      "space directions: {} {} {}{}\nkinds: domain domain domain{}\nendian: little\n"
+      "encoding: gzip\nspace origin: {}\n\n",
+      note, name, is_4d ? 4 : 3, fmt::join(grid.extent.axes(), " "),
+      is_4d ? fmt::format(" {}", volumes) : "", vector(grid.steps[0]), vector(grid.steps[1]),
+      vector(grid.steps[2]), is_4d ? " none" : "", is_4d ? " list" : "", vector(grid.origin));
+}
+
+/// Room for the number of bytes that follow a MetaImage header.
+constexpr std::string_view kBlankCount = "0                   ";
+
+std::string meta_image_header(const Geometry& geometry, const VolumeData& data,
+                              std::string_view note) {
+  // In the order of VoxelType.
+  constexpr std::array kTypes{"UCHAR", "CHAR",       "USHORT",    "SHORT", "UINT",
+                              "INT",   "ULONG_LONG", "LONG_LONG", "FLOAT", "DOUBLE"};
+  const Grid& grid = geometry.grid;
+  const Vector3 spacing = grid.spacing();
+  const bool is_4d = data.volumes > 1;
+  const auto list = [&](const auto& three, std::size_t fourth) {
+    return fmt::format("{}{}", fmt::join(three, " "), is_4d ? fmt::format(" {}", fourth) : "");
+  };
+  const auto direction = [&](std::size_t axis) {
+    return list(swap_lps_ras(1 / spacing[axis] * grid.steps[axis]), 0);
+  };
+  return fmt::format(
+      "Comment = {}\nObjectType = Image\nNDims = {}\nBinaryData = True\nBinaryDataByteOrderMSB = "
+      "False\n"
+      "CompressedData = True\nCompressedDataSize = {}\nTransformMatrix = {} {} {}{}\nOffset = {}\n"
+      "ElementSpacing = {}\nDimSize = {}\nElementType = MET_{}\nElementDataFile = LOCAL\n",
+      note, is_4d ? 4 : 3, kBlankCount, direction(0), direction(1), direction(2),
+      is_4d ? " 0 0 0 1" : "", list(swap_lps_ras(grid.origin), 0), list(spacing, 1),
+      list(grid.extent.axes(), data.volumes), kTypes.at(static_cast<std::size_t>(data.type)));
+}
+
+}  // namespace
 
 OutputFormat output_format(const Path& path) {
   const std::string name = lower_case(path.filename());

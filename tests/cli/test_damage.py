@@ -1,6 +1,6 @@
 """Whatever bytes a file has, a run ends in a result or a refusal.
 
-This reaches the parsers that tests/fuzz does not: those in worker processes, and the command line's.
+These are the parsers that tests/fuzz lacks: those in worker processes, and the command line's.
 VOXSEG_DAMAGE_SECONDS makes each kind go on for so long.
 """
 
@@ -77,7 +77,8 @@ def damaged(whole, chance):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_damage_is_read_or_refused(voxseg, scene, plain_itk, kind):
+def test_damage_is_read_or_refused(voxseg, scene, plain_itk, monkeypatch, kind):
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))
     scene = scene.cropped(np.s_[:, :6, :3])
     save(scene, "v.nii")
     make, words = KINDS[kind]

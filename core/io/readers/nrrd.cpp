@@ -1,6 +1,6 @@
 // By ITK's NrrdIO. Its NrrdImageIO mirrors LAS, passes over units, and refuses axes without kinds.
 #include <NrrdIO.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <cmath>
 #include <memory>
@@ -180,24 +180,6 @@ Layout parse_nrrd(const Path& path, Decoding /*decoding*/) {
   layout.skip = state->byteSkip;
   layout.big_endian = state->endian == airEndianBig;
   return layout;
-}
-
-std::string nrrd_header(const Geometry& geometry, const VolumeData& data, std::string_view note) {
-  const auto [type, bytes, is_labels, volumes, content] = data;
-  const Grid& grid = geometry.grid;
-  const auto vector = [](const Vector3& ras) {
-    return fmt::format("({})", fmt::join(swap_lps_ras(ras), ","));
-  };
-  const std::string name =
-      is_integer(type) ? name_of(type) : (type == VoxelType::float32 ? "float" : "double");
-  const bool is_4d = volumes > 1;
-  return fmt::format(
-      "NRRD0004\n# {}\ntype: {}\ndimension: {}\nspace: left-posterior-superior\nsizes: {}{}\n"
-      "space directions: {} {} {}{}\nkinds: domain domain domain{}\nendian: little\n"
-      "encoding: gzip\nspace origin: {}\n\n",
-      note, name, is_4d ? 4 : 3, fmt::join(grid.extent.axes(), " "),
-      is_4d ? fmt::format(" {}", volumes) : "", vector(grid.steps[0]), vector(grid.steps[1]),
-      vector(grid.steps[2]), is_4d ? " none" : "", is_4d ? " list" : "", vector(grid.origin));
 }
 
 }  // namespace voxseg::io

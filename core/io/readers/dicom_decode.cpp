@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "core/io/byte_source.hpp"
-#include "core/io/dicom/document.hpp"
 #include "core/io/dicom/file.hpp"
+#include "core/io/readers/dicom_document.hpp"
 #include "core/io/worker.hpp"
 
 namespace voxseg::io::dicom {

@@ -1,4 +1,4 @@
-#include "core/io/image_io.hpp"
+#include "core/io/readers/image_io.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "core/io/dicom/patient.hpp"
+#include "core/io/readers/dicom_patient.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include <matio.h>
 
 #include "core/io/claims.hpp"
-#include "core/io/image_io.hpp"
+#include "core/io/readers/image_io.hpp"
 
 namespace voxseg::io {
 

@@ -1,6 +1,5 @@
-#include "core/io/image_io.hpp"
+#include "core/io/readers/image_io.hpp"
 // After the above, which lets clang read ITK's headers.
-#include <fmt/format.h>
 #include <itkMetaImageIO.h>
 
 #include <fstream>
@@ -70,30 +69,6 @@ Layout parse_meta_image(const Path& path, Decoding /*decoding*/) {
     layout.files.push_back({path.parent_path() / name, offset});
   if (layout.files.empty()) layout.files = {{path, std::max(offset, header_end)}};
   return layout;
-}
-
-std::string meta_image_header(const Geometry& geometry, const VolumeData& data,
-                              std::string_view note) {
-  // In the order of VoxelType.
-  constexpr std::array kTypes{"UCHAR", "CHAR",       "USHORT",    "SHORT", "UINT",
-                              "INT",   "ULONG_LONG", "LONG_LONG", "FLOAT", "DOUBLE"};
-  const Grid& grid = geometry.grid;
-  const Vector3 spacing = grid.spacing();
-  const bool is_4d = data.volumes > 1;
-  const auto list = [&](const auto& three, std::size_t fourth) {
-    return fmt::format("{}{}", fmt::join(three, " "), is_4d ? fmt::format(" {}", fourth) : "");
-  };
-  const auto direction = [&](std::size_t axis) {
-    return list(swap_lps_ras(1 / spacing[axis] * grid.steps[axis]), 0);
-  };
-  return fmt::format(
-      "Comment = {}\nObjectType = Image\nNDims = {}\nBinaryData = True\nBinaryDataByteOrderMSB = "
-      "False\n"
-      "CompressedData = True\nCompressedDataSize = {}\nTransformMatrix = {} {} {}{}\nOffset = {}\n"
-      "ElementSpacing = {}\nDimSize = {}\nElementType = MET_{}\nElementDataFile = LOCAL\n",
-      note, is_4d ? 4 : 3, kBlankCount, direction(0), direction(1), direction(2),
-      is_4d ? " 0 0 0 1" : "", list(swap_lps_ras(grid.origin), 0), list(spacing, 1),
-      list(grid.extent.axes(), data.volumes), kTypes.at(static_cast<std::size_t>(data.type)));
 }
 
 }  // namespace voxseg::io

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/dicom/document.hpp"
+#include "core/io/readers/dicom_document.hpp"
 
 namespace voxseg::io::dicom {
 

@@ -1,4 +1,4 @@
-#include "core/io/dicom/document.hpp"
+#include "core/io/readers/dicom_document.hpp"
 
 #include <fmt/core.h>
 #include <gdcmSequenceOfFragments.h>

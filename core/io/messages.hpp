@@ -1,0 +1,49 @@
+// What passes between a program and its workers. A request is a Job, a Palette and a path.
+// A reply is voxels or MessagePack, because neither paths nor DICOM text need be UTF-8.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/io/jobs.hpp"
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& stored, const std::optional<T>& value) {
+    if (value) stored = *value;
+  }
+  static void from_json(const json& stored, std::optional<T>& value) {
+    if (!stored.is_null()) value = stored.get<T>();
+  }
+};
+
+namespace voxseg {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, x, y, z)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, extent, steps, origin)
+
+namespace io {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Geometry, grid, is_flat, is_placed, tiff_orientation,
+                                   knows_sides, lacks_spacing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Header, format, geometry, type, volumes, channels,
+                                   has_unknown_unit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, header, slope, intercept, files, encoding, skip,
+                                   big_endian, channels_interleaved, volumes_interleaved,
+                                   spare_channels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Meaning, type, slope, intercept, padding)
+
+namespace dicom {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, position, steps, thickness, meaning, contrast, moment,
+                                   dimensions, diffusion, weighting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(File, path, series_uid, series_number, modality, description,
+                                   instance_uid, instance_number, syntax, fingerprint, columns,
+                                   rows, is_part, is_incidental, names_patient, refusal, frames)
+
+}  // namespace dicom
+
+enum class Job : char { layout, array, spm_matrix, dicom_description, dicom_pixels };
+
+}  // namespace io
+}  // namespace voxseg
