@@ -1,7 +1,6 @@
 """What is absurd is refused under a cap on memory, and what is large stays within one."""
 
 import gzip
-import os
 import resource
 from pathlib import Path
 
@@ -11,12 +10,14 @@ from phantoms import get, noise, put
 from scene import save, write
 
 
-def refusal(voxseg, *words, code):
-    def cap():
-        if not voxseg.is_sanitized:
-            resource.setrlimit(resource.RLIMIT_DATA, (400 << 20,) * 2)
+def cap(voxseg, limit):
+    """AddressSanitizer cannot start under one."""
+    return lambda: voxseg.is_sanitized or resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
 
-    message = voxseg.run(*words, "-o", "out.nii", "--threads", 1, code=code, preexec_fn=cap).stderr
+
+def refusal(voxseg, *words, code):
+    words = [*words, "-o", "out.nii", "--threads", 1]
+    message = voxseg.run(*words, code=code, preexec_fn=cap(voxseg, 400 << 20)).stderr
     assert "memory" not in message
     return message
 
@@ -81,10 +82,7 @@ def test_maps_of_many_classes_are_not_held_whole(voxseg, option, suffix):
     truth = np.indices(shape)[2] // 5
     source = put("v.nii", 100 * truth + noise(shape, 3), (-1, 1, 1))
     words = ["segment", source, "-o", "l.nii", "-k", classes, option, f"m{suffix}", "--sweeps", 1]
-    process = os.posix_spawn(voxseg.program, ["voxseg", *map(str, words)], os.environ)
-    _, status, usage = os.wait4(process, 0)
-    assert status == 0
+    voxseg.run(*words, "--threads", 2, preexec_fn=cap(voxseg, 4 * classes * truth.size))
     maps = get(f"m{suffix}")
     assert np.array_equal(maps.argmax(-1), truth)
     assert np.allclose(maps.sum(-1), 1, atol=1e-5)
-    assert voxseg.is_sanitized or 1024 * usage.ru_maxrss < maps.nbytes
