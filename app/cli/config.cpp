@@ -51,6 +51,9 @@ toml::table read_config(const std::string& path) {
     const std::string_view key = std::string_view(line).substr(0, line.find_first_of("=#"));
     if (std::ranges::count(key, '.') > 1024)
       throw wrong_options(path, "its keys are nested absurdly deep");
+    // Text from a web page has no-break spaces.
+    for (std::size_t at = 0; (at = line.find("\u00A0", at)) < line.find_first_of("\"'");)
+      line.replace(at, 2, " ");
     contents += with_value_quoted(line) + '\n';
   }
   try {

@@ -108,7 +108,12 @@ Input open_by_content(const Path& path, const Selection& selection) {
   throw unrecognised(head);
 }
 
-/// A spacing of 1 in a file without a place, or with the plainest one, is a writer's default.
+/// 1 mm, or a whole number of dots per inch.
+bool may_be_default(double mm) {
+  return std::abs(mm - 1) < 1e-6 || (mm > 0.02 && std::abs(std::remainder(25.4 / mm, 1)) < 1e-3);
+}
+
+/// A spacing of 1 with the plainest place is a writer's default too.
 void set_spacing(Header& header, const Vector3& given) {
   Geometry& geometry = header.geometry;
   const Vector3 stated = geometry.grid.spacing();
@@ -116,7 +121,7 @@ void set_spacing(Header& header, const Vector3& given) {
       stated == Vector3{1, 1, 1} && geometry.grid.origin == Vector3{} && header.format != "DICOM";
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (geometry.lacks_spacing[axis] || header.has_unknown_unit || is_plain ||
-        (stated[axis] == 1 && !geometry.is_placed)) {
+        (!geometry.is_placed && may_be_default(stated[axis]))) {
       geometry.grid.steps[axis] = given[axis] / stated[axis] * geometry.grid.steps[axis];
       geometry.nifti.reset();
     } else if (std::abs(given[axis] / stated[axis] - 1) > 0.01) {

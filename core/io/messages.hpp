@@ -38,8 +38,9 @@ namespace dicom {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, position, steps, thickness, meaning, contrast, moment,
                                    dimensions, diffusion, weighting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(File, path, series_uid, series_number, modality, description,
-                                   instance_uid, instance_number, syntax, fingerprint, columns,
-                                   rows, is_part, is_incidental, names_patient, refusal, frames)
+                                   instance_uid, instance_number, syntax, fingerprint, patient,
+                                   columns, rows, is_part, is_incidental, names_patient, refusal,
+                                   frames)
 
 }  // namespace dicom
 

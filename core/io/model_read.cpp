@@ -195,7 +195,8 @@ class Collector {
     if (first_fault_) throw Error(*first_fault_);
     if (model_.classes.empty())
       throw input_error("it has no \"classes\"", "Give a model as --save-model writes it");
-    check_shape(top.value("covariance", Json()));
+    const Json shape = top.value("covariance", Json());
+    check_shape(shape.is_string() ? Json(lower_case(shape)) : shape);
     if (std::ranges::max(model_.classes, {}, &Gaussian::weight).weight == 0) {
       throw input_error("every class has the \"weight\" 0",
                         "Leave the weights out, or give some class more");

@@ -2,6 +2,8 @@
 
 #include <fmt/printf.h>
 
+#include <regex>
+
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
 
@@ -50,6 +52,14 @@ Path pattern_of(const Path& path) {
     at = std::max(end, at + 1);
   }
   return path.parent_path() / pattern;
+}
+
+bool differ_as_channels(const Path& a, const Path& b) {
+  const std::string name = a.filename();
+  const std::string other = b.filename();
+  const std::regex word("(.*[^a-z])?(c|ch|chan|channel|band|w|e|te|echo|contrast)[-_ ]?[0-9]*",
+                        std::regex::icase);
+  return std::regex_match(name.begin(), std::ranges::mismatch(name, other).in1, word);
 }
 
 std::vector<std::uint64_t> numbers_in(const Path& path) {

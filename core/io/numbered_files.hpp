@@ -17,6 +17,9 @@ std::vector<Path> files_matching(const Path& name);
 /// The path with each number in its name as one '#'. A UUID or a hash counts as a number.
 Path pattern_of(const Path& path);
 
+/// Whether the first number in which their names differ follows a word such as "ch".
+bool differ_as_channels(const Path& a, const Path& b);
+
 /// Each run of digits in its name.
 std::vector<std::uint64_t> numbers_in(const Path& path);
 

@@ -61,6 +61,9 @@ std::optional<Input> open_slices(const Path& folder, const Selection& selection)
   const std::vector<Path> paths = numbered_pictures(folder, others);
   if (paths.empty()) return std::nullopt;
   const std::map<std::size_t, Path> placed = placed_slices(paths);
+  if (paths.size() <= 8 && differ_as_channels(paths.front(), paths.back()))
+    throw input_error("its pictures are named as channels, and not as slices",
+                      "Give them one by one");
   const std::size_t slices = placed.rbegin()->first + 1;
   const auto workers = std::make_shared<std::vector<Worker>>(current_threads());
   const Layout first = ask_layout(workers->front(), placed.begin()->second, selection.palette);

@@ -26,8 +26,9 @@ struct Axes {
 
 /// Programs that know no better write a screen's or a printer's.
 bool is_calibration(double mm) {
-  return std::ranges::none_of(std::array{1, 72, 75, 96, 100, 120, 144, 150, 192, 200, 300},
-                              [&](int dpi) { return std::abs(mm * dpi / 25.4 - 1) < 2e-3; });
+  return std::ranges::none_of(
+      std::array{1, 72, 75, 96, 100, 120, 144, 150, 180, 192, 200, 240, 300, 350, 360},
+      [&](int dpi) { return std::abs(mm * dpi / 25.4 - 1) < 2e-3; });
 }
 
 void read_imagej(const TiffStack& stack, Axes& axes, Layout& layout) {

@@ -1,8 +1,5 @@
 #include "core/run/given_inputs.hpp"
 
-#include <regex>
-#include <set>
-
 #include "core/io/dicom/folder.hpp"
 #include "core/io/numbered_files.hpp"
 
@@ -15,13 +12,7 @@ bool look_like_slices(const std::vector<io::Path>& inputs, io::Selection selecti
   const auto is_alike = [&](const io::Path& path) { return io::pattern_of(path) == pattern; };
   if (!std::ranges::all_of(inputs, is_alike) || inputs.front() == inputs.back()) return false;
   selection.is_inspection = true;
-  // The word before the first number that differs.
-  const std::string first = inputs.front().filename();
-  const std::string before(first.begin(),
-                           std::ranges::mismatch(first, inputs.back().filename().string()).in1);
-  const std::regex channel("(.*[^a-z])?(c|ch|chan|channel|band|w|e|te|echo|contrast)[-_ ]?[0-9]*",
-                           std::regex::icase);
-  return !std::regex_match(before, channel) &&
+  return !io::differ_as_channels(inputs.front(), inputs.back()) &&
          io::open_input(inputs.front(), selection).header.geometry.grid.extent.z == 1;
 }
 
@@ -29,11 +20,10 @@ bool look_like_slices(const std::vector<io::Path>& inputs, io::Selection selecti
 
 std::vector<io::Path> distinct_inputs(const SubjectRequest& request) {
   if (request.series.size() > 1) return request.inputs;
-  const std::vector<std::string> keys = io::dicom::stack_keys(request.inputs);
+  const std::vector<std::optional<std::size_t>> firsts = io::dicom::first_slices(request.inputs);
   std::vector<io::Path> inputs;
-  std::set<std::string> seen;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (keys[i].empty() || seen.insert(keys[i]).second) inputs.push_back(request.inputs[i]);
+  for (std::size_t i = 0; i < firsts.size(); ++i) {
+    if (firsts[i] == i) inputs.push_back(request.inputs[i]);
   }
   if (!request.selection.all_volumes && look_like_slices(inputs, request.selection)) {
     throw input_error(

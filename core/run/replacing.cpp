@@ -41,13 +41,15 @@ io::Path check_own(const Output& output, std::span<const Output> all) {
   if (seal && seal->content == io::Content::scan && output.role != Role::corrected &&
       output.role != Role::phantom)
     throw in_the_way(path, "it is a scan, and not an earlier result");
-  if ((seal && seal->is_intact) || is_cut_short(path)) return {};
+  const io::Path copy = path.parent_path() / ("." + path.filename().string() + ".bak");
+  if (seal && seal->is_intact) return {};
+  // Text may have been edited before it was cut.
+  if (is_cut_short(path)) return io::open_file(path)->read_text(1) == "{" ? copy : io::Path();
   if (seal) throw in_the_way(path, "it has been changed since voxseg wrote it");
   const Origin origin = origin_of_unsealed(output, all);
   if (origin == Origin::other)
     throw in_the_way(path, "it is not one of voxseg's own, unedited results");
-  return origin == Origin::ours ? io::Path()
-                                : path.parent_path() / ("." + path.filename().string() + ".bak");
+  return origin == Origin::ours ? io::Path() : copy;
 }
 
 }  // namespace
@@ -65,7 +67,7 @@ void check_replaceable(std::span<const Output> outputs, bool overwrites, Context
     context.outputs.check_not_protected(path);
     const io::Path copy = overwrites ? io::Path() : check_own(output, outputs);
     if (!copy.empty())
-      context.log.info("{} has no checksum to show edits, and will be kept as {}",
+      context.log.warn("{} cannot show whether it was edited, and is kept as {}",
                        path.filename().string(), copy.filename().string());
     context.outputs.approve(path, copy);
   }

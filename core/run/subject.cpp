@@ -120,7 +120,7 @@ Subject::Part Subject::open(const io::Path& path, const std::string& role,
     // Painting programs save a mask as RGB.
     const bool is_painted =
         role.starts_with("mask") && !input.header.geometry.is_placed && input.channels == 3;
-    if (selection.is_inspection &&
+    if (selection.is_inspection && !selection.all_volumes &&
         (!input.read || input.header.volumes > 1 || (input.channels > 1 && !is_painted))) {
       throw input_error("it holds several volumes or channels, and the " + role + " must be one",
                         "Save the one that is meant as a file of its own");
@@ -161,6 +161,8 @@ bool Subject::needs_resampling(const io::Geometry& own, const std::string& role,
 Subject::Part Subject::open_overlay(const io::Path& path, const std::string& role,
                                     io::Selection selection) {
   selection.is_inspection = true;
+  // 3D Slicer keeps segments that overlap in layers.
+  selection.all_volumes = role.starts_with("mask") && path.native().ends_with(".seg.nrrd");
   return open(path, role, selection);
 }
 

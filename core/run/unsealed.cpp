@@ -26,6 +26,13 @@ Json unsealed_report(const io::Path& path) {
   const std::string text = io::read_text_file(path);
   if (!text.starts_with("{\n  \"format\": 1,\n  \"version\": ")) return {};
   const Json report = Json::parse(text, nullptr, false);
+  constexpr std::string_view kKeys =
+      " format version device labels_digest launches longest_launch_ms classes stages sweeps "
+      "gpu_ms slabs channels "
+      "no_data_voxels masked_voxels outlier_voxels grid bias_range noise options item ";
+  for (const auto& entry : report.items()) {
+    if (kKeys.find(" " + entry.key() + " ") == std::string_view::npos) return {};
+  }
   return report.contains("labels_digest") && to_text(report) == text ? report : Json();
 }
 
@@ -85,6 +92,12 @@ Origin origin_of_volume(const Output& output, std::span<const Output> all, std::
       is_labels != (header.type == io::VoxelType::uint8 || header.type == io::VoxelType::uint16) ||
       (header.type == io::VoxelType::int16 && output.role != Role::phantom))
     return Origin::other;
+  if (std::vector<std::string> warnings; output.role == Role::map) {
+    // Probabilities and fields stay within this, and a scan would not.
+    const io::LoadedImage map =
+        io::to_image(input.read(warnings), header.geometry.grid, io::Zeros::keep);
+    if (map.lowest < 0 || map.highest > 10) return Origin::other;
+  }
   io::VolumeData data{header.type, {}, is_labels, header.volumes};
   // The headers that ISA-L gives its streams.
   constexpr auto kGzip = "\x1f\x8b\x08\0\0\0\0\0\0\xff"sv;
@@ -93,11 +106,12 @@ Origin origin_of_volume(const Output& output, std::span<const Output> all, std::
     return head.find(std::string(before).append(stream)) != std::string_view::npos;
   };
   if (header.format == "NRRD")
-    return ours_if(head.starts_with("NRRD0004\ntype: ") && has(")\n\n", kGzip));
+    return likely_if(head.starts_with("NRRD0004\ntype: ") && head.find(":=") > head.find("\n\n") &&
+                     has(")\n\n", kGzip));
   if (header.format == "MetaImage") {
-    return ours_if(head.starts_with("ObjectType = Image\n") &&
-                   has("ElementDataFile = LOCAL\n", kZlib) && !has("CenterOfRotation", "") &&
-                   !has("AnatomicalOrientation", ""));
+    return likely_if(head.starts_with("ObjectType = Image\n") &&
+                     has("ElementDataFile = LOCAL\n", kZlib) && !has("CenterOfRotation", "") &&
+                     !has("AnatomicalOrientation", ""));
   }
   if (header.format == "PNG" || header.format == "TIFF") {
     std::vector<std::string> warnings;
@@ -108,10 +122,11 @@ Origin origin_of_volume(const Output& output, std::span<const Output> all, std::
     const std::string whole = io::open_file(output.path)->read_text(SIZE_MAX);
     // A TIFF's spacing does not read back to the same digits, so only its first strip is compared.
     const std::size_t strip = again.find("\x00\x01\x03\x00\x01\x00\x00\x00"sv) - 4;
-    return header.format == "PNG" ? ours_if(whole == again)
-                                  : ours_if(whole.size() > strip &&
-                                            whole.compare(8, strip - 8, again, 8, strip - 8) == 0 &&
-                                            whole.find("\x12\x01\x03\x00"sv, strip) < strip + 256);
+    return header.format == "PNG"
+               ? ours_if(whole == again)
+               : likely_if(whole.size() > strip &&
+                           whole.compare(8, strip - 8, again, 8, strip - 8) == 0 &&
+                           whole.find("\x12\x01\x03\x00"sv, strip) < strip + 256);
   }
   if (!header.geometry.nifti) return Origin::other;
   const std::string expected = io::nifti_header(header.geometry, data, "");

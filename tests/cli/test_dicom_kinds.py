@@ -137,3 +137,8 @@ def test_whole_files_are_not_called_cut_short(voxseg, scene):
     )
     del slices[0].PixelData
     voxseg.refuses(store(slices[0], ONE), "exported without them")
+
+
+def test_a_description_with_a_like_word_makes_no_scout(voxseg, scene):
+    store_all(slices_of(scene, series=2, SeriesDescription="localized T1"), pattern="b{}.dcm")
+    voxseg.refuses(store_all(slices_of(scene)), "2 series")

@@ -269,12 +269,17 @@ def test_pictures_that_are_named_as_channels_are_channels(voxseg, flat):
         for n, path in enumerate(paths):
             Image.fromarray(pixels(three.values[..., n])[0]).save(path)
         assert_labels(voxseg, paths[0], three, *paths[1:], *words)
+        if not words:
+            voxseg.refuses(".", "named as channels")
 
 
 def test_spacing_is_for_files_that_state_none(voxseg, scene):
     tifffile.imwrite(TIFF, pixels(scene.values))
     assert "--spacing" in voxseg.segment(TIFF)["warnings"][0]
     assert not voxseg.segment(TIFF, "--spacing", "1x1x2")["warnings"]
+    for dpi in (25.4, 600):
+        tifffile.imwrite(TIFF, pixels(scene.values), resolution=(dpi, dpi), resolutionunit="INCH")
+        assert voxseg.info(TIFF, "--spacing", "3x3x2")["spacing_mm"] == pytest.approx([3, 3, 2])
     voxseg.refuses(save(scene, "v.nii"), "0.9x1.1x2.5", words=["--spacing", "1x1x2"])
     plain = save(scene.but(affine=np.eye(4)), "v.nii")
     voxseg.reads(

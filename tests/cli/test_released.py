@@ -85,6 +85,10 @@ def test_what_cannot_show_its_edits_is_kept_as_a_copy(voxseg):
     Path("model.json").write_text(edited)
     voxseg.run(*COMMANDS[2].split())
     assert Path(".model.json.bak").read_text() == edited
+    edited = Path("labels.mha").read_bytes().replace(b"ElementSpacing = 1", b"ElementSpacing = 3")
+    Path("labels.mha").write_bytes(edited)
+    voxseg.run(*COMMANDS[5].split())
+    assert Path(".labels.mha.bak").read_bytes() == edited
 
 
 @pytest.mark.parametrize(
@@ -96,16 +100,19 @@ def test_what_cannot_show_its_edits_is_kept_as_a_copy(voxseg):
         ("labels.tif", COMMANDS[6]),
         ("batch/anna_dseg.nii.gz", "batch --list list.csv -o batch"),
         ("batch/volumes.tsv", "batch --list list.csv -o batch"),
+        ("batch/anna_dseg.json", "batch --list list.csv -o batch"),
         ("other.nii", "segment -o other.nii scan.nii.gz"),
         ("scan.nii.gz", "segment -o scan.nii.gz other.nii"),
     ],
 )
 def test_edited_results_and_scans_stop_the_run(voxseg, name, command):
-    if "labels.nii" in name or "_dseg" in name:
+    if "labels.nii" in name or "_dseg.nii" in name:
         image = nib.load(name, mmap=False)
         nib.save(nib.Nifti1Image(4 - np.asarray(image.dataobj), None, image.header), name)
     elif "labels" in name:
         Image.open(name).rotate(180).save(name)
+    elif name.endswith(".json"):
+        Path(name).write_text(json.dumps(read(name) | {"note": "mine"}, indent=2) + "\n")
     elif name.endswith(".tsv"):
         Path(name).write_text(Path(name).read_text() + "checked by eye\n")
     before = Path(name).read_bytes()

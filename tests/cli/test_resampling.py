@@ -1,11 +1,14 @@
 """Masks that are cropped, and --resample, against SciPy."""
 
+from pathlib import Path
+
 import nibabel as nib
 import numpy as np
 import pytest
 from phantoms import get
-from scene import every_order, save
+from scene import every_order, save, write
 from scipy import ndimage
+from test_nrrd_meta import nrrd, raw
 
 BOX = np.s_[2:22, 3:13, 5:11]
 
@@ -82,3 +85,11 @@ def test_what_lies_elsewhere_or_nowhere_is_refused(voxseg, scene):
     voxseg.refuses(save(scene, "v.nii"), far, "do not overlap", words=[far, "--resample"])
     nib.AnalyzeImage(scene.values[1:], None).to_filename("nowhere.img")
     voxseg.refuses("v.nii", "no place", words=["nowhere.img", "--resample"])
+
+
+def test_a_segmentation_in_layers_is_inside_where_any_is(voxseg, scene):
+    layers = np.stack([scene.labels == 1, np.indices(scene.labels.shape)[1] > 9]).astype("u1")
+    stored = scene.but(values=layers)
+    header = nrrd(stored, dimension=4, directions="none {}", kinds="list domain domain domain")
+    mask = write(Path("m.seg.nrrd"), header + raw(stored))
+    voxseg.reads(save(scene, "v.nii"), scene.without(~layers.any(0)), "--mask", mask)

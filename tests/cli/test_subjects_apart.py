@@ -97,15 +97,36 @@ def test_a_run_in_which_nothing_could_be_done_leaves_the_tables(voxseg):
     batch(voxseg, scan("a.nii"))
     batch(voxseg, "typo/*.nii", code=1)
     assert (names(), len(table("failures.tsv"))) == (["a"], 1)
+    batch(voxseg, "a.nii", "--mask", "typo.nii", code=1)
+    batch(voxseg, "a.nii", "--merge")
 
 
 def test_a_series_given_as_its_slices_is_one_subject(voxseg, scene):
     store_all(slices_of(scene), Path("first"))
     store_all(slices_of(make_scene(2)), Path("second"))
+    scout = slices_of(scene, series=9, ImageType=["LOCALIZER"])[:1]
+    store_all(scout, Path("first"), "scout{}.dcm")
     assert batch(voxseg, *sorted(Path().glob("*/*.dcm"))) == (2, 0, 0)
     assert names() == ["first", "second"]
     first, *rest = sorted(Path("first").iterdir())
     assert voxseg.reads(first, scene, *rest)["channels"] == 1
+    rows = "".join(f"anna,{path}\n" for path in rest)
+    batch(voxseg, "--list", write(Path("list.csv"), f"name,channels\n{rows}".encode()))
+    assert names() == ["anna"]
+
+
+def test_two_patients_slices_are_not_joined(voxseg, scene):
+    slices = slices_of(scene)[:6] + slices_of(scene, PatientID="QA00001")[6:]
+    voxseg.refuses(store_all(slices), "2 series")
+
+
+def test_shards_that_are_copied_without_hidden_files_merge(voxseg):
+    words = [scan("a.nii"), scan("b.nii", 2), "--slice-table"]
+    for shard in "01":
+        batch(voxseg, *words, "--shard", f"{shard}/2", folder=Path(shard))
+        shutil.copytree(shard, OUT, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+    batch(voxseg, *words, "--merge")
+    assert batch(voxseg, *words) == (0, 2, 0)
 
 
 def no_data_file(folder):
@@ -150,6 +171,10 @@ def test_no_output_holds_the_path_of_an_item_that_a_list_names(voxseg, trouble, 
         ("TESTKOERPER^PHANTOM", "T1 Testko", "ISO_IR 100"),
         ("Prüfmaß^Eins", "T1 PRUFMASS", "ISO_IR 192"),
         ("Phantom^Quality", "T1 Fhantom", "ISO_IR 100"),
+        ("PHANTOMQUALITY", "T1 Quality", "ISO_IR 100"),
+        ("Rod2(Gel)^Tube", "T1 Gel", "ISO_IR 100"),
+        ("Kuhl^Box", "Kuehl", "ISO_IR 100"),
+        ("Phantom^Quality", "T1 P h a n t o m", "ISO_IR 100"),
         ("Фантом^Тест", "T1 Fantom", "ISO_IR 144"),
     ],
 )
@@ -173,6 +198,8 @@ def test_files_that_are_named_after_the_patient_are_not_shown_so(voxseg, scene):
     messages = [voxseg.refuses(folder, ".003.", ".005.")]
     cut(Path(shutil.move("kept", folder / "QUALITY/PHANTOM.004.IMA")), 900)
     messages.append(voxseg.refuses(folder, "export/", ".004."))
+    lone = write(Path("lone/PHANTOM.dcm"), (folder / "QUALITY/PHANTOM.004.IMA").read_bytes())
+    messages.append(voxseg.refuses(lone.parent, "lone/"))
     assert not any(part in message for message in messages for part in ["PHANTOM", "QUALITY"])
 
 

@@ -4,11 +4,14 @@
 //   'A'   an atlas's first line, then its arrays before they are deflated
 //   'C'   a text file that holds a table, such as a batch's list
 //   'D'   descriptions of DICOM files, to be sorted and placed
+//   'G'   an MGH file
 //   'M'   a model
 //   'N'   a file's name, which may be numbered or a pattern
 //   'S'   a file that may have a seal
 //   'T'   a TIFF's samples and pages, then its description
-//   else  nothing: the whole input is a NIfTI or MGH file, perhaps in gzip
+//   else  nothing: the whole input is a NIfTI file, perhaps in gzip
+//
+// VOXSEG_FUZZ_KIND keeps a run to one of these letters, or with "-" to NIfTI.
 //
 // An input error is a right answer. A crash, a hang, a sanitizer's report or a broken promise is
 // not.
@@ -221,6 +224,9 @@ void fuzz_stacking(Fields fields) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace voxseg::io;
   const std::string_view input(reinterpret_cast<const char*>(data), size);
+  const char kind = input.find_first_of("ACDGLMNST") == 0 ? input.front() : '-';
+  if (const char* only = std::getenv("VOXSEG_FUZZ_KIND"); only != nullptr && *only != kind)
+    return 0;
   try {
     if (input.starts_with('L')) {
       fuzz_layout(Fields(input.substr(1)));
@@ -230,6 +236,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fuzz_table(input.substr(1));
     } else if (input.starts_with('D')) {
       fuzz_stacking(Fields(input.substr(1)));
+    } else if (input.starts_with('G')) {
+      const MemoryFile file(input.substr(1));
+      read_last_volume(parse_mgh(file.path()), Zeros::keep);
     } else if (input.starts_with('M')) {
       fuzz_model(input.substr(1));
     } else if (input.starts_with('N')) {
@@ -240,10 +249,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fuzz_tiff_description(Fields(input.substr(1)));
     } else {
       const MemoryFile file(input);
-      read_last_volume(input.starts_with(std::string_view("\0\0\0\1", 4))
-                           ? parse_mgh(file.path())
-                           : parse_nifti(file.path()),
-                       Zeros::keep);
+      read_last_volume(parse_nifti(file.path()), Zeros::keep);
     }
   } catch (const voxseg::Error& error) {
     require(error.fault() == voxseg::Fault::input);

@@ -46,6 +46,8 @@ struct File {
   std::string syntax;
   /// Of the pixel data as it is stored.
   std::uint64_t fingerprint = 0;
+  /// A digest of the ID, which only keeps two patients apart.
+  std::uint64_t patient = 0;
   std::size_t columns = 0;
   std::size_t rows = 0;
   /// One of several multi-frame files that make up one image.

@@ -1,6 +1,6 @@
 #include "core/io/dicom/folder.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -211,25 +211,42 @@ Input open_one_file(const Path& path, const Selection& selection) {
   return open_study(study, selection, &named);
 }
 
-std::vector<std::string> stack_keys(const std::vector<Path>& paths) {
-  std::vector<std::string> keys(paths.size());
+std::vector<std::optional<std::size_t>> first_slices(const std::vector<Path>& paths) {
+  std::vector<File> files(paths.size());
   std::vector<Worker> workers(current_threads());
   for_each_with(workers, paths.size() > 1 ? paths.size() : 0, [&](Worker& worker, std::size_t i) {
     try {
       const std::string head = open_contents(paths[i])->read_text(132);
-      if (!has_signature(head) && !may_lack_signature(head)) return;
-      const File file = ask_dicom_description(worker, paths[i]);
-      if (file.frames.size() != 1 && !(file.is_part && !file.frames.empty())) return;
-      keys[i] = fmt::format(
-          "{} {} {}x{} {:.1f}", absolute(paths[i]).lexically_normal().parent_path().string(),
-          file.series_uid, file.columns, file.rows,
-          fmt::join(Vector3{1.01, 1.01, 1.01} + normal_of(file.frames.front()), " "));
+      if (has_signature(head) || may_lack_signature(head))
+        files[i] = ask_dicom_description(worker, paths[i]);
     } catch (const Error&) {
       // It will be reported when the file is opened.
-      keys[i].clear();
+      files[i] = {};
     }
   });
-  return keys;
+  std::vector<std::optional<std::size_t>> firsts;
+  std::map<Path, std::vector<std::size_t>> folders;
+  for (const File& file : files) {
+    if (file.frames.size() == 1 || (file.is_part && !file.frames.empty()))
+      folders[absolute(Path(file.path)).lexically_normal().parent_path()].push_back(firsts.size());
+    firsts.emplace_back(firsts.size());
+  }
+  for (const auto& [folder, members] : folders) {
+    std::vector<File> own;
+    for (const std::size_t i : members) own.push_back(files[i]);
+    const std::vector<Stack> stacks = sort_into_stacks(own);
+    const bool has_main = !std::ranges::all_of(stacks, &Stack::is_incidental);
+    std::map<const Stack*, std::size_t> seen;
+    for (const std::size_t i : members) {
+      const auto stack = std::ranges::find_if(stacks, [&](const Stack& each) {
+        return belongs_in(each, {&files[i], 0});
+      });
+      if (stack == stacks.end()) continue;
+      firsts[i] = seen.emplace(&*stack, i).first->second;
+      if (has_main && stack->is_incidental) firsts[i].reset();
+    }
+  }
+  return firsts;
 }
 
 }  // namespace voxseg::io::dicom

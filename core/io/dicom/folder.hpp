@@ -11,7 +11,8 @@ Input open_folder(const Path& folder, const Selection& selection);
 /// among the files beside it.
 Input open_one_file(const Path& path, const Selection& selection);
 
-/// For each path, a text that it shares with the slices that stand for the same stack; or "".
-std::vector<std::string> stack_keys(const std::vector<Path>& paths);
+/// For each path, the first of them that stands for the same stack: itself, unless it is a further
+/// slice. Nothing for a scout's slices that lie beside another stack's.
+std::vector<std::optional<std::size_t>> first_slices(const std::vector<Path>& paths);
 
 }  // namespace voxseg::io::dicom

@@ -96,13 +96,15 @@ std::vector<File> scan_folder(const Path& folder, Depth depth, std::vector<Worke
     if (!finding.file->frames.empty()) slice_patterns.insert(pattern_of(finding.file->path));
     files.push_back(std::move(*finding.file));
   }
+  // Without one whole image, nothing says whom the paths may name.
+  const bool names_patient =
+      slice_patterns.empty() || std::ranges::any_of(files, &File::names_patient);
   for (std::size_t index = 0; index < paths.size(); ++index) {
     const Finding& finding = findings[index];
     const Path& path = paths[index];
     if (finding.doubt && (finding.has_signature || slice_patterns.contains(pattern_of(path)) ||
                           (finding.shows_nothing && has_dicom_suffix(path)))) {
-      throw about_file(*finding.doubt, folder, path,
-                       std::ranges::any_of(files, &File::names_patient))
+      throw about_file(*finding.doubt, folder, path, names_patient)
           .followed_by(" If it is no part of the scan, move it out of the folder.");
     }
   }

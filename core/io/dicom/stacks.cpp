@@ -191,7 +191,7 @@ Vector3 normal_of(const Frame& frame) {
 
 bool belongs_in(const Stack& stack, const Slice& slice) {
   const auto kind = [](const File& file) {
-    return std::tie(file.series_uid, file.series_number, file.columns, file.rows,
+    return std::tie(file.series_uid, file.series_number, file.patient, file.columns, file.rows,
                     file.is_incidental, file.refusal);
   };
   const auto agrees = [&](std::size_t axis) {

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <regex>
 
 #include "core/base/lower_case.hpp"
 #include "core/io/byte_source.hpp"
@@ -26,6 +27,7 @@ constexpr Tag kModality = 0x00080060;
 constexpr Tag kSeriesDescription = 0x0008103E;
 constexpr Tag kFrameType = 0x00089007;
 constexpr Tag kComplexComponent = 0x00089208;
+constexpr Tag kPatientId = 0x00100020;
 constexpr Tag kSliceThickness = 0x00180050;
 constexpr Tag kEchoTime = 0x00180081;
 constexpr Tag kInversionTime = 0x00180082;
@@ -291,6 +293,8 @@ File describe(const Path& path) {
   file.instance_number = top.number_or(kInstanceNumber, 0);
   file.syntax = meta_uid(head, kTransferSyntax);
   file.fingerprint = XXH3_64bits(document.rest().data(), document.rest().size());
+  const std::string patient = top.text(kPatientId);
+  file.patient = XXH3_64bits(patient.data(), patient.size());
   file.columns = format.columns;
   file.rows = format.rows;
   file.is_part = top.has(kConcatenation);
@@ -300,9 +304,9 @@ File describe(const Path& path) {
   const std::string type = top.text(kImageType);
   const bool is_capture = storage_class.starts_with("1.2.840.10008.5.1.4.1.1.7") &&
                           !storage_class.starts_with("1.2.840.10008.5.1.4.1.1.77");
-  const bool is_called_scout = std::ranges::any_of(
-      std::array{"locali", "scout", "topogram", "surview", "smartbrain"},
-      [&](const char* word) { return contains(lower_case(description), word); });
+  static const std::regex scout(
+      "locali[sz]er|scout|survey|surview|topogram|smartbrain|(^|[^a-z])loc($|[^a-z])");
+  const bool is_called_scout = std::regex_search(lower_case(description.substr(0, 64)), scout);
   file.is_incidental = is_called_scout || contains(type, "LOCALIZER") ||
                        contains(type, "SCREEN SAVE") || (is_capture && file.refusal);
   if (file.refusal) {

@@ -19,6 +19,21 @@ std::string folded(std::string_view text) {
   return plain;
 }
 
+/// Its runs of letters, or for an ID of letters and digits. An e that spells an umlaut is left out.
+std::vector<std::string> words_in(const std::string& text, bool has_digits) {
+  std::vector<std::string> words(1);
+  for (const char c : text) {
+    std::string& word = words.back();
+    if (c == 'e' && (word.ends_with('a') || word.ends_with('o') || word.ends_with('u'))) continue;
+    if ((c >= 'a' && c <= 'z') || c == kForeign || (has_digits && c >= '0' && c <= '9')) {
+      word += c;
+    } else if (!word.empty()) {
+      words.emplace_back();
+    }
+  }
+  return words;
+}
+
 /// The fewest edits that make `word` a part of `text`. A foreign run may be spelt in two letters.
 std::size_t edits_to_find(std::string_view word, std::string_view text) {
   std::vector<std::size_t> edits(text.size() + 1);
@@ -38,19 +53,32 @@ std::size_t edits_to_find(std::string_view word, std::string_view text) {
 }  // namespace
 
 bool may_name_patient(std::string_view text, const Attributes& attributes) {
-  const std::string plain = folded(text);
-  // The name, the ID, other IDs and names, the name at birth, and the mother's.
-  for (const Tag tag : {0x00100010, 0x00100020, 0x00101000, 0x00101001, 0x00101005, 0x00101060}) {
-    const std::string words = folded(attributes.text(tag));
+  const std::vector<std::string> given = words_in(folded(text), false);
+  std::string joined;
+  std::string spaced;
+  for (const std::string& word : words_in(folded(text), true)) {
+    joined += word;
+    spaced += word + ' ';
+  }
+  // The ID, and other IDs.
+  for (const Tag tag : {0x00100020, 0x00101000}) {
+    for (const std::string& id : words_in(folded(attributes.text(tag)), true)) {
+      if (id.size() >= 2 && edits_to_find(id, spaced) == 0) return true;
+    }
+  }
+  // The name, other names, the name at birth, and the mother's.
+  for (const Tag tag : {0x00100010, 0x00101001, 0x00101005, 0x00101060}) {
+    const std::string name = folded(attributes.text(tag));
     // The spellings of a name in another script are past counting.
-    if (words.find('\x1B') != std::string::npos) return true;
-    for (std::size_t start = 0, end = 0; start < words.size(); start = end + 1) {
-      end = std::min(words.find_first_of("^=,. _-'/\\", start), words.size());
-      const std::string word = words.substr(start, end - start);
-      const bool is_name = tag != 0x00100020 && tag != 0x00101000;
-      if ((word.size() >= 2 || word == std::string{kForeign}) &&
-          (edits_to_find(word, plain) <= (is_name ? (word.size() - 1) / 4 : 0) ||
-           (is_name && edits_to_find(word.substr(0, 5), plain) == 0)))
+    if (name.find('\x1B') != std::string::npos) return true;
+    for (const std::string& part : words_in(name, false)) {
+      const auto is_within = [&](const std::string& word) {
+        return word.size() >= 3 && part.find(word) != std::string::npos;
+      };
+      if ((part.size() >= 2 || part == std::string{kForeign}) &&
+          (edits_to_find(part, spaced) <= (part.size() - 1) / 4 ||
+           edits_to_find(part.substr(0, 5), part.size() > 3 ? joined : spaced) == 0 ||
+           std::ranges::any_of(given, is_within)))
         return true;
     }
   }

@@ -7,12 +7,14 @@ namespace voxseg::io {
 
 std::optional<Grid> parse_spm_matrix(const Path& path) {
   // FSL's transforms have the same suffix, and are text.
-  if (open_file(path)->read_text(256).find('\0') == std::string::npos) return std::nullopt;
+  const std::string contents = open_contents(path)->read_text(1 << 26);
+  if (contents.find('\0') == std::string::npos) return std::nullopt;
+  const MemoryFile unpacked(contents);
   const auto load = []<class Function>(const char* name, Function* /*kind*/) {
     return reinterpret_cast<Function*>(load_function(VOXSEG_MATIO_LIBRARY, name));
   };
   const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(
-      load("Mat_Open", decltype(&Mat_Open){})(path.c_str(), MAT_ACC_RDONLY),
+      load("Mat_Open", decltype(&Mat_Open){})(unpacked.path().c_str(), MAT_ACC_RDONLY),
       load("Mat_Close", decltype(&Mat_Close){}));
   if (!file) throw damaged("it is not a MATLAB file that can be read");
   for (const std::string name : {"mat", "M"}) {

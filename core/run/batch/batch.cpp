@@ -2,14 +2,17 @@
 
 #include <set>
 
-#include "core/base/error.hpp"
+#include "core/base/digest.hpp"
+#include "core/io/byte_source.hpp"
 #include "core/io/model_file.hpp"
+#include "core/io/seal.hpp"
 #include "core/run/atlas_files.hpp"
 #include "core/run/batch/bids.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/batch/summary.hpp"
 #include "core/run/labelling.hpp"
 #include "core/run/resolve.hpp"
+#include "core/run/unsealed.hpp"
 #include "core/view/palette.hpp"
 
 namespace voxseg::run {
@@ -50,6 +53,28 @@ std::vector<Output> summaries_of(const BatchRequest& batch) {
   for (const auto& [name, ending] : joined_tables(batch))
     outputs.push_back({batch.each.output / name, Role::other});
   return outputs;
+}
+
+void check_summaries(const std::vector<Item>& items, const BatchRequest& batch, Context& context) {
+  const io::Path page = batch.each.output / "index.html";
+  std::error_code ignored;
+  const std::string digests =
+      is_regular_file(page, ignored) ? io::open_file(page)->read_text(1024) : "";
+  const std::vector<Output> outputs = summaries_of(batch);
+  for (const Output& output : outputs) {
+    if (is_regular_file(output.path, ignored) &&
+        digests.find(io::digest_of_files({output.path})) != std::string::npos)
+      context.outputs.approve(output.path);
+  }
+  // No copy is kept of what has the paths that pseudonyms stand for.
+  for (const Output& output :
+       {Output{page, Role::other}, {batch.each.output / "failures.tsv", Role::other}}) {
+    if (std::ranges::any_of(items, &Item::has_pseudonym) &&
+        !exists(io::seal_beside(output.path), ignored) &&
+        origin_of_unsealed(output, {}) != Origin::other)
+      context.outputs.approve(output.path);
+  }
+  check_replaceable(outputs, batch.each.overwrites, context);
 }
 
 /// One item's labels must not become another's input, nor a table replace the list.
@@ -94,7 +119,7 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
              [&](Range one) { check_item_outputs(*own[one.begin], request, context); });
 
   const Token lock = lock_folder(folder);
-  check_replaceable(summaries_of(request), request.each.overwrites, context);
+  check_summaries(items_, request, context);
   if (is_bids(request)) describe_derivatives(folder, context.outputs);
   std::set<io::Path> folders{folder, state_folder(folder)};
   for (const Item* item : own) folders.insert(folder / item->folder);
@@ -137,16 +162,20 @@ std::size_t Batch::write_summaries() {
     throw Error(Fault::input, folder, "it has no results for these items with these options",
                 "Give --merge with the command that the shards ran");
   }
-  outputs.write(folder / "failures.tsv", failures_table(results));
+  std::string digests;
+  const auto write = [&](const io::Path& name, const std::string& table) {
+    outputs.write(folder / name, table);
+    digests += " " + Digest().add(table).text();
+  };
+  write("failures.tsv", failures_table(results));
   if (std::error_code ignored; !names.empty() || !exists(folder / "volumes.tsv", ignored)) {
-    outputs.write(folder / "volumes.tsv", volumes_table(results, request_.each));
+    write("volumes.tsv", volumes_table(results, request_.each));
     for (const auto& [name, ending] : joined_tables(request_))
-      outputs.write(folder / name, joined_table(results, folder, ending));
-    outputs.write(folder / "index.html", index_page(results, request_.previews));
+      write(name, joined_table(results, folder, ending));
     for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {
-      if (name != "dseg.tsv" || is_bids(request_))
-        outputs.write(folder / name, view::colour_table(names, name));
+      if (name != "dseg.tsv" || is_bids(request_)) write(name, view::colour_table(names, name));
     }
+    outputs.write(folder / "index.html", index_page(results, request_.previews, digests));
   } else {
     context_.warn(
         "no item has results, so volumes.tsv and index.html are left as an earlier run wrote them");

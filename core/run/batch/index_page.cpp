@@ -122,7 +122,8 @@ std::string article_of(const ItemResult& result, const std::string& remarks, boo
 
 }  // namespace
 
-std::string index_page(const std::vector<ItemResult>& results, bool has_previews) {
+std::string index_page(const std::vector<ItemResult>& results, bool has_previews,
+                       const std::string& table_digests) {
   const std::map<int, Usual> usual = usual_volumes(results);
   constexpr std::array kTitles{"Failed", "Unusual volumes", "Done"};
   std::array<std::string, kTitles.size()> articles;
@@ -136,7 +137,8 @@ std::string index_page(const std::vector<ItemResult>& results, bool has_previews
     ++counts.at(section);
     --waiting;
   }
-  std::string page = fmt::format("<!DOCTYPE html>\n<!-- {} -->\n{}", io::blank_seal(), kHead);
+  std::string page = fmt::format("<!DOCTYPE html>\n<!-- {}; tables{} -->\n{}", io::blank_seal(),
+                                 table_digests, kHead);
   page += fmt::format("<p>{} items{}. All volumes: <a href=\"volumes.tsv\">volumes.tsv</a>.</p>\n",
                       results.size(),
                       waiting > 0 ? fmt::format(", {} of them not done yet", waiting) : "");

@@ -90,21 +90,26 @@ void mark(Item& item) {
 /// A pattern such as dicom/*.dcm gives each slice, and they stand for their series once. That is
 /// named after its folder. Returns how many slices were dropped.
 std::size_t join_slices(std::vector<Item>& items, std::vector<std::string>& stems) {
-  std::vector<io::Path> paths;
-  for (const Item& item : items)
-    paths.push_back(item.name.empty() && item.inputs.size() == 1 ? item.inputs.front() : "");
-  const std::vector<std::string> keys = io::dicom::stack_keys(paths);
-  std::map<std::string, std::size_t> places;
-  std::vector<Item> kept;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const std::string key =
-        keys[i] + '\0' + items[i].identity().substr(items[i].source().native().size());
-    if (const auto [place, is_new] = places.emplace(key, kept.size()); is_new || keys[i].empty()) {
-      stems.push_back(stem_of(items[i].source()));
-      kept.push_back(items[i]);
-    } else {
-      stems[place->second] = items[i].source().parent_path().filename();
+  // Only items that are alike in all else can be one.
+  std::map<std::string, std::vector<std::size_t>> alike;
+  for (std::size_t i = 0; i < items.size(); ++i)
+    alike[items[i].name + '\0' + items[i].identity().substr(items[i].source().native().size())]
+        .push_back(i);
+  std::map<std::size_t, std::string> firsts;
+  for (const auto& [rest, members] : alike) {
+    std::vector<io::Path> paths;
+    for (const std::size_t i : members) paths.push_back(items[i].inputs.front());
+    for (const std::optional<std::size_t> first : io::dicom::first_slices(paths)) {
+      if (!first) continue;
+      const io::Path source = items[members[*first]].source();
+      const auto [entry, is_new] = firsts.emplace(members[*first], stem_of(source));
+      if (!is_new) entry->second = source.parent_path().filename();
     }
+  }
+  std::vector<Item> kept;
+  for (const auto& [i, stem] : firsts) {
+    kept.push_back(items[i]);
+    stems.push_back(stem);
   }
   return std::exchange(items, kept).size() - kept.size();
 }
@@ -205,7 +210,9 @@ std::vector<bool> name_items(std::vector<Item>& items, const BatchRequest& batch
 
   std::vector<std::string> stems;
   if (const std::size_t slices = join_slices(items, stems); slices > 0)
-    context.log.info("{} of the items are further slices of a series, which is done once", slices);
+    context.log.info(
+        "{} of the items are further slices of a series, which is done once, or its scouts",
+        slices);
 
   std::vector<bool> is_given;
   for (Item& item : items) {

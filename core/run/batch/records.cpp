@@ -18,6 +18,21 @@ io::Path failure_note(const io::Path& folder, const Item& item) {
   return state_folder(folder) / (Digest().add(item.file("").native()).text() + ".failed");
 }
 
+constexpr std::string_view kCommandLine = "command ";
+
+/// By the files' names alone, as shards may see them in other places.
+std::string command_line_of(const Item& item, const BatchRequest& batch) {
+  const SegmentRequest request = request_for(item, batch);
+  const SubjectRequest& subject = request.subject;
+  std::vector<io::Path> paths = subject.inputs;
+  paths.insert(paths.end(), subject.priors.begin(), subject.priors.end());
+  for (const auto& path : {subject.mask, subject.ignore, subject.init})
+    paths.push_back(path.value_or(""));
+  Digest digest;
+  for (const io::Path& path : paths) digest.add(path.filename().native()).add("/");
+  return std::string(kCommandLine) + digest.add(options_digest(request)).text() + "\n";
+}
+
 std::optional<std::string> text_if_there(const io::Path& path) {
   try {
     return io::open_file(path)->read_text(std::size_t{1} << 28);
@@ -126,10 +141,11 @@ bool is_finished(const Item& item, const BatchRequest& batch, const Json& record
 
 void check_item_outputs(const Item& item, const BatchRequest& batch, Context& context) {
   const std::vector<Output> outputs = outputs_of(item, batch);
-  // Where the first release wrote the report, its digests stand in for seals.
+  // A report's digests stand in for seals that the first release, or a copy, left out.
   const Json report = read_report(batch.each.output, item);
+  const bool is_sealed = report.contains("checksum");
   for (const Output& output : outputs) {
-    if (report.empty() || report.contains("checksum")) break;
+    if (report.empty() || (is_sealed && (output.role != Role::other))) continue;
     if (output.role == Role::report
             ? origin_of_unsealed(output, outputs) != Origin::other
             : is_as_recorded(report["item"].value("files", Json()), output.path))
@@ -163,13 +179,17 @@ void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& r
   }
 }
 
-std::optional<std::string> read_failure(const io::Path& folder, const Item& item) {
-  return text_if_there(failure_note(folder, item));
+std::optional<std::string> read_failure(const Item& item, const BatchRequest& batch) {
+  std::optional<std::string> note = text_if_there(failure_note(batch.each.output, item));
+  if (!note || !note->starts_with(kCommandLine)) return note;
+  const std::string line = command_line_of(item, batch);
+  return note->starts_with(line) ? std::optional(note->substr(line.size())) : std::nullopt;
 }
 
-void note_failure(const io::Path& folder, const Item& item, const std::string& message,
+void note_failure(const Item& item, const BatchRequest& batch, const std::string& message,
                   io::PendingOutputs& outputs) {
-  outputs.write(failure_note(folder, item), message, io::PendingOutputs::Guard::none);
+  outputs.write(failure_note(batch.each.output, item), command_line_of(item, batch) + message,
+                io::PendingOutputs::Guard::none);
   outputs.commit();
 }
 

@@ -41,8 +41,9 @@ void check_item_outputs(const Item& item, const BatchRequest& batch, Context& co
 void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& record,
                             Context& context);
 
-std::optional<std::string> read_failure(const io::Path& folder, const Item& item);
-void note_failure(const io::Path& folder, const Item& item, const std::string& message,
+/// Only if it failed under the same command: a typo in one must not hide the results of another.
+std::optional<std::string> read_failure(const Item& item, const BatchRequest& batch);
+void note_failure(const Item& item, const BatchRequest& batch, const std::string& message,
                   io::PendingOutputs& outputs);
 void forget_failure(const io::Path& folder, const Item& item);
 

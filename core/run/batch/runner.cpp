@@ -107,7 +107,7 @@ class Runner {
       if (failure.fault() == Fault::device) devices_.await();
       log.error("{}", failure.what());
       io::PendingOutputs outputs(context_.outputs, io::PendingOutputs::Digests::none);
-      note_failure(batch_.each.output, item, failure.what(), outputs);
+      note_failure(item, batch_, failure.what(), outputs);
     } catch (const Error&) {
       next_ = items_.size();
       throw;

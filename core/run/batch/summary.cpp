@@ -84,7 +84,7 @@ std::vector<ItemResult> collect_results(const std::vector<Item>& items, const Ba
   for_pieces(items.size(), 1, [&](Range one) {
     const Item& item = items[one.begin];
     ItemResult& result = results[one.begin] = {&item};
-    result.failure = read_failure(batch.each.output, item);
+    result.failure = read_failure(item, batch);
     const Json report = read_report(batch.each.output, item);
     if (result.failure || report.empty() ||
         report["item"]["options_digest"] != options_digest(request_for(item, batch)) ||

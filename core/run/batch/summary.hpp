@@ -31,6 +31,8 @@ std::string joined_table(const std::vector<ItemResult>& results, const io::Path&
 std::string failures_table(const std::vector<ItemResult>& results);
 
 /// A page that needs no script and no network. Failures come first, then unusual items.
-std::string index_page(const std::vector<ItemResult>& results, bool has_previews);
+/// It carries the digests of the tables, whose hidden seals a copy may leave out.
+std::string index_page(const std::vector<ItemResult>& results, bool has_previews,
+                       const std::string& table_digests);
 
 }  // namespace voxseg::run

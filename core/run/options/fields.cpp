@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "core/base/error.hpp"
+#include "core/base/lower_case.hpp"
 #include "core/io/text.hpp"
 #include "core/run/atlas_files.hpp"
 
@@ -57,7 +58,7 @@ std::size_t parse_word(const std::string& text, const std::string& words) {
   std::istringstream all(words);
   std::size_t place = 0;
   for (std::string word; std::getline(all, word, '|'); ++place) {
-    if (word == text) return place;
+    if (word == lower_case(text)) return place;
   }
   throw is_not(text, "one of " + words);
 }
