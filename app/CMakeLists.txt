@@ -23,13 +23,15 @@ add_executable(voxseg
 # Nothing here loops over voxels, and most of the compile time is CLI11's and other templates.
 set_target_properties(voxseg PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(voxseg PRIVATE $<$<CONFIG:Release>:-O1>)
-# Its workers load the readers, and ITK may lie outside the loader's own folders. Under a sanitizer,
-# dlopen follows only the older kind of search path.
-add_dependencies(voxseg voxseg-readers)
-set_target_properties(voxseg PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR}
-  INSTALL_RPATH "$ORIGIN/../lib/voxseg" INSTALL_RPATH_USE_LINK_PATH ON)
-target_link_options(voxseg PRIVATE LINKER:--disable-new-dtags)
+file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(voxseg PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
 target_compile_definitions(voxseg PRIVATE VOXSEG_VERSION="${PROJECT_VERSION}")
 target_include_directories(voxseg SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 voxseg_show_folder(voxseg PRIVATE)
-target_link_libraries(voxseg PRIVATE voxseg_run CLI11::CLI11 spdlog::spdlog)
+target_link_libraries(voxseg PRIVATE voxseg_library CLI11::CLI11 spdlog::spdlog)
+# It sees the layers' headers, and gets their code from the library.
+target_include_directories(voxseg PRIVATE $<TARGET_PROPERTY:voxseg_run,INTERFACE_INCLUDE_DIRECTORIES>)
+
+if(VOXSEG_PYTHON)
+  add_subdirectory(python)
+endif()

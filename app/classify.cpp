@@ -15,7 +15,8 @@ Command classify_command() {
           {"t1.nii.gz t2.nii.gz --model brain.json -o labels.nii.gz"},
           run::classify_options(*request),
           [request](run::Context& context, Console&) {
-            std::cout << class_table(run::classify_files(*request, context).classes);
+            const run::Finished finished = run::classify_files(*request, context);
+            std::cout << finished.report.value_or(class_table(finished.classes));
             return 0;
           }};
 }

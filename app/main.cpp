@@ -5,7 +5,6 @@
 #include "app/interrupts.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
-#include "core/io/jobs.hpp"
 
 namespace voxseg::app {
 namespace {
@@ -44,7 +43,7 @@ int run_program(int argc, char** argv) {
   } catch (...) {
     const Error error = caught_error();
     log.error("{}", error.what());
-    return static_cast<int>(error.fault());
+    return error.exit_code();
   }
 }
 
@@ -52,9 +51,5 @@ int run_program(int argc, char** argv) {
 }  // namespace voxseg::app
 
 int main(int argc, char** argv) {
-  if (argc == 2 && argv[1] == voxseg::io::kWorkerArgument) {
-    voxseg::io::serve_jobs();
-    return 0;
-  }
   return voxseg::app::run_program(argc, argv);
 }

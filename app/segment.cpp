@@ -9,8 +9,8 @@
 namespace voxseg::app {
 namespace {
 
-Segmentation segment_with_progress(const run::SegmentRequest& request, run::Context& context,
-                                   Console& console) {
+run::Finished segment_with_progress(const run::SegmentRequest& request, run::Context& context,
+                                    Console& console) {
   std::optional<Progress> progress;
   return run::segment_files(request, context, [&](int done, int expected) {
     if (done == expected) return progress.reset();
@@ -30,7 +30,8 @@ Command segment_command() {
            "t1.nii.gz t2.nii.gz --mask brain.nii.gz -k 4 -o labels.nii.gz"},
           run::segment_options(*request),
           [request](run::Context& context, Console& console) {
-            std::cout << class_table(segment_with_progress(*request, context, console).classes);
+            const run::Finished finished = segment_with_progress(*request, context, console);
+            std::cout << finished.report.value_or(class_table(finished.classes));
             return 0;
           }};
 }

@@ -1,6 +1,46 @@
-# Finds the CUDA Toolkit. If it is there and wanted, sets VOXSEG_HAS_CUDA and how kernels compile.
+# Finds the CUDA Toolkit, or for a machine with a driver fetches its compiler. If it is there and
+# wanted, sets VOXSEG_HAS_CUDA and how kernels compile.
+
+# Sets `version` to that of NVIDIA's driver; to "unknown" if it does not answer; or to "".
+function(voxseg_find_driver version)
+  execute_process(COMMAND nvidia-smi --query-gpu=driver_version --format=csv,noheader
+                  OUTPUT_VARIABLE said RESULT_VARIABLE status ERROR_QUIET)
+  if(EXISTS /proc/driver/nvidia/version)
+    file(READ /proc/driver/nvidia/version said)
+  endif()
+  if(said MATCHES "([0-9][0-9][0-9]+)\\.[0-9]+")
+    set(${version} ${CMAKE_MATCH_1} PARENT_SCOPE)
+  elseif(status EQUAL 0)
+    set(${version} unknown PARENT_SCOPE)
+  else()
+    set(${version} "" PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(fetched ${PROJECT_BINARY_DIR}/cuda-toolkit)
 if(VOXSEG_CUDA)
   find_package(CUDAToolkit 12 QUIET)
+  voxseg_find_driver(driver)
+endif()
+if(VOXSEG_CUDA AND driver AND NOT (CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE))
+  set(remedy "Install the CUDA Toolkit (12 or newer), or set VOXSEG_CUDA=OFF in the environment to build for the CPU alone.")
+  if(driver LESS 580)
+    message(FATAL_ERROR "voxseg: PyPI has only CUDA 13's compiler, which needs driver 580; this one is ${driver}. ${remedy}")
+  endif()
+  message(NOTICE "voxseg: there is an NVIDIA driver and no CUDA Toolkit, so the compiler is fetched from PyPI")
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-cuda ${fetched} RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "voxseg: the CUDA compiler could not be fetched. ${remedy}")
+  endif()
+  # What the search has kept may be of a toolkit that is too old.
+  get_directory_property(kept CACHE_VARIABLES)
+  list(FILTER kept INCLUDE REGEX "^CUDA(Toolkit)?_")
+  foreach(name ${kept})
+    unset(${name} CACHE)
+    unset(${name})
+  endforeach()
+  set(CUDAToolkit_ROOT ${fetched}/nvidia/cu13 CACHE PATH "The CUDA Toolkit")
+  find_package(CUDAToolkit 12 REQUIRED)
 endif()
 if(NOT VOXSEG_CUDA OR NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
   message(NOTICE "voxseg: building without the CUDA Toolkit (12 or newer), so for the CPU only")

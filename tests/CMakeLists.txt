@@ -67,6 +67,9 @@ add_subdirectory(itk)
 add_subdirectory(run)
 # The system's Python comes first, as that is where scripts/test installs the modules.
 find_program(PYTHON python3 HINTS /usr/bin)
+if(VOXSEG_PYTHON)
+  set(PYTHON ${Python_EXECUTABLE})
+endif()
 execute_process(COMMAND ${PYTHON} -c "import nibabel, PIL, pydicom, pytest, sklearn, tifffile, xdist"
                 RESULT_VARIABLE modules_missing OUTPUT_QUIET ERROR_QUIET)
 if(NOT modules_missing)

@@ -5,13 +5,13 @@
 #include "app/cli/rows.hpp"
 #include "app/manual.hpp"
 #include "core/base/error.hpp"
+#include "core/run/options/table.hpp"
 
 namespace voxseg::app {
 namespace {
 
 run::Options general_options(General& general) {
-  run::Options rows{{"threads", run::whole_field(general.threads, "N", 1, 1024), Effect::none,
-                     "CPU threads; by default, one for each core"},
+  run::Options rows{run::threads_option(general.threads),
                     {"config",
                      run::path_field(general.config),
                      Effect::none,

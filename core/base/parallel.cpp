@@ -4,11 +4,13 @@
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/base/limits.hpp"
+#include "voxseg/error.hpp"
 
 namespace voxseg {
 
@@ -18,10 +20,26 @@ int available_threads() {
       std::min<double>(tbb::info::default_concurrency(), std::ceil(control_group_quota().cores)));
 }
 
-void with_threads(int threads, const std::function<void()>& work) {
+Stop::Stop()
+    : group_(std::make_shared<tbb::task_group_context>(tbb::task_group_context::isolated)) {}
+
+void Stop::request() {
+  static_cast<tbb::task_group_context*>(group_.get())->cancel_group_execution();
+}
+
+void throw_if_stopped() {
+  if (tbb::is_current_task_group_canceling()) throw Stopped();
+}
+
+void with_threads(int threads, const std::function<void()>& work, Stop* stop) {
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
                                   static_cast<std::size_t>(threads));
-  tbb::task_arena(threads).execute(work);
+  if (stop == nullptr) return tbb::task_arena(threads).execute(work);
+  tbb::task_arena(threads).execute([&] {
+    tbb::parallel_for(
+        0, 1, [&](int /*only*/) { work(); },
+        *static_cast<tbb::task_group_context*>(stop->group_.get()));
+  });
 }
 
 int current_threads() {
@@ -36,6 +54,8 @@ void for_pieces(std::size_t items, std::size_t piece_size, const std::function<v
   tbb::parallel_for(std::size_t{0}, divide_up(items, piece_size), [&](std::size_t piece) {
     body({piece * piece_size, std::min(items, (piece + 1) * piece_size)});
   });
+  // A loop that was stopped has left pieces undone.
+  throw_if_stopped();
 }
 
 std::size_t coarse_piece_size(std::size_t voxels, std::size_t pieces) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <vector>
 
 namespace voxseg {
@@ -9,8 +10,24 @@ namespace voxseg {
 /// The cores that this process may use.
 int available_threads();
 
+/// Lets another thread end some work early.
+class Stop {
+ public:
+  Stop();
+
+  /// The work throws `Stopped` from its present or its next parallel loop.
+  void request();
+
+ private:
+  friend void with_threads(int threads, const std::function<void()>& work, Stop* stop);
+  std::shared_ptr<void> group_;
+};
+
 /// Runs `work`, whose parallel loops get `threads` threads.
-void with_threads(int threads, const std::function<void()>& work);
+void with_threads(int threads, const std::function<void()>& work, Stop* stop = nullptr);
+
+/// For work that has no such loop for long.
+void throw_if_stopped();
 
 /// The number of threads that a parallel loop would get here.
 int current_threads();

@@ -190,6 +190,7 @@ void Queue::copy(void* to, const void* from, std::size_t bytes, Direction direct
 
 std::vector<std::int64_t> Queue::run_on_tables(std::size_t counters,
                                                const std::function<void(const Slab&)>& form) {
+  throw_if_stopped();
   std::vector<std::int64_t> counts(counters);
   Slab slab;
   slab.stream = stream_.get();
@@ -234,6 +235,7 @@ std::vector<Box> Queue::slabs_for(const Footprint& footprint) const {
 
 void Queue::run_slab(const Footprint& footprint, const Box& own, std::int64_t* counters,
                      const std::function<void(const Slab&)>& form) {
+  throw_if_stopped();
   const std::vector<Operand> operands = operands_of(footprint);
   const bool streams = is_streamed(footprint);
   Slab slab;

@@ -49,6 +49,12 @@ double volume_of(std::span<const ClassSummary> classes) {
   return ml;
 }
 
+std::map<int, std::string> names_of(std::span<const ClassSummary> classes) {
+  std::map<int, std::string> names;
+  for (const ClassSummary& row : classes) names[row.label] = row.name;
+  return names;
+}
+
 std::uint64_t voxels_in(std::span<const ClassSummary> classes) {
   std::uint64_t voxels = 0;
   for (const ClassSummary& row : classes) voxels += row.voxels;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct ClassSummary {
 /// Of the volume that all the classes have.
 double percent_of(const ClassSummary& row, double labelled_ml);
 double volume_of(std::span<const ClassSummary> classes);
+/// By their labels. A name may be empty.
+std::map<int, std::string> names_of(std::span<const ClassSummary> classes);
 std::uint64_t voxels_in(std::span<const ClassSummary> classes);
 
 /// One for each of the model's classes. `indices`, of 8 or 16 bits, holds k + 1 for class k, and 0

@@ -24,17 +24,16 @@ target_compile_options(voxseg_io_headers PRIVATE $<$<CONFIG:Release>:-O1>)
 add_library(voxseg_io STATIC ${over_voxels} $<TARGET_OBJECTS:voxseg_io_headers>)
 
 file(GLOB readers CONFIGURE_DEPENDS readers/*.cpp)
-add_library(voxseg-readers MODULE ${readers})
-target_link_libraries(voxseg-readers PRIVATE voxseg_io)
-target_link_options(voxseg-readers PRIVATE LINKER:--exclude-libs,ALL)
-set_target_properties(voxseg-readers PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-                                                INSTALL_RPATH_USE_LINK_PATH ON)
+add_executable(voxseg-reader ${readers})
+target_link_libraries(voxseg-reader PRIVATE voxseg_io)
+set_target_properties(voxseg-reader PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libvoxseg
+                                               INSTALL_RPATH_USE_LINK_PATH ON)
 
-foreach(target voxseg_io voxseg_io_headers voxseg-readers)
+foreach(target voxseg_io voxseg_io_headers voxseg-reader)
   # Most of a file's compile time is other libraries' templates, which all can share.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   voxseg_show_folder(${target} PUBLIC)
-  target_compile_definitions(${target} PRIVATE VOXSEG_READERS="libvoxseg-readers.so"
+  target_compile_definitions(${target} PRIVATE VOXSEG_READER="libvoxseg/voxseg-reader"
     VOXSEG_MINC_LIBRARY="${minc_library}" VOXSEG_MATIO_LIBRARY="${matio_library}")
   target_include_directories(${target} SYSTEM PRIVATE
     ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})

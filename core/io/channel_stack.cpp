@@ -16,11 +16,7 @@ constexpr Label kNoData = 2;
 
 ChannelStack::ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros)
     : channels_(channels), zeros_(zeros), stack_{{grid, {}, {}, {}}, 0, NAN, NAN} {
-  if (channels == 1) return;
-  require_memory(grid.extent, 0, (channels + 1) * sizeof(float));
-  stack_.image.samples = Buffer<float>(grid.extent.voxels() * channels);
-  stack_.image.labels = Buffer<Label>(grid.extent.voxels());
-  std::ranges::fill(stack_.image.labels, zeros == Zeros::keep ? kWanted : 0);
+  if (channels > 1) require_memory(grid.extent, 0, (channels + 1) * sizeof(float));
 }
 
 void ChannelStack::add(StoredVoxels stored, const Alignment& alignment) {
@@ -30,6 +26,12 @@ void ChannelStack::add(StoredVoxels stored, const Alignment& alignment) {
     if (zeros_ == Zeros::exclude || stack_.no_data_voxels > 0)
       reorder(stack_.image.labels, alignment);
     return;
+  }
+  // Only now, as the first file has shown that it holds what it claims.
+  if (Image& image = stack_.image; image.channels() == 0) {
+    image.samples = Buffer<float>(image.grid.extent.voxels() * channels_);
+    image.labels = Buffer<Label>(image.grid.extent.voxels());
+    std::ranges::fill(image.labels, zeros_ == Zeros::keep ? kWanted : 0);
   }
   for (const Channel& channel : stored.channels) add_channel(channel, alignment);
 }

@@ -113,7 +113,17 @@ bool may_be_default(double mm) {
   return std::abs(mm - 1) < 1e-6 || (mm > 0.02 && std::abs(std::remainder(25.4 / mm, 1)) < 1e-3);
 }
 
-/// A spacing of 1 with the plainest place is a writer's default too.
+}  // namespace
+
+std::string to_string(const SeriesSummary& series) {
+  std::string text =
+      fmt::format("{}: {}, {}", series.id, series.modality, to_string(series.extent));
+  if (series.volumes > 1) text += fmt::format(", {} volumes", series.volumes);
+  if (!series.description.empty()) text += ", \"" + series.description + "\"";
+  return series.remark.empty() ? text : text + " (" + series.remark + ")";
+}
+
+// A spacing of 1 with the plainest place is a writer's default too.
 void set_spacing(Header& header, const Vector3& given) {
   Geometry& geometry = header.geometry;
   const Vector3 stated = geometry.grid.spacing();
@@ -131,16 +141,6 @@ void set_spacing(Header& header, const Vector3& given) {
           "Leave out --spacing, or mend the header");
     }
   }
-}
-
-}  // namespace
-
-std::string to_string(const SeriesSummary& series) {
-  std::string text =
-      fmt::format("{}: {}, {}", series.id, series.modality, to_string(series.extent));
-  if (series.volumes > 1) text += fmt::format(", {} volumes", series.volumes);
-  if (!series.description.empty()) text += ", \"" + series.description + "\"";
-  return series.remark.empty() ? text : text + " (" + series.remark + ")";
 }
 
 Input open_input(const Path& path, const Selection& selection) {

@@ -56,6 +56,9 @@ struct Input {
 /// slices.
 Input open_input(const Path& path, const Selection& selection);
 
+/// Throws an input error if the header states another.
+void set_spacing(Header& header, const Vector3& given);
+
 /// Nothing if the folder holds no numbered pictures.
 std::optional<Input> open_slices(const Path& folder, const Selection& selection);
 

@@ -1,7 +1,5 @@
 #include "core/io/jobs.hpp"
 
-#include <dlfcn.h>
-
 #include "core/base/lower_case.hpp"
 #include "core/io/messages.hpp"
 
@@ -59,17 +57,6 @@ dicom::File ask_dicom_description(Worker& worker, const Path& path) {
 
 Buffer<char> ask_dicom_pixels(Worker& worker, const Path& path) {
   return ask(worker, Job::dicom_pixels, path);
-}
-
-void serve_jobs() {
-  // Found as any library is. ITK and GDCM take 15 ms to load, which only workers pay.
-  void* module = dlopen(VOXSEG_READERS, RTLD_LAZY);
-  if (void* function = module != nullptr ? dlsym(module, "voxseg_serve_jobs") : nullptr)
-    return reinterpret_cast<void (*)()>(function)();
-  serve([cause = std::string(dlerror())](std::string_view /*request*/, const Reply& /*reply*/) {
-    throw input_error("a part of voxseg is missing (" + cause + ")",
-                      "Install voxseg anew, and whole");
-  });
 }
 
 }  // namespace voxseg::io

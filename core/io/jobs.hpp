@@ -20,7 +20,4 @@ std::optional<Grid> ask_spm_matrix(Worker& worker, const Path& path);
 dicom::File ask_dicom_description(Worker& worker, const Path& path);
 Buffer<char> ask_dicom_pixels(Worker& worker, const Path& path);
 
-/// The whole life of a worker process.
-void serve_jobs();
-
 }  // namespace voxseg::io

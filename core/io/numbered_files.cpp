@@ -24,19 +24,22 @@ std::vector<std::string> numbered_files(const std::string& pattern, long first, 
   return names;
 }
 
-std::vector<Path> files_matching(const Path& name) {
-  std::error_code ignored;
-  const std::string& text = name.native();
+std::optional<Path> with_number(const Path& pattern, std::size_t number) {
+  const std::string& text = pattern.native();
   const std::size_t start = text.rfind('%');
   const std::size_t end = text.find_first_not_of("0123456789", start + 1);
-  if (exists(name, ignored) || start == std::string::npos || end > start + 3 || text[end] != 'd')
-    return {name};
-  const auto numbered = [&](std::size_t number) -> Path {
-    return text.substr(0, start) + fmt::sprintf(text.substr(start, end + 1 - start), number) +
-           text.substr(end + 1);
-  };
-  std::vector<Path> files{numbered(1)};
-  while (exists(numbered(files.size() + 1), ignored)) files.push_back(numbered(files.size() + 1));
+  if (start == std::string::npos || end > start + 3 || text[end] != 'd') return std::nullopt;
+  return text.substr(0, start) + fmt::sprintf(text.substr(start, end + 1 - start), number) +
+         text.substr(end + 1);
+}
+
+std::vector<Path> files_matching(const Path& name) {
+  std::error_code ignored;
+  if (exists(name, ignored) || !with_number(name, 1)) return {name};
+  std::vector<Path> files;
+  for (std::optional<Path> next;
+       (next = with_number(name, files.size() + 1)) && (files.empty() || exists(*next, ignored));)
+    files.push_back(*next);
   return files;
 }
 

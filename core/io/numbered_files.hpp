@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@ namespace voxseg::io {
 /// The names that a pattern such as "slice%03d.raw" gives for first, first + step, ... up to last.
 std::vector<std::string> numbered_files(const std::string& pattern, long first, long last,
                                         long step);
+
+/// Nothing unless its name has a %d, or the like of %02d.
+std::optional<Path> with_number(const Path& pattern, std::size_t number);
 
 /// `name` itself, unless it is no file but a pattern with one %d: then those from 1 on that exist.
 std::vector<Path> files_matching(const Path& name);

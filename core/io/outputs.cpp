@@ -71,6 +71,10 @@ std::array<std::int64_t, 4> stamp_of(const Path& path) {
           status->st_mtim.tv_nsec};
 }
 
+bool is_replaceable(const std::optional<Seal>& seal) {
+  return seal && seal->is_intact && seal->content != Content::edited;
+}
+
 /// It stands for all the processes whose numbers this one can look up.
 std::string temporary_prefix() {
   std::string boot;
@@ -192,7 +196,7 @@ void PendingOutputs::write(const Path& path, std::string_view bytes, Guard guard
 
 void PendingOutputs::commit() {
   for (const auto& [target, beside] : sealed_) {
-    if (!is_approved(target) && !read_seal(target).value_or(Seal{}).is_intact) {
+    if (!is_approved(target) && !is_replaceable(read_seal(target))) {
       throw Error(Fault::output, target, "another program wrote it while voxseg was at work",
                   "Move it away, and run again");
     }

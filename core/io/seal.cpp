@@ -14,14 +14,15 @@ constexpr std::size_t kSealWithin = 1024;
 constexpr std::size_t kSealDigits = 32;
 
 std::string words_for(Content content) {
-  return content == Content::scan ? "voxseg scan " : "voxseg result ";
+  return std::array{"voxseg result ", "voxseg scan ", "voxseg edited "}.at(
+      static_cast<std::size_t>(content));
 }
 
 /// The start of a file, and the place of its seal's digits.
 struct SealedFile {
   explicit SealedFile(const Path& file)
       : path(file), head(open_file(file)->read_text(kSealWithin)) {
-    for (const Content each : {Content::scan, Content::result}) {
+    for (const Content each : {Content::scan, Content::edited, Content::result}) {
       const std::size_t words = head.find(words_for(each));
       const std::size_t digits = words + words_for(each).size();
       if (words == std::string::npos ||

@@ -11,7 +11,8 @@
 namespace voxseg::io {
 
 /// A scan, such as a phantom, is likely to be an input later, so a result does not replace it.
-enum class Content { result, scan };
+/// Nothing replaces labels that a program has edited and saved.
+enum class Content { result, scan, edited };
 
 /// For `complete_seal` to fill in.
 std::string blank_seal(Content content = Content::result);

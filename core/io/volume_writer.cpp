@@ -9,7 +9,7 @@ namespace voxseg::io {
 namespace {
 
 std::string nrrd_header(const Geometry& geometry, const VolumeData& data, std::string_view note) {
-  const auto [type, bytes, is_labels, volumes, content] = data;
+  const auto& [type, bytes, is_labels, volumes, content, fields] = data;
   const Grid& grid = geometry.grid;
   const auto vector = [](const Vector3& ras) {
     return fmt::format("({})", fmt::join(swap_lps_ras(ras), ","));
@@ -20,10 +20,11 @@ std::string nrrd_header(const Geometry& geometry, const VolumeData& data, std::s
   return fmt::format(
       "NRRD0004\n# {}\ntype: {}\ndimension: {}\nspace: left-posterior-superior\nsizes: {}{}\n"
       "space directions: {} {} {}{}\nkinds: domain domain domain{}\nendian: little\n"
-      "encoding: gzip\nspace origin: {}\n\n",
+      "encoding: gzip\nspace origin: {}\n{}\n",
       note, name, is_4d ? 4 : 3, fmt::join(grid.extent.axes(), " "),
       is_4d ? fmt::format(" {}", volumes) : "", vector(grid.steps[0]), vector(grid.steps[1]),
-      vector(grid.steps[2]), is_4d ? " none" : "", is_4d ? " list" : "", vector(grid.origin));
+      vector(grid.steps[2]), is_4d ? " none" : "", is_4d ? " list" : "", vector(grid.origin),
+      fields);
 }
 
 /// Room for the number of bytes that follow a MetaImage header.

@@ -23,6 +23,8 @@ struct VolumeData {
   /// More than one make a 4-D file.
   std::size_t volumes = 1;
   Content content = Content::result;
+  /// Further lines for the header of a NRRD file.
+  std::string nrrd_fields = {};
 };
 
 template <class Unsigned>

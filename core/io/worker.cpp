@@ -1,5 +1,6 @@
 #include "core/io/worker.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -68,7 +69,15 @@ std::optional<Message> receive_message(int socket) {
 void check_start(int code) {
   if (code == 0) return;
   throw input_error("no process could be started to read it (" + system_message(code) + ")",
-                    "Check that /proc is mounted, and the limits on processes and open files");
+                    "Check that voxseg is installed whole, with " VOXSEG_READER
+                    ", and the limits on processes");
+}
+
+/// Beside the library, whichever program has loaded that.
+std::string reader_program() {
+  Dl_info library{};
+  check_start(dladdr(reinterpret_cast<void*>(&reader_program), &library) != 0 ? 0 : ENOENT);
+  return Path(library.dli_fname).parent_path() / VOXSEG_READER;
 }
 
 void set_soft_limit(decltype(RLIMIT_CORE) resource, rlim_t value) {
@@ -95,11 +104,10 @@ void Worker::start() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     check_start(posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0));
   }
-  std::string name = "voxseg";
-  std::string argument(kWorkerArgument);
-  const std::array<char*, 3> arguments{name.data(), argument.data(), nullptr};
+  std::string program = reader_program();
+  const std::array<char*, 2> arguments{program.data(), nullptr};
   check_start(
-      posix_spawn(&process_, "/proc/self/exe", &actions, nullptr, arguments.data(), environ));
+      posix_spawn(&process_, program.c_str(), &actions, nullptr, arguments.data(), environ));
   socket_ = std::move(ours);
 }
 
@@ -152,6 +160,7 @@ void for_each_with(std::vector<Worker>& workers, std::size_t count,
 
 void serve(const std::function<void(std::string_view, const Reply&)>& handler) {
   set_soft_limit(RLIMIT_CORE, 0);  // A core dump would hold patient data.
+  std::signal(SIGINT, SIG_IGN);    // What Ctrl-C means is for its caller to say.
   while (const std::optional<Message> request = receive_message(kWorkerSocket)) {
     if (const Descriptor printed(memfd_create("printed", 0)); printed) {
       dup2(printed.get(), STDERR_FILENO);

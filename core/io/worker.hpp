@@ -1,5 +1,5 @@
 // The libraries that parse files abort, crash or loop on some damaged ones, so they run in worker
-// processes. A worker is this program started anew, not a fork, which threads and CUDA forbid.
+// processes. Only these load ITK and GDCM, which takes 15 ms.
 #pragma once
 
 #include <sys/types.h>
@@ -12,9 +12,6 @@
 #include "core/io/descriptor.hpp"
 
 namespace voxseg::io {
-
-/// The only argument of a process that must call `serve_jobs` (core/io/jobs.hpp).
-constexpr std::string_view kWorkerArgument = "--reader-process";
 
 /// Starts with its first request, and again after a crash.
 class Worker {

@@ -2,11 +2,10 @@
 
 #include "core/base/error.hpp"
 #include "core/ops/mask/mask.hpp"
-#include "core/run/labelling.hpp"
 
 namespace voxseg::run {
 
-Segmentation classify_files(const ClassifyRequest& request, Context& context) {
+Finished classify_files(const ClassifyRequest& request, Context& context) {
   if (request.subject.wants_body()) {
     throw Error(Fault::usage, "--mask", "classify does not look for a body",
                 "Give the file that 'segment --mask body --mask-out FILE' writes");
@@ -22,8 +21,7 @@ Segmentation classify_files(const ClassifyRequest& request, Context& context) {
                         request.preview.has_value(), std::move(stages));
       });
   labelling.write_results(result);
-  labelling.commit(result, {{"options", {{"classes", model.classes.size()}}}});
-  return result;
+  return labelling.finish(result, {{"options", {{"classes", model.classes.size()}}}});
 }
 
 }  // namespace voxseg::run

@@ -4,12 +4,29 @@
 
 namespace voxseg::run {
 
+std::shared_future<ChosenDevice> WarmDevices::start(const DeviceRequest& request,
+                                                    std::optional<int> index) {
+  // A process that was forked cannot use its parent's.
+  const std::string key =
+      fmt::format("{} {} {} {} {}", getpid(), static_cast<int>(request.kind), index.value_or(-1),
+                  request.gpu.max_launch_ms, request.gpu.max_memory_bytes);
+  const std::lock_guard lock(mutex_);
+  std::shared_future<ChosenDevice>& device = started_[key];
+  if (!device.valid()) device = start_device(request, index, true);
+  return device;
+}
+
 void DevicePool::start(double cpu_seconds) {
   std::call_once(once_, [&] {
     const bool repays = repays_gpu(cpu_seconds, jobs_, threads_);
-    for (const int index : request_.indices)
-      chosen_.emplace_back(start_device(request_, index, repays));
-    if (chosen_.empty()) chosen_.emplace_back(start_device(request_, std::nullopt, repays));
+    const bool is_warm =
+        warm_ != nullptr && (repays || request_.kind == DeviceKind::cuda) && !request_.gpu.fault;
+    const auto add = [&](std::optional<int> index) {
+      chosen_.push_back(is_warm ? warm_->start(request_, index)
+                                : start_device(request_, index, repays).share());
+    };
+    for (const int index : request_.indices) add(index);
+    if (chosen_.empty()) add(std::nullopt);
   });
 }
 

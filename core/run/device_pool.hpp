@@ -10,12 +10,23 @@
 
 namespace voxseg::run {
 
+/// GPUs that stay started from one pool to the next. Any thread may ask.
+class WarmDevices {
+ public:
+  std::shared_future<ChosenDevice> start(const DeviceRequest& request, std::optional<int> index);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_future<ChosenDevice>> started_;
+};
+
 /// The devices of a command, started once. Any thread may run a job, on the least busy of them.
 class DevicePool {
  public:
   /// `jobs` is how many there will be. `log` is told what was chosen.
-  DevicePool(DeviceRequest request, std::size_t jobs, spdlog::logger& log)
-      : request_(std::move(request)), jobs_(jobs), log_(log) {}
+  DevicePool(DeviceRequest request, std::size_t jobs, spdlog::logger& log,
+             WarmDevices* warm = nullptr)
+      : request_(std::move(request)), jobs_(jobs), log_(log), warm_(warm) {}
 
   /// The first call decides for all jobs, from what its own would take one CPU thread.
   void start(double cpu_seconds);
@@ -32,6 +43,7 @@ class DevicePool {
   /// Of all jobs together.
   int threads_ = current_threads();
   spdlog::logger& log_;
+  WarmDevices* warm_;
   std::once_flag once_;
   std::vector<std::shared_future<ChosenDevice>> chosen_;
   std::mutex mutex_;

@@ -19,7 +19,7 @@ bool look_like_slices(const std::vector<io::Path>& inputs, io::Selection selecti
 }  // namespace
 
 std::vector<io::Path> distinct_inputs(const SubjectRequest& request) {
-  if (request.series.size() > 1) return request.inputs;
+  if (request.series.size() > 1 || !request.in_memory.empty()) return request.inputs;
   const std::vector<std::optional<std::size_t>> firsts = io::dicom::first_slices(request.inputs);
   std::vector<io::Path> inputs;
   for (std::size_t i = 0; i < firsts.size(); ++i) {

@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/fit/padding.hpp"
 #include "core/io/model_file.hpp"
+#include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
 #include "core/io/volume_writer.hpp"
 #include "core/run/report.hpp"
@@ -21,15 +22,13 @@ namespace {
 
 std::vector<Output> checked_outputs(const LabellingRequest& request,
                                     const FurtherOutputs& further) {
-  io::output_format(request.output);
-  for (const auto& [map, path] : further.maps) io::output_format(path);
-  for (const auto& path : {further.structures, further.mask, further.components}) {
-    if (path) io::output_format(*path);
-  }
   if (request.preview && request.preview->has_extension() &&
       strcasecmp(request.preview->extension().c_str(), ".png") != 0)
     throw Error(Fault::usage, *request.preview, "a preview is a PNG", "End it in .png");
   std::vector<Output> outputs = outputs_of(request, further);
+  for (const Output& output : outputs) {
+    if (output.role != Role::report && output.role != Role::other) io::output_format(output.path);
+  }
   io::check_outputs(paths_of(outputs));
   return outputs;
 }
@@ -55,19 +54,23 @@ void write_numbers(io::PendingOutputs& outputs, const io::Path& path, const io::
 
 }  // namespace
 
-std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further) {
-  std::vector<Output> outputs{{request.output, Role::labels}};
+std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further,
+                               std::size_t classes) {
+  std::vector<Output> outputs;
   const auto add = [&](Role role, std::initializer_list<std::optional<io::Path>> paths) {
     for (const auto& path : paths) {
-      if (path) outputs.push_back({*path, role});
+      if (path && !request.kept.contains(*path)) outputs.push_back({*path, role});
     }
   };
+  add(Role::labels, {request.output});
   add(Role::report, {request.report});
   add(Role::labels, {further.structures, further.mask, further.components});
   add(Role::other, {request.preview, request.colour_table, further.model, further.component_table,
                     further.slice_table});
-  for (const auto& [map, path] : further.maps)
-    add(map == Map::corrected ? Role::corrected : Role::map, {path});
+  for (const auto& [map, path] : further.maps) {
+    for (const io::Path& file : files_of_map(path, volumes_of(map, classes, 1)))
+      add(map == Map::corrected ? Role::corrected : Role::map, {file});
+  }
   return outputs;
 }
 
@@ -81,14 +84,19 @@ Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, Vo
       subject_(request.subject, order) {
   io::check_not_inputs(paths_of(outputs_), subject_.files());
   const std::string loss =
-      io::check_fits_format(request.output, subject_.geometry(), io::VoxelType::uint16);
+      is_file(request.output)
+          ? io::check_fits_format(request.output, subject_.geometry(), io::VoxelType::uint16)
+          : "";
   if (!loss.empty()) context.warn("{}", loss);
   for (const auto& [map, path] : further_.maps) {
-    io::check_fits_format(path, subject_.geometry(), io::VoxelType::float32,
-                          volumes_of(map, 2, subject_.channels()) > 1);
+    if (is_file(path))
+      io::check_fits_format(
+          path, subject_.geometry(), io::VoxelType::float32,
+          volumes_of(map, 2, subject_.channels()) > 1 && !io::with_number(path.filename(), 1));
   }
   for (const auto& path : {further_.structures, further_.mask, further_.components}) {
-    if (path) io::check_fits_format(*path, subject_.geometry(), io::VoxelType::uint8);
+    if (is_file(path))
+      io::check_fits_format(path.value(), subject_.geometry(), io::VoxelType::uint8);
   }
   if (further_.component_table && !subject_.geometry().uneven_slices.empty()) {
     throw input_error("its slices are uneven, so the sizes of its components would be wrong",
@@ -111,8 +119,8 @@ void Labelling::read_model(const io::Path& path) {
   }
 }
 
-Image& Labelling::load(double cpu_seconds) {
-  check_replaceable(outputs_, request_.overwrites, context_);
+Image& Labelling::load(double cpu_seconds, std::size_t classes) {
+  check_replaceable(outputs_of(request_, further_, classes), request_.overwrites, context_);
   devices_.start(cpu_seconds);
   loaded_ = subject_.load(context_);
   mask_ = subject_.load_mask(context_);
@@ -159,13 +167,20 @@ void Labelling::write_descriptions(const Segmentation& result) {
   const io::Geometry& stored = subject_.geometry();
   io::PendingOutputs& outputs = context_.outputs;
   if (request_.preview) {
-    outputs.write(*request_.preview,
-                  view::preview_png(loaded_.image, result, stored.grid, stored.is_placed));
+    outputs.write(*request_.preview, view::preview_png(loaded_, result, stored));
   }
   if (further_.component_table)
     outputs.write(*further_.component_table, component_table(loaded_.image, result, stored.grid));
   if (further_.slice_table)
     outputs.write(*further_.slice_table, slice_table(loaded_.image, result, stored));
+}
+
+void Labelling::write_labels(const std::optional<io::Path>& path, io::VolumeData data,
+                             std::span<const ClassSummary> classes) {
+  if (!path || !is_file(path)) return;
+  data.nrrd_fields =
+      view::segment_fields(names_of(classes), subject_.geometry().grid.extent, *path);
+  io::write_volume(context_.outputs, *path, subject_.geometry(), data);
 }
 
 void Labelling::write_results(Segmentation& result) {
@@ -179,34 +194,36 @@ void Labelling::write_results(Segmentation& result) {
   std::future<void> digest;
   if (request_.report)
     digest = std::async(std::launch::async, [&] { digest_labels(loaded_.image, result); });
-  io::write_volume(context_.outputs, request_.output, subject_.geometry(),
-                   result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
-                                                 : io::label_data(loaded_.image.labels));
-  if (further_.structures) {
-    io::write_volume(context_.outputs, *further_.structures, subject_.geometry(),
-                     io::label_data(result.structures.labels));
-  }
-  if (further_.mask) {
-    const Buffer<Label> mask = labelled_voxels(loaded_.image, result);
-    io::write_volume(context_.outputs, *further_.mask, subject_.geometry(), io::label_data(mask));
-  }
-  if (further_.components)
-    write_numbers(context_.outputs, *further_.components, subject_.geometry(), result.components);
+  write_labels(request_.output,
+               result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
+                                             : io::label_data(loaded_.image.labels),
+               result.classes);
+  write_labels(further_.structures, io::label_data(result.structures.labels),
+               result.structures.summaries);
+  if (is_file(further_.mask))
+    write_labels(further_.mask, io::label_data(labelled_voxels(loaded_.image, result)),
+                 {{{1, "mask", 0, 0, {}, {}}}});
+  if (is_file(further_.components))
+    write_numbers(context_.outputs, further_.components.value(), subject_.geometry(),
+                  result.components);
+  result.maps = maps_.take_kept();
   if (further_.model) context_.outputs.write(*further_.model, io::model_text(result.model));
   if (request_.colour_table) {
-    std::map<int, std::string> names;
-    for (const ClassSummary& row : result.classes) names[row.label] = row.name;
     context_.outputs.write(*request_.colour_table,
-                           view::colour_table(names, *request_.colour_table));
+                           view::colour_table(names_of(result.classes), *request_.colour_table));
   }
   if (digest.valid()) digest.get();
   result.stages.end("write");
 }
 
-void Labelling::commit(const Segmentation& result, Json more) {
+std::string Labelling::commit(const Segmentation& result, Json more) {
   more["warnings"] = context_.warnings;
-  if (request_.report) context_.outputs.write(*request_.report, report_of(result, loaded_, more));
+  Json report = request_.report ? report_of(result, loaded_, more) : Json::object();
+  if (is_file(request_.report)) context_.outputs.write(request_.report.value(), to_text(report));
   context_.outputs.commit();
+  maps_.hide_surplus();
+  report.erase("checksum");
+  return to_text(report);
 }
 
 void Labelling::log_result(const Segmentation& result) const {

@@ -11,8 +11,16 @@
 
 namespace voxseg::run {
 
-/// The labels come first.
-std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further);
+/// What a command prints of its run.
+struct Finished {
+  std::vector<ClassSummary> classes;
+  /// If it was asked for in place of a file.
+  std::optional<std::string> report;
+};
+
+/// Its files. The labels come first, and a pattern stands for as many maps as `classes` have.
+std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further,
+                               std::size_t classes = 1);
 
 /// The steps that `segment` and `classify` share, in their order.
 class Labelling {
@@ -23,11 +31,13 @@ class Labelling {
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
   [[nodiscard]] const io::LoadedImage& loaded() const { return loaded_; }
+  /// Once the results are written, it has the labels in the order of the first input.
+  [[nodiscard]] Image& image() { return loaded_.image; }
   /// If the request names one.
   [[nodiscard]] const std::optional<Model>& model() const { return model_; }
 
   /// Reads the voxels while the device starts. `cpu_seconds` is what the job would take one thread.
-  Image& load(double cpu_seconds);
+  Image& load(double cpu_seconds, std::size_t classes = 1);
 
   /// Counts them as voxels without data.
   void leave_out_padding(bool may_be_zero);
@@ -43,16 +53,30 @@ class Labelling {
     return [this](MapPart part) { maps_.take(std::move(part)); };
   }
 
-  /// Writes all that comes of the job but the report, as its last stage.
+  /// Writes all that comes of the job but the report, as its last stage. What is to be kept stays
+  /// in the result.
   void write_results(Segmentation& result);
 
   /// Writes the report, with the keys `more`, and gives all outputs their names, the report last.
-  void commit(const Segmentation& result, Json more);
+  /// Returns the report, if there is one.
+  std::string commit(const Segmentation& result, Json more);
+  /// The same, for a command.
+  Finished finish(const Segmentation& result, const Json& more) {
+    std::string report = commit(result, more);
+    return {result.classes, request_.report && !is_file(request_.report)
+                                ? std::optional(std::move(report))
+                                : std::nullopt};
+  }
 
  private:
   void read_model(const io::Path& path);
   /// Those that need the image's values, in its order.
   void write_descriptions(const Segmentation& result);
+  void write_labels(const std::optional<io::Path>& path, io::VolumeData data,
+                    std::span<const ClassSummary> classes);
+  [[nodiscard]] bool is_file(const std::optional<io::Path>& path) const {
+    return path && !request_.kept.contains(*path);
+  }
   void log_result(const Segmentation& result) const;
 
   Stages stages_;
@@ -62,7 +86,7 @@ class Labelling {
   Context& context_;
   std::vector<Output> outputs_;
   Subject subject_;
-  MapFiles maps_{further_.maps, subject_, context_.outputs};
+  MapFiles maps_{further_.maps, request_.kept, subject_, context_};
   std::optional<Model> model_;
   io::LoadedImage loaded_;
   Buffer<Label> mask_;

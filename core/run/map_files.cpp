@@ -1,9 +1,55 @@
 #include "core/run/map_files.hpp"
 
+#include "core/io/claims.hpp"
+#include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
 #include "core/run/uneven_volumes.hpp"
 
 namespace voxseg::run {
+
+std::vector<io::Path> files_of_map(const io::Path& name, std::size_t volumes) {
+  if (!io::with_number(name.filename(), 1)) return {name};
+  std::vector<io::Path> files;
+  std::error_code ignored;
+  for (std::optional<io::Path> next; (next = io::with_number(name, files.size() + 1)) &&
+                                     (files.size() < volumes || exists(*next, ignored));)
+    files.push_back(*next);
+  return files;
+}
+
+void MapFiles::keep(MapPart part) {
+  const std::size_t voxels = subject_.geometry().grid.extent.voxels();
+  Buffer<float>& whole = kept_[part.map];
+  if (part.volumes.size() == part.all * voxels) return std::swap(whole, part.volumes);
+  if (part.first == 0) {
+    io::require_memory(subject_.geometry().grid.extent, 0, part.all * sizeof(float));
+    whole = Buffer<float>(part.all * voxels);
+  }
+  for_pieces(part.volumes.size(), 4 * kVoxelsPerPiece, [&](Range piece) {
+    std::copy_n(&part.volumes[piece.begin], piece.size(),
+                &whole[part.first * voxels + piece.begin]);
+  });
+}
+
+void MapFiles::write_each(const MapPart& part, io::VolumeData data) {
+  const std::vector<io::Path> files = files_of_map(paths_.at(part.map), part.all);
+  const std::size_t voxels = subject_.geometry().grid.extent.voxels();
+  data.volumes = 1;
+  for (std::size_t i = 0; i < part.volumes.size() / voxels; ++i) {
+    data.bytes = std::as_bytes(part.volumes.span().subspan(i * voxels, voxels));
+    io::write_volume(context_.outputs, files[part.first + i], subject_.geometry(), data);
+  }
+  for (const io::Path& file : std::span(files).subspan(part.all)) {
+    if (surplus_.insert(file).second)
+      context_.warn("{} is from an earlier run with more classes, and is kept as .{}.bak",
+                    file.filename().string(), file.filename().string());
+  }
+}
+
+void MapFiles::hide_surplus() const {
+  for (const io::Path& file : surplus_)
+    rename(file, file.parent_path() / ("." + file.filename().string() + ".bak"));
+}
 
 void MapFiles::take(MapPart part) {
   const io::Geometry& stored = subject_.geometry();
@@ -15,11 +61,13 @@ void MapFiles::take(MapPart part) {
       fraction_ml_.push_back(
           uneven_volume(part.volumes.span().subspan(at, voxels), stored.grid, stored));
   }
+  if (kept_names_.contains(paths_.at(part.map))) return keep(std::move(part));
   const io::VolumeData data =
       io::float_data(part.volumes.span(), part.all,
                      part.map == Map::corrected ? io::Content::scan : io::Content::result);
+  if (io::with_number(paths_.at(part.map).filename(), 1)) return write_each(part, data);
   if (part.first > 0) return writer_.value().add(data.bytes);
-  writer_.emplace(outputs_, paths_.at(part.map), stored, data);
+  writer_.emplace(context_.outputs, paths_.at(part.map), stored, data);
 }
 
 }  // namespace voxseg::run

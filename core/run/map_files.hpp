@@ -6,23 +6,39 @@
 
 namespace voxseg::run {
 
-/// Writes a subject's maps as their volumes come, in the order in which it was loaded.
+/// The files that a map's name stands for: itself, or one for each of its `volumes` and any more of
+/// that pattern that an earlier run has left.
+std::vector<io::Path> files_of_map(const io::Path& name, std::size_t volumes);
+
+/// Writes or keeps a subject's maps as their volumes come, in the order in which it was loaded.
 class MapFiles {
  public:
-  MapFiles(const std::map<Map, io::Path>& paths, const Subject& subject,
-           io::PendingOutputs& outputs)
-      : paths_(paths), subject_(subject), outputs_(outputs) {}
+  MapFiles(const std::map<Map, io::Path>& paths, const std::set<io::Path>& kept,
+           const Subject& subject, Context& context)
+      : paths_(paths), kept_names_(kept), subject_(subject), context_(context) {}
 
   /// A map begins anew with its first volume, as when a job starts again on another device.
   void take(MapPart part);
+
+  /// Those that stay in memory.
+  [[nodiscard]] std::map<Map, Buffer<float>> take_kept() { return std::move(kept_); }
+
+  /// Files that were numbered beyond this run's would pass for its own.
+  void hide_surplus() const;
 
   /// For each class, if the slices are uneven and there are fractions.
   [[nodiscard]] const std::vector<double>& uneven_fraction_ml() const { return fraction_ml_; }
 
  private:
+  void keep(MapPart part);
+  void write_each(const MapPart& part, io::VolumeData data);
+
   const std::map<Map, io::Path>& paths_;
+  const std::set<io::Path>& kept_names_;
   const Subject& subject_;
-  io::PendingOutputs& outputs_;
+  Context& context_;
+  std::map<Map, Buffer<float>> kept_;
+  std::set<io::Path> surplus_;
   std::optional<io::VolumeWriter> writer_;
   std::vector<double> fraction_ml_;
 };

@@ -42,7 +42,7 @@ io::Path check_own(const Output& output, std::span<const Output> all) {
       output.role != Role::phantom)
     throw in_the_way(path, "it is a scan, and not an earlier result");
   const io::Path copy = path.parent_path() / ("." + path.filename().string() + ".bak");
-  if (seal && seal->is_intact) return {};
+  if (seal && seal->is_intact && seal->content != io::Content::edited) return {};
   // Text may have been edited before it was cut.
   if (is_cut_short(path)) return io::open_file(path)->read_text(1) == "{" ? copy : io::Path();
   if (seal) throw in_the_way(path, "it has been changed since voxseg wrote it");

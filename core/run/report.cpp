@@ -59,7 +59,7 @@ Json noise_json(const Survey& survey) {
   return all;
 }
 
-std::string report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more) {
+Json report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more) {
   const std::uint64_t labelled = voxels_in(result.classes);
   Json stages = Json::array();
   for (const StageRecord& stage : result.stages.records()) {
@@ -92,7 +92,7 @@ std::string report_of(const Segmentation& result, const io::LoadedImage& input, 
   if (!result.structures.summaries.empty())
     report["structures"] = json_of(result.structures.summaries);
   report.update(more);
-  return to_text(report);
+  return report;
 }
 
 }  // namespace voxseg::run

@@ -8,8 +8,8 @@
 
 namespace voxseg::run {
 
-/// JSON. It names no input, so it can be shared where paths cannot; `more` may.
-std::string report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more);
+/// It names no input, so it can be shared where paths cannot; `more` may.
+Json report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more);
 
 /// For each channel, in the input's units; null where it could not be measured.
 Json noise_json(const Survey& survey);

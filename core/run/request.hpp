@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/base/model.hpp"
@@ -20,6 +21,8 @@ struct LabellingRequest {
   std::optional<io::Path> report;
   std::optional<io::Path> preview;
   std::optional<io::Path> colour_table;
+  /// The names of outputs that stay in memory.
+  std::set<io::Path> kept;
   bool overwrites = false;
   DeviceRequest device;
 };

@@ -256,9 +256,11 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
 Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   const Subject& subject = labelling_.subject();
   if (expected_.has_atlas) atlas_.start();
-  Image& image = labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(),
-                                                 subject.channels(), expected_.options) +
-                                 (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0));
+  Image& image =
+      labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(), subject.channels(),
+                                      expected_.options) +
+                          (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0),
+                      static_cast<std::size_t>(expected_.options.classes));
   const SegmentOptions& options = expected_.options;
   // A user's mask says what counts, but a CT's anatomy is found beyond it.
   const bool is_masked = request_.subject.mask == kNoMask || !labelling_.mask().empty();
@@ -288,15 +290,13 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   return result;
 }
 
-Segmentation segment_files(const SegmentRequest& request, Context& context,
-                           const OnSweep& on_sweep) {
+Finished segment_files(const SegmentRequest& request, Context& context, const OnSweep& on_sweep) {
   DevicePool devices(request.device, 1, context.log);
   SharedAtlas atlas(request.atlas);
   SegmentJob job(request, devices, atlas, context);
   Json report;
-  Segmentation result = job.run(report, on_sweep);
-  job.labelling().commit(result, report);
-  return result;
+  const Segmentation result = job.run(report, on_sweep);
+  return job.labelling().finish(result, report);
 }
 
 }  // namespace voxseg::run

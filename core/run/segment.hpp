@@ -54,7 +54,7 @@ class SegmentJob {
 };
 
 /// From the request's inputs to its committed outputs.
-Segmentation segment_files(const SegmentRequest& request, Context& context,
-                           const OnSweep& on_sweep = {});
+Finished segment_files(const SegmentRequest& request, Context& context,
+                       const OnSweep& on_sweep = {});
 
 }  // namespace voxseg::run

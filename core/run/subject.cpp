@@ -67,6 +67,7 @@ Buffer<Label> Subject::Part::read_mask(Context& context) const {
 
 Subject::Subject(const SubjectRequest& request, VoxelOrder order)
     : grid_role_(request.grid_role),
+      in_memory_(request.in_memory),
       resamples_(request.resamples),
       pads_crops_(request.pads_crops),
       order_(order) {
@@ -114,7 +115,10 @@ std::string Subject::scan_digest() const {
 
 Subject::Part Subject::open(const io::Path& path, const std::string& role,
                             const io::Selection& selection) {
-  io::Input input = io::open_input(path, selection);
+  io::Input input = concerning(path, [&] {
+    if (!in_memory_.contains(path)) return io::open_input(path, selection);
+    return in_memory_.at(path)(selection, inputs_.empty() ? nullptr : &geometry());
+  });
   files_.insert(files_.end(), input.files.begin(), input.files.end());
   return concerning(path, [&] {
     // Painting programs save a mask as RGB.

@@ -1,6 +1,7 @@
 // The files that a command labels: one subject's channels, and what lies on their grid.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,11 @@ namespace voxseg::run {
 constexpr std::string_view kNonzeroMask = "nonzero";
 constexpr std::string_view kNoMask = "none";
 constexpr std::string_view kBodyMask = "body";
+
+/// What stands in a request, and in errors, for the path of a volume that is no file.
+inline std::string name_in_memory(const std::string& what) {
+  return "<" + what + ">";
+}
 
 struct SubjectRequest {
   std::vector<io::Path> inputs;
@@ -36,6 +42,9 @@ struct SubjectRequest {
   bool resamples = false;
   /// Labels or a mask that is cropped to its extent is 0 elsewhere.
   bool pads_crops = true;
+  /// By their names: how to open those that are no files, given where the first input lies.
+  std::map<io::Path, std::function<io::Input(const io::Selection&, const io::Geometry*)>>
+      in_memory = {};
   /// What an error calls the first input, when another file is not on its grid.
   std::string grid_role = "image";
 
@@ -110,6 +119,7 @@ class Subject {
   void open_priors(const std::vector<io::Path>& names, io::Selection selection);
 
   std::string grid_role_;
+  decltype(SubjectRequest::in_memory) in_memory_;
   bool resamples_;
   bool pads_crops_;
   VoxelOrder order_;

@@ -69,6 +69,7 @@ Origin origin_of_plain_nifti(const Output& output, std::span<const Output> all,
     return likely_if(forms.qform_code == 1 && forms.sform_code == 1 &&
                      forms.quaternion == Vector3{} && grid.steps[2][2] > 0);
   }
+  if (all.front().role != Role::labels) return Origin::other;
   if (&output != &all.front())
     return likely_if(output.role == Role::labels ||
                      origin_of_unsealed(all.front(), all) != Origin::other);

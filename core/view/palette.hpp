@@ -6,6 +6,8 @@
 #include <map>
 #include <string>
 
+#include "core/base/grid.hpp"
+
 namespace voxseg::view {
 
 /// Red, green and blue.
@@ -21,5 +23,10 @@ std::string hex_of(Colour colour);
 /// be empty.
 std::string colour_table(const std::map<int, std::string>& names,
                          const std::filesystem::path& file);
+
+/// For a file that ends in .seg.nrrd, the lines of its header that give 3D Slicer the names and the
+/// colours. Otherwise "".
+std::string segment_fields(const std::map<int, std::string>& names, const Extent& extent,
+                           const std::filesystem::path& file);
 
 }  // namespace voxseg::view

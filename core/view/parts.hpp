@@ -2,16 +2,18 @@
 #pragma once
 
 #include "core/fit/segmentation.hpp"
+#include "core/io/header.hpp"
+#include "core/io/stored_voxels.hpp"
 #include "core/view/canvas.hpp"
 
 namespace voxseg::view {
 
 /// What is shown.
 struct Scene {
-  const Image& image;
+  const io::LoadedImage& loaded;
   const Segmentation& result;
-  /// As its file has the axes.
-  const Grid& stored;
+  const io::Geometry& stored;
+  const Image& image = loaded.image;
 
   [[nodiscard]] int label(std::size_t voxel) const {
     return result.wide_labels.size() > 0 ? result.wide_labels[voxel] : image.labels[voxel];
@@ -26,7 +28,9 @@ struct Scene {
 /// Without the most extreme ones. It is not empty.
 std::array<double, 2> range_of(std::vector<double> values);
 
-void draw_slices(Canvas& canvas, Area area, const Scene& scene, bool is_placed);
+/// Three planes with outlines, and two rows of slices with the classes filled in.
+void draw_slices(Canvas& canvas, Area area, const Scene& scene);
+void draw_structures(Canvas& canvas, Area area, const Scene& scene);
 void draw_histogram(Canvas& canvas, Area area, const Scene& scene);
 
 }  // namespace voxseg::view

@@ -10,6 +10,8 @@
 namespace voxseg::view {
 namespace {
 
+constexpr int kLine = 21;
+
 std::string volume_text(double ml) {
   constexpr std::array kUnits{"ml", "mm³", "nl", "pl", "µm³"};
   std::size_t unit = 0;
@@ -17,15 +19,14 @@ std::string volume_text(double ml) {
   return fmt::format("{:.5g} {}", ml, kUnits[unit]);
 }
 
-void draw_legend(Canvas& canvas, Area area, const std::vector<ClassSummary>& classes) {
-  constexpr int kLine = 21;
+void draw_legend(Canvas& canvas, Area area, std::span<const ClassSummary> classes) {
   const auto room = static_cast<std::size_t>(area.height / kLine);
   const std::size_t shown = classes.size() > room ? room - 1 : classes.size();
   int y = area.y + kLine / 2;
-  for (const ClassSummary& row : std::span(classes).first(shown)) {
+  for (const ClassSummary& row : classes.first(shown)) {
     canvas.fill({area.x, y - 7, 14, 14}, colour_of(row.label));
     canvas.write(area.x + 24, y, fmt::format("{}  {}", row.label, row.name), kInk, Align::left,
-                 area.width - 130);
+                 area.width - 100);
     canvas.write(area.x + area.width, y, volume_text(row.volume_ml), kInk, Align::right);
     y += kLine;
   }
@@ -46,13 +47,28 @@ std::array<double, 2> range_of(std::vector<double> values) {
   return {low, high > low ? high : low + std::max(std::abs(low), 1.0)};
 }
 
-std::string preview_png(const Image& image, const Segmentation& result, const Grid& stored,
-                        bool is_placed) {
-  const Scene scene{image, result, stored};
-  Canvas canvas(kPreviewWidth, kPreviewHeight, {24, 24, 24});
-  draw_slices(canvas, {0, 0, kPreviewWidth, 640}, scene, is_placed);
-  draw_legend(canvas, {20, 655, 320, 190}, result.classes);
-  draw_histogram(canvas, {400, 655, 700, 195}, scene);
+std::string preview_png(const io::LoadedImage& loaded, const Segmentation& result,
+                        const io::Geometry& stored) {
+  constexpr int kWidth = 1140;
+  constexpr int kHeight = 930;
+  constexpr int kStructuresHeight = 340;
+  constexpr int kColumns = 3;
+  const Scene scene{loaded, result, stored};
+  const std::span<const ClassSummary> structures = result.structures.summaries;
+  const std::size_t lines = divide_up(structures.size(), kColumns);
+  const int legend_height = kLine * static_cast<int>(lines);
+  Canvas canvas(kWidth, kHeight + (lines > 0 ? kStructuresHeight + legend_height + 24 : 0),
+                {24, 24, 24});
+  draw_slices(canvas, {0, 0, kWidth, 720}, scene);
+  draw_legend(canvas, {20, 732, 320, 190}, result.classes);
+  draw_histogram(canvas, {400, 732, 700, 190}, scene);
+  if (lines > 0) draw_structures(canvas, {0, kHeight, kWidth, kStructuresHeight}, scene);
+  for (std::size_t first = 0; first < structures.size(); first += lines) {
+    const int left = 20 + kWidth / kColumns * static_cast<int>(first / lines);
+    draw_legend(canvas,
+                {left, kHeight + kStructuresHeight + 12, kWidth / kColumns - 40, legend_height},
+                structures.subspan(first, std::min(lines, structures.size() - first)));
+  }
   return canvas.png();
 }
 

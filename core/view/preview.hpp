@@ -3,16 +3,14 @@
 #include <string>
 
 #include "core/fit/segmentation.hpp"
+#include "core/io/header.hpp"
+#include "core/io/stored_voxels.hpp"
 
 namespace voxseg::view {
 
-constexpr int kPreviewWidth = 1140;
-constexpr int kPreviewHeight = 860;
-
-/// A PNG: three slices of the first channel, plain and under the labels, a legend, and the
-/// histogram with the fitted classes. Sides are marked if the image `is_placed` in a patient. The
-/// result must have its sample.
-std::string preview_png(const Image& image, const Segmentation& result, const Grid& stored,
-                        bool is_placed);
+/// A PNG: the labels over the first channel, a legend, the histogram with the fitted classes, and
+/// any structures. The result must have its sample.
+std::string preview_png(const io::LoadedImage& loaded, const Segmentation& result,
+                        const io::Geometry& stored);
 
 }  // namespace voxseg::view

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/base/parallel.hpp"
 #include "core/view/parts.hpp"
@@ -16,15 +17,21 @@ struct Axis {
   std::size_t stride;
   std::size_t size;
   double spacing;
-  /// Whether the index grows in that direction.
+  /// Whether the index grows in that direction, and as its file has it.
   bool is_forward;
-  /// The voxels to show, and the slice to cut.
+  bool is_as_stored;
+  /// The voxels to show.
   Range shown;
-  std::size_t cut;
-  /// Its index in the file.
-  std::size_t stored_cut;
+  /// How many of the sample's voxels lie in each slice or before it.
+  std::vector<std::size_t> counts;
 
   [[nodiscard]] double millimetres() const { return spacing * static_cast<double>(shown.size()); }
+  /// The slice before which that share of the labelled voxels lies.
+  [[nodiscard]] std::size_t slice_at(double share) const {
+    return std::ranges::upper_bound(
+               counts, static_cast<std::size_t>(share * static_cast<double>(counts.back() - 1))) -
+           counts.begin();
+  }
 };
 
 std::array<Axis, 3> anatomical_axes(const Scene& scene) {
@@ -43,24 +50,22 @@ std::array<Axis, 3> anatomical_axes(const Scene& scene) {
   const std::array<std::size_t, 3> strides{1, grid.extent.x, grid.extent.x * grid.extent.y};
   std::array<Axis, 3> axes{};
   for (std::size_t i = 0; i < 3; ++i) {
-    const std::size_t stride = strides[best[i]];
     const std::size_t size = grid.extent.axes()[best[i]];
-    std::vector<std::size_t> indices(scene.result.sample.size());
-    std::ranges::transform(scene.result.sample, indices.begin(),
-                           [=](std::size_t voxel) { return voxel / stride % size; });
-    const auto [low, high] = std::ranges::minmax(indices);
-    const std::size_t margin = 1 + (high - low) / 25;
-    // The middle of a head is the gap between its halves, which shows little.
-    const auto cut = indices.begin() + std::ssize(indices) * (i == 0 ? 42 : 50) / 100;
-    std::ranges::nth_element(indices, cut);
-    axes[i] = {
-        stride,
-        size,
-        spacing[best[i]],
-        grid.steps[best[i]][i] > 0,
-        {low - std::min(low, margin), std::min(high + margin + 1, size)},
-        *cut,
-        std::ranges::count(scene.stored.steps, grid.steps[best[i]]) > 0 ? *cut : size - 1 - *cut};
+    const Vector3& step = grid.steps[best[i]];
+    Axis& axis = axes[i] = {strides[best[i]],
+                            size,
+                            spacing[best[i]],
+                            step[i] > 0,
+                            std::ranges::count(scene.stored.grid.steps, step) > 0,
+                            {},
+                            std::vector<std::size_t>(size)};
+    for (const std::size_t voxel : scene.result.sample) ++axis.counts[voxel / axis.stride % size];
+    std::partial_sum(axis.counts.begin(), axis.counts.end(), axis.counts.begin());
+    // Enough to show what lies around the labels, and so what they have missed.
+    const std::size_t low = axis.slice_at(0);
+    const std::size_t high = axis.slice_at(1);
+    const std::size_t margin = 1 + (high - low) / 10;
+    axis.shown = {low - std::min(low, margin), std::min(high + margin + 1, size)};
   }
   return axes;
 }
@@ -76,6 +81,17 @@ struct View {
 constexpr std::array<View, 3> kViews{
     {{"axial", 0, 1, 2}, {"coronal", 0, 2, 1}, {"sagittal", 1, 2, 0}}};
 
+enum class Overlay { outlines, classes, structures };
+
+/// One slice, in its part of the picture.
+struct Panel {
+  Area area;
+  View view;
+  std::size_t slice;
+  Overlay overlay;
+  double pixels_per_mm = 0;
+};
+
 /// For each pixel along a side, how far into the arrays it lies.
 std::vector<std::size_t> offsets_along(const Axis& axis, double pixels_per_mm) {
   std::vector<std::size_t> offsets(
@@ -88,74 +104,175 @@ std::vector<std::size_t> offsets_along(const Axis& axis, double pixels_per_mm) {
   return offsets;
 }
 
-void mark_sides(Canvas& canvas, Area area, const View& view) {
-  constexpr std::array kTowards{"R", "A", "S"};
-  constexpr std::array kAway{"L", "P", "I"};
-  const int middle_x = area.x + area.width / 2;
-  const int middle_y = area.y + area.height / 2;
-  canvas.write(area.x + 10, middle_y, kTowards[view.across], kInk, Align::centre);
-  canvas.write(area.x + area.width - 10, middle_y, kAway[view.across], kInk, Align::centre);
-  canvas.write(middle_x, area.y + 10, kTowards[view.down], kInk, Align::centre);
-  canvas.write(middle_x, area.y + area.height - 10, kAway[view.down], kInk, Align::centre);
-}
+class Painter {
+ public:
+  Painter(Canvas& canvas, const Scene& scene)
+      : canvas_(canvas), scene_(scene), axes_(anatomical_axes(scene)) {
+    std::vector<double> values(scene.result.sample.size());
+    std::ranges::transform(scene.result.sample, values.begin(),
+                           [&](std::size_t voxel) { return scene.value(voxel); });
+    window_ = range_of(std::move(values));
+    const auto is_edge_on = [&](const View& view) {
+      return axes_[view.across].size == 1 || axes_[view.down].size == 1;
+    };
+    if (!std::ranges::all_of(views_, is_edge_on)) std::erase_if(views_, is_edge_on);
+  }
+
+  [[nodiscard]] bool is_flat() const { return views_.size() == 1; }
+
+  /// Each view, through the middle of the labels.
+  void add_middles(Area area, Overlay overlay) {
+    std::vector<Panel> row;
+    // The middle of a head is the gap between its halves, which shows little.
+    for (const View& view : views_)
+      row.push_back(
+          {{}, view, axes_[view.through].slice_at(view.through == 0 ? 0.42 : 0.5), overlay});
+    add_row(area, row);
+  }
+
+  /// Slices from one end of the labels to the other, in the view that has the `rank` by resolution.
+  void add_series(Area area, std::size_t rank) {
+    constexpr int kSlices = 6;
+    std::vector<View> views = views_;
+    std::ranges::stable_sort(views, {}, [&](const View& view) {
+      return -std::round(2 * std::log2(axes_[view.through].spacing));
+    });
+    const View& view = views.at(rank);
+    const Axis& axis = axes_[view.through];
+    const std::size_t first = axis.slice_at(0.02);
+    std::vector<Panel> row;
+    for (std::size_t i = 0; i < kSlices; ++i)
+      row.push_back(
+          {{}, view, first + (axis.slice_at(0.98) - first) * i / (kSlices - 1), Overlay::classes});
+    if (!axis.is_forward) std::ranges::reverse(row);
+    add_row(area, row);
+  }
+
+  void paint() {
+    for_pieces(panels_.size(), 1, [&](Range one) {
+      draw_voxels(panels_[one.begin]);
+      draw_marks(panels_[one.begin]);
+    });
+  }
+
+ private:
+  /// They share the area, and one scale.
+  void add_row(Area area, const std::vector<Panel>& row) {
+    const int width = area.width / static_cast<int>(row.size());
+    double pixels_per_mm = INFINITY;
+    for (const Panel& panel : row) {
+      pixels_per_mm = std::min({pixels_per_mm, (width - 8) / axes_[panel.view.across].millimetres(),
+                                (area.height - 8) / axes_[panel.view.down].millimetres()});
+    }
+    for (const Panel& panel : row) {
+      panels_.push_back({{area.x, area.y, width, area.height},
+                         panel.view,
+                         panel.slice,
+                         panel.overlay,
+                         pixels_per_mm});
+      area.x += width;
+    }
+  }
+
+  [[nodiscard]] Colour grey_at(std::size_t voxel) const {
+    const double value = scene_.value(voxel);
+    // A voxel without data may hold any number.
+    const bool has_data = value >= scene_.loaded.lowest - 1e-3 * (window_[1] - window_[0]) &&
+                          value <= scene_.loaded.highest + 1e-3 * (window_[1] - window_[0]);
+    const auto grey = static_cast<std::uint8_t>(
+        has_data ? 255 * std::clamp((value - window_[0]) / (window_[1] - window_[0]), 0.0, 1.0)
+                 : 0);
+    return {grey, grey, grey};
+  }
+
+  void draw_voxels(const Panel& panel) {
+    const std::vector<std::size_t> columns =
+        offsets_along(axes_[panel.view.across], panel.pixels_per_mm);
+    const std::vector<std::size_t> rows =
+        offsets_along(axes_[panel.view.down], panel.pixels_per_mm);
+    const int width = static_cast<int>(columns.size());
+    const int height = static_cast<int>(rows.size());
+    const int left = panel.area.x + (panel.area.width - width) / 2;
+    const int top = panel.area.y + (panel.area.height - height) / 2;
+    const std::size_t plane = panel.slice * axes_[panel.view.through].stride;
+    const auto label_at = [&](int x, int y) -> int {
+      const std::size_t voxel =
+          plane + rows[std::clamp(y, 0, height - 1)] + columns[std::clamp(x, 0, width - 1)];
+      return panel.overlay == Overlay::structures ? scene_.result.structures.labels[voxel]
+                                                  : scene_.label(voxel);
+    };
+    for (int y = 0; y < height; ++y) {
+      for (int x = 0; x < width; ++x) {
+        canvas_.blend(left + x, top + y, grey_at(plane + rows[y] + columns[x]));
+        const int label = label_at(x, y);
+        if (label == kOutside) continue;
+        if (panel.overlay != Overlay::outlines) {
+          canvas_.blend(left + x, top + y, colour_of(label), 0.55);
+        } else if (std::min({label_at(x - 1, y), label_at(x + 1, y), label_at(x, y - 1),
+                             label_at(x, y + 1)}) < label) {
+          // A border is drawn once, on the side of the higher label.
+          canvas_.blend(left + x, top + y, colour_of(label), 0.85);
+        }
+      }
+    }
+  }
+
+  void draw_marks(const Panel& panel) {
+    const auto& [area, view, slice, overlay, scale] = panel;
+    const Axis& through = axes_[view.through];
+    const bool has_sides = scene_.stored.is_placed && scene_.stored.knows_sides;
+    const bool is_large = area.width > 250;
+    canvas_.write(
+        area.x + 6, area.y + 11,
+        fmt::format("{}{}", is_large ? std::string(has_sides ? view.name : "slice") + " " : "",
+                    through.is_as_stored ? slice : through.size - 1 - slice),
+        kInk);
+    if (!has_sides) return;
+    constexpr std::array kTowards{"R", "A", "S"};
+    constexpr std::array kAway{"L", "P", "I"};
+    const auto mark = [&](int x, int y, const char* letter) {
+      canvas_.fill({x - 7, y - 8, 14, 16}, {0, 0, 0}, 0.6);
+      canvas_.write(x, y, letter, kInk, Align::centre);
+    };
+    mark(area.x + 11, area.y + area.height / 2, kTowards[view.across]);
+    mark(area.x + area.width - 11, area.y + area.height / 2, kAway[view.across]);
+    if (!is_large) return;
+    mark(area.x + area.width / 2, area.y + 11, kTowards[view.down]);
+    mark(area.x + area.width / 2, area.y + area.height - 11, kAway[view.down]);
+  }
+
+  Canvas& canvas_;
+  const Scene& scene_;
+  std::array<Axis, 3> axes_;
+  std::vector<View> views_{kViews.begin(), kViews.end()};
+  std::array<double, 2> window_{};
+  std::vector<Panel> panels_;
+};
 
 }  // namespace
 
-void draw_slices(Canvas& canvas, Area area, const Scene& scene, bool is_placed) {
-  constexpr int kBorder = 20;
-  const std::array<Axis, 3> axes = anatomical_axes(scene);
-  std::vector<View> views(kViews.begin(), kViews.end());
-  const auto is_edge_on = [&](const View& view) {
-    return axes[view.across].size == 1 || axes[view.down].size == 1;
-  };
-  if (!std::ranges::all_of(views, is_edge_on)) std::erase_if(views, is_edge_on);
-  // A lone view stands beside its overlay, and else above it.
-  const bool is_lone = views.size() == 1;
-  const int width = area.width / (is_lone ? 2 : static_cast<int>(views.size()));
-  const int height = area.height / (is_lone ? 1 : 2);
-  double pixels_per_mm = INFINITY;
-  for (const View& view : views) {
-    pixels_per_mm =
-        std::min({pixels_per_mm, (width - 2 * kBorder) / axes[view.across].millimetres(),
-                  (height - 2 * kBorder) / axes[view.down].millimetres()});
-  }
-  std::vector<double> values(scene.result.sample.size());
-  std::ranges::transform(scene.result.sample, values.begin(),
-                         [&](std::size_t voxel) { return scene.value(voxel); });
-  const auto [low, high] = range_of(std::move(values));
-
+void draw_slices(Canvas& canvas, Area area, const Scene& scene) {
   canvas.fill(area, {0, 0, 0});
-  for (int i = 0; i < std::ssize(views); ++i) {
-    const View& view = views[i];
-    const Area plain{area.x + i * width, area.y, width, height};
-    const Area overlaid{plain.x + (is_lone ? width : 0), plain.y + (is_lone ? 0 : height), width,
-                        height};
-    const std::vector<std::size_t> columns = offsets_along(axes[view.across], pixels_per_mm);
-    const std::vector<std::size_t> rows = offsets_along(axes[view.down], pixels_per_mm);
-    const int left = (width - static_cast<int>(columns.size())) / 2;
-    const int top = (height - static_cast<int>(rows.size())) / 2;
-    for (int y = 0; y < std::ssize(rows); ++y) {
-      for (int x = 0; x < std::ssize(columns); ++x) {
-        const std::size_t voxel =
-            axes[view.through].cut * axes[view.through].stride + rows[y] + columns[x];
-        // Not every voxel that is outside has kept its value.
-        if (scene.label(voxel) == kOutside) continue;
-        const double level = std::clamp((scene.value(voxel) - low) / (high - low), 0.0, 1.0);
-        const auto grey = static_cast<std::uint8_t>(255 * level);
-        for (const Area& panel : {plain, overlaid})
-          canvas.blend(panel.x + left + x, panel.y + top + y, {grey, grey, grey});
-        canvas.blend(overlaid.x + left + x, overlaid.y + top + y, colour_of(scene.label(voxel)),
-                     0.6);
-      }
-    }
-    canvas.write(
-        plain.x + 6, plain.y + 10,
-        fmt::format("{} {}", is_placed ? view.name : "slice", axes[view.through].stored_cut),
-        kFaintInk);
-    for (const Area& panel : {plain, overlaid}) {
-      if (is_placed) mark_sides(canvas, panel, view);
-    }
+  Painter painter(canvas, scene);
+  if (painter.is_flat()) {
+    painter.add_middles({area.x, area.y, area.width / 2, area.height}, Overlay::outlines);
+    painter.add_middles({area.x + area.width / 2, area.y, area.width / 2, area.height},
+                        Overlay::classes);
+  } else {
+    const int small = area.width / 6;
+    const int large = area.height - 2 * small;
+    painter.add_middles({area.x, area.y, area.width, large}, Overlay::outlines);
+    for (int rank = 0; rank < 2; ++rank)
+      painter.add_series({area.x, area.y + large + rank * small, area.width, small}, rank);
   }
+  painter.paint();
+}
+
+void draw_structures(Canvas& canvas, Area area, const Scene& scene) {
+  canvas.fill(area, {0, 0, 0});
+  Painter painter(canvas, scene);
+  painter.add_middles(area, Overlay::structures);
+  painter.paint();
 }
 
 }  // namespace voxseg::view

@@ -201,7 +201,7 @@ class Page(HTMLParser):
         self.links += [unquote(value) for key, value in attributes if key in ("href", "src")]
 
     def handle_data(self, text):
-        if self.tags[-1:] == ["h3"] and text.strip():
+        if self.tags[-2:] == ["tr", "th"] and text.strip():
             self.headings.append(text)
 
 
@@ -214,7 +214,7 @@ def test_names_stay_text_and_trouble_comes_first(voxseg):
     assert names() == [*plain, *(f"'{name}" for name in converted), "large"]
     page = Page(OUT / "index.html")
     assert page.headings == ["<b>", "large", *plain, *converted]
-    assert not {"script", "b"} & set(page.tags)
+    assert (page.tags.count("script"), page.tags.count("b")) == (1, 0)
     assert all((OUT / link).is_file() for link in page.links)
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
-from phantoms import noise, put
+from heads import Head
+from phantoms import get, noise, put
 from PIL import Image
 from scene import save
 
@@ -26,16 +27,19 @@ def preview(voxseg, source, *words):
 def test_slices_are_oriented_and_in_proportion(voxseg, order, spacing):
     marked_head(spacing).as_reoriented(order).to_filename("v.nii")
     picture = preview(voxseg, "v.nii")
-    for view in range(3):
-        plain = picture[20:300, 380 * view + 20 : 380 * view + 360, 0]
-        rows, columns = np.nonzero(plain > 80)
-        assert np.ptp(rows) == pytest.approx(np.ptp(columns), rel=0.05)
+    large = [picture[22:318, 380 * view + 22 : 380 * view + 358] for view in range(3)]
+    for panel in large:
+        rows, columns = np.nonzero(panel.max(-1) > 80)
+        assert np.ptp(rows) == pytest.approx(np.ptp(columns), rel=0.06)
         # Right, anterior and superior all lie to the left or the top.
-        bright_rows, bright_columns = np.nonzero(plain > 200)
+        bright_rows, bright_columns = np.nonzero(panel.min(-1) > 200)
         assert bright_rows.mean() < rows.mean() - 15
         assert bright_columns.mean() < columns.mean() - 15
-        red, _, blue = picture[440, 380 * view + 150]
-        assert red > blue + 50
+        # The scan shows, and only the borders have colour.
+        assert 0.005 < np.mean(np.ptp(panel, axis=-1) > 40) < 0.06
+    small = [picture[340:530, 190 * i : 190 * i + 190] for i in range(6)]
+    yellow = [np.sum(panel[..., 0] > panel[..., 2] + 50) for panel in small]
+    assert yellow[1] < yellow[2] < yellow[3] > yellow[5]
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 40), (50, 30, 1), (2, 300, 2)])
@@ -48,7 +52,7 @@ def test_any_shape_and_number_of_classes(voxseg, shape, classes):
 
 def test_colour_tables(voxseg, scene):
     words = [save(scene, "v.nii"), "--preset", "brain", "--color-table"]
-    legend = preview(voxseg, *words, "c.txt")[660:720, 25].tolist()
+    legend = preview(voxseg, *words, "c.txt")[737:797, 25].tolist()
     rows = [shlex.split(line) for line in Path("c.txt").read_text().splitlines()[2:]]
     assert [(row[0], row[7]) for row in rows] == [
         ("1", "CSF"),
@@ -66,9 +70,20 @@ def test_colour_tables(voxseg, scene):
     voxseg.refuses("v.nii", "p.jpg", words=["--preview", "p.jpg"], code=2)
 
 
-def test_what_is_masked_out_is_black(voxseg, scene):
-    values = scene.values * (np.indices(scene.values.shape)[0] % 2)
-    picture = preview(
-        voxseg, save(scene.but(values=values.astype(np.int16)), "v.nii"), "--mask", "nonzero"
-    )
-    assert np.mean(picture[20:300, 20:360, 0] > 0) < 0.5
+def test_what_a_mask_has_missed_is_seen_and_what_has_no_data_is_black(voxseg):
+    values = np.asarray(marked_head((2, 2, 2)).dataobj).copy()
+    hole = np.zeros(values.shape, bool)
+    hole[26:38, 26:38, 26:38] = True
+    source = put("v.nii", values, (2, 2, 2))
+    masked = preview(voxseg, source, "--mask", put("m.nii", ~hole, (2, 2, 2)))
+    assert masked[170, 190].min() > 200
+    assert preview(voxseg, put("v.nii", np.where(hole, np.nan, values)))[170, 190].max() == 0
+
+
+def test_structures_get_a_row_of_their_own(voxseg):
+    words = [Head(spacing=(3, 3, 3)).save("head.nii"), "--preset", "brain"]
+    plain = preview(voxseg, *words)
+    picture = preview(voxseg, *words, "--structures", "s.nii")
+    assert np.array_equal(picture[: len(plain)], plain)
+    swatches = {tuple(pixel) for left in (25, 405, 785) for pixel in picture[1275:, left]}
+    assert len(swatches) > len(np.unique(get("s.nii"))) - 3

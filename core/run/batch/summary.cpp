@@ -96,6 +96,9 @@ std::vector<ItemResult> collect_results(const std::vector<Item>& items, const Ba
     if (result.is_stale) return;
     revisions[one.begin] = recorded_revision(report);
     result.classes = summaries_in(report["classes"]);
+    for (const Json& warning : report.value("warnings", Json())) {
+      if (warning.is_string()) result.warnings.push_back(warning);
+    }
     if (!batch.each.further.structures) return;
     result.structures = summaries_in(report["structures"]);
     result.intracranial_ml = report["intracranial_ml"];

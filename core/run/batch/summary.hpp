@@ -14,6 +14,7 @@ struct ItemResult {
   /// If the batch asks for them.
   std::vector<ClassSummary> structures = {};
   double intracranial_ml = 0;
+  std::vector<std::string> warnings = {};
   std::optional<std::string> failure = std::nullopt;
   /// It has results, but of other voxels than its files now hold.
   bool is_stale = false;
@@ -30,7 +31,7 @@ std::string joined_table(const std::vector<ItemResult>& results, const io::Path&
                          const io::Path& ending);
 std::string failures_table(const std::vector<ItemResult>& results);
 
-/// A page that needs no script and no network. Failures come first, then unusual items.
+/// A page that needs no network. Failures come first, then unusual items, then warnings.
 /// It carries the digests of the tables, whose hidden seals a copy may leave out.
 std::string index_page(const std::vector<ItemResult>& results, bool has_previews,
                        const std::string& table_digests);

@@ -12,6 +12,10 @@ namespace {
 constexpr Group kInputGroup{"Input"};
 
 void add_files(Options& table, LabellingRequest& request) {
+  Field report = path_field(request.report);
+  report.take = [&request, name = report.take](const std::string& text) {
+    name(text == "-" ? request.kept.emplace(name_in_memory("report")).first->string() : text);
+  };
   Options rows{
       {"input",
        paths_field(request.subject.inputs),
@@ -22,19 +26,18 @@ void add_files(Options& table, LabellingRequest& request) {
       {"output",
        path_field(request.output),
        Effect::none,
-       "The labels: .nii.gz, .nii, .nrrd, .mha, .png or .tif",
+       "The labels: .nii.gz, .nii, .nrrd, .seg.nrrd, .mha, .png or .tif",
        {.letter = "o", .is_required = true}},
       {"report",
-       path_field(request.report),
+       report,
        Effect::none,
-       "A JSON report",
+       "A JSON report; - prints it in place of the table",
        {.note = "See [its keys](#the-report)"}},
       {"preview",
        path_field(request.preview),
        Effect::none,
-       "A PNG of three slices and the histogram",
-       {.note = "The slices are plain and labelled, in radiological view and true proportions, "
-                "with a legend; the histogram has the classes"}},
+       "A PNG of outlines, slices and the histogram",
+       {.note = "See [previews](viewing.md#previews)"}},
       {"color-table",
        path_field(request.colour_table),
        Effect::none,
@@ -242,10 +245,10 @@ void add_further_outputs(Options& table, SegmentRequest& request, bool is_batch)
                              {.note = "See [structures](heads.md#structures)"}});
   add("_mask.nii.gz", {"mask-out", path_field(request.further.mask), Effect::none,
                        "The mask that was used or found"});
-  add("_probseg.nii.gz",
-      {"posteriors", map_field(Map::posteriors), Effect::none, "Each class's probability, in 4-D"});
+  add("_probseg.nii.gz", {"posteriors", map_field(Map::posteriors), Effect::none,
+                          "Each class's probability, in 4-D or as p%02d.nii.gz"});
   add("_fractions.nii.gz", {"fractions", map_field(Map::fractions), Effect::none,
-                            "The part of each voxel that each class fills, in 4-D"});
+                            "The part of each voxel that each class fills, likewise"});
   add("_uncertainty.nii.gz", {"uncertainty", map_field(Map::uncertainty), Effect::none,
                               "The posteriors' entropy, from 0 to 1"});
   add("_bias.nii.gz", {"bias-out",
@@ -368,6 +371,11 @@ void add_selection(Options& table, Field series, io::Selection& selection) {
       {"spacing", spacing_field(selection.spacing), Effect::data,
        "A voxel's size in millimetres, for files that state none"}};
   add_group(table, kInputGroup, std::move(rows));
+}
+
+Option threads_option(std::optional<int>& threads) {
+  return {"threads", whole_field(threads, "N", 1, 1024), Effect::none,
+          "CPU threads; by default, one for each core"};
 }
 
 Option overwrite_option(bool& overwrites) {

@@ -14,6 +14,7 @@ Options batch_options(BatchRequest& request);
 
 /// Which of the volumes at a path is meant.
 void add_selection(Options& table, Field series, io::Selection& selection);
+Option threads_option(std::optional<int>& threads);
 Option overwrite_option(bool& overwrites);
 Option seed_option(std::uint64_t& seed);
 

@@ -1,4 +1,4 @@
-// This folder is a module that worker processes load. A damaged file may crash its libraries.
+// This folder is the program of the worker processes. A damaged file may crash its libraries.
 #include "core/io/messages.hpp"
 
 namespace voxseg::io {
@@ -34,6 +34,6 @@ void do_job(std::string_view request, const Reply& reply) {
 }  // namespace
 }  // namespace voxseg::io
 
-extern "C" void voxseg_serve_jobs() {
+int main() {
   voxseg::io::serve(voxseg::io::do_job);
 }

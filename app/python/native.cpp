@@ -1,0 +1,145 @@
+// The library, as the package's Python calls it.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "voxseg/voxseg.hpp"
+
+namespace nb = nanobind;
+
+namespace voxseg::python {
+namespace {
+
+/// In the order of Element.
+constexpr std::array kTypes{nb::dtype<std::uint8_t>(),  nb::dtype<std::int8_t>(),
+                            nb::dtype<std::uint16_t>(), nb::dtype<std::int16_t>(),
+                            nb::dtype<std::uint32_t>(), nb::dtype<std::int32_t>(),
+                            nb::dtype<std::uint64_t>(), nb::dtype<std::int64_t>(),
+                            nb::dtype<float>(),         nb::dtype<double>()};
+
+using Given = nb::ndarray<nb::ro, nb::ndim<4>, nb::device::cpu>;
+
+std::string text_of(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+/// Paths and messages need not be UTF-8.
+nb::bytes bytes_of(const std::string& text) {
+  return nb::bytes(text.data(), text.size());
+}
+
+void make_array(Array* self, const Given& voxels, decltype(Array::affine) affine,
+                const nb::bytes& header, double slope, double intercept) {
+  const auto* type = std::ranges::find(kTypes, voxels.dtype());
+  if (type == kTypes.end()) throw nb::type_error("the voxels are of no type that voxseg takes");
+  Array& array = *new (self) Array{const_cast<void*>(voxels.data()),
+                                   static_cast<Element>(type - kTypes.begin())};
+  auto& strides = array.strides.emplace();
+  for (std::size_t axis = 0; axis < 4; ++axis) {
+    array.shape[axis] = voxels.shape(axis);
+    strides[axis] = voxels.stride(axis);
+  }
+  array.affine = affine;
+  array.nifti_header = text_of(header);
+  array.slope = slope;
+  array.intercept = intercept;
+  array.owner = std::make_shared<Given>(voxels);
+}
+
+/// The same voxels, which it keeps alive.
+nb::ndarray<nb::numpy> view_of(const Array& array) {
+  using Owner = std::shared_ptr<void>;
+  const nb::capsule owner(new Owner(array.owner),
+                          [](void* own) noexcept { delete static_cast<Owner*>(own); });
+  return {array.data,
+          4,
+          array.shape.data(),
+          owner,
+          nullptr,
+          kTypes.at(static_cast<std::size_t>(array.element)),
+          nb::device::cpu::value,
+          0,
+          'F'};
+}
+
+Value value_of(nb::handle given) {
+  return nb::isinstance<nb::bytes>(given) ? Value(text_of(nb::borrow<nb::bytes>(given)))
+                                          : nb::cast<Array>(given);
+}
+
+Result segment(const Segmenter& segmenter, const std::vector<nb::object>& inputs,
+               const std::vector<std::pair<std::string, nb::object>>& options,
+               std::vector<std::string> keep, bool takes_signals) {
+  Request request{.inputs = {}, .keep = std::move(keep)};
+  for (const nb::object& input : inputs) request.inputs.push_back(value_of(input));
+  for (const auto& [name, value] : options) request.options.emplace_back(name, value_of(value));
+  if (takes_signals) {
+    request.should_stop = [] {
+      const nb::gil_scoped_acquire lock;
+      return PyErr_CheckSignals() != 0;
+    };
+  }
+  try {
+    const nb::gil_scoped_release others_go_on;
+    return segmenter.segment(request);
+  } catch (const Stopped&) {
+    // What the signal's handler has raised.
+    throw nb::python_error();
+  }
+}
+
+void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object kind = nb::module_::import_("voxseg").attr("Error");
+    PyErr_SetObject(
+        kind.ptr(),
+        kind(bytes_of(error.what()).attr("decode")("utf-8", "backslashreplace"), error.exit_code())
+            .ptr());
+  }
+}
+
+}  // namespace
+}  // namespace voxseg::python
+
+NB_MODULE(_native, module) {
+  using namespace voxseg;
+  using namespace voxseg::python;
+  // A daemon thread may still hold a result when Python ends.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_error);
+  nb::class_<Array>(module, "Array")
+      .def("__init__", make_array, nb::arg("voxels").noconvert(), nb::arg("affine").none(),
+           nb::arg("header"), nb::arg("slope"), nb::arg("intercept"))
+      .def("view", view_of)
+      .def_ro("affine", &Array::affine);
+  nb::class_<Result>(module, "Result")
+      .def_ro("labels", &Result::labels)
+      .def_ro("volumes", &Result::volumes)
+      .def_ro("report", &Result::report)
+      .def("save", [](const Result& result, const nb::bytes& path, bool overwrite) {
+        const std::string name = text_of(path);
+        const nb::gil_scoped_release others_go_on;
+        return result.save(name, overwrite);
+      });
+  nb::class_<Segmenter>(module, "Segmenter").def(nb::init<>()).def("segment", segment);
+  nb::class_<OptionInfo>(module, "OptionInfo")
+      .def_ro("name", &OptionInfo::name)
+      .def_ro("help", &OptionInfo::help)
+      .def_ro("placeholder", &OptionInfo::placeholder)
+      .def_ro("initial", &OptionInfo::initial)
+      .def_ro("range", &OptionInfo::range)
+      .def_ro("takes_several", &OptionInfo::takes_several)
+      .def_ro("takes_arrays", &OptionInfo::takes_arrays)
+      .def_ro("can_be_kept", &OptionInfo::can_be_kept);
+  module.def("segment_options", segment_options);
+  module.def("version", version);
+}

@@ -1,0 +1,29 @@
+// Between a caller's arrays and a run's volumes.
+#pragma once
+
+#include "core/io/input.hpp"
+#include "voxseg/voxseg.hpp"
+
+namespace voxseg::api {
+
+/// `first` is where the subject's first input lies, or null if this is that.
+io::Input open_array(const Array& array, const io::Selection& selection, const io::Geometry* first);
+
+/// It takes the voxels over.
+template <class Value>
+Array array_of(Buffer<Value> voxels, const Grid& grid) {
+  const auto owner = std::make_shared<Buffer<Value>>(std::move(voxels));
+  const Extent extent = grid.extent;
+  const io::VoxelType type =
+      std::is_integral_v<Value> ? io::integer_type(sizeof(Value), false) : io::VoxelType::float32;
+  Array array{.data = owner->data(),
+              .element = static_cast<Element>(type),
+              .shape = {extent.x, extent.y, extent.z, owner->size() / extent.voxels()},
+              .owner = owner};
+  auto& rows = array.affine.emplace();
+  for (std::size_t i = 0; i < 3; ++i)
+    rows[i] = {grid.steps[0][i], grid.steps[1][i], grid.steps[2][i], grid.origin[i]};
+  return array;
+}
+
+}  // namespace voxseg::api

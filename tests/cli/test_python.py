@@ -1,0 +1,290 @@
+"""The Python package, as the build lays it out in VOXSEG_BUILD/python, against the command."""
+
+import gc
+import inspect
+import multiprocessing
+import os
+import pickle
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pytest
+from conftest import BUILD, assert_same_place
+from dicom_files import slices_of, store_all
+from heads import Head
+from phantoms import get, noise
+from scene import channels_of, cut, patch_header, save, write
+
+sys.path.insert(0, str(BUILD / "python"))
+package = pytest.importorskip("voxseg", reason="the Python package is not built")
+segment = package.segment
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(BUILD / "python")}
+pytestmark = pytest.mark.filterwarnings("error::voxseg.SegmentationWarning")
+
+
+@pytest.fixture
+def noisy(scene):
+    """So that the labels depend on every random number."""
+    return scene.but(values=np.int16(scene.values + noise(scene.values.shape, 18)))
+
+
+def test_paths_and_images_get_the_commands_labels(voxseg, noisy):
+    sitk = pytest.importorskip("SimpleITK")
+    source = save(noisy.but(affine=noisy.affine[:, [1, 2, 0, 3]] * [-1, 1, 1, 1]), Path("v.nii"))
+    patch_header(source, scl_slope=0.3, scl_inter=7)
+    expected = voxseg.segment(source, "--beta", 0.4, "--no-bias")
+    for each in (source, "v.nii", b"v.nii", nib.load(source), [nib.load(source)]):
+        result = segment(each, beta=0.4, bias=False, mask=None)
+        assert np.array_equal(result.labels, voxseg.labels())
+        assert result.report["classes"] == expected["classes"]
+        result.save("saved.nii.gz")
+        assert Path("saved.nii.gz").read_bytes() == voxseg.output.read_bytes()
+
+    voxseg.segment(
+        save(noisy, "v.nii"),
+        "--mask",
+        save(noisy.but(values=noisy.labels - 1), "m.nii", dtype="u1"),
+    )
+    result = segment(sitk.ReadImage("v.nii"), mask=noisy.labels.T > 1, posteriors=True)
+    assert np.array_equal(result.labels, voxseg.labels().T)
+    assert result.posteriors.shape == (*result.labels.shape, 3)
+    assert np.allclose(result.affine, noisy.affine, atol=1e-5)
+
+
+def test_a_dicom_folder(scene):
+    segment(store_all(slices_of(scene))).save("l.nii")
+    assert_same_place(get("l.nii"), nib.load("l.nii").affine, scene)
+
+
+def unaligned(array):
+    record = np.zeros(array.shape, [("flag", "u1"), ("value", array.dtype)])
+    record["value"] = array
+    return record["value"]
+
+
+LAYOUTS = {
+    "C": np.ascontiguousarray,
+    "Fortran": np.asfortranarray,
+    "backwards": lambda a: a[::-1, :, ::-1].copy()[::-1, :, ::-1],
+    "with gaps": lambda a: a.repeat(2, 1)[:, ::2],
+    "turned": lambda a: a.transpose(1, 0, 2).copy().transpose(1, 0, 2),
+    "unaligned": unaligned,
+    "read-only": lambda a: np.broadcast_to(a, a.shape),
+    **{
+        kind: lambda a, kind=kind: a.astype(kind)
+        for kind in [">i2", "i4", "u8", "f2", ">f4", "f8", "g"]
+    },
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_arrays_of_any_strides_and_type(voxseg, noisy, layout):
+    array = LAYOUTS[layout](noisy.values + 100)
+    before = array.copy()
+    dtype = "i2" if array.dtype.kind in "iu" else "f4"
+    voxseg.segment(
+        save(noisy.but(values=before, affine=np.diag([0.5, 1, 4, 1])), "v.nii", dtype=dtype)
+    )
+    assert np.array_equal(segment(array, spacing=(0.5, 1, 4)).labels, voxseg.labels())
+    assert np.array_equal(array, before)
+
+
+def test_flat_masked_and_many_channels(scene):
+    assert np.array_equal(
+        segment(scene.values[..., 0], spacing=(2, 3)).labels, scene.labels[..., 0]
+    )
+    assert np.array_equal(segment(scene.labels > 1, classes=2).labels, 1 + (scene.labels > 1))
+    hidden = np.indices(scene.labels.shape)[1] < 3
+    assert np.array_equal(
+        segment(np.ma.array(scene.values, mask=hidden)).labels, scene.labels * ~hidden
+    )
+    three = channels_of(scene, 3).values
+    first = save(scene, "v.nii")
+    for source, keywords in (
+        ([first, three[..., 1], three[..., 2]], {}),
+        (three, {"channels": True}),
+    ):
+        result = segment(source, **keywords)
+        assert (result.report["channels"], np.array_equal(result.labels, scene.labels)) == (3, True)
+    priors = [np.float32(scene.labels == k) for k in (3, 2, 1)]
+    for given in (priors, np.stack(priors, -1)):
+        assert np.array_equal(segment(first, priors=given).labels, 4 - scene.labels)
+
+
+def test_kept_volumes_are_the_commands_files_and_outlive_the_result(voxseg, noisy):
+    keywords = [
+        "fractions",
+        "posteriors",
+        "uncertainty",
+        "bias_out",
+        "corrected",
+        "mask_out",
+        "components",
+    ]
+    source = save(noisy.but(affine=noisy.affine * [-1, 1, 1, 1]), "v.nii")
+    voxseg.segment(source, *(f"--{name.replace('_', '-')}={name}.nii" for name in keywords))
+    files = set(Path().iterdir())
+    result = segment(source, **dict.fromkeys(keywords, True))
+    assert set(Path().iterdir()) == files
+    assert result.structures is None
+    arrays = {name: getattr(result, name) for name in keywords}
+    del result
+    gc.collect()
+    segment(source, classes=5, fractions=True)
+    for name, array in arrays.items():
+        assert not array.flags.owndata
+        assert np.array_equal(array, get(f"{name}.nii")), name
+
+
+def test_files_are_written_and_guarded(scene):
+    result = segment(
+        scene.values, output="l.nii", preview=Path("p.png"), thresholds=np.array([40, 80])
+    )
+    assert np.array_equal(get("l.nii"), scene.labels)
+    assert Path("p.png").exists()
+    result.save("l.nii")
+    result.labels[0] = 0
+    result.save("l.nii")
+    with pytest.raises(package.Error, match="changed"):
+        segment(scene.values).save("l.nii")
+    assert not get("l.nii")[0].any()
+    segment(scene.values).save("l.nii", overwrite=True)
+
+
+FAILURES = [
+    (lambda _: "absent.nii", {}, 3, "absent.nii: there is no such file"),
+    (lambda _: "\udcff.nii", {}, 3, "no such file"),
+    (lambda _: [], {}, 2, "no input"),
+    (lambda _: 7, {}, 2, "int is no volume"),
+    (lambda v: v[:0], {}, 3, "no voxels"),
+    (lambda v: v * 1j, {}, 3, "complex"),
+    (lambda v: [v, v[1:]], {}, 3, "23x20x12"),
+    (lambda v: np.stack([v, v], -1), {}, 3, "2 volumes"),
+    (lambda v: v, {"clases": 2}, 2, "Did you mean classes"),
+    (lambda v: v, {"classes": 1}, 2, "--classes"),
+    (lambda v: v, {"classes": [2, 3]}, 2, "one value"),
+    (lambda v: v, {"beta": {}}, 2, "no dict"),
+    (lambda v: v, {"preview": True}, 2, "takes a value"),
+    (lambda v: v, {"keep_model": True}, 2, "needs --model"),
+    (lambda v: v, {"output": "nowhere/l.nii"}, 4, "folder"),
+    (lambda v: v, {"device": "cuda:99"}, 5, "cuda"),
+]
+
+
+@pytest.mark.parametrize(("make", "keywords", "code", "says"), FAILURES)
+def test_every_failure_is_an_error_with_its_exit_code(scene, make, keywords, code, says):
+    with pytest.raises(package.Error, match=says) as caught:
+        segment(make(scene.values), **keywords)
+    assert pickle.loads(pickle.dumps(caught.value)).exit_code == code
+
+
+def test_damaged_files_leave_the_interpreter_alive(scene):
+    folder = store_all(slices_of(scene))
+    sources = [
+        folder,
+        write(Path("v.mha"), b"NDims = 400\nElementDataFile = LOCAL\n"),
+        nib.load(save(scene, "v.nii")),
+    ]
+    cut(folder / "003.dcm", 400)
+    cut(Path("v.nii"), 900)
+    for source in sources:
+        with pytest.raises(package.Error) as caught:
+            segment(source)
+        assert caught.value.exit_code == 3
+
+
+def test_warnings_go_through_warnings_and_nothing_is_printed(scene, capfd):
+    with pytest.warns(package.SegmentationWarning, match="no human head") as caught:
+        result = segment(scene.values, preset="brain")
+    assert [str(each.message) for each in caught] == result.report["warnings"]
+    assert caught[0].filename == __file__
+    assert capfd.readouterr() == ("", "")
+
+
+def digest_for(seed):
+    return segment(noise((40, 30, 20), 1), seed=seed, threads=1 + seed % 3).report["labels_digest"]
+
+
+def test_threads_and_forked_processes_get_their_own_labels():
+    expected = [digest_for(seed) for seed in range(12)]
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(digest_for, range(12))) == expected
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map_async(digest_for, range(12)).get(60) == expected
+
+
+def test_ctrl_c_stops_a_call_during_which_other_threads_run(scene):
+    def interrupt():
+        time.sleep(0.3)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    endless = {"optimizer": "gibbs", "cooling": 1, "t0": 50, "sweeps": 10**6}
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        segment(noise((99, 99, 99), 1), output="l.nii", **endless)
+    signal.signal(signal.SIGINT, earlier)
+    assert not list(Path().iterdir())
+    assert np.array_equal(segment(scene.values).labels, scene.labels)
+
+
+def test_the_keywords_are_the_commands_options(voxseg):
+    options = set(
+        re.findall(r"^  (?:-\w,)?--([a-z0-9-]+)", voxseg.run("segment", "--help").stdout, re.M)
+    )
+    keywords = set(inspect.signature(segment).parameters) - {"source"}
+    assert {name.replace("_", "-") for name in keywords} == options - {
+        "help",
+        "version",
+        "config",
+        "quiet",
+        "verbose",
+    }
+    assert "The number of classes" in segment.__doc__
+
+
+def test_mypy_knows_the_keywords():
+    pytest.importorskip("mypy")
+    calls = [
+        'preset="brain", classes=4, spacing=(1, 1, 2.5), fractions=True, neighbors=6',
+        'preset="liver"',
+        "clases=4",
+        'beta="x"',
+    ]
+    write(
+        Path("use.py"),
+        "\n".join(
+            ["import voxseg", *(f'voxseg.segment("v", {each}).labels.max()' for each in calls)]
+        ).encode(),
+    )
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", "use.py"],
+        env=ENVIRONMENT,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert set(re.findall(r"use.py:(\d): error", done.stdout)) == {"3", "4", "5"}, done.stdout
+
+
+def test_the_manuals_examples_run():
+    Head(spacing=(3, 3, 3)).save("t1.nii.gz")
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    program = "".join(re.findall(r"```python\n(.*?)```", page, re.S))
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        env=ENVIRONMENT,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, done.stdout[:3]) == (0, "CSF"), done.stderr
+    assert set(np.unique(get("labels.nii.gz"))) == {0, 1, 2, 3}
