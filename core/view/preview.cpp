@@ -26,7 +26,7 @@ void draw_legend(Canvas& canvas, Area area, std::span<const ClassSummary> classe
   for (const ClassSummary& row : classes.first(shown)) {
     canvas.fill({area.x, y - 7, 14, 14}, colour_of(row.label));
     canvas.write(area.x + 24, y, fmt::format("{}  {}", row.label, row.name), kInk, Align::left,
-                 area.width - 100);
+                 area.width - 92);
     canvas.write(area.x + area.width, y, volume_text(row.volume_ml), kInk, Align::right);
     y += kLine;
   }

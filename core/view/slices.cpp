@@ -203,7 +203,9 @@ class Painter {
     };
     for (int y = 0; y < height; ++y) {
       for (int x = 0; x < width; ++x) {
-        canvas_.blend(left + x, top + y, grey_at(plane + rows[y] + columns[x]));
+        // Thin lines need a darker ground.
+        canvas_.blend(left + x, top + y, grey_at(plane + rows[y] + columns[x]),
+                      panel.overlay == Overlay::outlines ? 0.7 : 1);
         const int label = label_at(x, y);
         if (label == kOutside) continue;
         if (panel.overlay != Overlay::outlines) {
@@ -211,7 +213,7 @@ class Painter {
         } else if (std::min({label_at(x - 1, y), label_at(x + 1, y), label_at(x, y - 1),
                              label_at(x, y + 1)}) < label) {
           // A border is drawn once, on the side of the higher label.
-          canvas_.blend(left + x, top + y, colour_of(label), 0.85);
+          canvas_.blend(left + x, top + y, colour_of(label));
         }
       }
     }

@@ -29,10 +29,10 @@ def test_slices_are_oriented_and_in_proportion(voxseg, order, spacing):
     picture = preview(voxseg, "v.nii")
     large = [picture[22:318, 380 * view + 22 : 380 * view + 358] for view in range(3)]
     for panel in large:
-        rows, columns = np.nonzero(panel.max(-1) > 80)
+        rows, columns = np.nonzero(panel.max(-1) > 55)
         assert np.ptp(rows) == pytest.approx(np.ptp(columns), rel=0.06)
         # Right, anterior and superior all lie to the left or the top.
-        bright_rows, bright_columns = np.nonzero(panel.min(-1) > 200)
+        bright_rows, bright_columns = np.nonzero(panel.min(-1) > 140)
         assert bright_rows.mean() < rows.mean() - 15
         assert bright_columns.mean() < columns.mean() - 15
         # The scan shows, and only the borders have colour.
@@ -76,7 +76,7 @@ def test_what_a_mask_has_missed_is_seen_and_what_has_no_data_is_black(voxseg):
     hole[26:38, 26:38, 26:38] = True
     source = put("v.nii", values, (2, 2, 2))
     masked = preview(voxseg, source, "--mask", put("m.nii", ~hole, (2, 2, 2)))
-    assert masked[170, 190].min() > 200
+    assert masked[170, 190].min() > 140
     assert preview(voxseg, put("v.nii", np.where(hole, np.nan, values)))[170, 190].max() == 0
 
 
