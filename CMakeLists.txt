@@ -7,6 +7,7 @@ option(VOXSEG_CUDA "Build for the GPU too, if there is a toolkit or a driver" ON
 if(DEFINED ENV{VOXSEG_CUDA})
   set(VOXSEG_CUDA $ENV{VOXSEG_CUDA})
 endif()
+option(VOXSEG_NEEDS_CUDA "Fetch a missing toolkit even without a driver, for other machines" OFF)
 option(VOXSEG_QUICK "Compile the kernels once, and not for each family of GPUs" OFF)
 option(VOXSEG_TESTS "Build the tests and the benchmark, if Catch2 is installed" ON)
 option(VOXSEG_PYTHON "Build the Python package; pip turns it on" OFF)
