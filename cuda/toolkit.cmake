@@ -33,7 +33,7 @@ if(VOXSEG_CUDA AND (driver OR VOXSEG_NEEDS_CUDA) AND NOT (CUDAToolkit_FOUND AND 
     message(FATAL_ERROR "voxseg: the CUDA compiler could not be fetched. ${remedy}")
   endif()
   # What the search has kept may be of a toolkit that is too old.
-  get_directory_property(kept CACHE_VARIABLES)
+  get_directory_property(kept VARIABLES)
   list(FILTER kept INCLUDE REGEX "^CUDA(Toolkit)?_")
   foreach(name ${kept})
     unset(${name} CACHE)
