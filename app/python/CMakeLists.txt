@@ -1,12 +1,14 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 # The package is also laid out in the build folder, where the tests import it.
 set(package ${PROJECT_BINARY_DIR}/python/voxseg)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS native.cpp)
-target_compile_options(nanobind-static PRIVATE -w)
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS native.cpp)
+get_target_property(nanobind_library _native LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
+target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(_native PRIVATE voxseg::voxseg)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
                                          INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
