@@ -128,6 +128,25 @@ Unmixed unmix_apart(const Task& task, const Labelled& labelled) {
   return {again, model};
 }
 
+/// With the uncertainty, as far as they are wanted.
+void map_posteriors(const Task& task, const Labelled& labelled, const Scan& chose,
+                    const Volume<Label>& indices, MapParts& maps) {
+  Queue& queue = *chose.queue;
+  PosteriorVolumes found;
+  const auto find = [&](const Places& places) {
+    found = {};
+    found = posteriors_of(task, labelled, chose, indices, places);
+    return queue.take(std::move(found.posteriors));
+  };
+  if (task.options.maps.contains(Map::posteriors)) {
+    maps.give_classes(Map::posteriors, find);
+  } else {
+    find({});
+  }
+  if (task.options.maps.contains(Map::uncertainty))
+    maps.give(Map::uncertainty, queue.take(std::move(found.uncertainty)));
+}
+
 void map_bias(const Scan& scan, const BiasField& field, const SegmentOptions& options,
               MapParts& maps, Segmentation& result) {
   for (std::size_t i = 0; i < scan.channels(); ++i) result.bias_ranges.push_back(field.range(i));
@@ -222,23 +241,8 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   if (options.finds_components || options.min_component) stages.end("components");
 
   MapParts maps(scan.grid, result, guides.on_map);
-  if (chose) {
-    const auto find = [&](const Places& places) {
-      return posteriors_of(task, labelled, *chose, indices, places);
-    };
-    Volume<float> uncertainty = wants(Map::posteriors) ? Volume<float>() : find({}).uncertainty;
-    if (wants(Map::posteriors)) {
-      maps.give_classes(Map::posteriors, [&](const Places& places) {
-        uncertainty = {};
-        PosteriorVolumes found = find(places);
-        if (wants(Map::uncertainty)) uncertainty = std::move(found.uncertainty);
-        return scan.queue->take(std::move(found.posteriors));
-      });
-    }
-    chose.reset();
-    if (wants(Map::uncertainty))
-      maps.give(Map::uncertainty, scan.queue->take(std::move(uncertainty)));
-  }
+  if (chose) map_posteriors(task, labelled, *chose, indices, maps);
+  chose.reset();
   if (wants(Map::fractions)) {
     if (!labelled.has_pure_classes) unmixed = unmix_apart(task, labelled);
     const Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, result.model);

@@ -40,10 +40,11 @@ Layout parse_png(const Path& path, Decoding decoding);
 /// For a worker too. The steps and the origin in the .mat beside an Analyze pair, if it is SPM's.
 std::optional<Grid> parse_spm_matrix(const Path& path);
 
-/// All that comes before the voxels, with a `note` that readers pass over.
-std::string nifti_header(const Geometry& geometry, const VolumeData& data, std::string_view note);
+/// All that comes before the voxels, with a `description` of under 80 letters.
+std::string nifti_header(const Geometry& geometry, const VolumeData& data,
+                         std::string_view description);
 
-// Whole files. A PNG holds one slice of uint8 or uint16.
+// Whole files, with a `note` that readers pass over. A PNG holds one slice of uint8 or uint16.
 
 std::string encode_tiff(const Geometry& geometry, const VolumeData& data, const std::string& note);
 std::string encode_png(const Geometry& geometry, const VolumeData& data, const std::string& note);

@@ -13,13 +13,16 @@ std::vector<std::string> numbered_files(const std::string& pattern, long first, 
                                         long step) {
   const long claimed = step == 0 ? 0 : (last - first) / step + 1;
   const std::size_t count = checked_count(static_cast<double>(claimed), "data files");
+  const Error no_pattern = damaged("its header's pattern for data files is not of the form name%d");
+  // A width such as %999999999d would fill the memory.
+  if (pattern.size() > 1024 || std::regex_search(pattern, std::regex("%[^a-zA-Z]*(\\*|[0-9]{4})")))
+    throw Error(no_pattern);
   std::vector<std::string> names;
   try {
-    for (long number = first; names.size() < count; number += step) {
+    for (long number = first; names.size() < count; number += step)
       names.push_back(fmt::sprintf(pattern, number));
-    }
   } catch (const fmt::format_error&) {
-    throw damaged("its header's pattern for data files is not of the form name%d");
+    throw Error(no_pattern);
   }
   return names;
 }

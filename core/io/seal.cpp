@@ -35,7 +35,9 @@ struct SealedFile {
   }
 
   /// There the seal ends a chunk, whose own checksum follows.
-  [[nodiscard]] bool is_png() const { return head.starts_with("\x89PNG"); }
+  [[nodiscard]] bool is_png() const {
+    return head.starts_with("\x89PNG") && head.find("tEXt") < at;
+  }
 
   [[nodiscard]] std::string digest() const {
     Digest all;

@@ -163,7 +163,7 @@ Field extent_field(Extent& extent) {
 
 Vector3 parse_spacing(const std::string& text) {
   const std::string number = "([-0-9.eE]{1,16})";
-  const std::smatch match = parts_of(text, (number + "[xX]" + number + "[xX]" + number).c_str());
+  const std::smatch match = parts_of(text, number + "[xX]" + number + "[xX]" + number);
   Vector3 spacing{};
   for (int i = 0; i < 3 && !match.empty(); ++i)
     spacing[i] = io::parse_number(match[i + 1].str()).value_or(0);
