@@ -75,6 +75,14 @@ def test_one_folder_counts_for_all_of_a_lists_paths(voxseg):
     assert "could mean either" in voxseg.run("batch", *words, "-o", OUT, code=3).stderr
 
 
+def test_a_file_beside_the_list_goes_before_its_namesake(voxseg):
+    scan("a.nii")
+    voxseg.run("segment", scan("site/a.nii", 2), "-o", "expected.nii.gz")
+    done = voxseg.run("batch", "--list", write(Path("site/list.txt"), b"a.nii\n"), "-o", OUT)
+    assert "those beside the list are used" in done.stderr
+    voxseg.run("compare", "expected.nii.gz", OUT / "a_dseg.nii.gz", "--min-dice", "1")
+
+
 @pytest.mark.parametrize("changed", ["b.nii", "mask.nii"])
 def test_results_of_an_earlier_scan_reach_no_table(voxseg, changed):
     words = [scan("a.nii"), scan("b.nii", 2), "--mask", scan("mask.nii")]
