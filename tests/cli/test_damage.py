@@ -1,14 +1,13 @@
 """Whatever bytes a file has, a run ends in a result or a refusal.
 
 These are the parsers that tests/fuzz lacks: those in worker processes, and the command line's.
-VOXSEG_DAMAGE_SECONDS makes each kind go on for so long.
+VOXSEG_DAMAGE_SECONDS gives each kind so much processor time.
 """
 
 import os
 import random
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -79,19 +78,24 @@ def damaged(whole, chance):
 @pytest.mark.parametrize("kind", KINDS)
 def test_damage_is_read_or_refused(voxseg, scene, plain_itk, monkeypatch, kind):
     monkeypatch.setenv("TMPDIR", str(Path.cwd()))
+    # A worker's own output goes nowhere.
+    for tool in ["ASAN_OPTIONS", "UBSAN_OPTIONS"]:
+        monkeypatch.setenv(tool, f"log_path={Path.cwd()}/finding:allocator_may_return_null=1")
     scene = scene.cropped(np.s_[:, :6, :3])
     save(scene, "v.nii")
     make, words = KINDS[kind]
     whole = make(scene, plain_itk).read_bytes()
     chance = random.Random(kind)
-    end = time.monotonic() + float(os.environ.get("VOXSEG_DAMAGE_SECONDS", 0))
+    seconds = float(os.environ.get("VOXSEG_DAMAGE_SECONDS", 0))
+    end = sum(os.times()[:4]) + seconds
     tries = 0
-    while (tries := tries + 1) <= 8 or time.monotonic() < end:
+    while (tries := tries + 1) <= 8 or sum(os.times()[:4]) < end:
         write(Path("damaged"), damaged(whole, chance))
         done = subprocess.run(
-            [voxseg.program, *words], capture_output=True, timeout=60, check=False
+            [voxseg.program, *words], capture_output=True, timeout=60 + seconds, check=False
         )
         assert done.returncode in range(5), done.stderr
-        assert b"Sanitizer" not in done.stderr
+        assert not [path.read_text() for path in Path().glob("finding.*")]
         shutil.rmtree("out", ignore_errors=True)
         Path(".damaged.voxseg").unlink(missing_ok=True)
+    print(f"{kind}: {tries - 1} inputs")
