@@ -3,6 +3,7 @@
 
 #include "app/cli/command_line.hpp"
 #include "app/interrupts.hpp"
+#include "core/base/buffer.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
 
@@ -22,6 +23,7 @@ int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
     if (!log.should_log(spdlog::level::info)) console.hide_progress();
     // One job needs one hardware queue, and CUDA starts a quarter sooner without the other seven.
     if (invocation->command != "batch") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+    keep_freed_buffers();
     with_threads(general.threads.value_or(available_threads()),
                  [&] { code = invocation->action(context, console); });
   }

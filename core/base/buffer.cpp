@@ -5,6 +5,8 @@
 
 #include <new>
 
+#include "core/base/parallel.hpp"
+
 namespace voxseg {
 namespace {
 
@@ -28,6 +30,8 @@ void keep_freed_buffers() {
   constexpr int kHeapBytes = 64 << 20;
   if (mallopt(M_MMAP_THRESHOLD, kHeapBytes - 2 * kHugePage) != 0)
     mallopt(M_TRIM_THRESHOLD, kHeapBytes);
+  // The heap keeps the advice, so small arrays get huge pages too.
+  const Buffer<char> advised(kHeapBytes / 2);
 #endif
 }
 
@@ -36,6 +40,11 @@ void map_ahead([[maybe_unused]] std::span<char> memory) {
   // Smaller ones do not start at a page. Kernels before 5.14 decline.
   if (memory.size() >= kHugePage) madvise(memory.data(), memory.size(), MADV_POPULATE_WRITE);
 #endif
+}
+
+void map_in_parallel(std::span<char> memory) {
+  for_pieces(memory.size(), kHugePage,
+             [&](Range piece) { map_ahead(memory.subspan(piece.begin, piece.size())); });
 }
 
 }  // namespace voxseg

@@ -18,6 +18,9 @@ void keep_freed_buffers();
 /// so another thread may be filling it.
 void map_ahead(std::span<char> memory);
 
+/// The same, with all threads.
+void map_in_parallel(std::span<char> memory);
+
 /// A volume-sized array. Unlike std::vector it is neither zeroed nor copied by accident.
 template <class T>
 class Buffer {

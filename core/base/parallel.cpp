@@ -42,6 +42,10 @@ void with_threads(int threads, const std::function<void()>& work, Stop* stop) {
   });
 }
 
+void alone(const std::function<void()>& work) {
+  tbb::task_arena(1).execute(work);
+}
+
 int current_threads() {
   return tbb::this_task_arena::max_concurrency();
 }
@@ -56,6 +60,10 @@ void for_pieces(std::size_t items, std::size_t piece_size, const std::function<v
   });
   // A loop that was stopped has left pieces undone.
   throw_if_stopped();
+}
+
+void side_by_side(std::initializer_list<std::function<void()>> tasks) {
+  for_pieces(tasks.size(), 1, [&](Range task) { std::data(tasks)[task.begin](); });
 }
 
 std::size_t coarse_piece_size(std::size_t voxels, std::size_t pieces) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace voxseg {
@@ -25,6 +27,9 @@ class Stop {
 
 /// Runs `work`, whose parallel loops get `threads` threads.
 void with_threads(int threads, const std::function<void()>& work, Stop* stop = nullptr);
+
+/// Runs `work`, whose parallel loops stay on this thread. Other threads' work keeps its own number.
+void alone(const std::function<void()>& work);
 
 /// For work that has no such loop for long.
 void throw_if_stopped();
@@ -50,6 +55,9 @@ constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) {
 /// Voxels in a piece of a parallel loop: enough to hide the cost of scheduling it.
 constexpr std::size_t kVoxelsPerPiece = std::size_t{1} << 16;
 
+/// The same for samples, each of which takes a few nanoseconds.
+constexpr std::size_t kItemsPerPiece = std::size_t{1} << 12;
+
 /// Calls `body` in parallel on pieces of `piece_size` items. The pieces do not depend on the number
 /// of threads.
 void for_pieces(std::size_t items, std::size_t piece_size, const std::function<void(Range)>& body);
@@ -63,6 +71,45 @@ auto map_pieces(std::size_t items, std::size_t piece_size, const Body& body) {
              [&](Range piece) { results[piece.begin / piece_size] = body(piece); });
   return results;
 }
+
+/// `body(i)` for each item.
+template <class Body>
+auto map_items(std::size_t items, const Body& body) {
+  std::vector<decltype(body(items))> results(items);
+  for_pieces(items, kItemsPerPiece, [&](Range piece) {
+    for (std::size_t i = piece.begin; i < piece.end; ++i) results[i] = body(i);
+  });
+  return results;
+}
+
+/// The items that pass the test, rising.
+template <class Test>
+std::vector<std::uint32_t> items_where(std::size_t items, const Test& test) {
+  const auto pieces = map_pieces(items, kItemsPerPiece, [&](Range piece) {
+    std::vector<std::uint32_t> some(piece.size());
+    std::size_t count = 0;
+    for (std::size_t i = piece.begin; i < piece.end; ++i) {
+      some[count] = static_cast<std::uint32_t>(i);
+      count += test(i) ? 1 : 0;
+    }
+    some.resize(count);
+    return some;
+  });
+  std::size_t count = 0;
+  for (const auto& some : pieces) count += some.size();
+  std::vector<std::uint32_t> all;
+  all.reserve(count);
+  for (const auto& some : pieces) all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
+/// Those that are `chosen`, in that order.
+template <class T>
+std::vector<T> items_at(const std::vector<T>& all, std::span<const std::uint32_t> chosen) {
+  return map_items(chosen.size(), [&](std::size_t i) { return all[chosen[i]]; });
+}
+
+void side_by_side(std::initializer_list<std::function<void()>> tasks);
 
 /// A piece size that gives at most `pieces` pieces, for loops whose results are large.
 std::size_t coarse_piece_size(std::size_t voxels, std::size_t pieces);

@@ -33,27 +33,12 @@ class Alignment {
   /// Calls `visit(index in the image, index in the other)` for every voxel, in parallel.
   template <class Visit>
   void for_voxels(const Visit& visit) const {
+    if (steps_[0] == 1)
+      return for_tiles(extent_.x, std::integral_constant<std::size_t, 1>(), visit);
+    if (steps_[0] == SIZE_MAX)
+      return for_tiles(extent_.x, std::integral_constant<std::size_t, SIZE_MAX>(), visit);
     // Where rows lie across each other, only a small cube stays in the cache on both sides.
-    const std::size_t side = 32;
-    const std::size_t width = steps_[0] == 1 || steps_[0] == SIZE_MAX ? extent_.x : side;
-    const std::size_t bands = divide_up(extent_.y, side);
-    for_pieces(bands * divide_up(extent_.z, side), 1, [&](Range piece) {
-      // Copies, which no store can be thought to change, let the loop be vectorised.
-      const Alignment own = *this;
-      const Visit own_visit = visit;
-      const std::size_t first_y = piece.begin % bands * side;
-      const std::size_t first_z = piece.begin / bands * side;
-      for (std::size_t first = 0; first < extent_.x; first += width) {
-        const std::size_t end = std::min(first + width, extent_.x);
-        for (std::size_t z = first_z; z < std::min(first_z + side, extent_.z); ++z) {
-          for (std::size_t y = first_y; y < std::min(first_y + side, extent_.y); ++y) {
-            const std::size_t row = (z * extent_.y + y) * extent_.x;
-            const std::size_t start = first_ + y * steps_[1] + z * steps_[2];
-            for (std::size_t x = first; x < end; ++x) own_visit(row + x, start + x * own.steps_[0]);
-          }
-        }
-      }
-    });
+    for_tiles(kTileSide, steps_[0], visit);
   }
 
   /// Turns a volume from the one's order into the other's, if it `only_flips`.
@@ -76,6 +61,33 @@ class Alignment {
   }
 
  private:
+  static constexpr std::size_t kTileSide = 32;
+
+  /// A `step` along x that the compiler knows lets it vectorise the loop.
+  template <class Step, class Visit>
+  void for_tiles(std::size_t width, Step step, const Visit& visit) const {
+    const std::size_t bands = divide_up(extent_.y, kTileSide);
+    for_pieces(bands * divide_up(extent_.z, kTileSide), 1, [&](Range piece) {
+      cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+        // Copies, which no store can be thought to change.
+        const Step own_step = step;
+        const Visit own_visit = visit;
+        const std::size_t first_y = piece.begin % bands * kTileSide;
+        const std::size_t first_z = piece.begin / bands * kTileSide;
+        for (std::size_t first = 0; first < extent_.x; first += width) {
+          const std::size_t end = std::min(first + width, extent_.x);
+          for (std::size_t z = first_z; z < std::min(first_z + kTileSide, extent_.z); ++z) {
+            for (std::size_t y = first_y; y < std::min(first_y + kTileSide, extent_.y); ++y) {
+              const std::size_t row = (z * extent_.y + y) * extent_.x;
+              const std::size_t start = first_ + y * steps_[1] + z * steps_[2];
+              for (std::size_t x = first; x < end; ++x) own_visit(row + x, start + x * own_step);
+            }
+          }
+        }
+      });
+    });
+  }
+
   Extent extent_;
   bool only_flips_ = true;
   std::size_t first_ = 0;

@@ -1,10 +1,15 @@
 #include "core/io/compression.hpp"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
 #include <limits>
+
+#include "core/base/buffer.hpp"
+#include "core/base/parallel.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -102,6 +107,37 @@ class InflateSource final : public ByteSource {
   bool ended_ = false;
 };
 
+struct Deflated {
+  std::string bytes;
+  /// Of the plain bytes.
+  std::uint32_t checksum = 0;
+  std::size_t size = 0;
+};
+
+/// It refers to nothing before it and ends on a whole byte, so pieces can be joined.
+Deflated deflate_piece(std::string_view plain, bool is_gzip, bool is_last) {
+  auto* from = reinterpret_cast<std::uint8_t*>(const_cast<char*>(plain.data()));
+  Buffer<std::uint8_t> tables(ISAL_DEF_LVL1_DEFAULT);
+  // What does not shrink is stored, with five bytes for every 64 kB.
+  Buffer<std::uint8_t> room(plain.size() + 1024);
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->level = 1;
+  stream->level_buf = tables.data();
+  stream->level_buf_size = static_cast<std::uint32_t>(tables.size());
+  stream->next_in = from;
+  stream->avail_in = static_cast<std::uint32_t>(plain.size());
+  stream->next_out = room.data();
+  stream->avail_out = static_cast<std::uint32_t>(room.size());
+  stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
+  stream->end_of_stream = is_last ? 1 : 0;
+  const std::uint32_t checksum =
+      is_gzip ? crc32_gzip_refl(0, from, plain.size()) : isal_adler32(1, from, plain.size());
+  if (after_isal(isal_deflate_stateless(stream.get())) != COMP_OK)
+    throw internal_error("deflating failed");
+  return {{room.data(), stream->next_out}, checksum, plain.size()};
+}
+
 }  // namespace
 
 Source inflate(Source compressed, Wrapper wrapper) {
@@ -109,29 +145,28 @@ Source inflate(Source compressed, Wrapper wrapper) {
 }
 
 Deflater::Deflater(Wrapper wrapper, std::function<void(std::string_view)> sink)
-    : stream_(std::make_shared<isal_zstream>()),
-      tables_(ISAL_DEF_LVL1_DEFAULT),
-      sink_(std::move(sink)) {
-  isal_deflate_init(stream_.get());
-  stream_->level = 1;
-  stream_->level_buf = tables_.data();
-  stream_->level_buf_size = static_cast<std::uint32_t>(tables_.size());
-  stream_->gzip_flag = wrapper == Wrapper::gzip ? IGZIP_GZIP_NO_HDR : IGZIP_ZLIB;
+    : is_gzip_(wrapper == Wrapper::gzip), sink_(std::move(sink)), checksum_(is_gzip_ ? 0 : 1) {
+  if (!is_gzip_) sink_("\x78\x01");
 }
 
 void Deflater::add(std::string_view bytes, bool is_last) {
-  isal_zstream& stream = *stream_;
-  while (is_last ? stream.internal_state.state != ZSTATE_END : !bytes.empty()) {
-    const auto offered = static_cast<std::uint32_t>(std::min<std::size_t>(bytes.size(), 1U << 30));
-    stream.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(bytes.data()));
-    stream.avail_in = offered;
-    stream.end_of_stream = is_last && offered == bytes.size() ? 1 : 0;
-    stream.next_out = reinterpret_cast<std::uint8_t*>(room_.data());
-    stream.avail_out = static_cast<std::uint32_t>(room_.size());
-    if (after_isal(isal_deflate(&stream)) != COMP_OK) throw internal_error("deflating failed");
-    bytes.remove_prefix(offered - stream.avail_in);
-    sink_({room_.data(), room_.size() - stream.avail_out});
+  constexpr std::size_t kPieceBytes = 1 << 19;
+  size_ += bytes.size();
+  while (!bytes.empty()) {
+    const std::string_view some = bytes.substr(0, 8 * kPieceBytes * current_threads());
+    bytes.remove_prefix(some.size());
+    for (const Deflated& piece : map_pieces(some.size(), kPieceBytes, [&](Range own) {
+           return deflate_piece(some.substr(own.begin, own.size()), is_gzip_,
+                                is_last && bytes.empty() && own.end == some.size());
+         })) {
+      sink_(piece.bytes);
+      checksum_ = static_cast<std::uint32_t>((is_gzip_ ? crc32_combine : adler32_combine)(
+          checksum_, piece.checksum, static_cast<z_off_t>(piece.size)));
+    }
   }
+  const std::array trailer{is_gzip_ ? checksum_ : __builtin_bswap32(checksum_),
+                           static_cast<std::uint32_t>(size_)};
+  if (is_last) sink_({reinterpret_cast<const char*>(trailer.data()), is_gzip_ ? 8U : 4U});
 }
 
 }  // namespace voxseg::io

@@ -3,10 +3,7 @@
 
 #include <functional>
 
-#include "core/base/buffer.hpp"
 #include "core/io/byte_source.hpp"
-
-struct isal_zstream;
 
 namespace voxseg::io {
 
@@ -18,18 +15,20 @@ enum class Wrapper { gzip, zlib, none };
 /// A gzip stream may have several members. Checksums are verified as their ends are passed.
 Source inflate(Source compressed, Wrapper wrapper);
 
-/// Makes a stream of zlib, or of gzip after the caller's own header. It prefers speed to size.
+/// Makes a stream of zlib, or of gzip after the caller's own header. It prefers speed to size, and
+/// its bytes do not depend on the number of threads.
 class Deflater {
  public:
   Deflater(Wrapper wrapper, std::function<void(std::string_view)> sink);
 
+  /// The last must not be empty.
   void add(std::string_view bytes, bool is_last = false);
 
  private:
-  std::shared_ptr<isal_zstream> stream_;
-  Buffer<std::uint8_t> tables_;
-  Buffer<char> room_{std::size_t{1} << 18};
+  bool is_gzip_;
   std::function<void(std::string_view)> sink_;
+  std::uint32_t checksum_;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace voxseg::io

@@ -55,11 +55,12 @@ std::string encode_png(const Geometry& geometry, const VolumeData& data, const s
 }
 
 std::string encode_rgb_png(std::size_t width, std::string_view pixels) {
-  std::string packed;
-  Deflater deflater(Wrapper::zlib, [&](std::string_view bytes) { packed += bytes; });
+  std::string rows;
+  rows.reserve(pixels.size() + pixels.size() / width);
   for (std::size_t at = 0; at < pixels.size(); at += 3 * width)
-    deflater.add(std::string(1, PNG_FILTER_VALUE_NONE).append(pixels.substr(at, 3 * width)),
-                 at + 3 * width == pixels.size());
+    rows.append(1, PNG_FILTER_VALUE_NONE).append(pixels.substr(at, 3 * width));
+  std::string packed;
+  Deflater(Wrapper::zlib, [&](std::string_view bytes) { packed += bytes; }).add(rows, true);
   PngWriter writer(width, pixels.size() / 3 / width, 8, PNG_COLOR_TYPE_RGB);
   png_set_sRGB(writer.png, writer.info, PNG_sRGB_INTENT_PERCEPTUAL);
   writer.end_head(blank_seal());

@@ -4,8 +4,10 @@ import signal
 import stat
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 import pytest
 from conftest import assert_same_place
@@ -34,6 +36,25 @@ SOURCES = {
 def test_plain_itk_reads_the_labels_in_place(voxseg, scene, plain_itk, source, suffix):
     voxseg.run("segment", SOURCES[source](scene), "-o", "labels" + suffix)
     assert_same_place(*plain_itk("labels" + suffix), scene)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES[1:])
+def test_a_file_that_is_deflated_in_pieces_is_one_stream_with_any_threads(voxseg, suffix):
+    # Noise hardly shrinks, and the blank half shrinks to nothing.
+    values = np.random.default_rng(1).random((128, 128, 81), np.float32)
+    values[..., 40:] = 0
+    nib.save(nib.Nifti1Image(values, np.eye(4)), V)
+    words = ["segment", V, "-o", "l.nii", "--mask", "nonzero", "--stop-after", "em", "--posteriors"]
+    voxseg.run(*words, "plain.nii")
+    for threads in (1, 3):
+        voxseg.run(*words, f"{threads}{suffix}", "--threads", threads)
+    whole = Path("1" + suffix).read_bytes()
+    assert whole == Path("3" + suffix).read_bytes()
+    head_end = {".nii.gz": b"", ".nrrd": b"\n\n", ".mha": b"= LOCAL\n"}[suffix]
+    stream = zlib.decompressobj(32 + zlib.MAX_WBITS)
+    plain = stream.decompress(whole[whole.index(head_end) + len(head_end) :])
+    assert (stream.eof, stream.unused_data) == (True, b"")
+    assert plain.endswith(Path("plain.nii").read_bytes()[352:])
 
 
 @pytest.mark.parametrize("suffix", [".nrrd", ".mha"])
