@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 namespace voxseg {
 
 /// The most that a voxel can cost an operation on a card, whatever the data, in steps. A step is
@@ -10,6 +12,8 @@ struct Cost {
   double occupied;
   /// In the others.
   double empty;
+  /// For an operation on items: what all can take together, if that is known to be less.
+  double most_in_all = HUGE_VAL;
 };
 
 }  // namespace voxseg

@@ -61,7 +61,11 @@ Plan::Chunk Plan::next(const Load& load, std::size_t first) const {
     }
   }
   const double steps = load.steps({first, end});
-  return {{first, end}, steps, std::min(steps / steps_per_ms_, target_ms_)};
+  const double idle = static_cast<double>(load.least_units) / static_cast<double>(end - first);
+  return {{first, end},
+          steps,
+          std::min(steps / steps_per_ms_, target_ms_),
+          steps * std::max(idle, 1.0) / limit};
 }
 
 void Plan::learn(const Chunk& chunk, double milliseconds) {

@@ -54,6 +54,9 @@ class Plan {
     double steps;
     /// At the slower of the nominal and the measured speed.
     double expected_ms;
+    /// Its part of the largest chunk that the plan allows now. Chunks of any plans may be in flight
+    /// together while these add up to 1.
+    double fullness;
   };
 
   /// With an infinite budget, a chunk is as large as the load allows.

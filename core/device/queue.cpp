@@ -119,6 +119,10 @@ Queue::Queue(std::string device, std::unique_ptr<Stream> stream, const Demand& d
                    allowed_bytes),
       most_slabs_(1) {}
 
+void Queue::wait() {
+  if (stream_) stream_->wait();
+}
+
 Usage Queue::usage() const {
   Usage usage = stream_ ? stream_->usage() : Usage{};
   usage.slabs = most_slabs_;
@@ -150,11 +154,10 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
   }
   volume.storage_->on_card = stream_->allocate(bytes);
   volume.data_ = volume.storage_->on_card.get();
-  stream_->clear(volume.data_, bytes);
+  if (voxel_bytes > 0) stream_->clear(volume.data_, bytes);
   if (given != nullptr)
     Pair{volume, given, volume.data_, whole(extent)}.copy(*stream_, whole(extent),
                                                           Direction::to_card);
-  stream_->finish({});
   return volume;
 }
 
@@ -214,6 +217,7 @@ Buffer<char> Queue::take_bytes(const AnyVolume& volume) {
   if (volume.count() == 0) return {};
   if (!is_resident_) return std::move(volume.storage_->on_host);
   Buffer<char> bytes(volume.count() * volume.extent().voxels() * volume.voxel_bytes());
+  map_in_parallel(bytes.span());
   fetch(volume, bytes.data());
   return bytes;
 }

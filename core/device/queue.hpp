@@ -78,6 +78,9 @@ class Queue {
   /// "cpu" or "cuda:N".
   [[nodiscard]] const std::string& device() const { return device_; }
   [[nodiscard]] bool is_on_card() const { return stream_ != nullptr; }
+  /// An operation that returns nothing may still be running on a card. This waits for it.
+  void wait();
+  /// Of what has been waited for.
   [[nodiscard]] Usage usage() const;
   [[nodiscard]] std::size_t allowed_bytes() const { return allowed_bytes_; }
   /// The most that its volumes have had at one time, for each voxel.
@@ -91,7 +94,7 @@ class Queue {
     return Volume<T>(hold(extent, sizeof(T), count, nullptr));
   }
 
-  /// The same.
+  /// Every word is for an operation to write.
   Bits make_bits(const Extent& extent) { return Bits(hold(extent, 0, 1, nullptr)); }
 
   /// Whole volumes, one after another. They must outlive the result, and operations that write to

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
+#include <string_view>
 
 namespace voxseg {
 
@@ -17,6 +19,8 @@ struct Usage {
   std::size_t slabs = 0;
   std::uint64_t bytes_to_device = 0;
   std::uint64_t bytes_from_device = 0;
+  /// `total_ms`, by the kernels' names.
+  std::map<std::string_view, double> kernel_ms = {};
 };
 
 enum class Direction { to_card, to_host };
@@ -47,13 +51,16 @@ class Stream {
   /// So many zeros on the card, for kernels to add to until `finish`.
   virtual std::int64_t* counters(std::size_t count) = 0;
 
-  /// Waits for all work, and fetches the counters.
+  /// Ends an operation. It waits only if there are counters to fetch.
   virtual void finish(std::span<std::int64_t> counts) = 0;
+
+  /// Until all work is done.
+  virtual void wait() = 0;
 
   /// After a device error: whether it was for want of memory, and nothing worse has happened.
   [[nodiscard]] virtual bool ran_out_of_memory() const = 0;
 
-  /// Without the slabs.
+  /// Of the work that has been waited for, and without the slabs.
   [[nodiscard]] virtual Usage usage() const = 0;
 };
 

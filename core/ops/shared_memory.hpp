@@ -17,11 +17,12 @@ VOXSEG_HOST_DEVICE std::uint32_t load_shared(const std::uint32_t* place) {
 
 // NOLINTBEGIN(readability-non-const-parameter): the builtins write.
 
-VOXSEG_HOST_DEVICE void store_shared(std::uint32_t* place, std::uint32_t value) {
+template <class Unsigned>
+VOXSEG_HOST_DEVICE void store_shared(Unsigned* place, std::uint32_t value) {
 #ifdef __CUDA_ARCH__
-  *static_cast<volatile std::uint32_t*>(place) = value;
+  *static_cast<volatile Unsigned*>(place) = static_cast<Unsigned>(value);
 #else
-  __atomic_store_n(place, value, __ATOMIC_RELAXED);
+  __atomic_store_n(place, static_cast<Unsigned>(value), __ATOMIC_RELAXED);
 #endif
 }
 

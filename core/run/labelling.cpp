@@ -238,6 +238,8 @@ void Labelling::log_result(const Segmentation& result) const {
   }
   for (const auto& [least, greatest] : result.bias_ranges)
     log.info("the bias field runs from {:.2f} to {:.2f}", least, greatest);
+  for (const auto& [name, ms] : result.usage.kernel_ms)
+    log.debug("{:.2f} ms on the GPU: {}", ms, name);
   if (result.usage.slabs > 1)
     log.info("the data went through the GPU in {} parts", result.usage.slabs);
   if (result.outlier_voxels > 0) {

@@ -54,7 +54,7 @@ void run_each(const Op& op, const Slab& slab) {
   if constexpr (std::is_base_of_v<OverItems, Op>) {
     With<ItemsArguments, Op> arguments{{}, op};
     run_over_items(slab, Kernel<decltype(arguments)>(Op::kName, each_item<Op>), op.cost(), op.items,
-                   arguments, sizeof(arguments));
+                   1, arguments, sizeof(arguments));
   } else {
     With<SitesArguments, Op> arguments{{}, op};
     run_over_sites(slab, Kernel<decltype(arguments)>(Op::kName, each_voxel<Op>), op.cost(), 1,

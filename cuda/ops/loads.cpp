@@ -65,16 +65,19 @@ void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsign
 }
 
 void run_over_items(const Slab& slab, const AnyKernel& kernel, Cost cost, std::uint64_t items,
-                    ItemsArguments& arguments, std::size_t bytes) {
+                    unsigned threads, ItemsArguments& arguments, std::size_t bytes) {
   Launcher& launcher = launcher_of(slab);
-  const Load load{items, launcher.card().multiprocessors() * kBlockThreads, kMostLaunchVoxels,
-                  [=](Range some) { return cost.occupied * static_cast<double>(some.size()); }};
+  const Load load{items, launcher.card().multiprocessors() * kBlockThreads / threads,
+                  kMostLaunchVoxels / threads, [=](Range some) {
+                    return std::min(cost.occupied * static_cast<double>(some.size()),
+                                    cost.most_in_all);
+                  }};
   arguments.patch = slab.patch;
   arguments.counters = counters_of(slab);
   launcher.run(kernel, load, [&](Chunk& chunk, Range some) {
     arguments.begin = some.begin;
     arguments.end = some.end;
-    chunk.add(kernel, blocks_for(slab, kernel, some.size()), &arguments, bytes);
+    chunk.add(kernel, blocks_for(slab, kernel, some.size() * threads), &arguments, bytes);
   });
 }
 

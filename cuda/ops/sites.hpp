@@ -53,11 +53,12 @@ struct ItemsArguments {
   Counter* counters;
 };
 
-/// The rest of the arguments follow `arguments`, `bytes` in all. A site has `threads` threads.
+/// The rest of the arguments follow `arguments`, `bytes` in all. A site or an item has `threads`
+/// threads.
 void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsigned threads,
                     SitesArguments& arguments, std::size_t bytes);
 void run_over_items(const Slab& slab, const AnyKernel& kernel, Cost cost, std::uint64_t items,
-                    ItemsArguments& arguments, std::size_t bytes);
+                    unsigned threads, ItemsArguments& arguments, std::size_t bytes);
 
 #ifdef __CUDACC__
 /// Calls `visit(index)` for the thread's share of `count`, of which each takes kThreads.

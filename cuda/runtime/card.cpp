@@ -62,7 +62,7 @@ Card::Card(int index, const GpuOptions& options)
     : index_(index),
       options_(options),
       memory_(std::min(options.max_memory_bytes, usable_bytes(index))),
-      time_(static_cast<std::size_t>(std::min(options.max_launch_ms / Plan::kHeadroom, 1e9) * 1e6)),
+      traffic_(options.max_launch_ms / Plan::kHeadroom),
       multiprocessors_(attribute_of(index, cudaDevAttrMultiProcessorCount)),
       most_shared_bytes_(attribute_of(index, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
       pool_(create_pool(index)) {
@@ -90,7 +90,7 @@ std::size_t Card::resident_blocks(const AnyKernel& kernel) {
   const std::lock_guard lock(mutex_);
   std::size_t& known = resident_blocks_[{kernel.entry, kernel.shared_bytes}];
   if (known > 0) return known;
-  const std::lock_guard slow(driver_);
+  const auto slow = traffic_.hold_up();
   cudaFuncAttributes compiled{};
   health_.check(cudaFuncGetAttributes(&compiled, kernel.entry), kDoing);
   if (kernel.shared_bytes > 0) {
@@ -112,7 +112,7 @@ std::unique_ptr<Lane> Card::take_lane() {
     idle_lanes_.pop_back();
     return lane;
   }
-  const std::lock_guard slow(driver_);
+  const auto slow = traffic_.hold_up();
   // A lane's memory is not the pool's, which may have kept all that there is.
   std::size_t free = 0;
   std::size_t total = 0;

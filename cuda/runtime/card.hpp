@@ -1,9 +1,9 @@
 // What the jobs on one GPU share.
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
-#include <shared_mutex>
 #include <vector>
 
 #include "core/device/budget.hpp"
@@ -11,6 +11,7 @@
 #include "cuda/runtime/gpu.hpp"
 #include "cuda/runtime/kernel.hpp"
 #include "cuda/runtime/runtime.hpp"
+#include "cuda/runtime/traffic.hpp"
 
 namespace voxseg::cuda {
 
@@ -40,8 +41,12 @@ struct Lane {
   }
 
   OwnStream stream = create_stream();
-  Event started = create_event();
-  Event finished = create_event();
+  /// For each chunk in flight.
+  struct Marks {
+    Event started = create_event();
+    Event finished = create_event();
+  };
+  std::array<Marks, 32> marks;
   PinnedMemory<char> pinned;
   DeviceMemory<char> on_card;
 };
@@ -73,11 +78,7 @@ class Card final : public Device {
   [[nodiscard]] cudaMemPool_t pool() const { return pool_.get(); }
   /// In bytes.
   Budget& memory() { return memory_; }
-  /// In nanoseconds of work in flight.
-  Budget& time() { return time_; }
-  /// Slow calls into the driver hold up all others. They take this alone, and a chunk shares it
-  /// while it is queued, so that no chunk is timed with one.
-  std::shared_mutex& driver() { return driver_; }
+  Traffic& traffic() { return traffic_; }
   std::unique_ptr<Lane> take_lane();
   void return_lane(std::unique_ptr<Lane> lane);
 
@@ -85,13 +86,12 @@ class Card final : public Device {
   int index_;
   GpuOptions options_;
   Budget memory_;
-  Budget time_;
+  Traffic traffic_;
   std::size_t multiprocessors_;
   std::size_t most_shared_bytes_;
   int architecture_ = 0;
   Health health_;
   Pool pool_;
-  std::shared_mutex driver_;
   std::mutex mutex_;
   std::map<std::pair<const void*, std::size_t>, std::size_t> resident_blocks_;
   std::vector<std::unique_ptr<Lane>> idle_lanes_;

@@ -25,31 +25,20 @@ std::vector<Range> pieces_of(const Rows& rows) {
   return pieces;
 }
 
+void copy_in_parallel(char* to, const char* from, std::size_t count) {
+  for_pieces(count, 2 * kVoxelsPerPiece,
+             [&](Range bytes) { std::memcpy(to + bytes.begin, from + bytes.begin, bytes.size()); });
+}
+
 }  // namespace
 
 CardStream::~CardStream() {
   more_counters_.reset();
+  memory_.free_idle();
   const cudaError_t status = cudaStreamSynchronize(lane_->stream.get());
   warn_if_failed(status, "a CUDA stream");
+  launcher_.card().traffic().forget(lane_->stream.get());
   if (status == cudaSuccess && !is_counting_) launcher_.card().return_lane(std::move(lane_));
-}
-
-std::shared_ptr<char> CardStream::allocate(std::size_t bytes) {
-  constexpr std::string_view kDoing = "allocating GPU memory";
-  Card& card = launcher_.card();
-  cudaStream_t stream = lane_->stream.get();
-  launcher_.check(card.health().next_step(), kDoing);
-  void* memory = nullptr;
-  const std::lock_guard slow(card.driver());
-  const cudaError_t status = cudaMallocFromPoolAsync(
-      &memory, divide_up(bytes, kClearedBytes) * kClearedBytes, card.pool(), stream);
-  std::shared_ptr<char> owned(status == cudaSuccess ? static_cast<char*>(memory) : nullptr,
-                              [stream](char* own) {
-                                if (own != nullptr)
-                                  warn_if_failed(cudaFreeAsync(own, stream), "GPU memory");
-                              });
-  launcher_.check(status, kDoing);
-  return owned;
 }
 
 void CardStream::clear(void* memory, std::size_t bytes) {
@@ -71,9 +60,20 @@ void CardStream::queue_copy(void* to, const void* from, std::size_t bytes, Direc
 }
 
 void CardStream::copy(void* to, const void* from, std::size_t bytes, Direction direction) {
-  // The driver copies memory that is not pinned before it returns.
-  queue_copy(to, from, bytes, direction);
-  if (direction == Direction::to_host) launcher_.wait();
+  // The driver sends so few bytes along with its commands, and has them when it returns.
+  constexpr std::size_t kFewBytes = 1 << 16;
+  const bool is_up = direction == Direction::to_card;
+  if (is_up && bytes <= kFewBytes) return queue_copy(to, from, bytes, direction);
+  for (std::size_t done = 0; done < bytes; done += Lane::kSlotBytes) {
+    const std::size_t count = std::min(bytes - done, Lane::kSlotBytes);
+    char* target = static_cast<char*>(to) + done;
+    const char* source = static_cast<const char*>(from) + done;
+    char* slot = lane_->slot(0);
+    if (is_up) copy_in_parallel(slot, source, count);
+    queue_copy(is_up ? target : slot, is_up ? slot : source, count, direction);
+    launcher_.wait();
+    if (!is_up) copy_in_parallel(target, slot, count);
+  }
 }
 
 void CardStream::stage(Kernel<StagingArguments> kernel, const Rows& rows, Range piece,
@@ -93,9 +93,10 @@ void CardStream::upload(const Rows& rows) {
   // What one piece needed, the next is likely to.
   unsigned bits = 0;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
-    // The slot is free: staging the last piece waited for the one before it.
     bits = pack(rows.on_host + pieces[i].begin * rows.voxel_bytes, pieces[i].size(),
                 rows.voxel_bytes, bits, lane_->slot(i));
+    // So the other slot is free for the next piece.
+    if (i > 0) launcher_.wait();
     queue_copy(lane_->staged(), lane_->slot(i), divide_up(pieces[i].size() * bits, 8),
                Direction::to_card);
     stage(unpack_kernel(), rows, pieces[i], bits);
@@ -106,10 +107,8 @@ void CardStream::upload(const Rows& rows) {
 void CardStream::download(const Rows& rows) {
   const std::vector<Range> pieces = pieces_of(rows);
   const auto empty_slot = [&](std::size_t i) {
-    char* into = rows.on_host + pieces[i].begin * rows.voxel_bytes;
-    for_pieces(pieces[i].size() * rows.voxel_bytes, 2 * kVoxelsPerPiece, [&](Range bytes) {
-      std::memcpy(into + bytes.begin, lane_->slot(i) + bytes.begin, bytes.size());
-    });
+    copy_in_parallel(rows.on_host + pieces[i].begin * rows.voxel_bytes, lane_->slot(i),
+                     pieces[i].size() * rows.voxel_bytes);
   };
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     stage(unpad_kernel(), rows, pieces[i], 0);
@@ -146,8 +145,6 @@ void CardStream::finish(std::span<std::int64_t> counts) {
     launcher_.wait();
     std::memcpy(counts.data(), lane_->published(), counts.size_bytes());
     launcher_.usage().bytes_from_device += counts.size_bytes();
-  } else {
-    launcher_.wait();
   }
   is_counting_ = false;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/device/slab.hpp"
-#include "cuda/runtime/launcher.hpp"
+#include "cuda/runtime/stream_memory.hpp"
 #include "cuda/runtime/transfers.hpp"
 
 namespace voxseg::cuda {
@@ -11,15 +11,18 @@ class CardStream final : public Stream {
  public:
   /// Waits until the card has so many bytes for it.
   CardStream(Card& card, std::size_t bytes)
-      : memory_(card.memory(), bytes), lane_(card.take_lane()), launcher_(card, *lane_) {}
+      : memory_(card, bytes), lane_(card.take_lane()), launcher_(card, *lane_) {}
   ~CardStream() override;
 
-  std::shared_ptr<char> allocate(std::size_t bytes) override;
+  std::shared_ptr<char> allocate(std::size_t bytes) override {
+    return memory_.allocate(launcher_, bytes);
+  }
   void clear(void* memory, std::size_t bytes) override;
   void copy(const Rows& rows, Direction direction) override;
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override;
   std::int64_t* counters(std::size_t count) override;
   void finish(std::span<std::int64_t> counts) override;
+  void wait() override { launcher_.wait(); }
   [[nodiscard]] bool ran_out_of_memory() const override;
   [[nodiscard]] Usage usage() const override { return launcher_.usage(); }
 
@@ -32,7 +35,7 @@ class CardStream final : public Stream {
   void upload(const Rows& rows);
   void download(const Rows& rows);
 
-  Budget::Share memory_;
+  StreamMemory memory_;
   std::unique_ptr<Lane> lane_;
   Launcher launcher_;
   /// Where the lane's are too few.

@@ -37,7 +37,7 @@ void Launcher::queue(Chunk& chunk) {
     const cudaLaunchConfig_t config{.gridDim = dim3(static_cast<unsigned>(launch.blocks)),
                                     .blockDim = dim3(kBlockThreads),
                                     .dynamicSmemBytes = launch.kernel.shared_bytes,
-                                    .stream = lane_.stream.get(),
+                                    .stream = stream(),
                                     .attrs = &early_start,
                                     .numAttrs = overlaps ? 1U : 0U};
     void* arguments = launch.arguments.data();
@@ -45,6 +45,12 @@ void Launcher::queue(Chunk& chunk) {
           std::string("launching ") + launch.kernel.name);
     ++usage_.launches;
   }
+}
+
+bool Launcher::has_room_for(const Plan::Chunk& chunk) const {
+  double fullness = chunk.fullness;
+  for (const InFlight& own : in_flight_) fullness += own.chunk.fullness;
+  return in_flight_.empty() || (fullness <= 1 && in_flight_.size() < lane_.marks.size());
 }
 
 void Launcher::run(const AnyKernel& kernel, const Load& load,
@@ -55,19 +61,23 @@ void Launcher::run(const AnyKernel& kernel, const Load& load,
       plans_.try_emplace(kernel.entry, card_.options().max_launch_ms, card_.nominal_steps_per_ms())
           .first->second;
   for (std::size_t first = 0; first < load.units;) {
-    await_chunk();
+    // The plan may allow more once it has a time.
+    if (first > 0) wait();
     const Plan::Chunk planned = plan.next(load, first);
     Chunk chunk;
     fill(chunk, planned.units);
     for (const Chunk::Launch& launch : chunk.launches_) card_.resident_blocks(launch.kernel);
     check(card_.health().next_step(), doing);
-    auto share = std::make_unique<Budget::Share>(
-        card_.time(), static_cast<std::size_t>(1e6 * planned.expected_ms));
-    const std::shared_lock lock(card_.driver());
-    check(cudaEventRecord(lane_.started.get(), lane_.stream.get()), doing);
-    queue(chunk);
-    check(cudaEventRecord(lane_.finished.get(), lane_.stream.get()), doing);
-    in_flight_ = {doing, &plan, planned, std::move(share)};
+    if (!has_room_for(planned)) wait();
+    const Lane::Marks& marks = lane_.marks[in_flight_.size()];
+    const auto queue_timed = [&] {
+      check(cudaEventRecord(marks.started.get(), stream()), doing);
+      queue(chunk);
+      check(cudaEventRecord(marks.finished.get(), stream()), doing);
+    };
+    check(card_.traffic().admit(stream(), marks.finished.get(), planned.expected_ms, queue_timed),
+          doing);
+    in_flight_.push_back({kernel.name, &plan, planned});
     first = planned.units.end;
   }
 }
@@ -76,21 +86,25 @@ void Launcher::follow_with(Chunk chunk) {
   queue(chunk);
 }
 
-void Launcher::await_chunk() {
-  const std::optional<InFlight> last = std::exchange(in_flight_, std::nullopt);
-  if (!last) return;
-  check(cudaEventSynchronize(lane_.finished.get()), last->doing);
-  float milliseconds = 0;
-  check(cudaEventElapsedTime(&milliseconds, lane_.started.get(), lane_.finished.get()),
-        last->doing);
-  last->plan->learn(last->chunk, milliseconds);
-  usage_.longest_ms = std::max<double>(usage_.longest_ms, milliseconds);
-  usage_.total_ms += milliseconds;
-}
-
 void Launcher::wait() {
-  await_chunk();
-  check(cudaStreamSynchronize(lane_.stream.get()), "waiting for the GPU");
+  const std::vector<InFlight> flown = std::exchange(in_flight_, {});
+  const std::string doing =
+      flown.empty() ? "waiting for the GPU" : std::string("running ") + flown.back().name;
+  const cudaError_t status = cudaStreamSynchronize(stream());
+  if (!flown.empty()) card_.traffic().forget(stream());
+  check(status, doing);
+  // A watchdog may count them as one.
+  double together_ms = 0;
+  for (std::size_t i = 0; i < flown.size(); ++i) {
+    const Lane::Marks& marks = lane_.marks[i];
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, marks.started.get(), marks.finished.get()), doing);
+    flown[i].plan->learn(flown[i].chunk, milliseconds);
+    usage_.kernel_ms[flown[i].name] += milliseconds;
+    together_ms += milliseconds;
+  }
+  usage_.longest_ms = std::max(usage_.longest_ms, together_ms);
+  usage_.total_ms += together_ms;
 }
 
 }  // namespace voxseg::cuda

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "core/device/plan.hpp"
@@ -33,13 +32,15 @@ class Chunk {
   std::vector<Launch> launches_;
 };
 
-/// The one way for a job's kernels to the GPU. It keeps one chunk in flight, sized by a Plan, and
-/// starts it only when the chunks of the card's other jobs leave room in the budget.
+/// The one way for a job's kernels to the GPU. A Plan sizes their chunks. Small ones are queued
+/// without a wait, while together they are no more than one might be, and while the chunks of the
+/// card's other jobs leave room in the budget.
 class Launcher {
  public:
   Launcher(Card& card, const Lane& lane) : card_(card), lane_(lane) {}
 
   [[nodiscard]] Card& card() const { return card_; }
+  [[nodiscard]] cudaStream_t stream() const { return lane_.stream.get(); }
   /// A word that kernels leave at 0.
   [[nodiscard]] std::uint32_t* tickets() const { return lane_.tickets(); }
 
@@ -48,7 +49,7 @@ class Launcher {
   void run(const AnyKernel& kernel, const Load& load,
            const std::function<void(Chunk&, Range)>& fill);
 
-  /// Queues a few microseconds of work behind the chunk in flight.
+  /// Queues a few microseconds of work behind the chunks in flight.
   void follow_with(Chunk chunk);
 
   /// Until all that is queued is done.
@@ -63,19 +64,19 @@ class Launcher {
 
  private:
   struct InFlight {
-    std::string doing;
+    const char* name;
     Plan* plan;
     Plan::Chunk chunk;
-    std::unique_ptr<Budget::Share> share;
   };
 
   void queue(Chunk& chunk);
-  void await_chunk();
+  /// Beside this job's chunks in flight.
+  [[nodiscard]] bool has_room_for(const Plan::Chunk& chunk) const;
 
   Card& card_;
   const Lane& lane_;
   std::map<const void*, Plan> plans_;
-  std::optional<InFlight> in_flight_;
+  std::vector<InFlight> in_flight_;
   cudaError_t last_failure_ = cudaSuccess;
   Usage usage_;
 };

@@ -164,7 +164,10 @@ class Bench {
     const Loaded loaded(*device_, {image_, survey_.windows()},
                         2 * sizeof(float) * image_.channels());
     const Scan floats = in_floats(loaded.scan);
-    return {{"seconds", time_calls([&] { denoised(floats, survey_); })}};
+    return {{"seconds", time_calls([&] {
+               denoised(floats, survey_);
+               loaded.queue->wait();
+             })}};
   }
 
   /// The passes of a segmentation, on a planner that has still to learn, with and without a budget.

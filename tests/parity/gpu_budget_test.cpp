@@ -122,6 +122,7 @@ TEST_CASE("parts and morphology keep the budget", "[.][budget][regions]") {
         place_parts(region, {neighbors}, {region}, 1, zero_numbers(scan));
       closed(filled(region), 16);
       absorb(region, scan.labels);
+      queue->wait();
       return queue->usage();
     });
   }

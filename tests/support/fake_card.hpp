@@ -63,6 +63,7 @@ class FakeCard final : public Device {
     void finish(std::span<std::int64_t> counts) override {
       std::copy_n(counters_.begin(), counts.size(), counts.begin());
     }
+    void wait() override {}
     [[nodiscard]] bool ran_out_of_memory() const override { return is_short_; }
     [[nodiscard]] Usage usage() const override { return usage_; }
 

@@ -97,6 +97,17 @@ TEST_CASE("a fast card soon takes a whole pass in one chunk") {
   CHECK(card.times.size() == 1);
 }
 
+TEST_CASE("chunks that fill one between them keep the budget together, on a card 60 times slower") {
+  const std::size_t rows = GENERATE(1, 30, 2000, 100'000);
+  const Work work({512, rows, 1}, {100, 20});
+  const Plan::Chunk chunk = Plan(kBudgetMs, kNominalSteps).next(work.load(), 0);
+  // A launch that leaves the card idle takes as long as one that fills it.
+  const double steps = 100.0 * static_cast<double>(std::max(chunk.units.size(), kSideBySide));
+  const double together = std::max(std::floor(1 / chunk.fullness), 1.0);
+  CHECK(together * steps / (kNominalSteps / 60) <= kBudgetMs);
+  CHECK(together * steps / (kNominalSteps / 60) > kBudgetMs / 4);
+}
+
 TEST_CASE("without a budget, the first pass is one chunk already") {
   Plan plan(INFINITY, kNominalSteps);
   FakeClock card;

@@ -68,7 +68,7 @@ Region find_bones(const CtScan& ct, const Region& tissue) {
   // The spinal canal is a ring too, but holds what is like water, and has ways out. The skull is
   // too wide, and sinuses hold air.
   const Region edge = faces_of(ct.scan(), ct.in_slices().axes());
-  const Region open = parts_where(~shells, {}, {edge}, has_mark);
+  const Region open = parts_touching(~shells, {}, edge);
   const Region marrow = parts_where(~shells, ct.in_slices(),
                                     {edge, ct.between(-15, 60) & open, ct.below(kDensestLung)},
                                     [&](const PartSums& part, std::int64_t) {

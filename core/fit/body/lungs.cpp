@@ -31,9 +31,10 @@ Region fill_of(const CtScan& ct) {
     return at_least(scan, calibration.sample(value - 0.01)) -
            at_least(scan, calibration.sample(value + 0.01));
   };
-  return parts_where(
-      exactly(-1024) | exactly(-1000), ct.in_slices(), {faces_of(scan, ct.in_slices().axes())},
-      [&](const PartSums& part, std::int64_t) { return part.marked[0] > 0 && ct.cm2(part) > 3; });
+  const Region at_edge = parts_touching(exactly(-1024) | exactly(-1000), ct.in_slices(),
+                                        faces_of(scan, ct.in_slices().axes()));
+  return parts_where(at_edge, ct.in_slices(), {},
+                     [&](const PartSums& part, std::int64_t) { return ct.cm2(part) > 3; });
 }
 
 /// Where the field of view cuts a lung, it is as open as the air around the patient. But it is
@@ -80,8 +81,7 @@ Region lungs_in(const CtScan& ct, const Region& dark, const Region& outside, dou
   const Region gas =
       parts_where(core - lung_core, {}, {air},
                   [](const PartSums& part, std::int64_t) { return part.share(0) > 0.5; });
-  return parts_where(dark - airways - dilated(gas, ct.radius(2 * kThinMm)), {}, {lung_core},
-                     has_mark);
+  return parts_touching(dark - airways - dilated(gas, ct.radius(2 * kThinMm)), {}, lung_core);
 }
 
 }  // namespace

@@ -27,6 +27,14 @@ struct Forest {
   /// For each word.
   std::uint32_t* first_nodes;
   std::uint32_t* parents;
+  std::uint32_t nodes;
+
+  /// Of an operation with so many steps for each run, whose items have `span` of the words.
+  [[nodiscard]] Cost cost(double run_steps, std::uint64_t items, std::uint32_t span = 1) const {
+    constexpr double kWordSteps = 300;
+    return {span * (kWordSteps + 0.5 * kWordVoxels * run_steps), 0,
+            span * kWordSteps * static_cast<double>(items) + nodes * run_steps};
+  }
 
   /// Of a voxel of the region, which is numbered by its bit.
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t node_at(std::uint64_t bit) const {
@@ -34,13 +42,14 @@ struct Forest {
     return first_nodes[word] + count_bits(run_starts(bits[word]) << (63 - bit % kWordVoxels)) - 1;
   }
 
-  /// Calls `visit(part, run)` for each of the word's runs.
+  /// Calls `visit(part, run)` for each of the word's runs. Until the roots are numbered, a part
+  /// goes by its root's node.
   template <class Visit>
   VOXSEG_HOST_DEVICE void for_runs(std::uint64_t word, const Visit& visit) const {
     std::uint32_t node = first_nodes[word];
     for (Word rest = bits[word]; rest != 0; rest ^= first_run(rest)) {
       const std::uint32_t parent = parents[node++];
-      visit((parent >= kRoot ? parent : parents[parent]) - kRoot, first_run(rest));
+      visit((parent >= kRoot ? parent : parents[parent]) & ~kRoot, first_run(rest));
     }
   }
 };
@@ -98,7 +107,10 @@ struct Link : OverWords {
   Site offset;
   std::uint32_t* is_unfinished;
 
-  [[nodiscard]] static Cost cost() { return {kSteps * 500, 0}; }
+  /// A word has only so many steps, however many runs it has.
+  [[nodiscard]] Cost cost() const {
+    return {kSteps * 500, 0, forest.cost(kSteps * 500, items).most_in_all};
+  }
 
   VOXSEG_HOST_DEVICE void unite(std::uint32_t a, std::uint32_t b, int& steps) const {
     std::uint32_t* parents = forest.parents;
@@ -234,7 +246,7 @@ struct Measure : OverWords {
   std::uint32_t part_count;
   Sums* totals;
 
-  [[nodiscard]] Cost cost() const { return {span * 8000.0 * sizeof(Sums), 0}; }
+  [[nodiscard]] Cost cost() const { return forest.cost(250.0 * sizeof(Sums), items, span); }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
     Sums sums{};
@@ -254,6 +266,25 @@ struct Measure : OverWords {
   }
 };
 
+/// Flags the parts that have a voxel of `mark`.
+struct TouchParts : OverWords {
+  static constexpr const char* kName = "marking connected parts";
+
+  Forest forest;
+  const Word* mark;
+  std::uint8_t* is_touched;
+
+  [[nodiscard]] Cost cost() const { return forest.cost(400, items); }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
+    const Word marked = mark[item] & forest.bits[item];
+    if (marked == 0) return;
+    forest.for_runs(item, [&](std::uint32_t part, Word run) {
+      if ((run & marked) != 0) store_shared(is_touched + part, 1);
+    });
+  }
+};
+
 struct KeepParts : OverWords {
   static constexpr const char* kName = "choosing connected parts";
 
@@ -261,7 +292,7 @@ struct KeepParts : OverWords {
   const std::uint8_t* is_kept;
   Word* kept;
 
-  [[nodiscard]] static Cost cost() { return {32 * 400, 0}; }
+  [[nodiscard]] Cost cost() const { return forest.cost(400, items); }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     Word word = 0;

@@ -34,24 +34,22 @@ class Parts {
   Parts(const Slab& slab, const Region& region, Links links)
       : slab_(slab),
         words_(own_words(slab)),
-        forest_{slab[region.bits()], slab.scratch<std::uint32_t>(words_.items), nullptr},
-        nodes_(enumerate(Enumerate::What::runs, words_.items)) {
-    forest_.parents = slab.scratch<std::uint32_t>(nodes_);
-    if (nodes_ == 0) return;
-    apply(Plant{{nodes_}, forest_.parents}, slab);
-    for (const Site offset : offsets_of(links)) {
-      while (is_unfinished(Link{words_, forest_, offset, nullptr})) flatten();
-    }
-    flatten();
-    count_ = enumerate(Enumerate::What::roots, nodes_);
+        forest_{slab[region.bits()], slab.scratch<std::uint32_t>(words_.items), nullptr, 0} {
+    forest_.nodes = enumerate(Enumerate::What::runs, words_.items);
+    forest_.parents = slab.scratch<std::uint32_t>(forest_.nodes);
+    if (forest_.nodes == 0) return;
+    apply(Plant{{forest_.nodes}, forest_.parents}, slab);
+    link(offsets_of(links));
   }
 
+  /// It numbers them.
   template <class Sums>
-  [[nodiscard]] std::vector<Sums> measure(const std::vector<Region>& marks) const {
+  [[nodiscard]] std::vector<Sums> measure(const std::vector<Region>& marks) {
+    if (forest_.nodes > 0) count_ = enumerate(Enumerate::What::roots, forest_.nodes);
     // A card takes as many at a time as it has room for.
     const std::size_t most = std::max<std::size_t>(slab_.spare_bytes / 8 / sizeof(Sums), 256);
     const auto window = static_cast<std::uint32_t>(std::min<std::size_t>(count_, most));
-    const std::uint32_t span = slab_.stream != nullptr ? 1 : 128;
+    const std::uint32_t span = slab_.stream != nullptr ? 4 : 128;
     Measure<Sums> op{words_, forest_, words_.items, span, {}, 0, 0, slab_.scratch<Sums>(window)};
     op.items = divide_up(words_.items, span);
     std::ranges::transform(marks, std::begin(op.marks),
@@ -68,6 +66,12 @@ class Parts {
 
   void keep(std::span<const std::uint8_t> is_kept, const Region& kept) const {
     apply(KeepParts{words_, forest_, slab_.send(is_kept), slab_[kept.bits()]}, slab_);
+  }
+
+  void keep_touching(const Region& mark, const Region& kept) const {
+    auto* is_touched = slab_.zeros<std::uint8_t>(forest_.nodes);
+    apply(TouchParts{words_, forest_, slab_[mark.bits()], is_touched}, slab_);
+    apply(KeepParts{words_, forest_, is_touched, slab_[kept.bits()]}, slab_);
   }
 
   void write(std::size_t first, const Volume<std::uint32_t>& numbers) const {
@@ -91,27 +95,32 @@ class Parts {
     return static_cast<std::uint32_t>(total);
   }
 
-  template <class Op>
-  [[nodiscard]] bool is_unfinished(Op op) const {
-    op.is_unfinished = slab_.zeros<std::uint32_t>(1);
-    apply(op, slab_);
-    return slab_.fetch(op.is_unfinished, 1).front() != 0;
-  }
-
-  void flatten() const {
-    while (is_unfinished(Flatten{{nodes_}, forest_.parents, nullptr})) {
+  /// Until every node's parent is its part's root.
+  void link(std::vector<Site> offsets) const {
+    for (bool is_flat = false; !offsets.empty() || !is_flat;) {
+      const std::size_t count = offsets.size();
+      auto* flags = slab_.zeros<std::uint32_t>(count + 1);
+      for (std::size_t i = 0; i < count; ++i)
+        apply(Link{words_, forest_, offsets[i], flags + i}, slab_);
+      apply(Flatten{{forest_.nodes}, forest_.parents, flags + count}, slab_);
+      const std::vector<std::uint32_t> is_unfinished = slab_.fetch(flags, count + 1);
+      std::vector<Site> left;
+      for (std::size_t i = 0; i < count; ++i) {
+        if (is_unfinished[i] != 0) left.push_back(offsets[i]);
+      }
+      offsets = std::move(left);
+      is_flat = is_unfinished.back() == 0;
     }
   }
 
   const Slab& slab_;
   OverWords words_;
   Forest forest_;
-  std::uint32_t nodes_;
   std::uint32_t count_ = 0;
 };
 
 void with_parts(const Region& region, Links links, const std::vector<Region>& marks,
-                const Operand& result, const std::function<void(const Parts&)>& use) {
+                const Operand& result, const std::function<void(Parts)>& use) {
   Footprint footprint = region.scan().footprint({reads(region.bits()), result});
   for (const Region& mark : marks) footprint.operands.push_back(reads(mark.bits()));
   footprint.is_sparse = true;
@@ -123,7 +132,7 @@ void with_parts(const Region& region, Links links, const std::vector<Region>& ma
 Region parts_where(const Region& region, Links links, const std::vector<Region>& marks,
                    const PartTest& test) {
   Region kept(region.scan());
-  with_parts(region, links, marks, writes(kept.bits()), [&](const Parts& parts) {
+  with_parts(region, links, marks, writes(kept.bits()), [&](Parts parts) {
     const std::vector<PartSums> all = parts.measure<PartSums>(marks);
     std::int64_t largest = 0;
     for (const PartSums& part : all) largest = std::max(largest, part.voxels);
@@ -135,8 +144,15 @@ Region parts_where(const Region& region, Links links, const std::vector<Region>&
   return kept;
 }
 
+Region parts_touching(const Region& region, Links links, const Region& mark) {
+  Region kept(region.scan());
+  with_parts(region, links, {mark}, writes(kept.bits()),
+             [&](const Parts& parts) { parts.keep_touching(mark, kept); });
+  return kept;
+}
+
 Region filled(const Region& region, Links links) {
-  return ~parts_where(~region, links, {faces_of(region.scan(), links.axes())}, has_mark);
+  return ~parts_touching(~region, links, faces_of(region.scan(), links.axes()));
 }
 
 Volume<std::uint32_t> zero_numbers(const Scan& scan) {
@@ -153,7 +169,7 @@ std::vector<PlacedSums> place_parts(const Region& region, Links links,
                                     const std::vector<Region>& marks, std::size_t first,
                                     const Volume<std::uint32_t>& numbers) {
   std::vector<PlacedSums> placed;
-  with_parts(region, links, marks, updates(numbers), [&](const Parts& parts) {
+  with_parts(region, links, marks, updates(numbers), [&](Parts parts) {
     placed = parts.measure<PlacedSums>(marks);
     if (numbers.count() > 0) parts.write(first, numbers);
   });

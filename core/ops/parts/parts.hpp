@@ -23,13 +23,12 @@ struct Links {
 /// Is given a part, and the voxels of the largest.
 using PartTest = std::function<bool(const PartSums&, std::int64_t)>;
 
-inline bool has_mark(const PartSums& part, std::int64_t /*largest*/) {
-  return part.marked[0] > 0;
-}
-
 /// Those that pass the test. There may be kMostMarks marks.
 Region parts_where(const Region& region, Links links, const std::vector<Region>& marks,
                    const PartTest& test);
+
+/// Those that have a voxel of `mark`. It is quick however many there are, as the host sees none.
+Region parts_touching(const Region& region, Links links, const Region& mark);
 
 /// With the parts of the rest that reach no face of the grid, or no edge of their slice.
 Region filled(const Region& region, Links links = {});

@@ -62,15 +62,32 @@ struct Select : OverWords {
   T high;
   Word* selected;
 
-  [[nodiscard]] static Cost cost() { return {kWordVoxels * 150, 0}; }
+  [[nodiscard]] static Cost cost() { return {kWordVoxels * 10 * (1 + sizeof(T)), 0}; }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE Word bit_of(T value) const {
+    return value >= low && value <= high ? 1 : 0;
+  }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
     const Site site = site_of(patch, first_word + item);
     const T* own = values + patch.index(site);
     Word word = 0;
-    for (int i = count_bits(voxels_at(patch, site)) - 1; i >= 0; --i)
-      word = word << 1 | (own[i] >= low && own[i] <= high ? 1 : 0);
-    selected[first_word + item] = word;
+#ifdef __CUDA_ARCH__
+    // A card pads its rows to whole cells, which can be loaded as one.
+    struct alignas(16) Cell {
+      T at[kCellVoxels];
+    };
+    VOXSEG_UNROLL
+    for (int first = 0; first < static_cast<int>(kWordVoxels); first += kCellVoxels) {
+      if (site.x + first >= patch.size.x) break;
+      const Cell cell = *reinterpret_cast<const Cell*>(own + first);
+      VOXSEG_UNROLL
+      for (unsigned i = 0; i < kCellVoxels; ++i) word |= bit_of(cell.at[i]) << (first + i);
+    }
+#else
+    for (int i = 0; i < count_bits(voxels_at(patch, site)); ++i) word |= bit_of(own[i]) << i;
+#endif
+    selected[first_word + item] = word & voxels_at(patch, site);
   }
 };
 

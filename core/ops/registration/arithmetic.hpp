@@ -88,24 +88,37 @@ struct ScorePoses : Tallying {
     }
   }
 
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t first_counter(std::uint64_t item) const {
+    return static_cast<std::uint32_t>(item / runs()) * pose_counters();
+  }
+
+  /// Adds the item's points from `begin` to `end`, as far as it has them, in their order.
   template <class Tally>
-  VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
+  VOXSEG_HOST_DEVICE void add_points(std::uint64_t item, std::uint32_t begin, std::uint32_t end,
+                                     Point<kHistograms>& sums, const Tally& tally) const {
     const auto pose = static_cast<std::uint32_t>(item / runs());
     const auto first = static_cast<std::uint32_t>(item % runs()) * kRunPoints;
-    const std::uint32_t counter = pose * pose_counters();
-    Point<kHistograms> sums{};
-    for (std::uint32_t i = first; i < first + kRunPoints && i < point_count; ++i) {
+    const std::uint32_t histograms = first_counter(item) + kHistograms;
+    for (std::uint32_t i = first + begin; i < first + end && i < point_count; ++i) {
       const std::uint32_t row = point_bins[i] * atlas.kinds;
       const float* own = likelihoods + std::size_t{pose} * bins * atlas.kinds + row;
       const Float3 place = poses[pose](points[i]);
       const Corners corners = atlas.lattice.around(place);
       add_point(sums, place, atlas.evidence(corners, own));
-      tally_kinds(atlas, corners.nearest(), own, counter + kHistograms + row, tally);
+      tally_kinds(atlas, corners.nearest(), own, histograms + row, tally);
     }
-    VOXSEG_UNROLL
+  }
+
+  template <class Tally>
+  VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
+    Point<kHistograms> sums{};
+    add_points(item, 0, kRunPoints, sums, tally);
+    const std::uint32_t counter = first_counter(item);
     for (unsigned i = 0; i < kHistograms; ++i) tally(counter + i, tallied(sums.at[i]));
   }
 };
+
+void on_gpu(const ScorePoses& op, const Slab& slab);
 
 /// Finds the pull of each point of a lattice, and the histograms: a counter for each bin and kind.
 struct PullPoints : Tallying {
@@ -164,14 +177,21 @@ struct GatherPulls : OverItems {
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     const Site node = displacement.lattice.site_of(item);
     NodeEquation sum{};
-    for (std::int32_t z = 1 - stride; z < stride; ++z) {
-      for (std::int32_t y = 1 - stride; y < stride; ++y) {
+    const Site centre{stride * node.x, stride * node.y, stride * node.z};
+    const auto first = [&](std::int32_t at) { return at < stride ? -at : 1 - stride; };
+    const auto end = [&](std::int32_t at, std::int32_t size) {
+      return size - at < stride ? size - at : stride;
+    };
+    for (std::int32_t z = first(centre.z); z < end(centre.z, points.size.z); ++z) {
+      for (std::int32_t y = first(centre.y); y < end(centre.y, points.size.y); ++y) {
         const float row_weight = hat(z) * hat(y);
-        for (std::int32_t x = 1 - stride; x < stride; ++x) {
-          const Site site{stride * node.x + x, stride * node.y + y, stride * node.z + z};
-          if (!points.holds(site)) continue;
-          const Float3 pull = pulls[points.node(site)];
+        const Float3* row = pulls + points.node(centre + Site{0, y, z});
+        for (std::int32_t x = first(centre.x); x < end(centre.x, points.size.x); ++x) {
+          const Float3 pull = row[x];
+#ifndef __CUDA_ARCH__
+          // It adds nothing. On a GPU the test would make each load wait for the last.
           if (pull.x == 0 && pull.y == 0 && pull.z == 0) continue;
+#endif
           const Float3 own = row_weight * hat(x) * pull;
           sum.load = sum.load + own;
           sum.diagonal = sum.diagonal + Float3{own.x * pull.x, own.y * pull.y, own.z * pull.z};

@@ -76,7 +76,7 @@ class Search {
   /// Returns how many voxels it found.
   std::size_t collect(Range places) {
     arguments_.first_place = places.begin;
-    run_over_items(slab_, collect_kernel(), {200 + 40.0 * table_.channels, 0}, places.size(),
+    run_over_items(slab_, collect_kernel(), {200 + 40.0 * table_.channels, 0}, places.size(), 1,
                    arguments_, sizeof(arguments_));
     Batch& batch = arguments_.batch;
     const Counter before =
@@ -87,7 +87,7 @@ class Search {
   void settle(std::size_t voxels, bool has_doubts) {
     BatchArguments arguments = arguments_;
     if (!has_doubts) arguments.batch.doubts = nullptr;
-    run_over_items(slab_, settle_kernel(), {200, 0}, voxels, arguments, sizeof(arguments));
+    run_over_items(slab_, settle_kernel(), {200, 0}, voxels, 1, arguments, sizeof(arguments));
   }
 
   /// Takes the batch through the part of the table that starts at `group`. `steps` are those of one

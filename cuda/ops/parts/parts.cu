@@ -9,6 +9,7 @@ template void on_gpu(const Link&, const Slab&);
 template void on_gpu(const Flatten&, const Slab&);
 template void on_gpu(const Measure<PartSums>&, const Slab&);
 template void on_gpu(const Measure<PlacedSums>&, const Slab&);
+template void on_gpu(const TouchParts&, const Slab&);
 template void on_gpu(const KeepParts&, const Slab&);
 template void on_gpu(const WriteParts&, const Slab&);
 

@@ -1,9 +1,46 @@
 #include "core/ops/registration/arithmetic.hpp"
 #include "cuda/ops/each_voxel.cuh"
 
+namespace voxseg::cuda {
+namespace {
+
+/// There are few runs, and a point waits long for the atlas. So a warp takes a run: first each lane
+/// a point, and then each lane some of the sums, in the order of the points.
+__global__ void __launch_bounds__(kBlockThreads)
+    score_runs(const __grid_constant__ With<ItemsArguments, ScorePoses> arguments) {
+  static_assert(ScorePoses::kRunPoints == kWarpLanes);
+  using Terms = Point<ScorePoses::kHistograms>;
+  __shared__ Terms all_terms[kBlockWarps][kWarpLanes];
+  auto& terms = all_terms[threadIdx.x / kWarpLanes];
+  const unsigned lane = threadIdx.x % kWarpLanes;
+  const Tally tally{arguments.counters};
+  const auto runs = static_cast<std::uint32_t>(arguments.end - arguments.begin);
+  for_own<kWarpLanes>(runs, [&](std::uint32_t index) {
+    const std::uint64_t item = arguments.begin + index;
+    Terms own{};
+    arguments.op.add_points(item, lane, lane + 1, own, tally);
+    __syncwarp();
+    terms[lane] = own;
+    __syncwarp();
+    for (unsigned i = lane; i < ScorePoses::kHistograms; i += kWarpLanes) {
+      float sum = 0;
+      for (const Terms& point : terms) sum += point.at[i];
+      tally(arguments.op.first_counter(item) + i, tallied(sum));
+    }
+  });
+}
+
+}  // namespace
+}  // namespace voxseg::cuda
+
 namespace voxseg {
 
-template void on_gpu(const ScorePoses&, const Slab&);
+void on_gpu(const ScorePoses& op, const Slab& slab) {
+  cuda::With<cuda::ItemsArguments, ScorePoses> arguments{{}, op};
+  run_over_items(slab, cuda::Kernel<decltype(arguments)>(op.kName, cuda::score_runs), op.cost(),
+                 op.items, cuda::kWarpLanes, arguments, sizeof(arguments));
+}
+
 template void on_gpu(const PullPoints&, const Slab&);
 template void on_gpu(const GatherPulls&, const Slab&);
 template void on_gpu(const RelaxNodes&, const Slab&);

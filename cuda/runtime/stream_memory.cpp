@@ -1,0 +1,41 @@
+#include "cuda/runtime/stream_memory.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "cuda/runtime/transfers.hpp"
+
+namespace voxseg::cuda {
+
+void StreamMemory::Free::operator()(char* memory) const {
+  warn_if_failed(cudaFreeAsync(memory, stream), "GPU memory");
+}
+
+void StreamMemory::free_idle() {
+  for (const Block& block : idle_) taken_ -= block.bytes;
+  idle_.clear();
+}
+
+std::shared_ptr<char> StreamMemory::allocate(Launcher& launcher, std::size_t bytes) {
+  constexpr std::string_view kDoing = "allocating GPU memory";
+  // Small blocks are made in few sizes, so that they fit again.
+  constexpr std::size_t kSmallBytes = 1 << 16;
+  bytes = bytes < kSmallBytes ? std::bit_ceil(std::max<std::size_t>(bytes, 512))
+                              : divide_up(bytes, kClearedBytes) * kClearedBytes;
+  Card& card = launcher.card();
+  launcher.check(card.health().next_step(), kDoing);
+  auto block = std::ranges::find(idle_, bytes, &Block::bytes);
+  if (block == idle_.end()) {
+    if (taken_ + bytes > limit_) free_idle();
+    void* memory = nullptr;
+    const auto slow = card.traffic().hold_up();
+    launcher.check(cudaMallocFromPoolAsync(&memory, bytes, card.pool(), launcher.stream()), kDoing);
+    block = idle_.insert(idle_.end(), {bytes, {static_cast<char*>(memory), {launcher.stream()}}});
+    taken_ += bytes;
+  }
+  used_.splice(used_.end(), idle_, block);
+  return {block->memory.get(),
+          [this, block](char* /*memory*/) { idle_.splice(idle_.begin(), used_, block); }};
+}
+
+}  // namespace voxseg::cuda
