@@ -11,7 +11,7 @@
 namespace voxseg {
 namespace {
 
-constexpr std::size_t kPieceVoxels = 1 << 13;
+constexpr std::size_t kPieceVoxels = 1 << 11;
 
 /// Of x, y and z, in the order of `bias_at`.
 constexpr auto kPowers = [] {
@@ -56,7 +56,10 @@ struct ClassCentre {
 };
 
 struct NormalEquations {
-  Triangle matrix{kBiasTerms};
+  /// Its lower triangle counts. Rows are summed in whole vectors, and so a little beyond it.
+  static constexpr std::size_t kLanes = 8;
+  using Row = std::array<double, divide_up(kBiasTerms, kLanes) * kLanes>;
+  std::vector<Row> rows = std::vector<Row>(kBiasTerms);
   std::vector<double> target = std::vector<double>(kBiasTerms);
   double weight = 0;
 
@@ -67,15 +70,19 @@ struct NormalEquations {
     const double square = centre.mean * centre.mean;
     const double variance = centre.variance + kLeastSpread * kLeastSpread * square;
     if (!(variance > 0)) return;
-    std::array<double, kBiasTerms> centred{};
+    Row centred{};
     for (std::size_t i = 0; i < kBiasTerms; ++i) centred[i] = terms[i] - centre.terms[i];
     const double own = square / variance;
     const double residual = (value - centre.mean) * centre.mean / variance;
     weight += own;
-    for (std::size_t i = 0; i < kBiasTerms; ++i) {
-      target[i] += residual * centred[i];
-      double* row = &matrix(i, 0);
-      for (std::size_t j = 0; j <= i; ++j) row[j] += own * centred[i] * centred[j];
+    for (std::size_t i = 0; i < kBiasTerms; ++i) target[i] += residual * centred[i];
+    for (std::size_t first = 0; first < kBiasTerms; first += kLanes) {
+      for (std::size_t i = first; i < kBiasTerms; ++i) {
+        const double factor = own * centred[i];
+        double* __restrict lanes = &rows[i][first];
+#pragma GCC unroll 1
+        for (std::size_t j = 0; j < kLanes; ++j) lanes[j] += factor * centred[first + j];
+      }
     }
   }
 
@@ -83,7 +90,7 @@ struct NormalEquations {
     weight += other.weight;
     for (std::size_t i = 0; i < kBiasTerms; ++i) {
       target[i] += other.target[i];
-      for (std::size_t j = 0; j <= i; ++j) matrix(i, j) += other.matrix(i, j);
+      for (std::size_t j = 0; j <= i; ++j) rows[i][j] += other.rows[i][j];
     }
   }
 
@@ -94,7 +101,9 @@ struct NormalEquations {
     constexpr double kStiffness = 1e-4;
     // A coefficient is thought to be within about 0.3, which matters where voxels are few.
     constexpr double kLeastPenalty = 10;
+    Triangle matrix(kBiasTerms);
     for (std::size_t i = 0; i < kBiasTerms; ++i) {
+      std::copy_n(rows[i].begin(), i + 1, &matrix(i, 0));
       const int own = kPowers[i][0] + kPowers[i][1] + kPowers[i][2];
       const double penalty = (kLeastPenalty + kStiffness * weight * own) * own;
       const bool is_free = own > 0 && own <= degree;
@@ -131,21 +140,23 @@ std::vector<ClassCentre> centres_of(std::span<const Label> labels, const std::ve
 }  // namespace
 
 BiasField::BiasField(const Scan& scan, const VoxelList& voxels)
-    : terms_(voxels.size()), factors_(scan.channels(), std::vector<float>(voxels.size(), 1)) {
+    : factors_(scan.channels(), std::vector<float>(voxels.size(), 1)) {
   const BiasFrame frame = frame_around(voxels, scan.grid);
   for (const Calibration& calibration : scan.calibrations)
     polynomials_.push_back({frame, {}, calibration.zero()});
-  for (std::size_t i = 0; i < voxels.size(); ++i) {
+  terms_ = map_items(voxels.size(), [&](std::size_t i) {
     const Site site = site_of(voxels[i], scan.grid.extent);
     std::array<std::array<float, 3>, kBiasDegree + 1> powers{{{1, 1, 1}}};
     for (std::size_t n = 1; n < powers.size(); ++n) {
       const auto [x, y, z] = powers[n - 1];
       powers[n] = {x * frame.x.at(site.x), y * frame.y.at(site.y), z * frame.z.at(site.z)};
     }
-    std::ranges::transform(kPowers, terms_[i].begin(), [&](const std::array<int, 3>& own) {
+    Terms terms{};
+    std::ranges::transform(kPowers, terms.begin(), [&](const std::array<int, 3>& own) {
       return powers[own[0]][0] * powers[own[1]][1] * powers[own[2]][2];
     });
-  }
+    return terms;
+  });
 }
 
 void BiasField::correct(std::size_t channel, std::span<const float> samples,
@@ -163,8 +174,9 @@ double BiasField::refine(std::size_t channel, std::span<const float> corrected,
   const auto value = [&, origin = polynomials_[channel].zero](std::size_t i) {
     return static_cast<double>(corrected[i]) - origin;
   };
-  const std::vector<ClassCentre> centres = centres_of(labels, terms_, value);
-  const auto parts = map_pieces(labels.size(), kPieceVoxels / 4, [&](Range piece) {
+  std::vector<ClassCentre> centres;
+  cpu::run_with(set, [&] { centres = centres_of(labels, terms_, value); });
+  const auto parts = map_pieces(labels.size(), kPieceVoxels, [&](Range piece) {
     NormalEquations part;
     cpu::run_with(set, [&] {
       for (std::size_t i = piece.begin; i < piece.end; ++i) {

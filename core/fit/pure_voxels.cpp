@@ -25,10 +25,11 @@ struct Probed {
     std::vector<double> spreads;
     for (const ChannelSurvey& channel : survey.channels) spreads.push_back(channel.spread);
     probes = probes_at(scan, survey.windows(), spreads, voxels);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::size_t i) {
-      return std::pair(probes.roughness[i], voxels[i] * 0x9E3779B97F4A7C15);
+    auto keys = map_items(voxels.size(), [&](std::size_t i) {
+      return std::tuple(probes.roughness[i], voxels[i] * 0x9E3779B97F4A7C15, i);
     });
+    std::ranges::sort(keys);
+    std::ranges::transform(keys, order.begin(), [](const auto& key) { return std::get<2>(key); });
   }
 
   VoxelList voxels;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "core/fit/quantile.hpp"
 #include "core/math/philox.hpp"
 #include "core/math/site_update.hpp"
 #include "tests/support/catch.hpp"
@@ -22,6 +23,23 @@ double worst_between(float low, float high, const Measure& error) {
   double worst = 0;
   for (int i = 0; i < 100000; ++i) worst = std::max(worst, std::abs(error(between(random))));
   return worst;
+}
+
+TEST_CASE("a quantile is the value that sorting puts there, however many are equal or in order") {
+  std::mt19937 random(1);
+  for (const std::size_t size : {1, 2, 33, 1000, 20'001}) {
+    for (const unsigned distinct : {1U, 2U, 50U, 1'000'000U}) {
+      std::vector<float> values(size);
+      for (float& value : values) value = static_cast<float>(random() % distinct) - 7;
+      std::vector<float> sorted = values;
+      std::ranges::sort(sorted);
+      for (const double part : {0.0, 0.01, 0.5, 0.98, 1.0}) {
+        const float wanted = sorted[static_cast<std::size_t>(part * static_cast<double>(size - 1))];
+        CHECK(quantile_of(values, part) == wanted);
+        CHECK(quantile_of(sorted, part) == wanted);
+      }
+    }
+  }
 }
 
 TEST_CASE("Philox gives its authors' known answers") {

@@ -114,13 +114,10 @@ class Stepper {
 }  // namespace
 
 ScatteredPoints ScatteredPoints::thinned(std::size_t wanted) const {
-  ScatteredPoints some{{}, {}, bin_count};
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (philox({}, i).a % places.size() >= wanted) continue;
-    some.places.push_back(places[i]);
-    some.bins.push_back(bins[i]);
-  }
-  return some;
+  const auto count = static_cast<std::uint32_t>(places.size());
+  const auto chosen =
+      items_where(count, [&](std::size_t i) { return philox({}, i).a % count < wanted; });
+  return {items_at(places, chosen), items_at(bins, chosen), bin_count};
 }
 
 void align(Queue& queue, const HeldAtlas& atlas, const ScatteredPoints& points,

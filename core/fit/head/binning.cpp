@@ -8,15 +8,16 @@
 namespace voxseg {
 
 Binning::Binning(std::span<const float> samples, std::size_t count,
-                 std::vector<std::uint32_t> chosen, unsigned depth)
+                 std::span<const std::uint32_t> chosen, unsigned depth)
     : depth_(depth), splits_(std::size_t{1} << depth) {
   constexpr std::size_t kMostSamples = 1 << 13;
   std::vector<std::vector<std::uint32_t>> members(2 * bins());
-  for (std::size_t i = 0; i < chosen.size(); i += divide_up(chosen.size(), kMostSamples))
-    members[1].push_back(chosen[i]);
+  const std::size_t stride = divide_up(chosen.size(), kMostSamples);
+  for (std::size_t i = 0; i < chosen.size(); i += stride) members[1].push_back(chosen[i]);
   const auto values_at = [&](std::size_t node, std::size_t channel) {
-    std::vector<float> values;
-    for (const std::uint32_t i : members[node]) values.push_back(samples[channel * count + i]);
+    std::vector<float> values(members[node].size());
+    std::ranges::transform(members[node], values.begin(),
+                           [&](std::uint32_t i) { return samples[channel * count + i]; });
     return values;
   };
   const auto width = [&](std::size_t node, std::size_t channel) {
@@ -25,8 +26,8 @@ Binning::Binning(std::span<const float> samples, std::size_t count,
   };
   const std::size_t channels = count > 0 ? samples.size() / count : 0;
   std::vector<double> whole_widths;
-  for (std::size_t node = 1; node < bins(); ++node) {
-    if (members[node].empty()) continue;
+  const auto divide = [&](std::size_t node) {
+    if (members[node].empty()) return;
     Quantiser::Split& split = splits_[node];
     // The channel that is still widest, as a part of what it was at first.
     double widest = 0;
@@ -38,9 +39,20 @@ Binning::Binning(std::span<const float> samples, std::size_t count,
       split.channel = channel;
     }
     split.border = quantile_of(values_at(node, split.channel), 0.5);
-    for (const std::uint32_t i : members[node])
-      members[2 * node + (samples[split.channel * count + i] > split.border ? 1 : 0)].push_back(i);
-  }
+    std::vector<std::uint32_t>& lower = members[2 * node] = members[node];
+    std::vector<std::uint32_t>& upper = members[2 * node + 1] = members[node];
+    // Without a branch, which would be mistaken half the time.
+    std::size_t above = 0;
+    std::size_t done = 0;
+    for (const std::uint32_t i : members[node]) {
+      lower[done++ - above] = upper[above] = i;
+      above += samples[split.channel * count + i] > split.border ? 1 : 0;
+    }
+    lower.resize(done - above);
+    upper.resize(above);
+  };
+  for (std::size_t first = 1; first < bins(); first *= 2)
+    for_pieces(first, 1, [&](Range node) { divide(first + node.begin); });
 }
 
 }  // namespace voxseg

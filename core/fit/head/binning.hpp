@@ -11,7 +11,7 @@ namespace voxseg {
 class Binning {
  public:
   /// `samples` has `count` for each channel in turn, and `chosen` says which of them to go by.
-  Binning(std::span<const float> samples, std::size_t count, std::vector<std::uint32_t> chosen,
+  Binning(std::span<const float> samples, std::size_t count, std::span<const std::uint32_t> chosen,
           unsigned depth);
 
   [[nodiscard]] std::size_t bins() const { return splits_.size(); }

@@ -41,7 +41,7 @@ FitMeasures measure_fit(const AtlasLevels& atlas, const Affine& affine, const Sh
   const Affine to_indices = (affine * Affine::of(grid)).inverse();
   const Bounds covered = seen.grown_by(0.5);
   // The cranium's points, and those that are seen.
-  const auto pieces = map_pieces(lattice.nodes(), 4096, [&](Range piece) {
+  const auto pieces = map_pieces(lattice.nodes(), kItemsPerPiece, [&](Range piece) {
     std::array<double, 2> sums{};
     for (std::size_t node = piece.begin; node < piece.end; ++node) {
       const Float3 place = lattice.position(lattice.site_of(node));

@@ -42,12 +42,14 @@ SampledLattice sample_lattice(const Lattice3& lattice, const Grid& grid, const A
     }
     return some;
   };
-  SampledLattice all{lattice, {}, {}};
-  for (const SampledLattice& some :
-       map_pieces(static_cast<std::size_t>(lattice.size.z), 1, slice_of)) {
-    all.nodes.insert(all.nodes.end(), some.nodes.begin(), some.nodes.end());
-    all.voxels.insert(all.voxels.end(), some.voxels.begin(), some.voxels.end());
-  }
+  const auto slices = map_pieces(static_cast<std::size_t>(lattice.size.z), 1, slice_of);
+  std::vector<std::size_t> starts{0};
+  for (const SampledLattice& some : slices) starts.push_back(starts.back() + some.nodes.size());
+  SampledLattice all{lattice, std::vector<std::uint32_t>(starts.back()), VoxelList(starts.back())};
+  for_pieces(slices.size(), 1, [&](Range z) {
+    std::ranges::copy(slices[z.begin].nodes, all.nodes.data() + starts[z.begin]);
+    std::ranges::copy(slices[z.begin].voxels, all.voxels.data() + starts[z.begin]);
+  });
   return all;
 }
 
@@ -77,9 +79,9 @@ void Deformation::take_bins(std::span<const std::uint8_t> bins) {
 void Deformation::refine(double spacing) {
   const Shifts before = shifts();
   const Lattice3 lattice = lattice_over(bounds_, spacing);
-  std::vector<Float3> values(lattice.nodes());
-  for (std::size_t node = 0; node < values.size(); ++node)
-    values[node] = before.view().at(lattice.position(lattice.site_of(node)));
+  const std::vector<Float3> values = map_items(lattice.nodes(), [&](std::size_t node) {
+    return before.view().at(lattice.position(lattice.site_of(node)));
+  });
   displacement_ = {lattice, queue_.make_table<Float3>(values.size())};
   queue_.write<Float3>(displacement_.shifts, values);
 }
@@ -106,10 +108,7 @@ Histograms Deformation::by_priors(const HeldAtlas& atlas) const {
 }
 
 std::vector<std::uint8_t> Deformation::best_kinds() const {
-  const std::vector<std::uint8_t> all = queue_.read(points_.best_kinds);
-  std::vector<std::uint8_t> own(nodes_.size());
-  std::ranges::transform(nodes_, own.begin(), [&](std::uint32_t node) { return all[node]; });
-  return own;
+  return items_at(queue_.read(points_.best_kinds), nodes_);
 }
 
 Shifts Deformation::shifts() const {

@@ -111,10 +111,10 @@ class HeadFit {
 
   /// Of the last E-step, which must have been at this level.
   [[nodiscard]] std::vector<Look> looks(std::size_t level) const {
-    std::vector<Look> all;
-    for (const std::uint8_t kind : deformation_.best_kinds())
-      all.push_back(kind == kNoBin ? Look::unseen : atlas_.levels[level].look_of(kind));
-    return all;
+    const std::vector<std::uint8_t> kinds = deformation_.best_kinds();
+    return map_items(kinds.size(), [&](std::size_t i) {
+      return kinds[i] == kNoBin ? Look::unseen : atlas_.levels[level].look_of(kinds[i]);
+    });
   }
 
   void refine_field(std::size_t level, int degree) {

@@ -15,13 +15,9 @@ unsigned depth_for(std::size_t channels) {
 SampledLattice without_ignored(const Scan& scan, const Volume<Label>& ignored, SampledLattice all) {
   if (ignored.count() == 0) return all;
   const std::vector<std::uint8_t> is_ignored = bytes_at(scan, ignored, all.voxels);
-  SampledLattice rest{all.lattice, {}, {}};
-  for (std::size_t i = 0; i < is_ignored.size(); ++i) {
-    if (is_ignored[i] != 0) continue;
-    rest.nodes.push_back(all.nodes[i]);
-    rest.voxels.push_back(all.voxels[i]);
-  }
-  return rest;
+  const auto rest =
+      items_where(is_ignored.size(), [&](std::size_t i) { return is_ignored[i] == 0; });
+  return {all.lattice, items_at(all.nodes, rest), items_at(all.voxels, rest)};
 }
 
 /// Puts outside what lies far from its label's median: lesions, and what the atlas has misplaced.
@@ -31,12 +27,13 @@ void drop_far_samples(std::span<const float> samples, std::span<Label> labels) {
   for (std::size_t i = 0; i < labels.size(); ++i) members[labels[i]].push_back(samples[i]);
   std::array<float, kLooks> medians{};
   std::array<float, kLooks> limits{};
-  for (std::size_t look = 1; look < kLooks; ++look) {
-    if (members[look].empty()) continue;
+  for_pieces(kLooks, 1, [&](Range one) {
+    const std::size_t look = one.begin;
+    if (look == kOutside || members[look].empty()) return;
     medians[look] = quantile_of(members[look], 0.5);
     for (float& sample : members[look]) sample = std::abs(sample - medians[look]);
     limits[look] = kMostMedianDistances * quantile_of(members[look], 0.5);
-  }
+  });
   for (std::size_t i = 0; i < labels.size(); ++i) {
     if (std::abs(samples[i] - medians[labels[i]]) > limits[labels[i]]) labels[i] = kOutside;
   }
@@ -48,11 +45,12 @@ HeadSamples::HeadSamples(const Scan& scan, const Volume<Label>& ignored, Sampled
     : scan_(scan),
       points_(without_ignored(scan, ignored, std::move(points))),
       glances_(glance_at(scan, points_.voxels, Neighbours::near)),
-      corrected_(glances_.means) {}
+      corrected_(glances_.means),
+      filled_(items_where(glances_.size(), [&](std::size_t i) { return !glances_.is_blank(i); })) {}
 
 void HeadSamples::correct(std::span<const BiasPolynomial> fields) {
   const std::size_t count = glances_.size();
-  for_pieces(count, 2048, [&](Range piece) {
+  for_pieces(count, 1024, [&](Range piece) {
     cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
       for (std::size_t i = piece.begin; i < piece.end; ++i) {
         const Site site = site_of(points_.voxels[i], scan_.grid.extent);
@@ -66,11 +64,7 @@ void HeadSamples::correct(std::span<const BiasPolynomial> fields) {
 }
 
 Binning HeadSamples::binning() const {
-  std::vector<std::uint32_t> chosen;
-  for (std::uint32_t i = 0; i < glances_.size(); ++i) {
-    if (!glances_.is_blank(i)) chosen.push_back(i);
-  }
-  return {corrected_, glances_.size(), std::move(chosen), depth_for(scan_.channels())};
+  return {corrected_, glances_.size(), filled_, depth_for(scan_.channels())};
 }
 
 std::size_t HeadSamples::bin_count(std::size_t channels) {
@@ -79,28 +73,19 @@ std::size_t HeadSamples::bin_count(std::size_t channels) {
 
 std::vector<std::uint8_t> HeadSamples::bins(const Binning& binning, bool blanks_count) const {
   const std::uint8_t blank = blanks_count ? static_cast<std::uint8_t>(binning.bins()) : kNoBin;
-  std::vector<std::uint8_t> all(glances_.size());
-  for_pieces(all.size(), 8192, [&](Range piece) {
-    for (std::size_t i = piece.begin; i < piece.end; ++i)
-      all[i] = glances_.is_blank(i) ? blank : binning.bin(corrected_, all.size(), i);
+  return map_items(glances_.size(), [&](std::size_t i) {
+    return glances_.is_blank(i) ? blank : binning.bin(corrected_, glances_.size(), i);
   });
-  return all;
 }
 
 std::vector<std::uint32_t> HeadSamples::with_look(std::span<const Look> looks,
                                                   const std::function<bool(Look)>& wanted) const {
-  std::vector<std::uint32_t> chosen;
-  for (std::uint32_t i = 0; i < looks.size(); ++i) {
-    if (!glances_.is_blank(i) && wanted(looks[i])) chosen.push_back(i);
-  }
-  return chosen;
+  return items_where(looks.size(),
+                     [&](std::size_t i) { return !glances_.is_blank(i) && wanted(looks[i]); });
 }
 
 VoxelList HeadSamples::voxels_at(std::span<const std::uint32_t> chosen) const {
-  VoxelList voxels(chosen.size());
-  std::ranges::transform(chosen, voxels.begin(),
-                         [&](std::uint32_t i) { return points_.voxels[i]; });
-  return voxels;
+  return items_at(points_.voxels, chosen);
 }
 
 void HeadSamples::refine(BiasField& field, std::span<const std::uint32_t> chosen,

@@ -51,6 +51,8 @@ class HeadSamples {
   SampledLattice points_;
   Glances glances_;
   std::vector<float> corrected_;
+  /// The samples that are not blank.
+  std::vector<std::uint32_t> filled_;
 };
 
 }  // namespace voxseg

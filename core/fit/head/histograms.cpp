@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/instruction_set.hpp"
 #include "core/fit/terms.hpp"
 #include "core/ops/registration/arithmetic.hpp"
 
@@ -88,15 +89,18 @@ std::vector<float> Histograms::sharpened(const Atlas& atlas, double kinship) con
   const double total = std::accumulate(in_bins.begin(), in_bins.end(), 0.0);
   std::vector<float> table = likelihoods(atlas, kinship);
   const std::size_t kinds = atlas.kinds();
+  const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
   for (std::size_t kind = 0; kind < kinds && total > 0; ++kind) {
     const Look look = atlas.look_of(kind);
     if (!is_in_cranium(look)) continue;
     double mean = 0;
-    for (std::size_t bin = 0; bin < bins(); ++bin) {
-      float& own = table[bin * kinds + kind];
-      own = portable_power(own, look == Look::ventricle ? kVentriclePower : kPower);
-      mean += own * in_bins[bin] / total;
-    }
+    cpu::run_with(set, [&] {
+      for (std::size_t bin = 0; bin < bins(); ++bin) {
+        float& own = table[bin * kinds + kind];
+        own = portable_power(own, look == Look::ventricle ? kVentriclePower : kPower);
+        mean += own * in_bins[bin] / total;
+      }
+    });
     for (std::size_t i = kind; i < table.size(); i += kinds)
       table[i] = static_cast<float>(std::max(table[i] / mean, kLeastRatio));
   }

@@ -39,6 +39,11 @@ struct Subgrid {
     return {own.x, own.y, own.z};
   }
 
+  [[nodiscard]] bool is_on_face(std::size_t node) const {
+    const Site site = lattice.site_of(node);
+    return !lattice.holds(site + Site{-1, -1, -1}) || !lattice.holds(site + Site{1, 1, 1});
+  }
+
   /// For each node, the sum over those within `reach` along every axis.
   [[nodiscard]] std::vector<std::uint16_t> box_sums(std::vector<std::uint16_t> values,
                                                     std::size_t reach) const {
@@ -66,29 +71,31 @@ struct Subgrid {
 };
 
 VoxelList voxels_of(const Subgrid& subgrid, const Extent& extent) {
-  VoxelList voxels;
-  const auto at = [&](std::size_t axis, std::size_t i) {
-    return subgrid.first[axis] + i * subgrid.strides[axis];
-  };
-  for (std::size_t z = 0; z < subgrid.counts[2]; ++z) {
-    for (std::size_t y = 0; y < subgrid.counts[1]; ++y) {
-      for (std::size_t x = 0; x < subgrid.counts[0]; ++x)
-        voxels.push_back((at(2, z) * extent.y + at(1, y)) * extent.x + at(0, x));
-    }
-  }
-  return voxels;
+  return map_items(subgrid.lattice.nodes(), [&](std::size_t node) -> std::uint64_t {
+    const Site site = subgrid.lattice.site_of(node);
+    const auto at = [&](std::size_t axis, std::int32_t i) {
+      return subgrid.first[axis] + i * subgrid.strides[axis];
+    };
+    return (at(2, site.z) * extent.y + at(1, site.y)) * extent.x + at(0, site.x);
+  });
 }
 
 /// In steps of the subgrid.
 Bounds seen_part(const Subgrid& subgrid, const Glances& glances) {
   std::array<std::vector<std::size_t>, 3> counts;
   for (std::size_t axis = 0; axis < 3; ++axis) counts[axis].resize(subgrid.counts[axis]);
-  for (std::size_t i = 0; i < glances.size(); ++i) {
-    if (glances.is_blank(i)) continue;
-    const Site site = subgrid.lattice.site_of(i);
-    ++counts[0][site.x];
-    ++counts[1][site.y];
-    ++counts[2][site.z];
+  std::size_t node = 0;
+  for (std::size_t& in_slice : counts[2]) {
+    for (std::size_t& in_plane : counts[1]) {
+      std::size_t in_row = 0;
+      for (std::size_t& across : counts[0]) {
+        const std::size_t own = glances.is_blank(node++) ? 0 : 1;
+        across += own;
+        in_row += own;
+      }
+      in_plane += in_row;
+      in_slice += in_row;
+    }
   }
   return between_cuts(counts);
 }
@@ -105,16 +112,16 @@ Bounds in_indices(const Bounds& steps, const Subgrid& subgrid, const Extent& ext
 
 bool is_featureless(const Subgrid& subgrid, const Glances& glances,
                     std::span<const std::uint16_t> is_solid, float range) {
-  std::vector<float> changes;
-  std::vector<float> deviations;
-  for (std::size_t i = 0; i + 1 < glances.size(); ++i) {
-    if (is_solid[i] == 0 || is_solid[i + 1] == 0 || (i + 1) % subgrid.counts[0] == 0) continue;
-    changes.push_back(std::abs(glances.means[i + 1] - glances.means[i]));
-    deviations.push_back(glances.deviations[i]);
-  }
-  if (changes.empty()) return true;
+  const std::vector<std::uint32_t> pairs = items_where(glances.size() - 1, [&](std::size_t i) {
+    return is_solid[i] != 0 && is_solid[i + 1] != 0 && (i + 1) % subgrid.counts[0] != 0;
+  });
+  if (pairs.empty()) return true;
+  const std::vector<float> changes = map_items(pairs.size(), [&](std::size_t i) {
+    return std::abs(glances.means[pairs[i] + 1] - glances.means[pairs[i]]);
+  });
   // Noise alone gives a half.
-  return quantile_of(changes, 0.5) < 0.7F * quantile_of(deviations, 0.5) + 0.005F * range;
+  return quantile_of(changes, 0.5) <
+         0.7F * quantile_of(items_at(glances.deviations, pairs), 0.5) + 0.005F * range;
 }
 
 /// The shoulders below this would outweigh the head.
@@ -180,60 +187,69 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
   const Glances glances = glance_at(scan, voxels, Neighbours::any);
   const std::vector<std::uint8_t> marks = bytes_at(scan, ignored, voxels);
   const auto is_ignored = [&](std::size_t i) { return !marks.empty() && marks[i] != kOutside; };
-  std::vector<float> values;
-  for (std::size_t i = 0; i < glances.size(); ++i) {
-    if (!glances.is_blank(i) && !is_ignored(i)) values.push_back(glances.means[i]);
-  }
+  const auto counts = [&](std::size_t i) { return !glances.is_blank(i) && !is_ignored(i); };
+  const std::vector<float> values = items_at(glances.means, items_where(glances.size(), counts));
   Overview overview;
   if (values.empty()) return overview;
-  const float low = std::min(quantile_of(values, 0.01), 0.0F);
-  const float range = quantile_of(values, 0.98) - low;
-  overview.dark = low + kDark * range;
+  float low = 0;
+  float high = 0;
+  Bounds seen;
+  side_by_side({[&] { low = std::min(quantile_of(values, 0.01), 0.0F); },
+                [&] { high = quantile_of(values, 0.98); },
+                [&] { seen = seen_part(subgrid, glances); }});
+  overview.dark = low + kDark * (high - low);
 
-  std::vector<std::uint32_t> bright;
-  std::vector<std::uint16_t> is_solid(glances.size());
-  for (std::uint32_t i = 0; i < glances.size(); ++i) {
-    if (glances.is_blank(i) || is_ignored(i) || glances.means[i] <= overview.dark) continue;
-    is_solid[i] = glances.deviations[i] < kRough * (glances.means[i] - low) ? 1 : 0;
-  }
-  const std::vector<std::uint16_t> support = subgrid.box_sums(is_solid, 1);
-  const std::vector<std::uint16_t> is_smooth = is_solid;
-  for (std::uint32_t i = 0; i < glances.size(); ++i) {
-    is_solid[i] = 2 * support[i] > kCubeVoxels ? 1 : 0;
-    if (is_solid[i] == 0) continue;
-    overview.solid.push_back(scan.grid.position(subgrid.indices(subgrid.steps(i))));
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      const auto step = static_cast<std::size_t>(subgrid.steps(i)[axis]);
-      overview.is_cut |= step == 0 || step + 1 == subgrid.counts[axis];
-    }
-    if (is_smooth[i] != 0) bright.push_back(i);
-  }
-  overview.solid_ml = static_cast<double>(overview.solid.size() * subgrid.strides[0] *
-                                          subgrid.strides[1] * subgrid.strides[2]) *
+  const auto is_smooth = map_items(glances.size(), [&](std::size_t i) -> std::uint16_t {
+    return counts(i) && glances.means[i] > overview.dark &&
+           glances.deviations[i] < kRough * (glances.means[i] - low);
+  });
+  const std::vector<std::uint16_t> support = subgrid.box_sums(is_smooth, 1);
+  const auto is_solid = map_items(
+      glances.size(), [&](std::size_t i) -> std::uint16_t { return 2 * support[i] > kCubeVoxels; });
+  const auto place_of = [&](std::size_t i) {
+    return scan.grid.position(subgrid.indices(subgrid.steps(i)));
+  };
+  const auto solid = items_where(glances.size(), [&](std::size_t i) { return is_solid[i] != 0; });
+  overview.solid = map_items(solid.size(), [&](std::size_t i) { return place_of(solid[i]); });
+  overview.solid_ml = static_cast<double>(solid.size() * subgrid.strides[0] * subgrid.strides[1] *
+                                          subgrid.strides[2]) *
                       scan.grid.voxel_volume_mm3() / 1000;
-  overview.is_featureless = is_featureless(subgrid, glances, is_solid, range);
+  overview.is_featureless = solid.empty();
+  if (solid.empty()) return overview;
 
-  if (overview.solid.empty()) return overview;
-
-  const double lowest = lowest_of_head(overview.solid);
-  const Bounds seen = seen_part(subgrid, glances);
+  double lowest = 0;
+  std::optional<Binning> binning;
+  std::vector<std::uint16_t> nearness;
+  const auto is_bright = [&](std::size_t i) { return is_solid[i] != 0 && is_smooth[i] != 0; };
+  side_by_side(
+      {[&] { overview.is_featureless = is_featureless(subgrid, glances, is_solid, high - low); },
+       [&] {
+         overview.is_cut =
+             std::ranges::any_of(solid, [&](std::uint32_t i) { return subgrid.is_on_face(i); });
+       },
+       [&] { lowest = lowest_of_head(overview.solid); },
+       [&] {
+         binning.emplace(glances.means, glances.size(), items_where(glances.size(), is_bright),
+                         kDepth);
+       },
+       [&] { nearness = subgrid.box_sums(is_solid, kMarginNodes); }});
   overview.seen = in_indices(seen, subgrid, scan.grid.extent);
-  const Binning binning(glances.means, glances.size(), bright, kDepth);
+  const auto near = items_where(glances.size(), [&](std::size_t i) {
+    return nearness[i] > 0 && !is_ignored(i) && seen.holds(subgrid.steps(i)) &&
+           place_of(i)[2] >= lowest;
+  });
   // Two more: for what is dark, and for noise that is not, as in an MP2RAGE.
-  overview.points.bin_count = binning.bins() + 2;
-  const std::vector<std::uint16_t> nearness = subgrid.box_sums(is_solid, kMarginNodes);
-  for (std::size_t i = 0; i < glances.size(); ++i) {
-    if (nearness[i] == 0 || is_ignored(i)) continue;
-    const Vector3 steps = subgrid.steps(i);
-    const Vector3 place = scan.grid.position(subgrid.indices(steps));
-    if (!seen.holds(steps) || place[2] < lowest) continue;
-    const bool is_dark = glances.is_blank(i) || glances.means[i] <= overview.dark;
-    const bool is_noise = is_smooth[i] == 0 && 4 * support[i] < kCubeVoxels;
-    overview.points.places.push_back(Float3::of(place));
-    overview.points.bins.push_back(static_cast<std::uint8_t>(
-        is_dark ? binning.bins()
-                : (is_noise ? binning.bins() + 1 : binning.bin(glances.means, glances.size(), i))));
-  }
+  const std::size_t bins = binning.value().bins();
+  const auto bin_of = [&](std::size_t i) -> std::size_t {
+    if (glances.is_blank(i) || glances.means[i] <= overview.dark) return bins;
+    if (is_smooth[i] == 0 && 4 * support[i] < kCubeVoxels) return bins + 1;
+    return binning->bin(glances.means, glances.size(), i);
+  };
+  overview.points = {
+      map_items(near.size(), [&](std::size_t i) { return Float3::of(place_of(near[i])); }),
+      map_items(near.size(),
+                [&](std::size_t i) { return static_cast<std::uint8_t>(bin_of(near[i])); }),
+      bins + 2};
   return overview;
 }
 
