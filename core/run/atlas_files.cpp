@@ -49,9 +49,9 @@ AtlasLevels load_atlas(const std::optional<io::Path>& file) {
 
 void SharedAtlas::start() {
   std::call_once(once_, [&] {
-    loaded_ = std::async(std::launch::async, [this, threads = current_threads()] {
+    loaded_ = std::async(std::launch::async, [this] {
       std::optional<AtlasLevels> atlas;
-      with_threads(threads, [&] { atlas = load_atlas(file_); });
+      with_threads(threads_, [&] { atlas = load_atlas(file_); });
       return std::move(atlas.value());
     });
   });

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/base/parallel.hpp"
 #include "core/fit/head/levels.hpp"
 #include "core/run/context.hpp"
 
@@ -32,6 +33,7 @@ class SharedAtlas {
 
  private:
   std::optional<io::Path> file_;
+  int threads_ = current_threads();
   std::once_flag once_;
   std::shared_future<AtlasLevels> loaded_;
 };

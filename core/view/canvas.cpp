@@ -2,8 +2,10 @@
 
 #include <stb/stb_truetype.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <memory>
 
 #include "core/io/formats.hpp"
 
@@ -13,21 +15,21 @@ extern "C" [[gnu::visibility("hidden")]] const unsigned char voxseg_font[];  // 
 namespace voxseg::view {
 
 Canvas::Canvas(int width, int height, Colour background)
-    : width_(width),
-      height_(height),
-      pixels_(static_cast<std::size_t>(width) * height, background) {}
-
-void Canvas::blend(int x, int y, Colour colour, double opacity) {
-  if (x < 0 || y < 0 || x >= width_ || y >= height_) return;
-  Colour& pixel = pixels_[y * width_ + x];
-  const auto parts = static_cast<int>(256 * opacity);
-  for (std::size_t i = 0; i < pixel.size(); ++i)
-    pixel[i] = static_cast<std::uint8_t>((parts * colour[i] + (256 - parts) * pixel[i]) / 256);
+    : width_(width), height_(height), pixels_(static_cast<std::size_t>(width) * height) {
+  fill({0, 0, width, height}, background);
 }
 
 void Canvas::fill(Area area, Colour colour, double opacity) {
-  for (int y = area.y; y < area.y + area.height; ++y) {
-    for (int x = area.x; x < area.x + area.width; ++x) blend(x, y, colour, opacity);
+  const int left = std::clamp(area.x, 0, width_);
+  const int right = std::clamp(area.x + area.width, left, width_);
+  const int top = std::max(area.y, 0);
+  for (int y = top; y < std::min(area.y + area.height, height_); ++y) {
+    if (opacity == 1 && y > top) {
+      std::copy_n(pixels_.data() + top * width_ + left, right - left,
+                  pixels_.data() + y * width_ + left);
+    } else {
+      for (int x = left; x < right; ++x) blend(x, y, colour, opacity);
+    }
   }
 }
 
@@ -51,16 +53,13 @@ void Canvas::write(int x, int y, const std::string& text, Colour colour, Align a
   for (const auto& [letter, start] : letters) {
     const float shift = start - std::floor(start);
     Area box{};
-    stbtt_GetCodepointBitmapBoxSubpixel(&font, letter, scale, scale, shift, 0, &box.x, &box.y,
-                                        nullptr, nullptr);
-    constexpr int kRoom = 2 * kSize;
-    std::array<unsigned char, std::size_t{kRoom} * kRoom> cover{};
-    stbtt_MakeCodepointBitmapSubpixel(&font, cover.data(), kRoom, kRoom, kRoom, scale, scale, shift,
-                                      0, letter);
-    for (int i = 0; i < kRoom * kRoom; ++i) {
-      if (cover[i] == 0) continue;
-      blend(x + static_cast<int>(start) + box.x + i % kRoom, y + kSize / 3 + box.y + i / kRoom,
-            colour, cover[i] / 255.0);
+    const std::unique_ptr<unsigned char, void (*)(unsigned char*)> cover(
+        stbtt_GetCodepointBitmapSubpixel(&font, scale, scale, shift, 0, letter, &box.width,
+                                         &box.height, &box.x, &box.y),
+        [](unsigned char* own) { stbtt_FreeBitmap(own, nullptr); });
+    for (int i = 0; cover && i < box.width * box.height; ++i) {
+      blend(x + static_cast<int>(start) + box.x + i % box.width,
+            y + kSize / 3 + box.y + i / box.width, colour, cover.get()[i] / 255.0);
     }
   }
 }

@@ -18,9 +18,9 @@ struct Bins {
 };
 
 /// Each bin of whole numbers holds equally many of them, or the bars would be a comb.
-Bins bins_for(const std::vector<double>& values, const Calibration& calibration, bool is_whole) {
+Bins bins_for(std::array<double, 2> range, const Calibration& calibration, bool is_whole) {
   constexpr int kMostBins = 175;
-  const auto [low, high] = range_of(values);
+  const auto [low, high] = range;
   if (!is_whole) return {low - 0.05 * (high - low), 1.1 * (high - low) / kMostBins, kMostBins};
   const double step = calibration.scale;
   const double width = step * std::ceil((high - low + step) / step / kMostBins);
@@ -50,16 +50,19 @@ void draw_histogram(Canvas& canvas, Area area, const Scene& scene) {
   const Segmentation& result = scene.result;
   const Calibration calibration = scene.image.calibrations.front();
   const bool is_corrected = !result.fitted_samples.empty();
-  std::vector<double> values(result.sample.size());
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] =
-        is_corrected ? calibration.value(result.fitted_samples[i]) : scene.value(result.sample[i]);
-  const Bins bins = bins_for(values, calibration, calibration.is_whole && !is_corrected);
+  const std::vector<double> corrected = map_items(result.fitted_samples.size(), [&](std::size_t i) {
+    return calibration.value(result.fitted_samples[i]);
+  });
+  const std::vector<double>& values = is_corrected ? corrected : scene.values;
+  const Bins bins = bins_for(is_corrected ? range_of(corrected) : scene.window, calibration,
+                             calibration.is_whole && !is_corrected);
+  const std::vector<int> labels =
+      map_items(values.size(), [&](std::size_t i) { return scene.label(result.sample[i]); });
   std::vector<std::map<int, double>> counts(bins.count);
   std::vector<double> totals(bins.count);
   std::map<int, double> members;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const int label = scene.label(result.sample[i]);
+    const int label = labels[i];
     const double bin = (values[i] - bins.low) / bins.width;
     ++members[label];
     if (!(bin >= 0 && bin < bins.count)) continue;

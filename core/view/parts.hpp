@@ -1,12 +1,16 @@
 // The parts of a preview.
 #pragma once
 
+#include "core/base/parallel.hpp"
 #include "core/fit/segmentation.hpp"
 #include "core/io/header.hpp"
 #include "core/io/stored_voxels.hpp"
 #include "core/view/canvas.hpp"
 
 namespace voxseg::view {
+
+/// Without the most extreme ones. It is not empty.
+std::array<double, 2> range_of(std::vector<double> values);
 
 /// What is shown.
 struct Scene {
@@ -23,10 +27,12 @@ struct Scene {
     return image.calibrations.front().value(
         image.with_channel(0, [&](auto samples) -> double { return samples[voxel]; }));
   }
-};
 
-/// Without the most extreme ones. It is not empty.
-std::array<double, 2> range_of(std::vector<double> values);
+  /// Those of the result's sample, and the range that is drawn from black to white.
+  const std::vector<double> values =
+      map_items(result.sample.size(), [this](std::size_t i) { return value(result.sample[i]); });
+  const std::array<double, 2> window = range_of(values);
+};
 
 /// Three planes with outlines, and two rows of slices with the classes filled in.
 void draw_slices(Canvas& canvas, Area area, const Scene& scene);

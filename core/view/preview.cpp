@@ -37,13 +37,14 @@ void draw_legend(Canvas& canvas, Area area, std::span<const ClassSummary> classe
 }  // namespace
 
 std::array<double, 2> range_of(std::vector<double> values) {
-  const auto tail = std::ssize(values) / 500;
-  const auto at = [&](std::ptrdiff_t rank) {
-    std::nth_element(values.begin(), values.begin() + rank, values.end());
-    return values[rank];
+  // So few lie beyond it that a heap is quicker than a selection.
+  const auto last_of = [&](auto order) {
+    const auto end = values.begin() + std::ssize(values) / 500 + 1;
+    std::partial_sort(values.begin(), end, values.end(), order);
+    return *std::prev(end);
   };
-  const double low = at(tail);
-  const double high = at(std::ssize(values) - 1 - tail);
+  const double low = last_of(std::less());
+  const double high = last_of(std::greater());
   return {low, high > low ? high : low + std::max(std::abs(low), 1.0)};
 }
 

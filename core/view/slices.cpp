@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/base/parallel.hpp"
 #include "core/view/parts.hpp"
@@ -108,10 +109,6 @@ class Painter {
  public:
   Painter(Canvas& canvas, const Scene& scene)
       : canvas_(canvas), scene_(scene), axes_(anatomical_axes(scene)) {
-    std::vector<double> values(scene.result.sample.size());
-    std::ranges::transform(scene.result.sample, values.begin(),
-                           [&](std::size_t voxel) { return scene.value(voxel); });
-    window_ = range_of(std::move(values));
     const auto is_edge_on = [&](const View& view) {
       return axes_[view.across].size == 1 || axes_[view.down].size == 1;
     };
@@ -174,15 +171,13 @@ class Painter {
     }
   }
 
-  [[nodiscard]] Colour grey_at(std::size_t voxel) const {
-    const double value = scene_.value(voxel);
+  [[nodiscard]] std::uint8_t grey_of(double value) const {
     // A voxel without data may hold any number.
     const bool has_data = value >= scene_.loaded.lowest - 1e-3 * (window_[1] - window_[0]) &&
                           value <= scene_.loaded.highest + 1e-3 * (window_[1] - window_[0]);
-    const auto grey = static_cast<std::uint8_t>(
+    return static_cast<std::uint8_t>(
         has_data ? 255 * std::clamp((value - window_[0]) / (window_[1] - window_[0]), 0.0, 1.0)
                  : 0);
-    return {grey, grey, grey};
   }
 
   void draw_voxels(const Panel& panel) {
@@ -195,26 +190,47 @@ class Painter {
     const int left = panel.area.x + (panel.area.width - width) / 2;
     const int top = panel.area.y + (panel.area.height - height) / 2;
     const std::size_t plane = panel.slice * axes_[panel.view.through].stride;
-    const auto label_at = [&](int x, int y) -> int {
-      const std::size_t voxel =
-          plane + rows[std::clamp(y, 0, height - 1)] + columns[std::clamp(x, 0, width - 1)];
-      return panel.overlay == Overlay::structures ? scene_.result.structures.labels[voxel]
-                                                  : scene_.label(voxel);
-    };
-    for (int y = 0; y < height; ++y) {
-      for (int x = 0; x < width; ++x) {
-        // Thin lines need a darker ground.
-        canvas_.blend(left + x, top + y, grey_at(plane + rows[y] + columns[x]),
-                      panel.overlay == Overlay::outlines ? 0.7 : 1);
-        const int label = label_at(x, y);
-        if (label == kOutside) continue;
-        if (panel.overlay != Overlay::outlines) {
-          canvas_.blend(left + x, top + y, colour_of(label), 0.55);
-        } else if (std::min({label_at(x - 1, y), label_at(x + 1, y), label_at(x, y - 1),
-                             label_at(x, y + 1)}) < label) {
-          // A border is drawn once, on the side of the higher label.
-          canvas_.blend(left + x, top + y, colour_of(label));
+    const auto gather = [&]<class T>(std::span<const T> volume, const auto& convert) {
+      std::vector<decltype(convert(T{}))> pixels(rows.size() * columns.size());
+      for (std::size_t y = 0; y < rows.size(); ++y) {
+        auto* row = &pixels[y * columns.size()];
+        if (y > 0 && rows[y] == rows[y - 1]) {
+          std::copy(row - columns.size(), row, row);
+          continue;
         }
+        const T* voxels = &volume[plane + rows[y]];
+        for (const std::size_t column : columns) *row++ = convert(voxels[column]);
+      }
+      return pixels;
+    };
+    const Calibration calibration = scene_.image.calibrations.front();
+    const std::vector<std::uint8_t> greys = scene_.image.with_channel(0, [&](auto samples) {
+      return gather(samples, [&](double sample) { return grey_of(calibration.value(sample)); });
+    });
+    const auto widened = [](std::uint16_t label) { return label; };
+    const Segmentation& result = scene_.result;
+    const std::vector<std::uint16_t> labels =
+        panel.overlay == Overlay::structures ? gather(result.structures.labels.span(), widened)
+        : result.wide_labels.size() > 0      ? gather(result.wide_labels.span(), widened)
+                                             : gather(scene_.image.labels.span(), widened);
+    const bool outlines = panel.overlay == Overlay::outlines;
+    // A border is drawn once, on the side of the higher label.
+    const auto is_border = [&](int x, int y, const std::uint16_t* own) {
+      return (x > 0 && own[-1] < *own) || (x + 1 < width && own[1] < *own) ||
+             (y > 0 && own[-width] < *own) || (y + 1 < height && own[width] < *own);
+    };
+    int last_label = kOutside;
+    Colour colour{};
+    for (int y = 0, i = 0; y < height; ++y) {
+      for (int x = 0; x < width; ++x, ++i) {
+        // Thin lines need a darker ground.
+        const auto grey = static_cast<std::uint8_t>(outlines ? greys[i] * 179 / 256 : greys[i]);
+        Colour pixel{grey, grey, grey};
+        if (labels[i] != kOutside && (!outlines || is_border(x, y, &labels[i]))) {
+          if (std::exchange(last_label, labels[i]) != labels[i]) colour = colour_of(labels[i]);
+          pixel = outlines ? colour : blended(pixel, colour, 0.55);
+        }
+        canvas_.blend(left + x, top + y, pixel);
       }
     }
   }
@@ -247,7 +263,7 @@ class Painter {
   const Scene& scene_;
   std::array<Axis, 3> axes_;
   std::vector<View> views_{kViews.begin(), kViews.end()};
-  std::array<double, 2> window_{};
+  std::array<double, 2> window_ = scene_.window;
   std::vector<Panel> panels_;
 };
 

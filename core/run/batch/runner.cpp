@@ -29,14 +29,10 @@ class Runner {
 
   Tally run() {
     if (batch_.each.device.kind == DeviceKind::cuda) devices_.start(0);
-    keep_freed_buffers();
-    const int threads = current_threads();
-    const std::size_t lanes = static_cast<std::size_t>(threads) +
-                              std::max<std::size_t>(batch_.each.device.indices.size(), 1);
     std::vector<std::future<void>> running;
-    while (running.size() < std::min(lanes, items_.size())) {
-      running.push_back(std::async(std::launch::async, [=, this] {
-        with_threads(threads, [&] {
+    while (running.size() < std::min(lanes_, items_.size())) {
+      running.push_back(std::async(std::launch::async, [this] {
+        with_threads(threads_, [&] {
           for (std::size_t i = next_++; i < items_.size(); i = next_++) attempt(*items_[i]);
         });
       }));
@@ -59,7 +55,12 @@ class Runner {
 
     share.emplace(memory_, job.peak_bytes());
     Json report;
-    const Segmentation result = job.run(report);
+    Segmentation result;
+    const auto run = [&] { result = job.run(report); };
+    // While every core has an item, threads that help each other only get in the way.
+    const bool is_crowded =
+        next_ + lanes_ <= items_.size() && job.peak_bytes() <= memory_.limit() / lanes_;
+    is_crowded ? alone(run) : run();
     for (const auto& [path, fields] : bids_sidecars(item, request, result.classes))
       path == request.report ? report.update(fields) : context.outputs.write(path, to_text(fields));
     for (const auto& [name, digest] : context.outputs.digests()) record["files"][name] = digest;
@@ -120,6 +121,9 @@ class Runner {
   DevicePool devices_;
   SharedAtlas atlas_;
   Budget memory_;
+  int threads_ = current_threads();
+  /// Items in flight. Those that wait for a GPU or a disk leave their core to the others.
+  std::size_t lanes_ = threads_ + std::max<std::size_t>(batch_.each.device.indices.size(), 1);
   std::atomic<std::size_t> next_ = 0;
   std::mutex mutex_;
   const OnItem& on_item_;
