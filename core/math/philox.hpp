@@ -29,17 +29,26 @@ VOXSEG_HOST_DEVICE std::uint32_t high_product(std::uint32_t a, std::uint32_t b) 
 #endif
 }
 
+struct RoundKey {
+  std::uint32_t low;
+  std::uint32_t high;
+};
+
+VOXSEG_HOST_DEVICE RoundKey round_key(std::uint64_t key, unsigned round) {
+  return {static_cast<std::uint32_t>(key) + round * kPhiloxLowStep,
+          static_cast<std::uint32_t>(key >> 32) + round * kPhiloxHighStep};
+}
+
+VOXSEG_HOST_DEVICE Words4 philox_round(Words4 counter, RoundKey key) {
+  return {high_product(kPhiloxFactorC, counter.c) ^ counter.b ^ key.low, kPhiloxFactorC * counter.c,
+          high_product(kPhiloxFactorA, counter.a) ^ counter.d ^ key.high,
+          kPhiloxFactorA * counter.a};
+}
+
 VOXSEG_HOST_DEVICE Words4 philox(Words4 counter, std::uint64_t key) {
-  auto key_low = static_cast<std::uint32_t>(key);
-  auto key_high = static_cast<std::uint32_t>(key >> 32);
   VOXSEG_UNROLL
-  for (unsigned round = 0; round < kPhiloxRounds; ++round) {
-    counter = {
-        high_product(kPhiloxFactorC, counter.c) ^ counter.b ^ key_low, kPhiloxFactorC * counter.c,
-        high_product(kPhiloxFactorA, counter.a) ^ counter.d ^ key_high, kPhiloxFactorA * counter.a};
-    key_low += kPhiloxLowStep;
-    key_high += kPhiloxHighStep;
-  }
+  for (unsigned round = 0; round < kPhiloxRounds; ++round)
+    counter = philox_round(counter, round_key(key, round));
   return counter;
 }
 

@@ -89,6 +89,8 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
   const ClassTerms terms(model, image.calibrations, Weights::included);
   const auto run = [&](const std::unique_ptr<Device>& device) {
     std::ranges::fill(image.labels, 2);
+    // A volume that is all inside has a kernel of its own.
+    if (kind.second < 25) image.labels[0] = kOutside;
     Loaded loaded(*device, {image, {{990, 1410}}});
     std::vector<SweepResult> sweeps;
     for (const double temperature : {30.0, 1.0, 1.0, 0.1, 0.0}) {
@@ -104,6 +106,36 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
                       loaded.passes.label_moments(terms));
   };
   CHECK((run(cuda::open_gpu(0)) == run(open_cpu())));
+}
+
+TEST_CASE("sweeps of a volume that is all inside give the CPU's bits", "[small]") {
+  const Extent extent = GENERATE(Extent{16, 9, 7}, Extent{80, 21, 6}, Extent{512, 12, 5});
+  Trial trial(
+      {extent, GENERATE(2, 3), GENERATE(Storage::codes, Storage::floats), GENERATE(6, 18, 26)});
+  const std::vector<Label> start(trial.image.labels.begin(), trial.image.labels.end());
+  const auto run = [&](const std::unique_ptr<Device>& device) {
+    std::ranges::replace_copy(start, trial.image.labels.begin(), kOutside, Label{2});
+    Loaded loaded(*device, trial.voxels());
+    const std::array sweeps{loaded.sweep(trial.terms, trial.rule),
+                            loaded.sweep(trial.terms, trial.rule)};
+    loaded.collect();
+    return std::pair(sweeps, std::vector(trial.image.labels.begin(), trial.image.labels.end()));
+  };
+  const auto expected = run(open_cpu());
+  CHECK(expected.first[0].changed > 0);
+  CHECK((run(cuda::open_gpu(0)) == expected));
+  CHECK((run(cuda::open_gpu(0, {kUsualBudgetMs, 120'000})) == expected));
+}
+
+TEST_CASE("EM over many channels gives the CPU's bits, however many voxels share a class") {
+  const auto [channels, is_full] = GENERATE(std::pair(6U, true), std::pair(7U, false),
+                                            std::pair(16U, true), std::pair(16U, false));
+  auto [model, image] =
+      make_draws(70'001, GENERATE(2U, 32U, 100U), channels, is_full, GENERATE(0.0, 30.0));
+  const ClassTerms terms(model, image.calibrations, Weights::included);
+  const Voxels all{image, std::vector(channels, kAllSamples)};
+  CHECK(Loaded(*cuda::open_gpu(0), all).passes.mixture_moments(terms) ==
+        Loaded(*open_cpu(), all).passes.mixture_moments(terms));
 }
 
 TEST_CASE("EM leaves out a lone outlier on either side, wherever the window lies") {

@@ -31,12 +31,12 @@ struct Counters {
   Vector d;
 };
 
-struct RoundKey {
+struct VectorKey {
   Vector low;
   Vector high;
 };
 
-HWY_INLINE Counters after_round(const Counters& counters, const RoundKey& key) {
+HWY_INLINE Counters after_round(const Counters& counters, const VectorKey& key) {
   const Vector first = BitCast(kWords, MulEven(counters.a, Set(kWords, kPhiloxFactorA)));
   const Vector second = BitCast(kWords, MulEven(counters.c, Set(kWords, kPhiloxFactorC)));
   return {Xor(Shuffle2301(second), Xor(counters.b, key.low)), second,
@@ -59,12 +59,10 @@ HWY_INLINE void store_quads(const Counters& counters, std::uint32_t* words) {
 }
 
 void fill_words(const SweepRule& rule, FirstQuad first, UsedLanes lanes, std::uint32_t* words) {
-  std::array<RoundKey, kPhiloxRounds> keys;
-  keys[0] = {Set(kWords, static_cast<std::uint32_t>(rule.seed)),
-             Set(kWords, static_cast<std::uint32_t>(rule.seed >> 32))};
-  for (std::size_t round = 1; round < kPhiloxRounds; ++round) {
-    keys[round] = {Add(keys[round - 1].low, Set(kWords, kPhiloxLowStep)),
-                   Add(keys[round - 1].high, Set(kWords, kPhiloxHighStep))};
+  std::array<VectorKey, kPhiloxRounds> keys;
+  for (unsigned round = 0; round < kPhiloxRounds; ++round) {
+    const RoundKey key = round_key(rule.seed, round);
+    keys[round] = {Set(kWords, key.low), Set(kWords, key.high)};
   }
   Counters next{quads_from(first.quad), Set(kWords, first.y), Set(kWords, first.z),
                 Set(kWords, rule.sweep)};
@@ -77,7 +75,7 @@ void fill_words(const SweepRule& rule, FirstQuad first, UsedLanes lanes, std::ui
     Counters right = next;
     next.a = Add(next.a, Set(kWords, kVectorQuads));
     VOXSEG_UNROLL
-    for (const RoundKey& key : keys) {
+    for (const VectorKey& key : keys) {
       left = after_round(left, key);
       right = after_round(right, key);
     }

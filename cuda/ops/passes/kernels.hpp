@@ -30,6 +30,8 @@ struct TileArguments : PassArguments {
   PlainTerms plain;
   std::uint64_t first_tile;
   std::uint64_t end_tile;
+  /// That a block takes at a time.
+  std::uint32_t block_voxels;
 };
 
 /// For one channel. They read `classes`.
@@ -44,6 +46,11 @@ constexpr unsigned kMostSteppedChannels = 16;
 /// For diagonal classes, which is what k-means has.
 Kernel<TileArguments> many_channels_kmeans_kernel(const TermTable& terms);
 /// For the other passes.
-Kernel<TileArguments> many_channels_kernel(const TermTable& terms);
+struct SteppedKernel {
+  Kernel<TileArguments> kernel;
+  unsigned block_voxels;
+};
+SteppedKernel many_diagonal_kernel(const TermTable& terms);
+SteppedKernel many_full_kernel(const TermTable& terms, std::size_t most_shared_bytes);
 
 }  // namespace voxseg::cuda

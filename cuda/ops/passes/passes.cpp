@@ -23,10 +23,12 @@ std::optional<Choice> choose(const Pass& pass, std::size_t most_shared_bytes) {
   if (terms.channels > kMostFastChannels) {
     const bool is_kmeans = pass.kind == PassKind::nearest_moments;
     if (terms.channels > kMostSteppedChannels || (is_kmeans && terms.is_full)) return std::nullopt;
+    const SteppedKernel stepped =
+        terms.is_full ? many_full_kernel(terms, most_shared_bytes) : many_diagonal_kernel(terms);
     const Choice choice = is_kmeans ? Choice{many_channels_kmeans_kernel(terms), kTileVoxels, 60}
-                                    : Choice{many_channels_kernel(terms), kBlockThreads,
+                                    : Choice{stepped.kernel, stepped.block_voxels,
                                              100 + (is_mixture ? 8 : 4) * stride};
-    return choice.kernel.shared_bytes <= most_shared_bytes ? std::optional(choice) : std::nullopt;
+    return choice.kernel.shared_bytes < most_shared_bytes ? std::optional(choice) : std::nullopt;
   }
   if (pass.priors != nullptr && (is_mixture || pass.kind == PassKind::assign)) return std::nullopt;
   constexpr std::size_t kVoxels = std::size_t{kBlockWarps} * kTileVoxels;
@@ -42,8 +44,12 @@ std::optional<Choice> choose(const Pass& pass, std::size_t most_shared_bytes) {
 void run_tiles(const Pass& pass, const Choice& choice, const Slab& slab) {
   Launcher& launcher = launcher_of(slab);
   const TermTable& terms = pass.terms;
-  TileArguments arguments{pass_arguments(pass, pass.labels, terms.channels > 1, slab), pass.kind,
-                          plain_terms(terms, pass.samples.windows[0]), 0, 0};
+  TileArguments arguments{pass_arguments(pass, pass.labels, terms.channels > 1, slab),
+                          pass.kind,
+                          plain_terms(terms, pass.samples.windows[0]),
+                          0,
+                          0,
+                          narrow(choice.block_voxels)};
   const double loads = 10 + 20.0 * terms.channels;
   const Load load =
       load_of_tiles(slab, {loads + terms.classes * choice.steps, loads},

@@ -124,6 +124,24 @@ __device__ void gather(const Label* labels, const Neighbours& others, const Step
   if (cell.left == Beyond::lane) around.before = left_labels;
 }
 
+/// The same for PairVotes, in rows of one segment. A column's `faces` are all its pairs.
+__device__ inline void gather_pairs(const Neighbours& others, const Cell& cell, uint4 own,
+                                    Surroundings& around) {
+  unrolled<kCellVoxels>([&](unsigned i) {
+    std::uint32_t words[kOtherRows];
+    unrolled<kOtherRows>(
+        [&](unsigned other) { words[other] = word_of(others.rows[other], i / 4); });
+    around.columns[i + 1].faces = PairVotes::pairs(words, i % 4);
+  });
+  const std::uint32_t left = __shfl_up_sync(kAllLanes, around.columns[kCellVoxels].faces, 1);
+  const std::uint32_t right = __shfl_down_sync(kAllLanes, around.columns[1].faces, 1);
+  const std::uint32_t left_labels = __shfl_up_sync(kAllLanes, own.w, 1);
+  around.columns[0].faces = cell.left == Beyond::lane ? left : PairVotes::kNone;
+  around.columns[kCellVoxels + 1].faces = cell.right == Beyond::lane ? right : PairVotes::kNone;
+  around.before = cell.left == Beyond::lane ? left_labels : kOutside;
+  around.after = kOutside;
+}
+
 /// Voxel i's two neighbours in its row. `before` and `after` are as in Surroundings.
 template <class Votes>
 __device__ std::uint32_t in_row_pair(std::uint32_t before, uint4 cell, std::uint32_t after,
@@ -133,17 +151,22 @@ __device__ std::uint32_t in_row_pair(std::uint32_t before, uint4 cell, std::uint
 }
 
 /// The change in the cut if voxel i moves, plus the total weight. `labels` are the cell's.
-template <class Votes>
+template <class Votes, bool kIsPaired, class AnyMove>
 __device__ std::uint32_t tally_of(const Surroundings& around, uint4 labels, unsigned i,
-                                  uint2 ballot, const RowWeights& weights) {
+                                  const AnyMove& move, const RowWeights& weights) {
   const std::uint32_t in_row = in_row_pair<Votes>(around.before, labels, around.after, i);
-  std::uint32_t tally = __dp4a(Votes::votes(ballot, in_row), weights.in_row, 0U);
+  std::uint32_t tally = __dp4a(Votes::votes(move.ballot, in_row), weights.in_row, 0U);
 #pragma unroll
   for (unsigned side = 0; side < 3; ++side) {
     const Column column = around.columns[i + side];
-    const Column own = side == 1 ? weights.level : weights.aside;
-    tally = __dp4a(Votes::votes(ballot, column.faces), own.faces, tally);
-    tally = __dp4a(Votes::votes(ballot, column.diagonals), own.diagonals, tally);
+    if constexpr (kIsPaired) {
+      tally = __dp4a(Votes::pair_votes(move.pair_ballot, column.faces),
+                     side == 1 ? weights.level_pairs : weights.aside_pairs, tally);
+    } else {
+      const Column own = side == 1 ? weights.level : weights.aside;
+      tally = __dp4a(Votes::votes(move.ballot, column.faces), own.faces, tally);
+      tally = __dp4a(Votes::votes(move.ballot, column.diagonals), own.diagonals, tally);
+    }
   }
   return tally;
 }

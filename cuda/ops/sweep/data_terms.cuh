@@ -43,10 +43,17 @@ struct OneChannel {
 
 /// The float is the gain itself. An instance lives in shared memory.
 class FewChannels {
+  using Four = Point<kMostFastChannels>;
+
  public:
   /// They would not all fit the registers, so each quad is loaded when it is prepared.
   struct Samples {
-    __device__ Samples(const PassArguments& /*arguments*/, std::uint64_t voxel) : first(voxel) {}
+    __device__ Samples(const PassArguments& arguments, std::uint64_t voxel) : first(voxel) {
+      const ClampedSamples& voxels = arguments.samples;
+      Four::for_first(arguments.terms.channels, [&](unsigned channel) {
+        prefetch(static_cast<const float*>(voxels.samples.data) + channel * voxels.plane + voxel);
+      });
+    }
     std::uint64_t first;
   };
 
@@ -67,9 +74,10 @@ class FewChannels {
     const std::uint64_t voxel = samples.first + 4 * index;
     Four points[4] = {};
     Four::for_first(arguments.terms.channels, [&](unsigned channel) {
-      float quad[4];
-      load_quad(static_cast<const float*>(voxels.samples.data) + channel * voxels.plane + voxel,
-                quad);
+      // Not as a stream: the cell's other quads lie in the same line.
+      const float4 four = __ldg(reinterpret_cast<const float4*>(
+          static_cast<const float*>(voxels.samples.data) + channel * voxels.plane + voxel));
+      const float quad[4] = {four.x, four.y, four.z, four.w};
 #pragma unroll
       for (unsigned i = 0; i < 4; ++i)
         points[i].at[channel] = clamp_to(voxels.windows[channel], quad[i]);
@@ -87,8 +95,6 @@ class FewChannels {
   }
 
  private:
-  using Four = Point<kMostFastChannels>;
-
   /// Five quads long, so that neighbouring classes lie in other banks.
   struct __align__(16) Padded {
     FullClass<kMostFastChannels> own;

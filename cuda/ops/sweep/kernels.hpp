@@ -26,6 +26,8 @@ struct SweepArguments : PassArguments {
   std::uint32_t log2_row_lanes;
   SweepRule rule;
   QuickRule quick;
+  /// Of the rule's seed. As parameters they take no instructions.
+  RoundKey keys[kPhiloxRounds];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
 };
 
 /// A warp takes a row in segments of this many voxels.
@@ -35,7 +37,9 @@ constexpr unsigned kSegmentVoxels = kWarpLanes * kCellVoxels;
 constexpr unsigned kMostNibbleClasses = 6;
 
 /// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
-Kernel<SweepArguments> proposing_kernel(bool is_float, const TermTable& terms, std::size_t pitch);
+/// `is_all_inside` says that no voxel of a padded row is outside.
+Kernel<SweepArguments> proposing_kernel(bool is_float, const TermTable& terms, std::size_t pitch,
+                                        bool is_all_inside);
 
 /// Gibbs, ICM and mean field, for one channel. It reads `classes`.
 constexpr unsigned kMostWeighedClasses = 5;

@@ -1,4 +1,4 @@
-// Two ways for a sweep to weigh a voxel's neighbours, four at a time.
+// Three ways for a sweep to weigh a voxel's neighbours, four or eight at a time.
 //
 // A group packs the labels of four neighbours. A ballot, made from a voxel's current and proposed
 // labels, turns each into a vote: 2 for the current label, 0 for the proposed one and 1 for any
@@ -22,6 +22,8 @@ struct Move {
 struct QuickMove {
   Parabola<float> gain;
   uint2 ballot;
+  /// For PairVotes.
+  uint2 pair_ballot;
 };
 
 /// A byte for each label up to 6.
@@ -42,6 +44,7 @@ template <unsigned kMostClasses>
 class NibbleVotes {
  public:
   static constexpr bool kFitsWord = kMostClasses <= kMostWordClasses;
+  static constexpr bool kIsPaired = false;
 
   /// Voxel `index` of four words of four labels each.
   __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
@@ -84,7 +87,8 @@ class NibbleVotes {
   __device__ QuickMove quick_move(std::uint32_t labels, unsigned index,
                                   std::uint32_t spread) const {
     const float4 own = part(kGain, labels, index, spread);
-    return {{own.x, own.y, own.z}, {bits_of(own.w), bits_of(part(kTo, labels, index, spread).w)}};
+    return {
+        {own.x, own.y, own.z}, {bits_of(own.w), bits_of(part(kTo, labels, index, spread).w)}, {}};
   }
 
   __device__ static std::uint32_t votes(uint2 ballot, std::uint32_t group) {
@@ -95,12 +99,12 @@ class NibbleVotes {
     return votes;
   }
 
- private:
+ protected:
   /// Rows of this length put all moves of three classes in different banks.
   static constexpr unsigned kRowMoves = 6;
 
-  /// Each has half of the ballot too.
-  enum Part { kFrom, kTo, kGain, kParts };
+  /// The first three have half of the ballot too.
+  enum Part { kFrom, kTo, kGain, kPairs, kParts };
 
   /// Calls `visit(current, proposed, ballot)` if the thread has a move to fill in.
   template <class Visit>
@@ -128,9 +132,55 @@ class NibbleVotes {
   float4 parts_[kParts][(kMostClasses + 1) * kRowMoves];
 };
 
+/// For three classes, where no voxel is outside. Opposite neighbours have the same weight, and
+/// their labels make only six pairs, so a nibble stands for both.
+class PairVotes : public NibbleVotes<kMostWordClasses> {
+ public:
+  static constexpr bool kIsPaired = true;
+  /// A group of pairs that lie beyond the row's end.
+  static constexpr std::uint32_t kNone = 0x6666;
+
+  /// Voxel `index` of words of four labels each, in a Column's order.
+  __device__ static std::uint32_t pairs(const std::uint32_t (&rows)[8], unsigned index) {
+    return __byte_perm(codes(rows[0] + 16 * rows[2], rows[1] + 16 * rows[3]),
+                       codes(rows[4] + 16 * rows[5], rows[7] + 16 * rows[6]), 0x40 + 0x11 * index);
+  }
+
+  __device__ void load_quick(const ClassTable& classes, const QuickRule& quick) {
+    NibbleVotes::load_quick(classes, quick);
+    for_own_move(classes, [&](unsigned /*current*/, unsigned proposed, std::uint64_t ballot) {
+      const auto vote = [&](unsigned label) { return ballot >> 8 * label & 0xFF; };
+      std::uint64_t both = std::uint64_t{proposed} << 56 | 2 * vote(kOutside) << 8 * (kNone & 7);
+      for (unsigned a = 1; a <= kMostWordClasses; ++a) {
+        for (unsigned b = 1; b <= a; ++b) both |= (vote(a) + vote(b)) << 8 * (codes(a, b) & 7);
+      }
+      reinterpret_cast<uint2&>(parts_[kPairs][threadIdx.x]) = halves_of(both);
+    });
+  }
+
+  __device__ QuickMove quick_move(std::uint32_t labels, unsigned index,
+                                  std::uint32_t spread) const {
+    const float4 own = part(kGain, labels, index, spread);
+    const uint2 both = reinterpret_cast<const uint2&>(part(kPairs, labels, index, spread));
+    return {{own.x, own.y, own.z}, {bits_of(own.w), both.y}, both};
+  }
+
+  __device__ static std::uint32_t pair_votes(uint2 pair_ballot, std::uint32_t group) {
+    return NibbleVotes<kMostNibbleClasses>::votes(pair_ballot, group);
+  }
+
+ private:
+  /// In each nibble, 0 to 5 for the labels 1 1, 2 2, 1 3, 1 2, 3 3 and 2 3: two instructions.
+  __device__ static std::uint32_t codes(std::uint32_t a, std::uint32_t b) {
+    return (a ^ b) | ((a + b - 0x11111111) & ~(a | b));
+  }
+};
+
 /// Any number of classes. A group is four bytes, which are compared with both labels.
 class ByteVotes {
  public:
+  static constexpr bool kIsPaired = false;
+
   __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
                                         std::uint32_t d, unsigned index) {
     const unsigned pair = 0x40 + 0x11 * index;

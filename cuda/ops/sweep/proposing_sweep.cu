@@ -46,7 +46,11 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
     unrolled<4>([&](unsigned i) { spreads[4 * quad + i] = way.spread(word_of(words, i)); });
   });
   Surroundings around;
-  gather<Votes>(arguments.labels + voxel, loaded, steps, cell, own, around);
+  if constexpr (Way::kIsPaired) {
+    gather_pairs(loaded, cell, own, around);
+  } else {
+    gather<Votes>(arguments.labels + voxel, loaded, steps, cell, own, around);
+  }
   float prepared[kCellVoxels];
   unrolled<kCellWords>([&](unsigned quad) {
     way.prepare(samples, quad, word_of(own, quad), &spreads[4 * quad], &prepared[4 * quad]);
@@ -58,8 +62,8 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
   Decisions made{{own.x, own.y, own.z, own.w}};
   const auto update = [&](unsigned i) {
     const auto move = way.move(word_of(own, i / 4), i % 4, spreads[i]);
-    const std::uint32_t tally =
-        tally_of<Votes>(around, i % 2 == 0 ? own : made.labels(), i, move.ballot, way.weights());
+    const std::uint32_t tally = tally_of<Votes, Way::kIsPaired>(
+        around, i % 2 == 0 ? own : made.labels(), i, move, way.weights());
     if (way.accepts(move, prepared[i], spreads[i], tally)) {
       made.words[i / 4] = __byte_perm(made.words[i / 4], move.ballot.y, 0x3210 | 7 << 4 * (i % 4));
       // The compiler would take a selection as well.
@@ -144,11 +148,13 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
 }
 
 template <class Data>
-auto entry_for(unsigned classes, std::size_t pitch) {
+auto entry_for(unsigned classes, std::size_t pitch, bool is_all_inside) {
   if (classes > kMostNibbleClasses) return sweep_rows<Data, ByteVotes, Shape::any>;
   using Votes = NibbleVotes<kMostNibbleClasses>;
   if constexpr (!std::is_same_v<Data, FewChannels>) {
     if (pitch <= kSegmentVoxels) {
+      if (classes <= kMostWordClasses && is_all_inside)
+        return sweep_rows<Data, PairVotes, Shape::common>;
       return classes <= kMostWordClasses
                  ? sweep_rows<Data, NibbleVotes<kMostWordClasses>, Shape::common>
                  : sweep_rows<Data, Votes, Shape::common>;
@@ -159,11 +165,12 @@ auto entry_for(unsigned classes, std::size_t pitch) {
 
 }  // namespace
 
-Kernel<SweepArguments> proposing_kernel(bool is_float, const TermTable& terms, std::size_t pitch) {
+Kernel<SweepArguments> proposing_kernel(bool is_float, const TermTable& terms, std::size_t pitch,
+                                        bool is_all_inside) {
   const auto entry = terms.channels > 1 ? entry_for<FewChannels>
                      : !is_float        ? entry_for<OneChannel<std::uint16_t>>
                                         : entry_for<OneChannel<float>>;
-  return {"a sweep", entry(terms.classes, pitch)};
+  return {"a sweep", entry(terms.classes, pitch, is_all_inside)};
 }
 
 }  // namespace voxseg::cuda

@@ -27,6 +27,9 @@ struct RowWeights {
   /// The two neighbours in the row, in the first and the third byte.
   std::uint32_t in_row;
   std::uint32_t total;
+  /// `level` and `aside` for the pairs of opposite rows: along y, along z, and the two diagonals.
+  std::uint32_t level_pairs;
+  std::uint32_t aside_pairs;
 };
 
 VOXSEG_HOST_DEVICE RowWeights row_weights(NeighbourWeights w, Sides sides) {
@@ -39,7 +42,9 @@ VOXSEG_HOST_DEVICE RowWeights row_weights(NeighbourWeights w, Sides sides) {
           {ys * w.xy + zs * w.xz, diagonals * w.xyz},
           0x010001U * w.x,
           2U * w.x + y_rows * (w.y + 2U * w.xy) + z_rows * (w.z + 2U * w.xz) +
-              y_rows * z_rows * (w.yz + 2U * w.xyz)};
+              y_rows * z_rows * (w.yz + 2U * w.xyz),
+          w.y + 0x0100U * w.z + 0x01010000U * w.yz,
+          w.xy + 0x0100U * w.xz + 0x01010000U * w.xyz};
 }
 
 }  // namespace voxseg::cuda

@@ -56,11 +56,12 @@ __device__ inline void find_neighbours(const SweepArguments& arguments, Row& row
   row.weights = row_weights(arguments.rule.weights, sides);
 }
 
-/// The random words of four voxels.
+/// `site_words`.
 __device__ inline uint4 quad_words(const SweepArguments& arguments, const Row& row,
                                    std::uint32_t quad) {
-  const Words4 words =
-      site_words(arguments.rule, quad, arguments.slab_y + row.y, arguments.slab_z + row.z);
+  Words4 words{quad, arguments.slab_y + row.y, arguments.slab_z + row.z, arguments.rule.sweep};
+  unrolled<kPhiloxRounds>(
+      [&](unsigned round) { words = philox_round(words, arguments.keys[round]); });
   return make_uint4(words.a, words.b, words.c, words.d);
 }
 

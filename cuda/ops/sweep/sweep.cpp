@@ -61,9 +61,11 @@ void sweep_strips(const Sweep& sweep, const Slab& slab) {
   const TermTable& terms = sweep.terms;
   const Patch& patch = slab.patch;
   const bool is_proposing = proposes(sweep.rule.optimizer);
-  const auto kernel = is_proposing
-                          ? proposing_kernel(sweep.samples.samples.is_float, terms, patch.pitch)
-                          : weighing_kernel(sweep.rule.optimizer, terms.classes);
+  const bool is_all_inside = patch.pitch == slab.extent.x && slab.domain != nullptr &&
+                             slab.domain->inside_voxels() == slab.extent.voxels();
+  const auto kernel = is_proposing ? proposing_kernel(sweep.samples.samples.is_float, terms,
+                                                      patch.pitch, is_all_inside)
+                                   : weighing_kernel(sweep.rule.optimizer, terms.classes);
   const std::uint32_t row_lanes = std::min(std::bit_ceil(patch.pitch / kCellVoxels), kWarpLanes);
   const bool has_quick_way =
       is_proposing && terms.channels == 1 && terms.classes <= kMostNibbleClasses;
@@ -81,7 +83,10 @@ void sweep_strips(const Sweep& sweep, const Slab& slab) {
       launcher.tickets(),
       narrow(std::countr_zero(row_lanes)),
       sweep.rule,
-      has_quick_way ? quick_rule(sweep.rule, terms, sweep.samples.windows[0]) : QuickRule{}};
+      has_quick_way ? quick_rule(sweep.rule, terms, sweep.samples.windows[0]) : QuickRule{},
+      {}};
+  for (unsigned round = 0; round < kPhiloxRounds; ++round)
+    arguments.keys[round] = round_key(sweep.rule.seed, round);
 
   const std::size_t block_strips = kBlockThreads / row_lanes;
   const std::size_t resident_blocks = card.resident_blocks(kernel);

@@ -11,6 +11,7 @@ namespace voxseg::cuda {
 template <class Tables>
 struct ExactWay {
   using Data = typename Tables::Data;
+  static constexpr bool kIsPaired = false;
 
   __device__ const Steps& steps() const { return row.steps; }
   __device__ const RowWeights& weights() const { return row.weights; }
@@ -40,6 +41,8 @@ struct ExactWay {
 /// Its steps and weights are constants. Its decisions count only if it `is_certain` after them.
 template <class Tables>
 struct QuickWay {
+  static constexpr bool kIsPaired = Tables::Votes::kIsPaired;
+
   __device__ Steps steps() const { return steps_to(arguments.pitch, arguments.height, {}); }
   __device__ const RowWeights& weights() const { return arguments.quick.weights; }
   __device__ std::uint32_t spread(std::uint32_t word) const {

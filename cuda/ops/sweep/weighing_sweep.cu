@@ -164,8 +164,8 @@ __device__ void count_moves(const Label* own, const Row& row, const Cell& cell, 
     const std::uint32_t to = byte_of(now.words[i / 4], i % 4);
     const std::uint64_t ballot = ballot_of(from, to);
     changed += from != to ? 1 : 0;
-    sum += tally_of<Votes>(around, i % 2 == 0 ? before : now.cell(), i, halves_of(ballot),
-                           row.weights);
+    sum += tally_of<Votes, false>(around, i % 2 == 0 ? before : now.cell(), i,
+                                  QuickMove{{}, halves_of(ballot), {}}, row.weights);
   });
   if (cell.exists)
     tally.add(changed, static_cast<std::int32_t>(sum - kCellVoxels * row.weights.total));
