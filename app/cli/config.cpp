@@ -4,8 +4,13 @@
 
 #include <regex>
 #include <set>
+// toml++ asserts, or with NDEBUG assumes, things of the text that it goes on to check.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include "app/cli/names.hpp"
 #include "core/base/error.hpp"

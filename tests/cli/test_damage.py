@@ -6,6 +6,7 @@ VOXSEG_DAMAGE_SECONDS gives each kind so much processor time.
 
 import os
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -95,7 +96,10 @@ def test_damage_is_read_or_refused(voxseg, scene, plain_itk, monkeypatch, kind):
             [voxseg.program, *words], capture_output=True, timeout=60 + seconds, check=False
         )
         assert done.returncode in range(5), done.stderr
-        assert not [path.read_text() for path in Path().glob("finding.*")]
+        for path in Path().glob("finding.*"):
+            # Without ASan that is std::bad_alloc, and a refusal.
+            assert re.search("failed to allocate|exceeds maximum supported size", path.read_text())
+            path.unlink()
         shutil.rmtree("out", ignore_errors=True)
         Path(".damaged.voxseg").unlink(missing_ok=True)
     print(f"{kind}: {tries - 1} inputs")

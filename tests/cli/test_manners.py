@@ -101,7 +101,15 @@ def test_options_from_a_file(voxseg, scene, newline):
 
 @pytest.mark.parametrize(
     "line",
-    ["beta = -1", "k = many", "bias = maybe", "device = gpu0", "preset = liver", "threads = 1.5"],
+    [
+        "beta = -1",
+        "k = many",
+        "bias = maybe",
+        "device = gpu0",
+        "preset = liver",
+        "threads = 1.5",
+        "[!egment]",
+    ],
 )
 def test_a_wrong_value_is_traced_to_where_it_stands(voxseg, scene, line):
     source = save(scene, "v.nii")
