@@ -11,6 +11,7 @@ from pathlib import Path
 import commands
 import jobs
 import passes
+import scaling
 from measure import json_from
 
 # A part's function, and whether it needs a GPU.
@@ -24,7 +25,7 @@ PARTS = {
     "head": (commands.print_head, False),
     "jobs": (jobs.print_jobs, True),
     "batch": (jobs.print_batches, False),
-    "scaling": (commands.print_scaling, False),
+    "scaling": (scaling.print_scaling, False),
     "device-choice": (commands.print_device_choice, True),
 }
 

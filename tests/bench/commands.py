@@ -86,21 +86,6 @@ def print_head(bench):
     return print_beside_peers(bench, title, bench.head, options, peers)
 
 
-def print_scaling(bench):
-    print_header(
-        "Ten times the slices of an int16 phantom, on the CPU",
-        *("slices", "time", "times the first", "peak memory", "bytes a voxel"),
-    )
-    images = {
-        slices: phantom(bench, f"512x512x{slices}", f"{slices}.nii.gz") for slices in (76, 760)
-    }
-    commands = {slices: segment(bench, path, "--device", "cpu") for slices, path in images.items()}
-    times = time_in_turn(commands, 4 * OUR_SECONDS)
-    for slices, own in times.items():
-        ratio, per_voxel = own.median / times[76].median, own.peak_bytes / (512 * 512 * slices)
-        print_row(slices, own, figure(ratio), own.memory(), figure(per_voxel))
-
-
 def print_device_choice(bench):
     devices = ("cpu", "cuda", "auto")
     print_header(

@@ -78,6 +78,7 @@ def print_job(bench, name, words, output_bytes):
             own.add_run([[bench.voxseg, "segment", *words, *ending]])
             reports[device].append(json.loads(report.read_text()))
     gpu, cpu = (statistics.median(map(compute_of, reports[own])) for own in ("cuda", "cpu"))
+    kernels = statistics.median(own["gpu_ms"] for own in reports["cuda"]) / 1000
     last = reports["cuda"][-1]
     needed = stored_bytes(bench, words[0]) + output_bytes * math.prod(last["grid"]["size"])
     best = min(times["cuda"].median, times["cpu"].median)
@@ -86,7 +87,7 @@ def print_job(bench, name, words, output_bytes):
         *(figure(own.median) for own in times.values()),
         f"{reports['auto'][-1]['device']}, {times['auto'].median / best - 1:+.0%}",
         *map(figure, (gpu, cpu, cpu / gpu)),
-        figure(statistics.median(own["gpu_ms"] for own in reports["cuda"]) / 1000),
+        f"{figure(kernels)}, {kernels / gpu:.0%}",
         figure((last["bytes_to_device"] + last["bytes_from_device"]) / needed),
     )
 
@@ -95,7 +96,13 @@ def print_jobs(bench):
     print_header(
         f"Whole jobs, in seconds, medians of {RUNS}",
         *("job", "whole, GPU", "CPU", "auto", "its choice, over the best"),
-        *("compute, GPU", "CPU", "ratio", "kernels", "the bus over the scan and the outputs"),
+        *(
+            "compute, GPU",
+            "CPU",
+            "ratio",
+            "kernels, and their share",
+            "the bus over the scan and the outputs",
+        ),
     )
     for name, job in jobs_of(bench).items():
         print_job(bench, name, *job)
@@ -109,12 +116,13 @@ def print_batch_of(bench, source, *options, copies=BATCH_ITEMS):
     os.sync()  # Else the batch's own writes would wait for these.
     for device in ("cuda", "cpu", "auto") if bench.has_gpu else ("cpu",):
         times, results = Times(), folder / device
-        ending = ["-o", results, "--force", "--device", device]
+        ending = ["-o", results, "--device", device]
         while sum(times.seconds) < 8:
+            shutil.rmtree(results, ignore_errors=True)
             times.add_run([[bench.voxseg, "batch", *items, *options, *ending]])
         reports = [json.loads(path.read_text()) for path in results.glob("*_dseg.json")]
         print_row(
-            f"{copies} of {source.name}",
+            " ".join([f"{copies} of {source.name}", *options]),
             device if device != "auto" else f"auto: {reports[0]['device']}",
             times,
             figure(copies / times.median),
@@ -127,14 +135,11 @@ def print_batch_of(bench, source, *options, copies=BATCH_ITEMS):
 
 def print_batches(bench):
     print_header(
-        "Batches",
+        "Batches, with previews",
         *("items", "device", "time", "items/s", "an item's compute, s"),
         *("longest launch, ms", "peak memory"),
     )
-    print_batch_of(bench, ct_of(bench))
+    print_batch_of(bench, ct_of(bench), *(["--preset", "ct"] if bench.ct else []))
     print_batch_of(bench, phantom(bench, "96x96x48", "small.nii"))
-    if bench.brain:
-        brain = [bench.brain[0], "--preset", "brain", "--mask", bench.brain[1]]
-        print_batch_of(bench, *brain, copies=BATCH_HEADS)
     if bench.head:
         print_batch_of(bench, bench.head, "--preset", "brain", "--structures", copies=BATCH_HEADS)
