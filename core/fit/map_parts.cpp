@@ -6,7 +6,7 @@
 namespace voxseg {
 namespace {
 
-/// Each part works out all the classes again, so there are at most eight.
+/// Each part of the posteriors works out all the classes again, so there are at most eight.
 std::size_t classes_in_a_part(std::size_t classes, const Extent& extent) {
   constexpr std::size_t kPartBytes = std::size_t{96} << 20;
   return std::clamp(kPartBytes / sizeof(float) / extent.voxels(), divide_up(classes, 8), classes);
@@ -29,9 +29,9 @@ std::size_t held_map_volumes(const SegmentOptions& options, const Extent& extent
                              std::size_t channels) {
   std::size_t most = 0;
   for (const Map map : options.maps) {
-    // The posteriors bring the uncertainty.
+    // The posteriors bring the uncertainty, and the fractions each voxel's mix.
     most = std::max(most, volumes_of(map, classes_in_a_part(options.classes, extent), channels) +
-                              (map == Map::posteriors ? 1 : 0));
+                              (map == Map::posteriors ? 1 : (map == Map::fractions ? 2 : 0)));
   }
   return most;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/fractions/fractions.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/ops/outliers/outliers.hpp"
 #include "core/ops/rims/rims.hpp"
@@ -71,11 +70,9 @@ Volume<Label> without_rims(const Task& task, const Model& pure) {
   return scan.labels;
 }
 
-Volume<float> fractions_of(const Scan& scan, const Survey& survey, const Model& pure,
-                           const Places& places) {
-  return find_fractions(scan, survey.windows(),
-                        ClassTerms(pure, scan.calibrations, Weights::left_out),
-                        neighbour_weights(scan.grid, 26), places);
+Mixes mixes_of(const Scan& scan, const Survey& survey, const Model& pure) {
+  return find_mixes(scan, survey.windows(), ClassTerms(pure, scan.calibrations, Weights::left_out),
+                    neighbour_weights(scan.grid, 26));
 }
 
 void make_whole(std::span<float> fractions, const Scan& scan, const Region& region,

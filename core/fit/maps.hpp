@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/fit/labelling.hpp"
+#include "core/ops/fractions/fractions.hpp"
 #include "core/ops/posteriors/posteriors.hpp"
 #include "core/ops/region/region.hpp"
 
@@ -18,8 +19,7 @@ std::uint64_t settle_outliers(const Task& task, const Model& model);
 Volume<Label> without_rims(const Task& task, const Model& pure);
 
 /// The scan must be without rims.
-Volume<float> fractions_of(const Scan& scan, const Survey& survey, const Model& pure,
-                           const Places& places);
+Mixes mixes_of(const Scan& scan, const Survey& survey, const Model& pure);
 
 /// Those of the last stage, under the labels that it `chose`.
 PosteriorVolumes posteriors_of(const Task& task, const Labelled& labelled, const Scan& chose,

@@ -246,9 +246,9 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   if (wants(Map::fractions)) {
     if (!labelled.has_pure_classes) unmixed = unmix_apart(task, labelled);
     const Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, result.model);
+    const Mixes mixes = mixes_of(apart.scan, task.survey, apart.pure);
     maps.give_classes(Map::fractions, [&](const Places& places) {
-      Buffer<float> fractions =
-          scan.queue->take(fractions_of(apart.scan, task.survey, apart.pure, places));
+      Buffer<float> fractions = scan.queue->take(fractions_of(apart.scan, mixes, places));
       if (guides.unmixed != nullptr)
         make_whole(fractions.span(), apart.scan, *guides.unmixed, places);
       return fractions;

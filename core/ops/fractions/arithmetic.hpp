@@ -6,21 +6,22 @@
 
 namespace voxseg {
 
-/// Writes, for each class, the part of the voxel that it fills: the voxel's own class, and the one
-/// other that explains it best. All are 0 outside.
+/// Finds the two classes that fill a voxel: its own, and the one other that explains it best.
 struct Fractions : MixedVoxels {
   static constexpr const char* kName = "finding the fractions";
   static constexpr int kReach = 1;
 
   NeighbourWeights weights;
-  /// For each class, which of the volumes is its own, or `kNoPlace`.
-  const std::uint8_t* places;
-  float* fractions;
+  /// Both are kOutside where the voxel is.
+  Label* bases;
+  Label* partners;
+  /// The partner's.
+  float* parts;
 
   [[nodiscard]] Cost cost() const {
     const double classes = terms.classes;
-    const double bases = terms.channels == 1 ? 1 : fmin(classes, kCubeVoxels);
-    return {600 + classes * (150 + bases * mix_steps()), 80 + 20 * classes};
+    const double tried = terms.channels == 1 ? 1 : fmin(classes, kCubeVoxels);
+    return {600 + classes * (150 + tried * mix_steps()), 120};
   }
 
   /// At a flat boundary, a voxel's part grows about this much faster than its neighbours' share.
@@ -89,11 +90,31 @@ struct Fractions : MixedVoxels {
     const std::uint64_t index = patch.index(site);
     std::uint32_t base = patch.labels[index];
     const Partner partner = base == kOutside ? Partner{} : split<Mixer>(patch, site, base);
-    for (std::uint32_t k = Mixer::rank(); k < terms.classes; k += Mixer::kSize) {
-      if (places[k] == kNoPlace) continue;
-      const float part = k + 1 == partner.label ? partner.part : 0;
-      fractions[places[k] * patch.plane + index] = k + 1 == base ? 1 - partner.part : part;
-    }
+    if (Mixer::rank() > 0) return;
+    bases[index] = static_cast<Label>(base);
+    partners[index] = static_cast<Label>(partner.label);
+    parts[index] = partner.part;
+  }
+};
+
+/// From those, the part of each voxel that one class fills.
+struct SpreadFraction {
+  static constexpr const char* kName = "spreading the fractions";
+
+  const Label* bases;
+  const Label* partners;
+  const float* parts;
+  Label label;
+  float* fractions;
+
+  [[nodiscard]] static Cost cost() { return {120, 120}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
+    const std::uint64_t index = patch.index(site);
+    const std::uint32_t as_base = bases[index] == label ? ~0U : 0;
+    const std::uint32_t as_partner = partners[index] == label ? ~as_base : 0;
+    const float part = parts[index];
+    fractions[index] = float_of((bits_of(1 - part) & as_base) | (bits_of(part) & as_partner));
   }
 };
 

@@ -5,10 +5,19 @@
 
 namespace voxseg {
 
-/// For each of the `pure` classes, the part of each voxel that it fills. Class k has the volume
-/// `places[k]`, unless that is `kNoPlace`.
-Volume<float> find_fractions(const Scan& scan, std::span<const Window> windows,
-                             const TermTable& pure, NeighbourWeights weights,
-                             std::span<const std::uint8_t> places);
+/// See `Fractions`.
+struct Mixes {
+  Volume<Label> bases;
+  Volume<Label> partners;
+  Volume<float> parts;
+};
+
+Mixes find_mixes(const Scan& scan, std::span<const Window> windows, const TermTable& pure,
+                 NeighbourWeights weights);
+
+/// For each class, the part of each voxel that it fills. Class k has the volume `places[k]`, unless
+/// that is `kNoPlace`.
+Volume<float> fractions_of(const Scan& scan, const Mixes& mixes,
+                           std::span<const std::uint8_t> places);
 
 }  // namespace voxseg

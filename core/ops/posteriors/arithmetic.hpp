@@ -21,6 +21,24 @@ struct Posteriors : Costs {
   /// Null if they are not wanted.
   float* posteriors;
 
+  // The steps from a class's cost to its probability, and to the uncertainty.
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE float energy(float cost, std::int32_t support) const {
+    return at_most(local_energy(rule, cost, support), 1e30F);
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE float odds_or_none(float energy, float least) const {
+    const float own = odds(rule, energy, least);
+    // Less than this is only the floor of `odds`.
+    return float_of(bits_of(own) & (own > 0x1p-39F ? ~0U : 0));
+  }
+  /// A probability of 0 adds nothing, as its logarithm comes out finite.
+  VOXSEG_HOST_DEVICE static float with_entropy(float sum, float probability) {
+    return fmaf(-probability, portable_log2(probability), sum);
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE float uncertainty_of(float entropy) const {
+    return at_most(entropy / portable_log2(static_cast<float>(terms.classes)), 1);
+  }
+
   /// `scores[k]` has class k's cost if the voxel is inside, and is free to be changed.
   template <class Scores>
   VOXSEG_HOST_DEVICE void conclude(const Patch& patch, Site site, const Scores& scores) const {
@@ -37,38 +55,24 @@ struct Posteriors : Costs {
     const Neighbourhood neighbours(patch, site, rule.weights);
     float least = INFINITY;
     for (std::uint32_t k = 0; k < terms.classes; ++k) {
-      scores[k] = at_most(local_energy(rule, scores[k], neighbours.support(k + 1)), 1e30F);
+      scores[k] = energy(scores[k], neighbours.support(k + 1));
       least = at_most(scores[k], least);
     }
     float total = 0;
-    for (std::uint32_t k = 0; k < terms.classes; ++k) {
-      const float own = odds(rule, scores[k], least);
-      // Less than this is only the floor of `odds`.
-      scores[k] = own > 0x1p-39F ? own : 0;
-      total += scores[k];
-    }
+    for (std::uint32_t k = 0; k < terms.classes; ++k)
+      total += scores[k] = odds_or_none(scores[k], least);
     float entropy = 0;
     for (std::uint32_t k = 0; k < terms.classes; ++k) {
       const float probability = scores[k] / total;
-      if (probability > 0) entropy = fmaf(-probability, portable_log2(probability), entropy);
+      entropy = with_entropy(entropy, probability);
       if (posteriors != nullptr && places[k] != kNoPlace)
         posteriors[places[k] * patch.plane + index] = probability;
     }
-    uncertainty[index] = at_most(entropy / portable_log2(static_cast<float>(terms.classes)), 1);
-  }
-
-  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
-    const std::uint64_t index = patch.index(site);
-    Point<kMaxClasses> scores;
-    if (patch.labels[index] != kOutside) {
-      Point<kMaxChannels> x;
-      samples.load(index, x);
-      for (std::uint32_t k = 0; k < terms.classes; ++k) scores.at[k] = cost_at(index, k, x);
-    }
-    conclude(patch, site, &scores.at[0]);
+    uncertainty[index] = uncertainty_of(entropy);
   }
 };
 
+void on_cpu(const Posteriors& op, const Slab& slab);
 void on_gpu(const Posteriors& op, const Slab& slab);
 
 }  // namespace voxseg

@@ -3,6 +3,8 @@
 
 namespace voxseg {
 
+template void on_gpu(const SpreadFraction&, const Slab&);
+
 void on_gpu(const Fractions& op, const Slab& slab) {
   cuda::run_mixing(op, slab);
 }
