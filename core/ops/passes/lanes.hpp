@@ -77,6 +77,17 @@ void for_flagged(UsedLanes lanes, const Lanes<std::uint8_t>& flags, const Visit&
   }
 }
 
+inline std::size_t count_flagged(UsedLanes lanes, const Lanes<std::uint8_t>& flags) {
+  std::uint64_t sums = 0;
+  for (std::size_t i = 0; i < lanes.size(); i += 8) {
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, &flags[i], sizeof(eight));
+    sums += eight;
+  }
+  // The bytes add up in pairs, and the product gathers those in its top.
+  return ((sums + (sums >> 8)) & 0x00FF00FF00FF00FF) * 0x0001000100010001 >> 48;
+}
+
 /// For at most a block. A call to memcpy, or the string instruction that GCC puts in its place,
 /// takes longer to start than this takes in all.
 inline void copy_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t* into) {

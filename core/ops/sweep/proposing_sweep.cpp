@@ -1,8 +1,10 @@
 // The Metropolis and MMD sweep on the CPU. Layout: core/ops/sweep/rows.hpp.
 //
-// Few voxels move, so the vector loops only sift: they draw the proposals, count the neighbours in
-// bytes, weigh them in 16 bits, and set that against a cheap upper bound on the slack. The voxels
+// Few voxels move, so the vector loops only sift: they draw the proposals, and find a cheap upper
+// bound on the slack. In a clean scan that leaves a handful that any neighbours could move. Where
+// it leaves more, they also count the neighbours in bytes, and weigh them in 16 bits. The voxels
 // that pass are then decided one by one, exactly and in their order.
+#include "core/ops/sweep/lone_votes.hpp"
 #include "core/ops/sweep/rows.hpp"
 
 namespace voxseg::cpu {
@@ -26,13 +28,13 @@ class ProposingSweeper {
   explicit ProposingSweeper(const RowSweep& sweep)
       : block_(sweep.voxels),
         rows_(sweep.rule.weights),
+        lone_(sweep.voxels.labels.data(), sweep.voxels.extent, sweep.rule.weights),
         voxels_(sweep.voxels),
         terms_(sweep.terms),
         rule_(sweep.rule),
         set_(sweep.set) {}
 
   void sweep_block(Place place, RowBlock& row) {
-    rows_.load(voxels_.labels.data(), voxels_.extent, place);
     block_.load_samples(voxels_, place.voxels(voxels_.extent));
     const UsedLanes lanes = block_.lanes;
     const SweepRule rule = rule_;
@@ -40,39 +42,23 @@ class ProposingSweeper {
     draw_offers(place, row.before, offers);
     find_gains(offers);
 
-    const auto vote = [&](std::size_t i, Label neighbour) {
-      return static_cast<std::int8_t>((neighbour == row.before[i]) -
-                                      (neighbour == offers.labels[i]));
-    };
-    Lanes<std::int16_t> from_other_rows;
-    rows_.weigh<std::int8_t>(lanes, vote, from_other_rows);
-    const auto cut_change_of = [&](std::size_t i) {
-      const auto votes = static_cast<std::int8_t>(vote(i, row.now[i]) + vote(i, row.now[i + 2]));
-      return static_cast<std::int16_t>(from_other_rows[i] + rule.weights.x * votes);
-    };
+    const float least_resistance = resistance(rule, -lone_.total_weight());
     Lanes<std::uint8_t> may_move;
     for (const std::size_t i : lanes) {
-      const bool is_near =
-          accepts(rule, cut_change_of(i), most_slack(rule, offers.spread[i], offers.gains[i]));
-      may_move[i] = static_cast<std::uint8_t>(is_near & (row.before[i] != kOutside));
+      offers.most_slack[i] = most_slack(rule, offers.spread[i], offers.gains[i]);
+      may_move[i] = static_cast<std::uint8_t>((least_resistance < offers.most_slack[i]) &
+                                              (row.before[i] != kOutside));
     }
-
-    const auto decide = [&](std::size_t i) {
-      const std::int32_t cut_change = cut_change_of(i);
-      if (accepts(rule, cut_change, slack(rule, offers.spread[i], offers.gains[i])))
-        row.move(i, offers.labels[i], cut_change);
-    };
+    // Beyond this, vectors weigh the whole block sooner.
+    constexpr std::size_t kVoxelsForEachLone = 16;
+    if (count_flagged(lanes, may_move) > lanes.size() / kVoxelsForEachLone)
+      return sift_by_neighbours(place, offers, row);
     std::array<LaneList, 2> by_parity;
     for_flagged(lanes, may_move, [&](std::size_t i) { by_parity[i % 2].add(i); });
-    for (const std::size_t i : by_parity[0]) decide(i);
-    // The odd voxels were sifted against their neighbours' old labels.
-    for (const std::size_t moved : row.moved) {
-      for (const std::size_t i : {moved + 1, moved == 0 ? 1 : moved - 1}) {
-        by_parity[1].add_if(i, (may_move[i] == 0) & (row.before[i] != kOutside));
-        may_move[i] = 1;
-      }
+    for (const LaneList& list : by_parity) {
+      for (const std::size_t i : list)
+        decide(offers, i, lone_.weigh(place, i, row.before[i], offers.labels[i]), row);
     }
-    for (const std::size_t i : by_parity[1]) decide(i);
   }
 
  private:
@@ -84,7 +70,52 @@ class ProposingSweeper {
     Lanes<std::uint32_t> to;
     /// The fall in the data term. Nothing uses that of a voxel that is outside.
     Lanes<float> gains;
+    Lanes<float> most_slack;
   };
+
+  static std::int8_t vote(const Offers& offers, const RowBlock& row, std::size_t i,
+                          Label neighbour) {
+    return static_cast<std::int8_t>((neighbour == row.before[i]) - (neighbour == offers.labels[i]));
+  }
+
+  [[nodiscard]] std::int16_t cut_change_of(const Offers& offers, std::size_t i, int from_other_rows,
+                                           const RowBlock& row) const {
+    const auto votes = static_cast<std::int8_t>(vote(offers, row, i, row.now[i]) +
+                                                vote(offers, row, i, row.now[i + 2]));
+    return static_cast<std::int16_t>(from_other_rows + rule_.weights.x * votes);
+  }
+
+  void decide(const Offers& offers, std::size_t i, int from_other_rows, RowBlock& row) const {
+    const std::int32_t cut_change = cut_change_of(offers, i, from_other_rows, row);
+    row.move(i, offers.labels[i], cut_change,
+             accepts(rule_, cut_change, slack(rule_, offers.spread[i], offers.gains[i])));
+  }
+
+  void sift_by_neighbours(Place place, const Offers& offers, RowBlock& row) {
+    const UsedLanes lanes = block_.lanes;
+    rows_.load(voxels_.labels.data(), voxels_.extent, place);
+    Lanes<std::int16_t> from_other_rows;
+    rows_.weigh<std::int8_t>(
+        lanes, [&](std::size_t i, Label neighbour) { return vote(offers, row, i, neighbour); },
+        from_other_rows);
+    Lanes<std::uint8_t> may_move;
+    for (const std::size_t i : lanes) {
+      const bool is_near =
+          accepts(rule_, cut_change_of(offers, i, from_other_rows[i], row), offers.most_slack[i]);
+      may_move[i] = static_cast<std::uint8_t>(is_near & (row.before[i] != kOutside));
+    }
+    std::array<LaneList, 2> by_parity;
+    for_flagged(lanes, may_move, [&](std::size_t i) { by_parity[i % 2].add(i); });
+    for (const std::size_t i : by_parity[0]) decide(offers, i, from_other_rows[i], row);
+    // The odd voxels were sifted against their neighbours' old labels.
+    for (const std::size_t moved : row.moved) {
+      for (const std::size_t i : {moved + 1, moved == 0 ? 1 : moved - 1}) {
+        by_parity[1].add_if(i, (may_move[i] == 0) & (row.before[i] != kOutside));
+        may_move[i] = 1;
+      }
+    }
+    for (const std::size_t i : by_parity[1]) decide(offers, i, from_other_rows[i], row);
+  }
 
   void draw_offers(Place place, const Lanes<Label>& current, Offers& offers) const {
     const std::uint32_t classes = terms_.classes;
@@ -155,6 +186,7 @@ class ProposingSweeper {
 
   Block block_;
   OtherRows rows_;
+  LoneVotes lone_;
   const Voxels& voxels_;
   TermTable terms_;
   SweepRule rule_;

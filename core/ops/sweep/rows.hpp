@@ -36,10 +36,12 @@ struct RowBlock {
   LaneList moved;
   std::int32_t cut = 0;
 
-  void move(std::size_t i, Label label, std::int32_t cut_change) {
-    now[i + 1] = label;
-    moved.add(i);
-    cut += cut_change;
+  /// Without a branch.
+  void move(std::size_t i, Label label, std::int32_t cut_change, bool is_wanted = true) {
+    const int all = -static_cast<int>(is_wanted);
+    now[i + 1] = static_cast<Label>((label & all) | (before[i] & ~all));
+    moved.add_if(i, is_wanted);
+    cut += cut_change & all;
   }
 };
 
@@ -66,9 +68,12 @@ class RowSweeper {
     const UsedLanes lanes(range.size());
     RowBlock row;
     load_whole_chunks(voxels_.labels.data(), voxels_.extent, place, row.now);
-    Label any = kOutside;
-    for (const std::size_t i : lanes) any |= row.before[i] = row.now[i + 1];
-    if (any == kOutside) return;
+    for (const std::size_t i : lanes) row.before[i] = row.now[i + 1];
+    if (voxels_.labels[range.end - 1] == kOutside) {
+      Label any = kOutside;
+      for (const std::size_t i : lanes) any |= row.before[i];
+      if (any == kOutside) return;
+    }
 
     prefetch_ahead_of(range);
     sweeper_.sweep_block(place, row);
