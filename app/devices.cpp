@@ -15,7 +15,8 @@ namespace {
 void print_devices(bool as_json) {
   const cuda::GpuSurvey survey = cuda::survey_gpus();
   const std::string_view instructions = cpu::name_of(cpu::supported_instruction_sets().back());
-  const run::ChosenDevice chosen = run::start_device({}, std::nullopt, true).get();
+  const run::ChosenDevice chosen =
+      run::start_device({}, std::nullopt, true, current_threads()).get();
   if (as_json) {
     Json gpus = Json::array();
     for (const cuda::GpuInfo& gpu : survey.gpus) {

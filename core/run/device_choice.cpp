@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/base/parallel.hpp"
 #include "core/fit/head/checks.hpp"
 
 namespace voxseg::run {
@@ -88,8 +87,7 @@ bool repays_gpu(double cpu_seconds, std::size_t jobs, int threads) {
 }
 
 std::future<ChosenDevice> start_device(const DeviceRequest& request, std::optional<int> index,
-                                       bool repays_gpu) {
-  const int threads = current_threads();
+                                       bool repays_gpu, int threads) {
   if (request.kind == DeviceKind::cpu) {
     return std::async(std::launch::deferred, choose_cpu, threads, "asked for");
   }

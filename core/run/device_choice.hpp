@@ -42,6 +42,6 @@ bool repays_gpu(double cpu_seconds, std::size_t jobs, int threads);
 /// A GPU starts in the background, so that the input can be read meanwhile. The result is a device
 /// error only if a GPU was demanded.
 std::future<ChosenDevice> start_device(const DeviceRequest& request, std::optional<int> index,
-                                       bool repays_gpu);
+                                       bool repays_gpu, int threads);
 
 }  // namespace voxseg::run

@@ -12,7 +12,7 @@ std::shared_future<ChosenDevice> WarmDevices::start(const DeviceRequest& request
                   request.gpu.max_launch_ms, request.gpu.max_memory_bytes);
   const std::lock_guard lock(mutex_);
   std::shared_future<ChosenDevice>& device = started_[key];
-  if (!device.valid()) device = start_device(request, index, true);
+  if (!device.valid()) device = start_device(request, index, true, current_threads());
   return device;
 }
 
@@ -23,7 +23,7 @@ void DevicePool::start(double cpu_seconds) {
         warm_ != nullptr && (repays || request_.kind == DeviceKind::cuda) && !request_.gpu.fault;
     const auto add = [&](std::optional<int> index) {
       chosen_.push_back(is_warm ? warm_->start(request_, index)
-                                : start_device(request_, index, repays).share());
+                                : start_device(request_, index, repays, threads_).share());
     };
     for (const int index : request_.indices) add(index);
     if (chosen_.empty()) add(std::nullopt);

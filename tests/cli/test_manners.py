@@ -8,6 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from bodies import SPACING, patient
+from heads import Head
+from phantoms import put
 from scene import save
 
 ROOT = Path(__file__).parents[2]
@@ -181,6 +184,8 @@ def test_the_commands_of_the_readme_run_as_written(voxseg):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     script = "".join(block for block in blocks if block.startswith("voxseg "))
     assert script.count("voxseg ") >= 5
+    Head().save("head.nii.gz")
+    put("ct.nii.gz", patient()[0], SPACING)
     environment = os.environ | {"PATH": f"{voxseg.program.parent}:{os.environ['PATH']}"}
     subprocess.run(["bash", "-e", "-c", script], env=environment, check=True)
 

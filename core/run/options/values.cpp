@@ -79,7 +79,8 @@ std::string options_digest(const SegmentRequest& request, SegmentTable table) {
     all.push_back(given.at(name));
     others.erase(name);
   }
-  all.push_back(VOXSEG_VERSION);
+  // The version whose batch folders this must match. A record's revision tells results apart.
+  all.push_back("0.1.0");
   if (!others.empty()) all.push_back(others);
   return Digest().add(to_text(all)).text();
 }
