@@ -111,7 +111,6 @@ def test_options_from_a_file(voxseg, scene, newline):
         "device = gpu0",
         "preset = liver",
         "threads = 1.5",
-        "[!egment]",
     ],
 )
 def test_a_wrong_value_is_traced_to_where_it_stands(voxseg, scene, line):
@@ -178,6 +177,11 @@ def test_the_manual_has_no_broken_link():
             if anchor:
                 titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles], page
+
+
+def test_a_section_without_a_name_is_refused_by_its_line(voxseg, scene):
+    Path("c.toml").write_text("k = 2\n[!egment]\n")
+    voxseg.refuses(save(scene, "v.nii"), "line 2", words=["--config", "c.toml"], code=2)
 
 
 def test_the_commands_of_the_readme_run_as_written(voxseg):
