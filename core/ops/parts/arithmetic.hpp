@@ -29,11 +29,11 @@ struct Forest {
   std::uint32_t* parents;
   std::uint32_t nodes;
 
-  /// Of an operation with so many steps for each run, whose items have `span` of the words.
-  [[nodiscard]] Cost cost(double run_steps, std::uint64_t items, std::uint32_t span = 1) const {
+  /// Of an operation on so many words, with so many steps for each run.
+  [[nodiscard]] Cost cost(double run_steps, std::uint64_t words) const {
     constexpr double kWordSteps = 300;
-    return {span * (kWordSteps + 0.5 * kWordVoxels * run_steps), 0,
-            span * kWordSteps * static_cast<double>(items) + nodes * run_steps};
+    return {kWordSteps + 0.5 * kWordVoxels * run_steps, 0,
+            kWordSteps * static_cast<double>(words) + nodes * run_steps};
   }
 
   /// Of a voxel of the region, which is numbered by its bit.
@@ -246,7 +246,8 @@ struct Measure : OverWords {
   std::uint32_t part_count;
   Sums* totals;
 
-  [[nodiscard]] Cost cost() const { return forest.cost(250.0 * sizeof(Sums), items, span); }
+  /// On a card the span is 1, or the smallest launch could take milliseconds.
+  [[nodiscard]] Cost cost() const { return forest.cost(250.0 * sizeof(Sums), items); }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
     Sums sums{};

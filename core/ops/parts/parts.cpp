@@ -49,7 +49,7 @@ class Parts {
     // A card takes as many at a time as it has room for.
     const std::size_t most = std::max<std::size_t>(slab_.spare_bytes / 8 / sizeof(Sums), 256);
     const auto window = static_cast<std::uint32_t>(std::min<std::size_t>(count_, most));
-    const std::uint32_t span = slab_.stream != nullptr ? 4 : 128;
+    const std::uint32_t span = slab_.stream != nullptr ? 1 : 128;
     Measure<Sums> op{words_, forest_, words_.items, span, {}, 0, 0, slab_.scratch<Sums>(window)};
     op.items = divide_up(words_.items, span);
     std::ranges::transform(marks, std::begin(op.marks),
