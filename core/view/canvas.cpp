@@ -22,11 +22,11 @@ Canvas::Canvas(int width, int height, Colour background)
 void Canvas::fill(Area area, Colour colour, double opacity) {
   const int left = std::clamp(area.x, 0, width_);
   const int right = std::clamp(area.x + area.width, left, width_);
+  const auto row = [&](std::ptrdiff_t y) { return pixels_.data() + y * width_; };
   const int top = std::max(area.y, 0);
   for (int y = top; y < std::min(area.y + area.height, height_); ++y) {
     if (opacity == 1 && y > top) {
-      std::copy_n(pixels_.data() + top * width_ + left, right - left,
-                  pixels_.data() + y * width_ + left);
+      std::copy_n(row(top) + left, right - left, row(y) + left);
     } else {
       for (int x = left; x < right; ++x) blend(x, y, colour, opacity);
     }

@@ -39,6 +39,14 @@ struct Subgrid {
     return {own.x, own.y, own.z};
   }
 
+  [[nodiscard]] Vector3 place(const Grid& grid, std::size_t node) const {
+    return grid.position(indices(steps(node)));
+  }
+  /// That so many nodes stand for.
+  [[nodiscard]] double ml(const Grid& grid, std::size_t nodes) const {
+    return static_cast<double>(nodes * strides[0] * strides[1] * strides[2]) *
+           grid.voxel_volume_mm3() / 1000;
+  }
   [[nodiscard]] bool is_on_face(std::size_t node) const {
     const Site site = lattice.site_of(node);
     return !lattice.holds(site + Site{-1, -1, -1}) || !lattice.holds(site + Site{1, 1, 1});
@@ -206,14 +214,10 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
   const std::vector<std::uint16_t> support = subgrid.box_sums(is_smooth, 1);
   const auto is_solid = map_items(
       glances.size(), [&](std::size_t i) -> std::uint16_t { return 2 * support[i] > kCubeVoxels; });
-  const auto place_of = [&](std::size_t i) {
-    return scan.grid.position(subgrid.indices(subgrid.steps(i)));
-  };
+  const auto place_of = [&](std::size_t i) { return subgrid.place(scan.grid, i); };
   const auto solid = items_where(glances.size(), [&](std::size_t i) { return is_solid[i] != 0; });
   overview.solid = map_items(solid.size(), [&](std::size_t i) { return place_of(solid[i]); });
-  overview.solid_ml = static_cast<double>(solid.size() * subgrid.strides[0] * subgrid.strides[1] *
-                                          subgrid.strides[2]) *
-                      scan.grid.voxel_volume_mm3() / 1000;
+  overview.solid_ml = subgrid.ml(scan.grid, solid.size());
   overview.is_featureless = solid.empty();
   if (solid.empty()) return overview;
 

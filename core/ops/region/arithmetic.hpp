@@ -62,7 +62,7 @@ struct Select : OverWords {
   T high;
   Word* selected;
 
-  [[nodiscard]] static Cost cost() { return {kWordVoxels * 10 * (1 + sizeof(T)), 0}; }
+  [[nodiscard]] static Cost cost() { return {kWordVoxels * 10.0 * (1 + sizeof(T)), 0}; }
 
   [[nodiscard]] VOXSEG_HOST_DEVICE Word bit_of(T value) const {
     return value >= low && value <= high ? 1 : 0;
