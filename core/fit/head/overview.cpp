@@ -47,9 +47,11 @@ struct Subgrid {
     return static_cast<double>(nodes * strides[0] * strides[1] * strides[2]) *
            grid.voxel_volume_mm3() / 1000;
   }
-  [[nodiscard]] bool is_on_face(std::size_t node) const {
-    const Site site = lattice.site_of(node);
-    return !lattice.holds(site + Site{-1, -1, -1}) || !lattice.holds(site + Site{1, 1, 1});
+  [[nodiscard]] bool is_any_on_face(std::span<const std::uint32_t> nodes) const {
+    return std::ranges::any_of(nodes, [&](std::uint32_t node) {
+      const Site site = lattice.site_of(node);
+      return !lattice.holds(site + Site{-1, -1, -1}) || !lattice.holds(site + Site{1, 1, 1});
+    });
   }
 
   /// For each node, the sum over those within `reach` along every axis.
@@ -227,10 +229,7 @@ Overview look_over(const Scan& scan, const Volume<Label>& ignored) {
   const auto is_bright = [&](std::size_t i) { return is_solid[i] != 0 && is_smooth[i] != 0; };
   side_by_side(
       {[&] { overview.is_featureless = is_featureless(subgrid, glances, is_solid, high - low); },
-       [&] {
-         overview.is_cut =
-             std::ranges::any_of(solid, [&](std::uint32_t i) { return subgrid.is_on_face(i); });
-       },
+       [&] { overview.is_cut = subgrid.is_any_on_face(solid); },
        [&] { lowest = lowest_of_head(overview.solid); },
        [&] {
          binning.emplace(glances.means, glances.size(), items_where(glances.size(), is_bright),
