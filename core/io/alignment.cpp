@@ -69,9 +69,11 @@ Alignment::Alignment(const Geometry& image, const Geometry& other, const std::st
   const Extent extent = other.grid.extent;
   const auto order = find_order(image, other);
   if (!order) {
-    throw input_error("the " + role + " lies on another grid than the " + image_role,
-                      image_role == "image" ? "If both headers are right, add --resample"
-                                            : "Resample it onto that grid")
+    const char* remedy = image_role == "image" ? "If both headers are right, add --resample"
+                                               : "Resample it onto that grid";
+    if (image.is_placed != other.is_placed)
+      remedy = "Only one of them states a place: save the other with the same header";
+    throw input_error("the " + role + " lies on another grid than the " + image_role, remedy)
         .followed_by("\n  " + image_role + ": " + to_string(image.grid) + "\n  " + role + ": " +
                      to_string(other.grid));
   }

@@ -37,8 +37,9 @@ Layout parse_gipl(const Path& path, Decoding decoding);
 Layout parse_vtk(const Path& path, Decoding decoding);
 Layout parse_minc(const Path& path, Decoding decoding);
 Layout parse_png(const Path& path, Decoding decoding);
-/// For a worker too. The steps and the origin in the .mat beside an Analyze pair, if it is SPM's.
-std::optional<Grid> parse_spm_matrix(const Path& path);
+/// For a worker too. The steps and the origin in the .mat beside an Analyze pair, for all volumes
+/// or for each. None if it is not SPM's.
+std::vector<Grid> parse_spm_matrix(const Path& path);
 
 /// All that comes before the voxels, with a `description` of under 80 letters.
 std::string nifti_header(const Geometry& geometry, const VolumeData& data,

@@ -59,6 +59,11 @@ struct Header {
   bool has_unknown_unit = false;
 };
 
+/// A spacing of 1 in the plainest place is what an array gets that is saved without any.
+inline bool is_writers_default(const Grid& grid) {
+  return grid.spacing() == Vector3{1, 1, 1} && grid.origin == Vector3{};
+}
+
 /// DICOM, NRRD and MetaImage count towards the left and posterior. The change is its own inverse.
 inline Vector3 swap_lps_ras(const Vector3& a) {
   return {0 - a[0], 0 - a[1], a[2]};

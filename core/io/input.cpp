@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/io/alignment.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/dicom/folder.hpp"
 #include "core/io/jobs.hpp"
@@ -79,11 +80,18 @@ Input open_nifti(const Path& header, const std::optional<Path>& image, const Sel
   const auto matrix =
       input.header.format == "Analyze" ? partner_of(header, ".hdr", ".mat") : std::nullopt;
   Worker worker;
-  if (const auto grid = matrix ? ask_spm_matrix(worker, *matrix) : std::nullopt) {
-    input.header.geometry = {{input.header.geometry.grid.extent, grid->steps, grid->origin}};
-    input.header.warnings.clear();
-    input.files.push_back(*matrix);
-  }
+  const std::vector<Grid> grids = matrix ? ask_spm_matrix(worker, *matrix) : std::vector<Grid>();
+  if (grids.empty()) return input;
+  const auto place_of = [&](std::size_t volume) {
+    const Grid& own = grids[volume < grids.size() ? volume : 0];
+    return Geometry{{input.header.geometry.grid.extent, own.steps, own.origin}};
+  };
+  const Range volumes = choose_volumes(input.header.volumes, selection);
+  input.header.geometry = place_of(volumes.begin);
+  for (std::size_t i = volumes.begin + 1; i < volumes.end; ++i)
+    Alignment(input.header.geometry, place_of(i), fmt::format("volume {}", i), "first volume");
+  input.header.warnings.clear();
+  input.files.push_back(*matrix);
   return input;
 }
 
@@ -123,12 +131,10 @@ std::string to_string(const SeriesSummary& series) {
   return series.remark.empty() ? text : text + " (" + series.remark + ")";
 }
 
-// A spacing of 1 with the plainest place is a writer's default too.
 void set_spacing(Header& header, const Vector3& given) {
   Geometry& geometry = header.geometry;
   const Vector3 stated = geometry.grid.spacing();
-  const bool is_plain =
-      stated == Vector3{1, 1, 1} && geometry.grid.origin == Vector3{} && header.format != "DICOM";
+  const bool is_plain = is_writers_default(geometry.grid) && header.format != "DICOM";
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (geometry.lacks_spacing[axis] || header.has_unknown_unit || is_plain ||
         (!geometry.is_placed && may_be_default(stated[axis]))) {

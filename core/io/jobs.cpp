@@ -47,8 +47,8 @@ Buffer<char> ask_array(Worker& worker, const Path& path, Palette palette) {
   return ask(worker, Job::array, path, palette);
 }
 
-std::optional<Grid> ask_spm_matrix(Worker& worker, const Path& path) {
-  return unpack(ask(worker, Job::spm_matrix, path)).get<std::optional<Grid>>();
+std::vector<Grid> ask_spm_matrix(Worker& worker, const Path& path) {
+  return unpack(ask(worker, Job::spm_matrix, path)).get<std::vector<Grid>>();
 }
 
 dicom::File ask_dicom_description(Worker& worker, const Path& path) {

@@ -24,12 +24,14 @@ Error too_short(std::uint64_t claimed, const std::string& held) {
 /// Numbers that are written as text, as native doubles.
 class NumberSource final : public ByteSource {
  public:
-  explicit NumberSource(ByteSource& text) : text_(text.read_text(SIZE_MAX)) {}
+  /// What follows so many is not looked at.
+  NumberSource(ByteSource& text, std::uint64_t most)
+      : text_(text.read_text(SIZE_MAX)), most_(most) {}
 
   std::size_t read(std::span<char> into) override {
     const auto parts = [](char c) { return c <= ' ' || c == ','; };
     std::size_t done = 0;
-    for (; done + sizeof(double) <= into.size(); done += sizeof(double)) {
+    for (; most_ > 0 && done + sizeof(double) <= into.size(); done += sizeof(double), --most_) {
       const auto start = std::find_if_not(next_, text_.cend(), parts);
       if (start == text_.cend()) break;
       next_ = std::find_if(start, text_.cend(), parts);
@@ -46,6 +48,7 @@ class NumberSource final : public ByteSource {
 
  private:
   std::string text_;
+  std::uint64_t most_;
   std::string::const_iterator next_ = text_.cbegin();
 };
 
@@ -76,7 +79,9 @@ Source open_share(const Layout& layout, const DataFile& file, std::uint64_t shar
     throw input_error("its header counts from the end of data that is text",
                       "Save it without a skip of -1");
   }
-  if (layout.encoding == Encoding::text) source = std::make_unique<NumberSource>(*source);
+  if (layout.encoding == Encoding::text)
+    source = std::make_unique<NumberSource>(
+        *source, layout.has_trailer ? share / sizeof(double) : UINT64_MAX);
   if (source->most_left() < share) {
     throw too_short(share, fmt::format("holds no more than {}", source->most_left()));
   }

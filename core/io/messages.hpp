@@ -30,7 +30,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Header, format, geometry, type, volumes, chan
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, header, slope, intercept, files, encoding, skip,
                                    big_endian, channels_interleaved, volumes_interleaved,
-                                   spare_channels)
+                                   spare_channels, has_trailer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Meaning, type, slope, intercept, padding)
 
 namespace dicom {
@@ -39,8 +39,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, position, steps, thickness, meaning, c
                                    dimensions, diffusion, weighting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(File, path, series_uid, series_number, modality, description,
                                    instance_uid, instance_number, syntax, fingerprint, patient,
-                                   columns, rows, is_part, is_incidental, names_patient, refusal,
-                                   frames)
+                                   columns, rows, is_part, is_incidental, may_be_scout,
+                                   names_patient, refusal, frames)
 
 }  // namespace dicom
 

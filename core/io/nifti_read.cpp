@@ -147,8 +147,12 @@ class Parser {
     NiftiPlacement placement;
     for (int i = 0; i < 4; ++i) placement.pixdim[i] = get(fields_.pixdim[i]);
     if (is_analyze_) {
+      constexpr std::size_t kUnitAt = 56;
+      const std::string_view unit(reinterpret_cast<const char*>(&fields_) + kUnitAt, 2);
+      const double mm = unit == "um" ? 1e-3 : (unit == "cm" ? 10 : 1);
       // Some writers mark a flip by a sign, which SPM and FSL take for granted anyway.
-      for (double& spacing : placement.pixdim) spacing = std::abs(spacing);
+      for (std::size_t i = 0; i < 4; ++i)
+        placement.pixdim[i] = (i > 0 ? mm : 1) * std::abs(placement.pixdim[i]);
     } else {
       placement.qform_code = get(fields_.qform_code);
       placement.sform_code = get(fields_.sform_code);

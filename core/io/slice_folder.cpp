@@ -13,14 +13,15 @@
 namespace voxseg::io {
 namespace {
 
-/// Of the one kind of name that several pictures have. Empty if there is none.
+/// Of the one kind of name that several pictures have, but a batch's previews. Empty if there is
+/// none.
 std::vector<Path> numbered_pictures(const Path& folder, std::size_t& others) {
   std::map<Path, std::vector<Path>> by_pattern;
   std::error_code ignored;
   for (const Path& path : std::filesystem::directory_iterator(folder, ignored)) {
     const std::string suffix = lower_case(path.extension());
     if ((suffix == ".tif" || suffix == ".tiff" || suffix == ".png") &&
-        !path.filename().native().starts_with('.'))
+        !path.filename().native().starts_with('.') && !path.native().ends_with("_preview.png"))
       by_pattern[lower_case(pattern_of(path).replace_extension())].push_back(path);
   }
   others = std::erase_if(by_pattern, [](const auto& kind) { return kind.second.size() == 1; });
@@ -38,9 +39,14 @@ std::map<std::size_t, Path> placed_slices(const std::vector<Path>& paths) {
   const auto counter = static_cast<std::size_t>(differs - first.begin());
   std::map<std::uint64_t, Path> numbered;
   for (const Path& path : paths) {
-    std::vector<std::uint64_t> own = numbers_in(path);
+    const std::vector<std::uint64_t> own = numbers_in(path);
+    // The counter may stand twice.
+    const auto keeps_step = [&](std::uint64_t mine, std::uint64_t firsts) {
+      return mine == firsts || mine - firsts == own[counter] - first[counter];
+    };
     if (counter >= own.size() || differs == first.end() ||
-        !numbered.emplace(std::exchange(own[counter], *differs), path).second || own != first) {
+        !numbered.emplace(own[counter], path).second ||
+        !std::ranges::equal(own, first, keeps_step)) {
       throw input_error("its pictures' names do not differ in just one number",
                         "Put each stack, channel or time point in a folder of its own");
     }

@@ -31,12 +31,29 @@ bool is_calibration(double mm) {
       [&](int dpi) { return std::abs(mm * dpi / 25.4 - 1) < 2e-3; });
 }
 
+/// Of a description that has `key=value` on each line.
+std::string value_in(const std::string& description, const std::string& key,
+                     const std::string& absent = "") {
+  const std::size_t at = description.find("\n" + key + "=");
+  if (at == std::string::npos) return absent;
+  const std::string rest = description.substr(at + key.size() + 2, 400);
+  return rest.substr(0, rest.find_first_of("\r\n"));
+}
+
+/// As the slowest so far. All that is no channel and no time is taken for slices.
+void add_axis(Axes& axes, char letter, double size) {
+  const char kind = letter == 'C' || letter == 'T' ? letter : 'Z';
+  if (axes.order.find(kind) != std::string::npos) {
+    throw input_error("its pages lie along several axes, and it does not say which is which",
+                      "Save it as an ImageJ hyperstack or as OME-TIFF, with its axes named");
+  }
+  axes.order += kind;
+  axes.sizes[kind] = size;
+}
+
 void read_imagej(const TiffStack& stack, Axes& axes, Layout& layout) {
   const auto field = [&](const std::string& key, const std::string& absent = "") {
-    const std::size_t at = stack.description.find("\n" + key + "=");
-    if (at == std::string::npos) return absent;
-    const std::string rest = stack.description.substr(at + key.size() + 2, 80);
-    return rest.substr(0, rest.find_first_of("\r\n"));
+    return value_in(stack.description, key, absent);
   };
   const auto number = [&](const std::string& key, double absent) {
     return parse_number(field(key)).value_or(absent);
@@ -61,6 +78,25 @@ void read_imagej(const TiffStack& stack, Axes& axes, Layout& layout) {
                   mm_per_unit(field("zunit", unit)) * std::abs(number("spacing", 0))};
   // ImageJ leaves a spacing of 1 out.
   layout.header.geometry.grid.steps[2][2] = std::fmax(mm_per_unit(field("zunit", unit)), 0);
+}
+
+/// ImageJ2 lists its axes from the fastest. Its resolution is in microns even where none was known.
+void read_scifio(const TiffStack& stack, Axes& axes) {
+  const auto item = [&](const std::string& key, std::size_t index) {
+    const std::vector<TableRow> rows = parse_table(value_in(stack.description, key), ',');
+    return !rows.empty() && index < rows[0].cells.size() ? rows[0].cells[index] : "";
+  };
+  axes = {{{'Z', 1}, {'C', 1}, {'T', 1}}, ""};
+  for (std::size_t i = 0; !item("axes", i).empty(); ++i) {
+    const char letter = item("axes", i).front();
+    const std::size_t place = std::string_view("XYZ").find(letter);
+    const std::string unit = item("units", i);
+    if (place < 3 && !unit.empty() && unit != "null" && !unit.starts_with("pixel"))
+      axes.spacing[place] = mm_per_unit(unit) * parse_number(item("scales", i)).value_or(0);
+    const double size = parse_number(item("lengths", i)).value_or(1) /
+                        static_cast<double>(letter == 'C' ? stack.samples : 1);
+    if (place > 1 && size > 1) add_axis(axes, letter, size);
+  }
 }
 
 void read_ome(const TiffStack& stack, Axes& axes) {
@@ -113,16 +149,18 @@ void read_shaped(const TiffStack& stack, Axes& axes) {
         (letter == 'S' && stack.samples > 1))
       break;
     if (!size.is_number() || size <= 1) continue;
-    const char kind = letter == 'C' || letter == 'T' ? letter : 'Z';
-    if (found.order.find(kind) != std::string::npos) {
-      throw input_error("its pages lie along several axes, and it does not say which is which",
-                        "Save it as an ImageJ hyperstack or as OME-TIFF, with its axes named");
-    }
-    found.order.insert(0, 1, kind);
-    pages *= found.sizes[kind] = size;
+    add_axis(found, letter, size);
+    pages *= size.get<double>();
   }
+  std::ranges::reverse(found.order);
   // Pages that were appended one by one are not in the first one's shape.
   if (pages > 1) axes = found;
+  // People give it ImageJ's keys too.
+  if (json["unit"].is_string()) {
+    const double depth = json["spacing"].is_number() ? json["spacing"].get<double>() : 0;
+    axes.spacing =
+        mm_per_unit(json["unit"]) * Vector3{stack.pixel_width, stack.pixel_height, depth};
+  }
 }
 
 std::vector<std::size_t> places_of_pages(Axes axes, std::size_t pages, std::size_t channels) {
@@ -156,6 +194,7 @@ std::vector<std::size_t> arrange_pages(const TiffStack& stack, Layout& layout) {
     axes.spacing = {mm * stack.pixel_width, mm * stack.pixel_height, 0};
   const std::string& text = stack.description;
   if (text.starts_with("ImageJ=")) read_imagej(stack, axes, layout);
+  if (text.starts_with("SCIFIO=")) read_scifio(stack, axes);
   if (text.starts_with('{')) read_shaped(stack, axes);
   if (text.starts_with('<') && text.find("OME") < 4096) read_ome(stack, axes);
 

@@ -22,8 +22,8 @@ struct TiffStack {
 };
 
 /// Sets the geometry, the calibration, the channels and the volumes. Returns for each page the
-/// slice of the array that its first channel is. The pages are all slices unless ImageJ, OME or
-/// tifffile has described them.
+/// slice of the array that its first channel is. The pages are all slices unless ImageJ, ImageJ2,
+/// OME or tifffile has described them.
 std::vector<std::size_t> arrange_pages(const TiffStack& stack, Layout& layout);
 
 }  // namespace voxseg::io

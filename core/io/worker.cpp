@@ -190,11 +190,10 @@ void limit_request(double bytes) {
 #endif
 }
 
-bool decoder_made_up_pixels() {
+bool has_printed(std::string_view part) {
   std::string text(1 << 16, '\0');
   text.resize(std::max<ssize_t>(pread(STDERR_FILENO, text.data(), text.size(), 0), 0));
-  return text.find("Corrupt JPEG") != std::string::npos ||
-         text.find("Premature end") != std::string::npos;
+  return text.find(part) != std::string::npos;
 }
 
 }  // namespace voxseg::io

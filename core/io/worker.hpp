@@ -45,8 +45,12 @@ void serve(const std::function<void(std::string_view, const Reply&)>& handler);
 /// size can need.
 void limit_request(double bytes);
 
-/// In a worker: whether the JPEG decoder has made up what it could not decode, during the present
-/// request. It only prints that it did.
-bool decoder_made_up_pixels();
+/// In a worker: whether a library has printed that during the present request.
+bool has_printed(std::string_view part);
+
+/// The JPEG decoder makes up what it cannot decode, and only prints that it did.
+inline bool decoder_made_up_pixels() {
+  return has_printed("Corrupt JPEG") || has_printed("Premature end");
+}
 
 }  // namespace voxseg::io

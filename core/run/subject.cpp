@@ -146,7 +146,8 @@ bool Subject::needs_resampling(const io::Geometry& own, const std::string& role,
   const io::Geometry& image = geometry();
   if (io::share_a_grid(image, own)) return false;
   const bool have_places = image.is_placed && own.is_placed;
-  if (have_places && is_overlay && pads_crops_ && is_cropped_from(own.grid, image.grid))
+  if (have_places && is_overlay && pads_crops_ && !io::is_writers_default(own.grid) &&
+      is_cropped_from(own.grid, image.grid))
     return true;
   if (!resamples_) return false;
   if (!have_places || !image.uneven_slices.empty() || !own.uneven_slices.empty()) {

@@ -66,6 +66,7 @@ PLANES = [[1, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, -1], [1, 0, 0, 0, 0, -1]]
         (3, 4, {}),
         (2, 3, {}),
         (1, 1, {}),
+        (1, 5, {"SeriesDescription": "Sag LOC"}),
         (1, 12, {"SeriesDescription": "AAHead_Scout"}),
     ],
 )
@@ -139,6 +140,7 @@ def test_whole_files_are_not_called_cut_short(voxseg, scene):
     voxseg.refuses(store(slices[0], ONE), "exported without them")
 
 
-def test_a_description_with_a_like_word_makes_no_scout(voxseg, scene):
-    store_all(slices_of(scene, series=2, SeriesDescription="localized T1"), pattern="b{}.dcm")
+@pytest.mark.parametrize("words", ["localized T1", "Skeletal Survey", "T2 tra loc. prostate"])
+def test_a_description_with_a_like_word_makes_no_scout(voxseg, scene, words):
+    store_all(slices_of(scene, series=2, SeriesDescription=words), pattern="b{}.dcm")
     voxseg.refuses(store_all(slices_of(scene)), "2 series")

@@ -197,3 +197,10 @@ def test_flat_and_unplaced(voxseg, scene):
 )
 def test_wrong_headers(voxseg, scene, make, says):
     voxseg.refuses(write(Path("volume"), make(scene) + raw(scene)), "volume", says)
+
+
+def test_an_axis_without_a_spacing_is_not_of_space(voxseg, scene):
+    head = "NRRD0004\ntype: uchar\ndimension: 4\nsizes: 2 24 20 12\nspacings: nan 0.5 0.7 2\n"
+    values = np.stack([scene.values] * 2).astype("u1")
+    info = voxseg.info(write(NRRD, f"{head}encoding: raw\n\n".encode() + values.tobytes("F")))
+    assert (info["size"], info["volumes"]) == ([24, 20, 12], 2)

@@ -45,53 +45,61 @@ def test_what_itk_writes_whole_packed_and_cut(voxseg, scene, plain_itk, suffix, 
     voxseg.refuses(cut(path, -9), "cut short")
 
 
-def test_vtk_as_text(voxseg, scene):
+def vtk(scene, array, body, encoding="BINARY", before=""):
     head = (
-        "# vtk DataFile Version 3.0\nscan\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 24 20 12\n"
-        "SPACING 0.5 1.25 2.5\nORIGIN 4 -6 10\nPOINT_DATA 5760\n"
-        "SCALARS v short\nLOOKUP_TABLE default\n"
+        f"# vtk DataFile Version 5.1\nfield map\n{encoding}\nDATASET STRUCTURED_POINTS\n"
+        f"DIMENSIONS 24 20 12\nSPACING 0.5 1.25 2.5\nORIGIN 4 -6 10\n{before}POINT_DATA 5760\n{array}\n"
     )
-    path = write(Path("v.vtk"), (head + " ".join(map(str, scene.values.ravel("F")))).encode())
-    voxseg.reads(path, scene.but(affine=LPS @ UPRIGHT))
-    voxseg.refuses(cut(path, -30), "cut short")
+    values = scene.values.ravel("F")
+    data = " ".join(map(body, values)).encode() if callable(body) else values.astype(body).tobytes()
+    return write(Path("v.vtk"), head.encode() + data)
 
 
-def test_mrc_2014_has_angstroms_and_an_order_of_axes(voxseg, scene):
+@pytest.mark.parametrize(
+    ("array", "body"),
+    [
+        ("SCALARS v short\nLOOKUP_TABLE default", str),
+        ("SCALARS vector_magnitude short \nLOOKUP_TABLE default", ">i2"),
+        ("SCALARS v signed_char\nLOOKUP_TABLE default", "i1"),
+        ("COLOR_SCALARS v 1", "u1"),
+        ("COLOR_SCALARS v 1", lambda value: f"{value / 255:g}"),
+    ],
+)
+def test_vtks_first_array_is_read(voxseg, scene, array, body):
+    scene = scene.but(affine=LPS @ UPRIGHT)
+    whole = vtk(scene, array, body, "ASCII" if callable(body) else "BINARY").read_bytes()
+    for more in b"", b"\nFIELD FieldData 1\nother 1 5760 char\n" + b"1 " * 5760:
+        assert not voxseg.reads(write(Path("v.vtk"), whole + more), scene)["warnings"]
+    voxseg.refuses(write(Path("v.vtk"), whole[:-30]), "cut short")
+
+
+@pytest.mark.parametrize("before", ["CELL_DATA 4807\nSCALARS c char\n", "FIELD FieldData 1\n"])
+def test_vtks_other_data_is_not_taken_for_the_volume(voxseg, scene, before):
+    path = vtk(scene, "SCALARS v short\nLOOKUP_TABLE default", ">i2", before=before + "1" * 9614)
+    voxseg.refuses(path, before.split()[0])
+
+
+def mrc(values, order="<", mode=0, start=-3, cell=(40, 36, 96)):
     head = bytearray(1024)
-    struct.pack_into(
-        "<10i6f3i3f",
-        head,
-        0,
-        24,
-        20,
-        12,
-        0,
-        -3,
-        0,
-        0,
-        20,
-        12,
-        24,
-        40,
-        36,
-        96,
-        90,
-        90,
-        90,
-        3,
-        1,
-        2,
-        0,
-        -1,
-        0,
-    )
-    struct.pack_into("<i", head, 92, 16)
-    struct.pack_into("<i", head, 108, 20140)
-    head[208:214] = b"MAP DD"
+    struct.pack_into(order + "10i", head, 0, 24, 20, 12, mode, start, 0, 0, 20, 12, 24)
+    struct.pack_into(order + "6f3i3f", head, 40, *cell, 90, 90, 90, 3, 1, 2, 0, -1, 0)
+    struct.pack_into(order + "i12xi", head, 92, 16, 20140)
+    head[208:214] = b"MAP DD" if order == "<" else b"MAP \x11\x11"
+    return write(Path("v.map"), head + bytes(16) + values.tobytes("F"))
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("start", [-3, 40])
+def test_mrc_2014_has_angstroms_and_an_order_of_axes(voxseg, scene, order, start):
     scene = scene.scaled(1, -70)
-    path = write(Path("v.map"), head + bytes(16) + scene.values.astype("i1").tobytes("F"))
-    affine = LPS @ [[0, 2e-7, 0, 0], [0, 0, 3e-7, 0], [4e-7, 0, 0, -12e-7], [0, 0, 0, 1]]
-    voxseg.reads(path, scene.but(affine=affine))
+    affine = LPS @ [[0, 2e-7, 0, 0], [0, 0, 3e-7, 0], [4e-7, 0, 0, start * 4e-7], [0, 0, 0, 1]]
+    voxseg.reads(mrc(scene.values.astype("i1"), order, start=start), scene.but(affine=affine))
+
+
+def test_a_whole_mrc_is_not_called_damaged(voxseg, scene):
+    voxseg.refuses(mrc(scene.values.astype("f2"), mode=12), "16-bit floats")
+    flat = mrc(scene.values.astype("i1"), cell=(40, 36, 0))
+    assert "--spacing" in voxseg.segment(flat)["warnings"][0]
 
 
 def test_minc_2(voxseg, scene, plain_itk):
@@ -131,6 +139,24 @@ def test_analyze_lies_where_spms_matrix_says(voxseg, scene, name, version):
     assert not voxseg.reads("v.img", scene)["warnings"]
     Path("v.mat").write_text("1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n")
     assert "no orientation" in voxseg.segment("v.hdr")["log"]
+
+
+def test_each_volume_lies_where_its_own_matrix_says(voxseg, scene):
+    nib.save(nib.AnalyzeImage(np.stack([scene.values] * 2, -1), None), "v.img")
+    places = [scene.affine, UPRIGHT]
+    from_one = nib.affines.from_matvec(np.eye(3), [-1, -1, -1])
+    savemat("v.mat", {"mat": np.stack([place @ from_one for place in places], -1)})
+    for volume, place in enumerate(places):
+        voxseg.reads("v.img", scene.but(affine=place), "--volume", volume)
+    voxseg.refuses("v.img", "another grid", words=["--channels"])
+
+
+@pytest.mark.parametrize(("unit", "mm"), [("um", 1e-3), ("cm", 10), ("mm", 1)])
+def test_analyzes_unit(voxseg, scene, unit, mm):
+    image = nib.AnalyzeImage(scene.values, np.diag([2, 3, 4, 1]))
+    image.header["vox_units"] = unit
+    nib.save(image, "v.img")
+    assert voxseg.info("v.img")["spacing_mm"] == pytest.approx([2 * mm, 3 * mm, 4 * mm])
 
 
 def test_a_negative_pixdim_does_not_mirror_analyze(voxseg, scene):

@@ -163,6 +163,7 @@ def test_imagejs_calibration(voxseg, scene, offset, slope):
             {"unit": "\\u00B5m", "yunit": "mm"},
             [5e-4, 0.5, 1e-3],
         ),
+        ({"resolution": (2, 4)}, {"unit": "um", "spacing": 3}, [5e-4, 2.5e-4, 3e-3]),
         ({"imagej": True, "resolution": (72, 72)}, {"unit": "inch"}, [1, 1, 1]),
         ({"resolution": (96, 96), "resolutionunit": "INCH"}, {}, [1, 1, 1]),
         ({"resolution": (28.35, 28.35), "resolutionunit": "CENTIMETER"}, {}, [1, 1, 1]),
@@ -194,6 +195,35 @@ def test_a_large_stack_has_one_directory(voxseg, scene, order, kind):
     tifffile.imwrite(TIFF, pages, truncate=True, byteorder=order, metadata={"axes": "ZCYX"}, **kind)
     assert_labels(voxseg, TIFF, two)
     voxseg.refuses(cut(TIFF, -2000), "claims 24 pages")
+
+
+@pytest.mark.parametrize("order", ["Channel,Z", "Z,Channel", "Unknown,Channel"])
+def test_imagej2_lists_its_axes(voxseg, scene, order):
+    two = channels_of(scene, 2)
+    is_slowest = order.endswith("Channel")
+    pages = np.moveaxis(pixels(two.values), -1, 0 if is_slowest else 1).reshape(24, 20, 24)
+    text = (
+        f"SCIFIO=0.46.0\naxes=X,Y,{order}\nlengths=24,20,{'12,2' if is_slowest else '2,12'}\n"
+        "scales=0.5,0.25,2.0,2.0\nunits=micron,\\u00B5m,mm,mm\nimages=24\n"
+    )
+    tifffile.imwrite(TIFF, pages, description=text, metadata=None)
+    spacing = assert_labels(voxseg, TIFF, two)["grid"]["spacing_mm"]
+    assert spacing == pytest.approx([5e-4, 2.5e-4, 2 if "Z" in order else 1])
+
+
+@pytest.mark.parametrize("path", [PNG, TIFF])
+@pytest.mark.parametrize("colour", [(1, 1, 1), (0, 1, 0), (1, 0.5, 0)])
+def test_a_palette_that_only_tints_leaves_one_channel(voxseg, flat, path, colour):
+    image = Image.fromarray(pixels(flat.values)[0])
+    image.putpalette(np.outer(range(256), colour).astype("u1").tobytes())
+    image.save(path)
+    assert assert_labels(voxseg, path, flat)["channels"] == 1
+
+
+def test_an_unknown_unit_of_resolution_is_not_inches(voxseg, scene):
+    tifffile.imwrite(TIFF, pixels(scene.values), resolution=(2, 2), resolutionunit=5)
+    voxseg.refuses(TIFF, "unit of length")
+    assert voxseg.info(TIFF, "--spacing", "2x3x4")["spacing_mm"] == pytest.approx([2, 3, 4])
 
 
 def test_ome_says_where_each_page_belongs(voxseg, scene):
@@ -236,6 +266,7 @@ def slice_files(scene, pattern, numbers):
     [
         ("s{}.tif", range(1, 13)),
         ("scan 2_rec{:04}.PNG", range(95, 107)),
+        ("{0:04}_IM{0:04}.tif", range(1, 13)),
         ("{}_v1.tiff", range(0, 60, 5)),
     ],
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
+import tifffile
 from phantoms import get
 from scene import every_order, save, write
 from scipy import ndimage
@@ -39,6 +40,17 @@ def test_a_cropped_mask_is_zero_elsewhere(voxseg, scene, order):
     inside[BOX] = np.random.default_rng(1).random(inside[BOX].shape) < 0.9
     nib.Nifti1Image(inside, scene.affine).slicer[BOX].as_reoriented(order).to_filename("m.nii")
     voxseg.reads(save(scene, "v.nii"), scene.without(inside == 0), "--mask", "m.nii")
+
+
+def test_a_smaller_array_without_a_place_is_no_crop(voxseg, scene):
+    plain = scene.but(affine=np.eye(4))
+    save(plain.cropped(np.s_[:12, :10, :6]), "m.nii")
+    voxseg.refuses(save(plain, "v.nii"), "another grid", words=["--mask", "m.nii"])
+
+
+def test_a_picture_is_not_sent_to_be_resampled(voxseg, scene):
+    tifffile.imwrite("m.tif", np.ones(scene.labels.shape[::-1], "u1"))
+    voxseg.refuses(save(scene, "v.nii"), "one of them states a place", words=["--mask", "m.tif"])
 
 
 def test_cropped_labels_start_a_fit_but_are_not_compared_and_a_crop_is_no_channel(voxseg, scene):

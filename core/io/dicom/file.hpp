@@ -54,7 +54,9 @@ struct File {
   bool is_part = false;
   /// A localiser or a screen capture.
   bool is_incidental = false;
-  /// Its path may, so that is not to be shown.
+  /// Its description has a word that scouts share with other series.
+  bool may_be_scout = false;
+  /// Its path may name the patient, so that is not to be shown.
   bool names_patient = false;
   /// The kind of image that it is, and the remedy, if voxseg does not read that kind. The frames
   /// then hold nothing but their number.
@@ -74,9 +76,15 @@ inline bool may_lack_signature(std::string_view head) {
          static_cast<unsigned char>(head[2]) <= 0x20 && head[3] == 0;
 }
 
-/// With stars for its letters, if it `names_patient`.
+/// If it `names_patient`, with stars for all but its last three digits, which count the slices.
 inline std::string shown_name(std::string name, bool names_patient) {
-  for (char& c : name) c = names_patient && (c < '-' || c > '9') && c != '_' ? '*' : c;
+  const std::size_t last = name.find_last_of("0123456789/");
+  for (std::size_t i = 0; names_patient && i < name.size(); ++i) {
+    const bool is_counter =
+        i <= last && i + 3 > last && name.find_first_not_of("0123456789", i) > last;
+    if (!is_counter && std::string_view("-./_").find(name[i]) == std::string_view::npos)
+      name[i] = '*';
+  }
   return name;
 }
 

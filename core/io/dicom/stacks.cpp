@@ -130,16 +130,19 @@ std::vector<Slices> split_one_contrast(const Slices& rising) {
   return volumes;
 }
 
-/// A few slices in each of several planes that cross, whatever the series calls itself.
+/// A few slices in each of several planes that cross, whatever the series calls itself. With a
+/// doubtful name, either will do.
 bool is_scout(const std::vector<Stack>& series) {
   constexpr std::size_t kMostSlices = 9;
   const auto normal = [](const Stack& stack) { return normal_of(stack.slices.front().frame()); };
   const auto crossing = std::ranges::count_if(series, [&](const Stack& stack) {
     return std::abs(dot(normal(stack), normal(series.front()))) < 0.5;
   });
-  return crossing > 0 && std::ranges::all_of(series, [&](const Stack& stack) {
-           return stack.slices.size() <= (crossing > 1 ? 3 : 1) * kMostSlices;
-         });
+  const bool has_few = std::ranges::all_of(series, [&](const Stack& stack) {
+    return stack.slices.size() <= (crossing > 1 ? 3 : 1) * kMostSlices;
+  });
+  return series.front().first_file().may_be_scout ? has_few || crossing > 1
+                                                  : has_few && crossing > 0;
 }
 
 /// A lone image beside a stack of them is a scout or a reference image.
@@ -170,7 +173,7 @@ std::vector<Stack> stacks_of(const std::vector<const File*>& series, const std::
     });
     stacks[i].id = stacks.size() > 1 ? fmt::format("{}:{}", id, i + 1) : id;
   }
-  const bool is_all_scout = stacks.size() > 1 && !series.front()->refusal && is_scout(stacks);
+  const bool is_all_scout = !series.front()->refusal && is_scout(stacks);
   for (Stack& stack : stacks)
     stack.is_incidental = is_all_scout || stack.first_file().is_incidental;
   return stacks;

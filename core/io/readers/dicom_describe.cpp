@@ -304,10 +304,11 @@ File describe(const Path& path) {
   const std::string type = top.text(kImageType);
   const bool is_capture = storage_class.starts_with("1.2.840.10008.5.1.4.1.1.7") &&
                           !storage_class.starts_with("1.2.840.10008.5.1.4.1.1.77");
-  static const std::regex scout(
-      "locali[sz]er|scout|survey|surview|topogram|smartbrain|(^|[^a-z])loc($|[^a-z])");
-  const bool is_called_scout = std::regex_search(lower_case(description.substr(0, 64)), scout);
-  file.is_incidental = is_called_scout || contains(type, "LOCALIZER") ||
+  static const std::regex scout("locali[sz]er|scout|surview|topogram|smartbrain");
+  static const std::regex perhaps("survey|(^|[^a-z])loc($|[^a-z])");
+  const std::string words = lower_case(description.substr(0, 64));
+  file.may_be_scout = std::regex_search(words, perhaps);
+  file.is_incidental = std::regex_search(words, scout) || contains(type, "LOCALIZER") ||
                        contains(type, "SCREEN SAVE") || (is_capture && file.refusal);
   if (file.refusal) {
     file.frames.resize(format.frames);

@@ -1,27 +1,54 @@
 #include "core/io/readers/image_io.hpp"
 
 #include <dlfcn.h>
+#include <endian.h>
 #include <fcntl.h>
 #include <itkGiplImageIO.h>
 #include <itkMRCImageIO.h>
 #include <itkMetaDataObject.h>
 #include <itkVTKImageIO.h>
 
+#include <sstream>
+
+#include "core/base/lower_case.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/worker.hpp"
 
 namespace voxseg::io {
 namespace {
 
-/// Only its start, and without any gzip.
-Layout read_array_header(itk::ImageIOBase& reader, const Path& path, const std::string& format) {
-  const bool is_packed = is_gzip(open_file(path)->read_text(3));
-  const MemoryFile start(is_packed ? open_contents(path)->read_text(1 << 22) : "");
-  Layout layout = read_header(reader, is_packed ? start.path() : path, format);
+constexpr std::size_t kHeadBytes = 4096;
+
+/// ITK sees only `head`: the file's start, without gzip and without what ITK would stumble over.
+Layout read_array_header(itk::ImageIOBase& reader, const Path& path, const std::string& head,
+                         const std::string& format) {
+  Layout layout = read_header(reader, MemoryFile(head).path(), format);
   layout.header.geometry.knows_sides = false;
   layout.files = {{path}};
   layout.encoding = Encoding::raw_or_gzip;
   return layout;
+}
+
+/// ITK takes cells' values for the points', and looks for its keywords in an array's name too.
+/// Returns the keyword of the first array.
+std::string mend_vtk_head(std::string& head) {
+  std::istringstream words(lower_case(head));
+  std::string word;
+  std::getline(std::getline(words, word), word);
+  while (words >> word && word != "scalars" && word != "color_scalars" && word != "vectors") {
+    if (word != "cell_data" && word != "field") continue;
+    throw input_error(
+        word == "field" ? "it holds FIELD data in front of any SCALARS" : "it holds CELL_DATA",
+        "Save it with the volume alone, as the scalars of its points");
+  }
+  const auto blank_last = [&](std::size_t letters, std::size_t count, char blank) {
+    head.replace(static_cast<std::size_t>(words.tellg()) - letters, count, count, blank);
+  };
+  std::string name;
+  std::string type;
+  if ((words >> name).good()) blank_last(name.size(), name.size(), 'x');
+  if ((words >> type).good() && type == "signed_char") blank_last(type.size(), 7, ' ');
+  return word;
 }
 
 Layout read_minc(const Path& path, Decoding decoding) {
@@ -108,32 +135,53 @@ void* load_function(const char* library, const char* name) {
 }
 
 Layout parse_gipl(const Path& path, Decoding /*decoding*/) {
-  Layout layout = read_array_header(*itk::GiplImageIO::New(), path, "GIPL");
+  Layout layout = read_array_header(*itk::GiplImageIO::New(), path,
+                                    open_contents(path)->read_text(kHeadBytes), "GIPL");
   layout.skip = 256;
   return layout;
 }
 
 Layout parse_vtk(const Path& path, Decoding /*decoding*/) {
   const auto reader = itk::VTKImageIO::New();
-  Layout layout = read_array_header(*reader, path, "VTK");
+  std::string head = open_contents(path)->read_text(kHeadBytes);
+  const bool is_colour = mend_vtk_head(head) == "color_scalars";
+  Layout layout = read_array_header(*reader, path, head, "VTK");
+  layout.has_trailer = true;
   layout.big_endian = true;
   layout.skip = reader->GetHeaderSize();
   if (reader->GetFileType() == itk::IOFileEnum::ASCII) layout.encoding = Encoding::text;
+  // VTK writes bytes so, and as text from 0 to 1.
+  if (is_colour && layout.encoding == Encoding::text) layout.slope = 255;
   return layout;
 }
 
 /// ITK passes over the order of the axes, the first voxel's number, and the unit.
 Layout parse_mrc(const Path& path, Decoding /*decoding*/) {
   const auto reader = itk::MRCImageIO::New();
-  Layout layout = read_array_header(*reader, path, "MRC");
+  using Fields = itk::MRCHeaderObject::Header;
+  Fields stored{};
+  open_contents(path)->read({reinterpret_cast<char*>(&stored), sizeof(stored)});
+  if (stored.mode == 12 || stored.mode == 12 << 24)
+    throw input_error("its voxels are 16-bit floats", "Save it as float32");
+  // It also refuses a start beyond the size, and a cell of which only some lengths are 0.
+  Fields shown = stored;
+  shown.nxstart = shown.nystart = shown.nzstart = shown.next = 0;
+  if (shown.xlen == 0 || shown.ylen == 0 || shown.zlen == 0)
+    shown.xlen = shown.ylen = shown.zlen = 0;
+  Layout layout = read_array_header(*reader, path,
+                                    {reinterpret_cast<const char*>(&shown), sizeof(shown)}, "MRC");
+  const auto number = [&](std::int32_t field) -> double {
+    return layout.big_endian ? static_cast<std::int32_t>(be32toh(field)) : field;
+  };
   itk::MRCHeaderObject::ConstPointer object;
   itk::ExposeMetaData(reader->GetMetaDataDictionary(), itk::MRCImageIO::m_MetaDataHeaderName,
                       object);
-  const itk::MRCHeaderObject::Header& fields = object->GetHeader();
+  const Fields& fields = object->GetHeader();
   if (std::ranges::any_of(std::array{fields.alpha, fields.beta, fields.gamma},
                           [](float angle) { return angle != 0 && std::abs(angle - 90) > 0.01; }))
     throw input_error("its cell is oblique", "Resample the map onto right angles");
-  layout.skip = 1024 + std::int64_t{fields.next};
+  if (number(stored.next) < 0) throw damaged("its header claims a negative length");
+  layout.skip = 1024 + static_cast<std::int64_t>(number(stored.next));
 
   // ITK writes millimetres, and neither a label nor a version. All others write ångströms.
   const bool has_version =
@@ -150,7 +198,8 @@ Layout parse_mrc(const Path& path, Decoding /*decoding*/) {
              mm * cell.steps[fields.maps - 1]},
             mm * cell.origin};
   if (grid.origin == Vector3{})
-    grid.origin = grid.position({1.0 * fields.nxstart, 1.0 * fields.nystart, 1.0 * fields.nzstart});
+    grid.origin =
+        grid.position({number(stored.nxstart), number(stored.nystart), number(stored.nzstart)});
   if (fields.ispg > 400 && fields.mz > 0 && fields.nz % fields.mz == 0) {
     layout.header.volumes = fields.nz / fields.mz;
     grid.extent.z = fields.mz;

@@ -93,12 +93,16 @@ void add_other_axis(const NrrdAxisInfo& axis, std::size_t spatial_before, bool s
 }
 
 void set_axes(const Nrrd& nrrd, Layout& layout) {
+  const auto has_spacing = [](const NrrdAxisInfo& axis) { return !std::isnan(axis.spacing); };
+  const bool spacings_tell = std::count_if(nrrd.axis, nrrd.axis + nrrd.dim, has_spacing) >= 3;
   std::vector<unsigned> spatial;
   for (unsigned i = 0; i < nrrd.dim && spatial.size() < 3; ++i) {
     const NrrdAxisInfo& axis = nrrd.axis[i];
     const bool may_be =
         axis.kind == nrrdKindUnknown || axis.kind == nrrdKindDomain || axis.kind == nrrdKindSpace;
-    if (may_be && (nrrd.spaceDim == 0 || !std::isnan(axis.spaceDirection[0]))) spatial.push_back(i);
+    if (may_be && (nrrd.spaceDim == 0 ? !spacings_tell || has_spacing(axis)
+                                      : !std::isnan(axis.spaceDirection[0])))
+      spatial.push_back(i);
   }
   if (spatial.empty()) throw damaged("its header gives no axis a direction in space");
 

@@ -4,6 +4,8 @@
 #include <png.h>
 #include <zlib.h>
 
+#include "core/io/readers/palette.hpp"
+
 namespace voxseg::io {
 namespace {
 
@@ -36,12 +38,12 @@ Layout parse_png(const Path& path, Decoding decoding) {
   std::string_view palette;
   const MemoryFile plain(plain_png(whole, palette));
   const auto reader = itk::PNGImageIO::New();
-  reader->SetExpandRGBPalette(decoding.palette == Palette::colours);
+  reader->SetExpandRGBPalette(decoding.palette == Palette::colours && !is_tint(palette));
   Layout layout = read_header(*reader, plain.path(), "PNG");
   const int bits = static_cast<unsigned char>(whole.at(24));
   const int kind = static_cast<unsigned char>(whole.at(25));
-  bool is_grey = kind == PNG_COLOR_TYPE_PALETTE || (kind & PNG_COLOR_MASK_COLOR) == 0;
-  for (std::size_t i = 0; i < palette.size(); ++i) is_grey &= palette[i] == palette[i - i % 3];
+  const bool is_grey = kind == PNG_COLOR_TYPE_PALETTE ? is_grey_palette(palette)
+                                                      : (kind & PNG_COLOR_MASK_COLOR) == 0;
   if (is_grey) layout.spare_channels = std::exchange(layout.header.channels, 1) - 1;
   Geometry& geometry = layout.header.geometry;
   geometry.is_placed = false;

@@ -5,10 +5,10 @@
 
 namespace voxseg::io {
 
-std::optional<Grid> parse_spm_matrix(const Path& path) {
+std::vector<Grid> parse_spm_matrix(const Path& path) {
   // FSL's transforms have the same suffix, and are text.
   const std::string contents = open_contents(path)->read_text(1 << 26);
-  if (contents.find('\0') == std::string::npos) return std::nullopt;
+  if (contents.find('\0') == std::string::npos) return {};
   const MemoryFile unpacked(contents);
   const auto load = []<class Function>(const char* name, Function* /*kind*/) {
     return reinterpret_cast<Function*>(load_function(VOXSEG_MATIO_LIBRARY, name));
@@ -24,14 +24,19 @@ std::optional<Grid> parse_spm_matrix(const Path& path) {
     if (!matrix || matrix->data_type != MAT_T_DOUBLE || matrix->isComplex != 0 ||
         matrix->data == nullptr || matrix->dims[0] != 4 || matrix->nbytes < 16 * sizeof(double))
       continue;
-    // SPM99's M lacks the flip with which SPM shows Analyze. Both count voxels from 1.
-    const auto column = [&](std::size_t i) {
-      const double* numbers = static_cast<const double*>(matrix->data) + 4 * i;
-      return Vector3{(name == "M" ? -1 : 1) * numbers[0], numbers[1], numbers[2]};
-    };
-    Grid grid{{}, {column(0), column(1), column(2)}, column(3)};
-    grid.origin = grid.position({1, 1, 1});
-    return checked_grid(grid);
+    std::vector<Grid> grids;
+    const std::span all(static_cast<const double*>(matrix->data), matrix->nbytes / sizeof(double));
+    for (std::size_t at = 0; at + 16 <= all.size(); at += 16) {
+      // SPM99's M lacks the flip with which SPM shows Analyze. Both count voxels from 1.
+      const auto column = [&](std::size_t i) {
+        const double* numbers = &all[at + 4 * i];
+        return Vector3{(name == "M" ? -1 : 1) * numbers[0], numbers[1], numbers[2]};
+      };
+      Grid grid{{}, {column(0), column(1), column(2)}, column(3)};
+      grid.origin = grid.position({1, 1, 1});
+      grids.push_back(checked_grid(grid));
+    }
+    return grids;
   }
   throw input_error("it has no 4 by 4 matrix 'mat' or 'M', as SPM's has",
                     "If it does not place the volume of its name, rename it");

@@ -8,6 +8,7 @@
 
 #include "core/io/claims.hpp"
 #include "core/io/formats.hpp"
+#include "core/io/readers/palette.hpp"
 #include "core/io/tiff_stack.hpp"
 #include "core/io/worker.hpp"
 
@@ -150,7 +151,7 @@ void decode_page(TIFF* tiff, const PageFormat& format, Planes planes) {
 std::string colours_of(TIFF* tiff, const PageFormat& format, const std::string& description) {
   std::array<const std::uint16_t*, 3> maps{};
   if (format.photometric != PHOTOMETRIC_PALETTE || format.bits > 8 || format.samples > 1 ||
-      description.starts_with("ImageJ=") ||
+      description.starts_with("ImageJ=") || description.starts_with("SCIFIO=") ||
       TIFFGetField(tiff, TIFFTAG_COLORMAP, maps.data(), &maps[1], &maps[2]) == 0) {
     return "";
   }
@@ -162,7 +163,7 @@ std::string colours_of(TIFF* tiff, const PageFormat& format, const std::string& 
   for (std::size_t index = 0; index < count; ++index) {
     for (const auto* map : maps) colours += static_cast<char>(map[index] >> (is_narrow ? 0 : 8));
   }
-  return colours;
+  return is_tint(colours) ? "" : colours;
 }
 
 std::size_t alpha_samples(TIFF* tiff, const PageFormat& format) {
@@ -214,10 +215,13 @@ Layout parse_tiff(const Path& path, Decoding decoding) {
   TiffStack stack = stack_of(tiff, format, file_bytes);
   const std::string colours =
       decoding.palette == Palette::colours ? colours_of(tiff, format, stack.description) : "";
-  if (!colours.empty()) stack.channels = 3;
+  if (!is_grey_palette(colours)) stack.channels = 3;
   Layout layout{.header = {"TIFF", {}, format.type()}, .encoding = Encoding::decoded};
   layout.header.geometry.tiff_orientation =
       field_or<std::uint16_t>(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+
+  // libtiff drops a unit that it does not know, which would leave inches.
+  layout.header.has_unknown_unit = has_printed("for \"ResolutionUnit\"");
 
   stack.extent.z = 0;
   for_pages(tiff, [&] {
@@ -251,7 +255,7 @@ Layout parse_tiff(const Path& path, Decoding decoding) {
             : decode_page(tiff, format, planes);
     for (std::size_t i = 0; !colours.empty() && i < pixels; ++i) {
       const char* colour = &colours[std::size_t{3} * static_cast<unsigned char>(planes.first[i])];
-      for (std::size_t own = 0; own < 3; ++own)
+      for (std::size_t own = 0; own < planes.count; ++own)
         planes.first[own * planes.bytes_apart + i] = colour[own];
     }
   };
