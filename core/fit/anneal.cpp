@@ -39,17 +39,34 @@ void set_temperature(SweepRule& rule, double temperature) {
   rule.inverse_temperature = static_cast<float>(1 / std::max(temperature, 1e-20));
 }
 
+/// Those that do not repeat an earlier one, as the colours of a grey picture do, noise and all.
+std::vector<std::size_t> distinct_channels(const Mixture& mixture) {
+  const Survey& survey = mixture.survey();
+  std::vector<std::size_t> distinct;
+  for (std::size_t i = 0; i < survey.channels.size(); ++i) {
+    const double rounding = 1e-3 * survey.channels[i].least_sd * survey.calibrations[i].scale;
+    const auto is_repeated = [&](std::size_t earlier) {
+      return std::ranges::all_of(mixture.model().classes, [&](const Gaussian& own) {
+        return std::abs(own.mean[i] - own.mean[earlier]) <= rounding;
+      });
+    };
+    if (std::ranges::none_of(distinct, is_repeated)) distinct.push_back(i);
+  }
+  return distinct;
+}
+
 /// The noise, as a part of the distance between the two closest classes. Nothing if it is unknown.
 std::optional<double> relative_noise(const Mixture& mixture) {
   const Survey& survey = mixture.survey();
   const std::vector<Gaussian>& classes = mixture.model().classes;
   if (std::ranges::none_of(survey.channels, [](const auto& own) { return own.noise.has_value(); }))
     return std::nullopt;
+  const std::vector<std::size_t> channels = distinct_channels(mixture);
   double least = INFINITY;
   for (std::size_t k = 0; k < classes.size(); ++k) {
     for (std::size_t other = 0; other < k; ++other) {
       double squares = 0;
-      for (std::size_t i = 0; i < survey.channels.size(); ++i) {
+      for (const std::size_t i : channels) {
         const ChannelSurvey& own = survey.channels[i];
         const Noise noise = own.noise.value_or(Noise{});
         // The one measure misses noise that neighbours share, and the other takes in anatomy.

@@ -148,3 +148,13 @@ def test_em_agrees_with_scikit_learn(voxseg, channels, covariance):
     assert np.abs((fitted("mean") - theirs.means_) / np.sqrt(variance)).max() < 1e-3
     assert np.abs(shapes - theirs.covariances_).max() < 1e-3 * variance.mean()
     assert np.mean(voxseg.labels().ravel() == theirs.predict(samples) + 1) >= 0.999
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+def test_a_repeated_channel_does_not_make_the_noise_look_less(voxseg, scene, dtype):
+    noise = np.random.default_rng(1).normal(0, 10, scene.values.shape)
+    path = save(scene.but(values=scene.values + noise), "v.nii", dtype=dtype)
+    beta = voxseg.segment(path)["options"]["beta"]
+    alone = voxseg.labels()
+    assert voxseg.segment(path, path, path)["options"]["beta"] == beta
+    assert (voxseg.labels() == alone).mean() > 0.995
