@@ -32,7 +32,7 @@ class FileSource final : public ByteSource {
     struct stat status {};
     if (!file_ || fstat(file_.get(), &status) != 0) throw cannot_open(path, errno);
     if (!S_ISREG(status.st_mode)) {
-      throw input_error("it is not a regular file", "Save the volume to a file, and name that");
+      throw input_error("it is not a regular file", "Save what it gives to a file, and name that");
     }
     size_ = static_cast<std::uint64_t>(status.st_size);
   }

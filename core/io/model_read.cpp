@@ -24,6 +24,12 @@ std::string shown(const Json& value) {
   return text.size() > 40 ? text.substr(0, 37) + "..." : text;
 }
 
+bool may_mean_weight(const std::string& key) {
+  return std::ranges::any_of(
+      std::array{"wei", "wie", "prior", "prob", "propor", "fraction", "share", "mix"},
+      [&](const char* start) { return lower_case(key).starts_with(start); });
+}
+
 /// One entry of "classes".
 class Entry {
  public:
@@ -195,6 +201,11 @@ class Collector {
     if (first_fault_) throw Error(*first_fault_);
     if (model_.classes.empty())
       throw input_error("it has no \"classes\"", "Give a model as --save-model writes it");
+    if (const auto key = std::ranges::find_if(sections_, may_mean_weight);
+        !has_weights_ && key != sections_.end()) {
+      throw input_error("no class has a \"weight\", and " + shown(*key) + " may be meant for that",
+                        "Give each class its own, or remove it");
+    }
     const Json shape = top.value("covariance", Json());
     check_shape(shape.is_string() ? Json(lower_case(shape)) : shape);
     if (std::ranges::max(model_.classes, {}, &Gaussian::weight).weight == 0) {
@@ -249,9 +260,7 @@ class Collector {
     }
     model_.classes.push_back(std::move(gaussian));
     for (const std::string& key : fields_) {
-      const std::string word = lower_case(key);
-      if (!has_weights_ &&
-          (word.starts_with("wei") || word.starts_with("wie") || word.starts_with("prior"))) {
+      if (!has_weights_ && may_mean_weight(key)) {
         throw entry.fault("weight", "is missing, and " + shown(key) + " may be meant for it",
                           "Correct its name, or remove it");
       }

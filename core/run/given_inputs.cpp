@@ -1,5 +1,7 @@
 #include "core/run/given_inputs.hpp"
 
+#include <set>
+
 #include "core/io/dicom/folder.hpp"
 #include "core/io/numbered_files.hpp"
 
@@ -18,9 +20,24 @@ bool look_like_slices(const std::vector<io::Path>& inputs, io::Selection selecti
 
 }  // namespace
 
+std::vector<std::optional<std::size_t>> first_parts(const std::vector<io::Path>& paths) {
+  constexpr std::array<std::pair<const char*, const char*>, 5> kHeaderSuffixes{
+      {{".img", ".hdr"}, {".mat", ".hdr"}, {".raw", ".mhd"}, {".zraw", ".mhd"}, {".raw", ".nhdr"}}};
+  std::vector<std::optional<std::size_t>> firsts = io::dicom::first_slices(paths);
+  const std::set given(paths.begin(), paths.end());
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    for (const auto& [own, header] : kHeaderSuffixes) {
+      if (const auto partner = io::partner_of(paths[i], own, header);
+          partner && given.contains(*partner))
+        firsts[i].reset();
+    }
+  }
+  return firsts;
+}
+
 std::vector<io::Path> distinct_inputs(const SubjectRequest& request) {
   if (request.series.size() > 1 || !request.in_memory.empty()) return request.inputs;
-  const std::vector<std::optional<std::size_t>> firsts = io::dicom::first_slices(request.inputs);
+  const std::vector<std::optional<std::size_t>> firsts = first_parts(request.inputs);
   std::vector<io::Path> inputs;
   for (std::size_t i = 0; i < firsts.size(); ++i) {
     if (firsts[i] == i) inputs.push_back(request.inputs[i]);

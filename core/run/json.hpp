@@ -14,6 +14,18 @@ inline std::string to_text(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+/// Null if it is not JSON, or nested so deep that copying it would overflow the stack.
+inline Json parse_or_null(const std::string& text) {
+  int depth = 0;
+  for (const char c : text) {
+    if (c == '[' || c == '{') ++depth;
+    if (c == ']' || c == '}') depth = std::max(depth - 1, 0);
+    if (depth > 1000) return {};
+  }
+  Json json = Json::parse(text, nullptr, false);
+  return json.is_discarded() ? Json() : json;
+}
+
 inline std::string as_utf8(const std::string& bytes) {
   return Json::parse(to_text(bytes));
 }

@@ -67,8 +67,8 @@ void check_replaceable(std::span<const Output> outputs, bool overwrites, Context
     context.outputs.check_not_protected(path);
     const io::Path copy = overwrites ? io::Path() : check_own(output, outputs);
     if (!copy.empty())
-      context.log.warn("{} cannot show whether it was edited, and is kept as {}",
-                       path.filename().string(), copy.filename().string());
+      context.warn("{} cannot show whether it was edited, and is kept as {}",
+                   path.filename().string(), copy.filename().string());
     context.outputs.approve(path, copy);
   }
 }

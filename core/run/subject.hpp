@@ -67,6 +67,10 @@ class Subject {
   [[nodiscard]] const io::Geometry& geometry() const {
     return inputs_.front().input.header.geometry;
   }
+  /// All that the first input holds, if it is DICOM.
+  [[nodiscard]] const std::vector<io::SeriesSummary>& series() const {
+    return inputs_.front().input.series;
+  }
   /// From the order in which it is loaded to the first input's.
   [[nodiscard]] io::Alignment to_stored() const { return {geometry(), loaded_as_, ""}; }
   [[nodiscard]] std::size_t channels() const { return channels_; }

@@ -25,7 +25,7 @@ Origin likely_if(bool is_so) {
 Json unsealed_report(const io::Path& path) {
   const std::string text = io::read_text_file(path);
   if (!text.starts_with("{\n  \"format\": 1,\n  \"version\": ")) return {};
-  const Json report = Json::parse(text, nullptr, false);
+  const Json report = parse_or_null(text);
   constexpr std::string_view kKeys =
       " format version device labels_digest launches longest_launch_ms classes stages sweeps "
       "gpu_ms slabs channels "

@@ -102,6 +102,10 @@ def test_wrong_covariance(voxseg, scene, matrix, says):
 def test_model_that_does_not_suit(voxseg, scene):
     MODEL.write_text(TYPED.replace("[9]", '[9], "wieght": 1'))
     voxseg.refuses(save(scene, V), '"wieght" may be meant', words=["--model", MODEL])
+    MODEL.write_text(TYPED.replace("[9]", '[9], "proportion": 1'))
+    voxseg.refuses(V, '"proportion" may be meant', words=["--model", MODEL])
+    MODEL.write_text(TYPED.replace('"classes"', '"weights": [1, 2, 3], "classes"'))
+    voxseg.refuses(V, '"weights" may be meant', words=["--model", MODEL])
     MODEL.write_text(TYPED.replace("[9]", '[9], "colour": 1'))
     assert '"colour" is not a field' in voxseg.classify(V, MODEL)["warnings"][0]
     voxseg.refuses(V, MODEL, "and the input has 2", words=[V, "--model", MODEL])

@@ -142,11 +142,13 @@ def test_analyze_lies_where_spms_matrix_says(voxseg, scene, name, version):
 
 
 def test_each_volume_lies_where_its_own_matrix_says(voxseg, scene):
-    nib.save(nib.AnalyzeImage(np.stack([scene.values] * 2, -1), None), "v.img")
+    nib.save(nib.AnalyzeImage(np.stack([scene.values] * 3, -1), None), "v.img")
     places = [scene.affine, UPRIGHT]
     from_one = nib.affines.from_matvec(np.eye(3), [-1, -1, -1])
-    savemat("v.mat", {"mat": np.stack([place @ from_one for place in places], -1)})
-    for volume, place in enumerate(places):
+    savemat(
+        "v.mat", {"mat": np.stack([place @ from_one for place in places] + [np.zeros((4, 4))], -1)}
+    )
+    for volume, place in enumerate([*places, scene.affine]):
         voxseg.reads("v.img", scene.but(affine=place), "--volume", volume)
     voxseg.refuses("v.img", "another grid", words=["--channels"])
 

@@ -84,6 +84,7 @@ def test_what_cannot_show_its_edits_is_kept_as_a_copy(voxseg):
     edited = Path("model.json").read_text().replace('"label": 3', '"label": 7')
     Path("model.json").write_text(edited)
     voxseg.run(*COMMANDS[2].split())
+    assert ".model.json.bak" in Path("report.json").read_text()
     assert Path(".model.json.bak").read_text() == edited
     edited = Path("labels.mha").read_bytes().replace(b"ElementSpacing = 1", b"ElementSpacing = 3")
     Path("labels.mha").write_bytes(edited)

@@ -6,10 +6,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import nibabel as nib
+import numpy as np
 import pytest
 from batches import OUT, batch, contents, names, scan, table
 from dicom_files import slices_of, store_all
-from scene import cut, make_scene, write
+from scene import cut, make_scene, save, write
 
 
 def bids_site(site, seed, title="study"):
@@ -37,6 +39,36 @@ def test_one_sites_subject_does_not_replace_anothers(voxseg, site):
 def test_another_dataset_in_the_same_place_is_another_site(voxseg):
     batch(voxseg, *bids_site("mounted", 1, "north"))
     voxseg.run("batch", *bids_site("mounted", 2, "south"), "-o", OUT, code=4)
+
+
+def test_results_of_other_voxels_in_the_same_place_are_kept(voxseg):
+    labels = set()
+    for seed in 1, 2, 3:
+        batch(voxseg, *bids_site("mounted", seed))
+        assert len(list(OUT.rglob("sub-01_dseg-*.json"))) == seed - 1
+        assert {path.read_bytes() for path in OUT.rglob("sub-01_dseg-*.nii.gz")} == labels
+        labels.add((OUT / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes())
+
+
+def test_another_series_in_the_same_place_replaces_nothing(voxseg, scene):
+    disc = store_all(slices_of(scene), Path("disc"))
+    batch(voxseg, disc)
+    labels = (OUT / "disc_dseg.nii.gz").read_bytes()
+    store_all(slices_of(make_scene(2), series=2), disc)
+    assert batch(voxseg, disc, "--force", code=1) == (0, 0, 1)
+    assert "another DICOM series" in table("failures.tsv")[0]["error"]
+    assert (OUT / "disc_dseg.nii.gz").read_bytes() == labels
+    assert batch(voxseg, disc, "--overwrite") == (1, 0, 0)
+    store_all(slices_of(scene, series=3), disc, "more{}.dcm")
+    assert batch(voxseg, disc, "--series", 3) == (1, 0, 0)
+
+
+def test_one_series_slices_do_not_pass_for_those_beside_them(voxseg, scene):
+    store_all(slices_of(scene), pattern="a{}.dcm")
+    store_all(slices_of(make_scene(2), series=2), pattern="b{}.dcm")
+    batch(voxseg, *Path("scan").glob("a*"))
+    batch(voxseg, *Path("scan").glob("b*"), "--merge", code=1)
+    assert batch(voxseg, *Path("scan").glob("b*"), code=1) == (0, 0, 1)
 
 
 def test_of_two_runs_at_once_each_that_succeeds_has_all_its_results(voxseg):
@@ -94,6 +126,37 @@ def test_results_of_an_earlier_scan_reach_no_table(voxseg, changed):
     assert names() == ["a"]
 
 
+def test_results_of_an_earlier_model_reach_no_table(voxseg):
+    def model(mean):
+        classes = [{"label": k, "mean": k * mean, "variance": 99} for k in (1, 2)]
+        return write(Path("model.json"), json.dumps({"classes": classes}).encode())
+
+    words = [scan("a.nii"), scan("b.nii", 2), "--keep-model", "--model"]
+    batch(voxseg, *words, model(30))
+    batch(voxseg, *words, model(45), "--shard", "0/2")
+    assert names() == ["a"]
+
+
+@pytest.mark.parametrize("is_redone", [False, True])
+def test_a_merge_leaves_out_labels_that_are_gone_or_changed(voxseg, is_redone):
+    words = [scan("a.nii"), scan("b.nii", 2)]
+    batch(voxseg, *words)
+    (OUT / "b_dseg.nii.gz").unlink()
+    if is_redone:
+        voxseg.run("segment", "b.nii", "-k", 2, "-o", OUT / "b_dseg.nii.gz")
+    assert "'b'" in voxseg.run("batch", *words, "--merge", "-o", OUT, code=1).stderr
+    assert names() == ["a"]
+
+
+def test_a_joined_table_does_not_outlast_its_volumes(voxseg):
+    batch(voxseg, scan("a.nii"), "--slice-table")
+    batch(voxseg, "a.nii")
+    before = (OUT / "slices.tsv").read_text()
+    batch(voxseg, "a.nii", "-k", 2)
+    assert not (OUT / "slices.tsv").exists()
+    assert (OUT / ".voxseg/earlier/slices.tsv").read_text() == before
+
+
 def test_results_merge_where_the_scans_are_not(voxseg):
     batch(voxseg, scan("a.nii"))
     Path("a.nii").unlink()
@@ -121,6 +184,39 @@ def test_a_series_given_as_its_slices_is_one_subject(voxseg, scene):
     rows = "".join(f"anna,{path}\n" for path in rest)
     batch(voxseg, "--list", write(Path("list.csv"), f"name,channels\n{rows}".encode()))
     assert names() == ["anna"]
+
+
+def test_slices_of_one_series_in_two_folders_are_not_two_subjects(voxseg, scene):
+    store_all(slices_of(scene)[:6], Path("scan/00"))
+    store_all(slices_of(scene)[6:], Path("scan/01"))
+    first, *rest = sorted(Path().glob("scan/*/*"))
+    voxseg.refuses(first, "lie in 2 folders", words=rest)
+    assert "lie in 2 folders" in voxseg.run("batch", first, *rest, "-o", OUT, code=3).stderr
+    voxseg.reads("scan", scene)
+
+
+def test_a_header_and_its_data_are_one_subject(voxseg, scene):
+    save(scene, "a.img", kind=nib.Nifti1Pair)
+    head = "NDims = 3\nDimSize = 24 20 12\nElementType = MET_SHORT\nElementDataFile = b.raw\n"
+    write(Path("b.mhd"), head.encode())
+    write(Path("b.raw"), scene.values.tobytes("F"))
+    assert batch(voxseg, *sorted(Path().iterdir())) == (2, 0, 0)
+    assert names() == ["a", "b"]
+    assert voxseg.reads("a.hdr", scene, "a.img")["channels"] == 1
+
+
+@pytest.mark.parametrize("folder", ["out", "."])
+def test_a_pattern_that_also_finds_the_results_can_be_run_again(voxseg, folder):
+    for seed in 1, 2, 3:
+        scan(f"s{seed}.nii", seed)
+    for expected in (3, 0, 0), (0, 3, 0):
+        assert batch(voxseg, *sorted(Path().glob("[!.]*")), folder=folder) == expected
+
+
+def test_results_may_lie_in_their_scans_folder(voxseg, scene):
+    folder = store_all(slices_of(scene))
+    for expected in (3, 0, 0), (0, 3, 0):
+        assert batch(voxseg, folder, scan("s1.nii"), scan("s2.nii"), folder=folder) == expected
 
 
 def test_two_patients_slices_are_not_joined(voxseg, scene):
@@ -209,6 +305,51 @@ def test_files_that_are_named_after_the_patient_are_not_shown_so(voxseg, scene):
     lone = write(Path("lone/PHANTOM.dcm"), (folder / "QUALITY/PHANTOM.004.IMA").read_bytes())
     messages.append(voxseg.refuses(lone.parent, "lone/"))
     assert not any(part in message for message in messages for part in ["PHANTOM", "QUALITY"])
+
+
+@pytest.mark.parametrize("pattern", ["{:03}.dcm", "QA73519_{:03}.dcm"])
+def test_a_patients_id_is_not_shown_in_a_path(voxseg, scene, pattern):
+    folder = store_all(slices_of(scene), Path("export/73519_QUALITY"), pattern)
+    cut(folder / pattern.format(4), 900)
+    assert "7351" not in voxseg.refuses("export", "004.")
+
+
+@pytest.mark.parametrize(
+    "headings", ["name,image,mask_path", "participant_id,Image File,brain_mask", "ID,Image,Mask"]
+)
+def test_a_list_may_head_its_columns_in_other_words(voxseg, scene, headings):
+    inside = np.indices(scene.labels.shape)[1] > 2
+    save(scene.but(values=np.uint8(inside)), "m.nii")
+    rows = f"{headings}\np1,{scan('SECRET/t1.nii')},m.nii\n"
+    batch(voxseg, "--list", write(Path("list.csv"), rows.encode()))
+    assert sum(int(row["voxels"]) for row in table()) == inside.sum()
+    assert "SECRET" not in (OUT / "p1_dseg.json").read_text()
+
+
+def test_other_words_give_way_to_the_manuals(voxseg):
+    rows = f"subject,name,channels,filename,has_mask\ns,p1,{scan('a.nii')},{scan('b.nii')},no\n"
+    batch(voxseg, "--list", write(Path("list.csv"), rows.encode()))
+    assert json.loads((OUT / "p1_dseg.json").read_text())["channels"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("channels,lesion_mask\na.nii,a.nii\n", "may be meant as masks"),
+        ('name\tchannels\tnotes\np1\ta.nii\t"\np2\ta.nii\t"\n', "line 2: a quotation mark"),
+        ('channels,notes\na.nii,"moved\na.nii,5"\n', "line 2: a quotation mark"),
+    ],
+)
+def test_an_ignored_column_hides_nothing(voxseg, text, cause):
+    scan("a.nii")
+    words = ["batch", "--list", write(Path("list.csv"), text.encode()), "-o", OUT]
+    assert cause in voxseg.run(*words, code=3).stderr
+
+
+def test_a_description_that_is_nested_without_end_is_only_nameless(voxseg):
+    words = bids_site("raw", 1)
+    write(Path("raw/dataset_description.json"), b'{"Name":' + b"[" * 10**6 + b"]" * 10**6 + b"}")
+    assert batch(voxseg, *words) == (1, 0, 0)
 
 
 def test_every_warning_is_in_the_report(voxseg, scene):

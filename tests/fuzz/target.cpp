@@ -169,7 +169,8 @@ void fuzz_layout(Fields fields) {
   header.channels = 1 + fields.below(3);
   layout.encoding = static_cast<Encoding>(fields.below(4));
   layout.skip = static_cast<std::int64_t>(fields.below(16)) - 1;
-  const std::size_t flags = fields.below(16);
+  const std::size_t flags = fields.below(32);
+  layout.has_trailer = (flags & 16) != 0;
   layout.big_endian = (flags & 1) != 0;
   layout.channels_interleaved = (flags & 2) != 0;
   layout.volumes_interleaved = (flags & 4) != 0;
@@ -189,7 +190,9 @@ dicom::File next_file(Fields& fields) {
   file.instance_uid = std::to_string(fields.below(4));
   file.fingerprint = fields.below(4);
   file.columns = file.rows = 1 + fields.below(2);
-  file.is_incidental = fields.below(8) == 7;
+  const std::size_t kind = fields.below(8);
+  file.is_incidental = kind == 7;
+  file.may_be_scout = kind == 6;
   file.frames.resize(1 + fields.below(3));
   for (dicom::Frame& frame : file.frames) {
     const bool wild = fields.below(4) == 3;

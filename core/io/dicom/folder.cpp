@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "core/base/parallel.hpp"
 #include "core/io/alignment.hpp"
@@ -130,10 +131,42 @@ StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volum
   return stored;
 }
 
+Path folder_of(const File& file) {
+  return absolute(Path(file.path)).lexically_normal().parent_path();
+}
+
 /// Some anonymisers give each file a series UID of its own.
 bool is_same_scan(const File& a, const File& b) {
   return a.series_uid == b.series_uid ||
          (!a.series_number.empty() && a.series_number == b.series_number);
+}
+
+/// A slice stands for its series only within its folder, so each folder would be a part of a scan.
+void check_not_split(const std::vector<File>& files) {
+  using Key = std::tuple<std::string, std::uint64_t, decltype(Frame::contrast), double>;
+  std::map<Key, std::vector<const File*>> volumes;
+  for (const File& file : files) {
+    if (file.frames.size() != 1 || file.refusal || file.is_incidental) continue;
+    const Frame& frame = file.frames.front();
+    volumes[{file.series_uid, file.patient, frame.contrast, frame.moment[0]}].push_back(&file);
+  }
+  for (const auto& [key, slices] : volumes) {
+    std::set<Path> folders;
+    std::set<Vector3> positions;
+    std::set<double> numbers;
+    for (const File* file : slices) {
+      folders.insert(folder_of(*file));
+      positions.insert(file->frames.front().position);
+      numbers.insert(file->instance_number);
+    }
+    // Other scans, to which an anonymiser has given this one's UID, count their slices anew.
+    if (folders.size() > 1 && positions.size() == slices.size() &&
+        numbers.size() == slices.size()) {
+      throw input_error(fmt::format("the slices of its series lie in {} folders", folders.size()),
+                        "Name the folder that holds them all")
+          .about(slices.front()->path);
+    }
+  }
 }
 
 /// `named` is the slice that the user gave in place of a folder, or null.
@@ -224,11 +257,12 @@ std::vector<std::optional<std::size_t>> first_slices(const std::vector<Path>& pa
       files[i] = {};
     }
   });
+  check_not_split(files);
   std::vector<std::optional<std::size_t>> firsts;
   std::map<Path, std::vector<std::size_t>> folders;
   for (const File& file : files) {
     if (file.frames.size() == 1 || (file.is_part && !file.frames.empty()))
-      folders[absolute(Path(file.path)).lexically_normal().parent_path()].push_back(firsts.size());
+      folders[folder_of(file)].push_back(firsts.size());
     firsts.emplace_back(firsts.size());
   }
   for (const auto& [folder, members] : folders) {

@@ -34,7 +34,8 @@ std::vector<Grid> parse_spm_matrix(const Path& path) {
       };
       Grid grid{{}, {column(0), column(1), column(2)}, column(3)};
       grid.origin = grid.position({1, 1, 1});
-      grids.push_back(checked_grid(grid));
+      // SPM leaves zeros for a volume that it has not moved.
+      grids.push_back(at > 0 && all[at + 15] == 0 ? grids.front() : checked_grid(grid));
     }
     return grids;
   }

@@ -18,18 +18,6 @@
 namespace voxseg::run {
 namespace {
 
-std::vector<Item> gather_items(const BatchRequest& batch, Context& context) {
-  std::vector<Item> items;
-  const auto add = [&](const std::vector<Item>& more) {
-    items.insert(items.end(), more.begin(), more.end());
-  };
-  for (const io::Path& path : batch.items)
-    add(is_bids_dataset(path) ? bids_items(path, batch.each.preset)
-                              : std::vector{Item{"", {path}}});
-  if (batch.list) add(read_list(*batch.list, context));
-  return items;
-}
-
 bool is_bids(const BatchRequest& batch) {
   return std::ranges::any_of(batch.items, is_bids_dataset);
 }
@@ -55,6 +43,56 @@ std::vector<Output> summaries_of(const BatchRequest& batch) {
   return outputs;
 }
 
+/// A folder that a batch has written to, and that holds no scan.
+bool holds_only_results(const io::Path& folder) {
+  if (std::error_code ignored; !exists(state_folder(folder), ignored)) return false;
+  try {
+    io::open_input(folder, {.is_inspection = true});
+    return false;
+  } catch (const Error& error) {
+    // A damaged slice is named itself.
+    return error.subject() == folder;
+  }
+}
+
+/// A pattern such as * also finds the results, if they were put among the scans.
+bool is_earlier_result(const io::Path& path, const BatchRequest& batch,
+                       std::span<const Output> summaries) {
+  const io::Path& folder = batch.each.output;
+  std::error_code ignored;
+  if (!equivalent(absolute(path).parent_path(), folder, ignored) || is_directory(path, ignored))
+    return batch.items.size() > 1 && holds_only_results(path);
+  const std::string file = path.filename();
+  const Item owner{file.substr(0, file.rfind('_')), {}};
+  const Json files = recorded_files(folder, owner);
+  return files.contains(file) || (!files.empty() && file == owner.file(kReportEnding)) ||
+         std::ranges::count(summaries, folder / file, &Output::path) > 0;
+}
+
+std::vector<Item> gather_items(const BatchRequest& batch, Context& context) {
+  std::vector<Item> items;
+  const auto add = [&](const std::vector<Item>& more) {
+    items.insert(items.end(), more.begin(), more.end());
+  };
+  const std::vector<Output> summaries = summaries_of(batch);
+  std::vector<io::Path> paths = batch.items;
+  std::size_t results = std::erase_if(
+      paths, [&](const io::Path& path) { return is_earlier_result(path, batch, summaries); });
+  for (const io::Path& path : paths)
+    add(is_bids_dataset(path) ? bids_items(path, batch.each.preset)
+                              : std::vector{Item{"", {path}}});
+  if (batch.list) {
+    std::vector<Item> listed = read_list(*batch.list, context);
+    results += std::erase_if(listed, [&](const Item& item) {
+      return item.name.empty() && is_earlier_result(item.inputs.front(), batch, summaries);
+    });
+    add(listed);
+  }
+  if (results > 0)
+    context.warn("{} of the items are results of an earlier run, and are left out", results);
+  return items;
+}
+
 void check_summaries(const std::vector<Item>& items, const BatchRequest& batch, Context& context) {
   const io::Path page = batch.each.output / "index.html";
   std::error_code ignored;
@@ -75,6 +113,21 @@ void check_summaries(const std::vector<Item>& items, const BatchRequest& batch, 
       context.outputs.approve(output.path);
   }
   check_replaceable(outputs, batch.each.overwrites, context);
+}
+
+/// Joined tables that this run does not write would pass for those of its `volumes`.
+void set_aside_other_tables(const std::string& volumes, const BatchRequest& batch,
+                            Context& context) {
+  const io::Path& folder = batch.each.output;
+  std::error_code ignored;
+  if (!exists(folder / "volumes.tsv", ignored) ||
+      io::open_file(folder / "volumes.tsv")->read_text(SIZE_MAX) == volumes)
+    return;
+  for (const io::Path name : {"components.tsv", "slices.tsv"}) {
+    if (joined_tables(batch).contains(name) || !is_regular_file(folder / name, ignored)) continue;
+    if (const auto seal = io::read_seal(folder / name); seal && seal->is_intact)
+      set_aside(folder, name, context);
+  }
 }
 
 /// One item's labels must not become another's input, nor a table replace the list.
@@ -104,7 +157,7 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
   if (std::vector<std::string> warnings; request.each.model)
     io::read_model(*request.each.model, warnings);
   items_ = gather_items(request, context);
-  const std::vector<bool> is_given = name_items(items_, request, context);
+  const std::vector<bool> is_given = name_items(items_, context);
   io::make_folder(folder);
   if (is_bids(request)) check_is_derivatives(folder);
   io::make_folder(state_folder(folder));
@@ -115,8 +168,11 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
   check_inputs_survive(items_, request);
   const std::vector<const Item*> own =
       request.only_merges ? std::vector<const Item*>() : own_items();
-  for_pieces(own.size(), 1,
-             [&](Range one) { check_item_outputs(*own[one.begin], request, context); });
+  for_pieces(own.size(), 1, [&](Range one) {
+    // One item's warnings are not for the others' reports.
+    Context apart{context.log, context.outputs};
+    check_item_outputs(*own[one.begin], request, apart);
+  });
 
   const Token lock = lock_folder(folder);
   check_summaries(items_, request, context);
@@ -169,7 +225,9 @@ std::size_t Batch::write_summaries() {
   };
   write("failures.tsv", failures_table(results));
   if (std::error_code ignored; !names.empty() || !exists(folder / "volumes.tsv", ignored)) {
-    write("volumes.tsv", volumes_table(results, request_.each));
+    const std::string volumes = volumes_table(results, request_.each);
+    set_aside_other_tables(volumes, request_, context_);
+    write("volumes.tsv", volumes);
     for (const auto& [name, ending] : joined_tables(request_))
       write(name, joined_table(results, folder, ending));
     for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {
@@ -181,15 +239,18 @@ std::size_t Batch::write_summaries() {
         "no item has results, so volumes.tsv and index.html are left as an earlier run wrote them");
   }
   outputs.commit();
-  const auto missing = static_cast<std::size_t>(std::ranges::count_if(
-      results, [](const ItemResult& result) { return result.classes.empty(); }));
-  if (request_.only_merges && missing > 0) {
+  std::vector<std::string> missing;
+  for (const ItemResult& result : results) {
+    if (result.classes.empty()) missing.push_back(result.item->name);
+  }
+  if (request_.only_merges && !missing.empty()) {
     context_.log.error(
-        "{} of the {} items have failed, or are not done from these scans with these options",
-        missing, items_.size());
+        "{} of the {} items, such as '{}', have failed, are not done from these scans with these "
+        "options, or no longer have the labels that their reports describe",
+        missing.size(), items_.size(), missing.front());
   }
   context_.log.info("see {}", (folder / (names.empty() ? "failures.tsv" : "index.html")).string());
-  return missing;
+  return missing.size();
 }
 
 }  // namespace voxseg::run

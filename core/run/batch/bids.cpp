@@ -29,8 +29,8 @@ std::vector<io::Path> entries_of(const io::Path& folder, std::string_view start)
 
 Json description_of(const io::Path& dataset) {
   const io::Path path = dataset / kDescription;
-  const Json json = Json::parse(
-      concerning(path, [&] { return io::open_file(path)->read_text(1 << 24); }), nullptr, false);
+  const Json json =
+      parse_or_null(concerning(path, [&] { return io::open_file(path)->read_text(1 << 24); }));
   return json.is_object() ? json : Json::object();
 }
 

@@ -7,9 +7,9 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/lower_case.hpp"
-#include "core/io/dicom/folder.hpp"
 #include "core/run/batch/bids.hpp"
 #include "core/run/batch/records.hpp"
+#include "core/run/given_inputs.hpp"
 #include "core/run/labelling.hpp"
 
 namespace voxseg::run {
@@ -99,7 +99,13 @@ std::size_t join_slices(std::vector<Item>& items, std::vector<std::string>& stem
   for (const auto& [rest, members] : alike) {
     std::vector<io::Path> paths;
     for (const std::size_t i : members) paths.push_back(items[i].inputs.front());
-    for (const std::optional<std::size_t> first : io::dicom::first_slices(paths)) {
+    std::vector<std::optional<std::size_t>> stands_for;
+    try {
+      stands_for = first_parts(paths);
+    } catch (const Error& error) {
+      throw shown_error(items[members.front()], error);
+    }
+    for (const std::optional<std::size_t> first : stands_for) {
       if (!first) continue;
       const io::Path source = items[members[*first]].source();
       const auto [entry, is_new] = firsts.emplace(members[*first], stem_of(source));
@@ -112,15 +118,6 @@ std::size_t join_slices(std::vector<Item>& items, std::vector<std::string>& stem
     stems.push_back(stem);
   }
   return std::exchange(items, kept).size() - kept.size();
-}
-
-/// A pattern such as scans/*.nii.gz also finds the results, if they were put among the scans.
-bool is_earlier_result(const Item& item, const io::Path& folder) {
-  const io::Path path = item.source();
-  const std::string file = path.filename();
-  std::error_code ignored;
-  if (!item.name.empty() || !equivalent(path.parent_path(), folder, ignored)) return false;
-  return recorded_files(folder, {file.substr(0, file.rfind('_')), {}}).contains(file);
 }
 
 }  // namespace
@@ -179,6 +176,14 @@ std::vector<Output> outputs_of(const Item& item, const BatchRequest& batch) {
   return outputs;
 }
 
+std::vector<io::Path> named_files(const SubjectRequest& subject) {
+  std::vector<io::Path> paths = subject.inputs;
+  paths.insert(paths.end(), subject.priors.begin(), subject.priors.end());
+  for (const auto& path : {subject.mask, subject.ignore, subject.init})
+    paths.push_back(path.value_or(""));
+  return paths;
+}
+
 Error shown_error(const Item& item, const Error& error) {
   const std::string subject = error.subject();
   const auto is_about = [&](const io::Path& path) { return subject.starts_with(path.native()); };
@@ -197,12 +202,7 @@ Error shown_error(const Item& item, const Error& error) {
   return {error.fault(), role, error.text()};
 }
 
-std::vector<bool> name_items(std::vector<Item>& items, const BatchRequest& batch,
-                             Context& context) {
-  const std::size_t results = std::erase_if(
-      items, [&](const Item& item) { return is_earlier_result(item, batch.each.output); });
-  if (results > 0)
-    context.warn("{} of the items are results of an earlier run, and are left out", results);
+std::vector<bool> name_items(std::vector<Item>& items, Context& context) {
   std::set<std::pair<std::string, std::string>> seen;
   const std::size_t repeats = std::erase_if(
       items, [&](const Item& item) { return !seen.emplace(item.name, item.identity()).second; });
@@ -211,8 +211,7 @@ std::vector<bool> name_items(std::vector<Item>& items, const BatchRequest& batch
   std::vector<std::string> stems;
   if (const std::size_t slices = join_slices(items, stems); slices > 0)
     context.log.info(
-        "{} of the items are further slices of a series, which is done once, or its scouts",
-        slices);
+        "{} of the items are further files of a scan, which is done once, or its scouts", slices);
 
   std::vector<bool> is_given;
   for (Item& item : items) {

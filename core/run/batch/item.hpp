@@ -47,6 +47,9 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch);
 /// That request's, and its BIDS sidecars.
 std::vector<Output> outputs_of(const Item& item, const BatchRequest& batch);
 
+/// The inputs, the priors, the masks and the initial labels. One that is not given is empty.
+std::vector<io::Path> named_files(const SubjectRequest& subject);
+
 /// The error as the log and the tables may show it.
 Error shown_error(const Item& item, const Error& error);
 
@@ -55,7 +58,7 @@ std::vector<Item> read_list(const io::Path& path, Context& context);
 
 /// Gives each a name of its own, the same in every shard and every run, and drops repeated items.
 /// Returns for each whether it was given its name.
-std::vector<bool> name_items(std::vector<Item>& items, const BatchRequest& batch, Context& context);
+std::vector<bool> name_items(std::vector<Item>& items, Context& context);
 
 /// Where the folder has another scan's results under an item's name, that gets a longer one. If it
 /// was given, that is an output error, unless the results are to be overwritten.

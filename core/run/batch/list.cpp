@@ -13,10 +13,12 @@ namespace {
 
 enum class Column { other, name, channels, mask, priors, ignore };
 
+bool matches(const std::string& heading, const std::string& pattern) {
+  return heading.size() < 40 && std::regex_match(heading, std::regex(pattern, std::regex::icase));
+}
+
 Column column_of(const std::string& heading) {
-  const auto is = [&](const char* pattern) {
-    return heading.size() < 40 && std::regex_match(heading, std::regex(pattern, std::regex::icase));
-  };
+  const auto is = [&](const char* pattern) { return matches(heading, pattern); };
   if (is("#? ?name")) return Column::name;
   if (is("#? ?(channel|input|image|file|path)s?[ _-]?[0-9]*")) return Column::channels;
   if (is("masks?")) return Column::mask;
@@ -24,10 +26,24 @@ Column column_of(const std::string& heading) {
   return is("priors?[ _-]?[0-9]*") ? Column::priors : Column::other;
 }
 
+/// What a column is for, if none has that heading outright. A patient's ID is no pseudonym.
+Column likely_column_of(const std::string& heading) {
+  const auto is = [&](const std::string& pattern) { return matches(heading, pattern); };
+  const std::string file = "[ _.-]?(path|file|file[ _]?name)s?";
+  if (is("(participant|subject|case)([ _.-]?(id|name))?|pseudonym|id")) return Column::name;
+  if (is("(input|image|scan|file)" + file + "|file[ _]?names?")) return Column::channels;
+  if (is("(brain[ _.-]?)?mask(" + file + ")?")) return Column::mask;
+  return is("priors?" + file) ? Column::priors : Column::other;
+}
+
 struct List {
   std::vector<std::string> headings;
   std::vector<io::TableRow> rows;
 };
+
+bool has_heading(const io::TableRow& row, Column (*meaning)(const std::string&)) {
+  return std::ranges::count(row.cells, Column::channels, meaning) > 0;
+}
 
 /// The separator is the one that gives the widest heading row. Titles may stand above that.
 std::optional<List> find_table(const std::string& text) {
@@ -43,10 +59,13 @@ std::optional<List> find_table(const std::string& text) {
       fault = error;
     }
     const auto last = rows.begin() + std::min(std::ssize(rows), kMostTitleRows);
-    const auto heading = std::find_if(rows.begin(), last, [](const io::TableRow& row) {
-      return std::ranges::any_of(
-          row.cells, [](const std::string& cell) { return column_of(cell) == Column::channels; });
-    });
+    auto heading = std::find_if(
+        rows.begin(), last, [](const io::TableRow& row) { return has_heading(row, column_of); });
+    if (heading == last) {
+      heading = std::find_if(rows.begin(), last, [](const io::TableRow& row) {
+        return has_heading(row, likely_column_of);
+      });
+    }
     if (heading != last && (!best || heading->cells.size() > best->headings.size()))
       best = {heading->cells, {heading + 1, rows.end()}};
   }
@@ -108,6 +127,12 @@ std::vector<Heading> headings_of(const std::vector<std::string>& texts, Context&
   std::vector<Heading> headings;
   for (const std::string& text : texts) {
     headings.push_back({column_of(text), headings.size()});
+    // Of several that may be meant for it, none is taken.
+    if (const Column likely = likely_column_of(text);
+        headings.back().column == Column::other &&
+        std::ranges::count(texts, likely, column_of) == 0 &&
+        std::ranges::count(texts, likely, likely_column_of) == 1)
+      headings.back().column = likely;
     if (headings.back().column == Column::other && !text.empty())
       context.warn(
           "the list's column '{}' is ignored: it is not name, channels, mask, priors or ignore",
@@ -122,6 +147,38 @@ std::vector<Heading> headings_of(const std::vector<std::string>& texts, Context&
     return io::parse_number(text.substr(text.find_last_not_of("0123456789") + 1)).value_or(0);
   });
   return headings;
+}
+
+/// A column that is ignored must not hide a mask, nor a whole row between two quotation marks.
+void check_ignored_cells(const List& list, const std::vector<Heading>& columns,
+                         const io::Path& folder) {
+  const auto is_file = [&](const std::string& name) {
+    std::error_code ignored;
+    return !name.empty() && (exists(folder / name, ignored) || exists(io::Path(name), ignored));
+  };
+  const bool has_mask = std::ranges::count(columns, Column::mask, &Heading::column) > 0;
+  for (const auto [column, place] : columns) {
+    if (column != Column::other && column != Column::name) continue;
+    const bool may_be_mask = !has_mask && matches(list.headings[place], ".*mask.*");
+    for (const io::TableRow& row : list.rows) {
+      std::string cell = place < row.cells.size() ? row.cells[place] : "";
+      if (may_be_mask && is_file(cell)) {
+        throw input_error(fmt::format("its column '{}' names files, which may be meant as masks",
+                                      list.headings[place]),
+                          "Head it 'mask' or 'ignore', or remove it");
+      }
+      if (cell.find('\n') == std::string::npos) continue;
+      std::ranges::replace_if(
+          cell, [](char c) { return c == ',' || c == ';' || c == '\t' || c == '"'; }, '\n');
+      for (const io::TableRow& part : io::parse_table(cell, '\t')) {
+        if (!is_file(part.cells.front())) continue;
+        throw input_error(
+            fmt::format("line {}: a quotation mark opens a cell that takes in the next rows",
+                        row.line),
+            "Remove the quotation mark, or save the table anew");
+      }
+    }
+  }
 }
 
 Item item_of(const io::TableRow& row, const std::vector<Heading>& columns, Base& base) {
@@ -188,6 +245,7 @@ std::vector<Item> read_list(const io::Path& path, Context& context) {
   return concerning(path, [&] {
     const List list = list_of(io::read_text_file(path));
     const std::vector<Heading> columns = headings_of(list.headings, context);
+    check_ignored_cells(list, columns, path.parent_path());
     const auto items_from = [&](Base& base) {
       std::vector<Item> items;
       for (const io::TableRow& row : list.rows) {

@@ -23,13 +23,9 @@ constexpr std::string_view kCommandLine = "command ";
 /// By the files' names alone, as shards may see them in other places.
 std::string command_line_of(const Item& item, const BatchRequest& batch) {
   const SegmentRequest request = request_for(item, batch);
-  const SubjectRequest& subject = request.subject;
-  std::vector<io::Path> paths = subject.inputs;
-  paths.insert(paths.end(), subject.priors.begin(), subject.priors.end());
-  for (const auto& path : {subject.mask, subject.ignore, subject.init})
-    paths.push_back(path.value_or(""));
   Digest digest;
-  for (const io::Path& path : paths) digest.add(path.filename().native()).add("/");
+  for (const io::Path& path : named_files(request.subject))
+    digest.add(path.filename().native()).add("/");
   return std::string(kCommandLine) + digest.add(options_digest(request)).text() + "\n";
 }
 
@@ -58,6 +54,28 @@ bool is_as_recorded(const Json& files, const io::Path& path) {
          files[name] == io::digest_of_files({path});
 }
 
+/// A report from before the item had a pseudonym holds its path.
+bool gives_path_away(const Json& record, const Item& item) {
+  return item.has_pseudonym && record["source"].get<std::string>().starts_with('/');
+}
+
+/// New voxels at an old path may be another site's subject, mounted in the same place.
+void keep_earlier_scans_results(const Item& item, const io::Path& folder, const Json& earlier,
+                                Context& context) {
+  const std::string digest = Digest().add(earlier["scan_digest"].get<std::string>()).text();
+  const io::Path stem =
+      state_folder(folder) / "earlier" / item.file("_dseg-" + digest.substr(0, 8));
+  io::make_folder(stem.parent_path());
+  const auto keep = [&](std::string_view ending, const char* suffix) {
+    if (exists(folder / item.file(ending)))
+      copy_file(folder / item.file(ending), stem.native() + suffix,
+                std::filesystem::copy_options::overwrite_existing);
+  };
+  keep(kLabelsEnding, ".nii.gz");
+  if (!gives_path_away(earlier, item)) keep(kReportEnding, ".json");
+  context.warn("its scan has changed, so the former labels are kept in .voxseg/earlier");
+}
+
 }  // namespace
 
 io::Path state_folder(const io::Path& folder) {
@@ -65,8 +83,7 @@ io::Path state_folder(const io::Path& folder) {
 }
 
 Json read_report(const io::Path& folder, const Item& item) {
-  const Json report =
-      Json::parse(text_if_there(folder / item.file(kReportEnding)).value_or(""), nullptr, false);
+  const Json report = parse_or_null(text_if_there(folder / item.file(kReportEnding)).value_or(""));
   const auto has_text = [&](const char* key) {
     return report["item"].value(key, Json()).is_string();
   };
@@ -109,6 +126,8 @@ Json record_of(const Item& item, const SegmentRequest& request, const Subject& s
               {"options_digest", options_digest(request)},
               {"revision", kRevision}};
   if (item.dataset) record["dataset_digest"] = *item.dataset;
+  for (const io::SeriesSummary& series : subject.series())
+    record["series_digests"].push_back(Digest().add(series.uid).text());
   return record;
 }
 
@@ -119,10 +138,32 @@ bool has_same_source(const Json& record, const Item& item) {
          record.value("dataset_digest", dataset) == dataset;
 }
 
+bool has_same_series(const Json& earlier, const Json& record) {
+  constexpr const char* kKey = "series_digests";
+  return !earlier.contains(kKey) || !record.contains(kKey) ||
+         std::ranges::any_of(record[kKey], [&](const Json& own) {
+           return std::find(earlier[kKey].begin(), earlier[kKey].end(), own) != earlier[kKey].end();
+         });
+}
+
+void check_same_series(const Item& item, const BatchRequest& batch, const Json& record) {
+  if (batch.each.overwrites ||
+      has_same_series(read_report(batch.each.output, item).value("item", Json()), record))
+    return;
+  throw Error(Fault::output, batch.each.output / item.file(kLabelsEnding),
+              "it is of another DICOM series than this item's, so it is not replaced",
+              "Give this scan another name or folder of results, or give --overwrite");
+}
+
+bool has_recorded_labels(const Item& item, const io::Path& folder, const Json& record) {
+  return is_as_recorded(record.value("files", Json()), folder / item.file(kLabelsEnding));
+}
+
 bool has_same_inputs(const Json& earlier, const Json& record) {
-  return std::ranges::all_of(
-      std::array{"scan_digest", "others_digest", "options_digest"},
-      [&](const char* key) { return earlier.value(key, Json()) == record[key]; });
+  return has_same_series(earlier, record) &&
+         std::ranges::all_of(
+             std::array{"scan_digest", "others_digest", "options_digest"},
+             [&](const char* key) { return earlier.value(key, Json()) == record[key]; });
 }
 
 bool is_finished(const Item& item, const BatchRequest& batch, const Json& record) {
@@ -130,9 +171,7 @@ bool is_finished(const Item& item, const BatchRequest& batch, const Json& record
   if (report.empty() || recorded_revision(report) != kRevision ||
       !has_same_inputs(report["item"], record))
     return false;
-  // A report from before the item had a pseudonym holds its path.
-  if (item.has_pseudonym && report["item"]["source"].get<std::string>().starts_with('/'))
-    return false;
+  if (gives_path_away(report["item"], item)) return false;
   const Json files = report["item"].value("files", Json());
   return std::ranges::all_of(outputs_of(item, batch), [&](const Output& output) {
     return output.role == Role::report || is_as_recorded(files, output.path);
@@ -154,10 +193,22 @@ void check_item_outputs(const Item& item, const BatchRequest& batch, Context& co
   check_replaceable(outputs, batch.each.overwrites, context);
 }
 
+void set_aside(const io::Path& folder, const io::Path& file, Context& context) {
+  const io::Path aside = state_folder(folder) / "earlier" / file;
+  io::make_folder(aside.parent_path());
+  rename(folder / file, aside);
+  remove(io::seal_beside(folder / file));
+  context.warn("{} is from an earlier run, and is moved to .voxseg/earlier",
+               file.filename().string());
+}
+
 void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& record,
                             Context& context) {
   const io::Path& folder = batch.each.output;
   const Json report = read_report(folder, item);
+  if (!report.empty() && !batch.each.overwrites &&
+      report["item"]["scan_digest"] != record["scan_digest"])
+    keep_earlier_scans_results(item, folder, report["item"], context);
   const Json files = recorded_files(folder, item);
   for (const auto& file : files.items()) {
     const io::Path name = io::Path(file.key()).filename();
@@ -170,11 +221,7 @@ void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& r
       context.warn("{} was edited after an earlier run, and will not match the new labels",
                    name.string());
     } else {
-      const io::Path aside = state_folder(folder) / "earlier" / item.folder;
-      io::make_folder(aside);
-      rename(path, aside / name);
-      remove(io::seal_beside(path));
-      context.warn("{} is from an earlier run, and is moved to .voxseg/earlier", name.string());
+      set_aside(folder, item.folder / name, context);
     }
   }
 }

@@ -27,6 +27,16 @@ Json record_of(const Item& item, const SegmentRequest& request, const Subject& s
 /// Whether a report's "item" is of the file in that place, whatever it now holds.
 bool has_same_source(const Json& record, const Item& item);
 
+/// False only if two records are of DICOM, and have no series in common.
+bool has_same_series(const Json& earlier, const Json& record);
+
+/// Throws an output error if the item's results are of other series, as when one disc has followed
+/// another in the same place.
+void check_same_series(const Item& item, const BatchRequest& batch, const Json& record);
+
+/// Whether the labels in the folder are those that the record's report describes.
+bool has_recorded_labels(const Item& item, const io::Path& folder, const Json& record);
+
 /// Whether two records are of the same voxels, under the same options.
 bool has_same_inputs(const Json& earlier, const Json& record);
 
@@ -36,8 +46,12 @@ bool is_finished(const Item& item, const BatchRequest& batch, const Json& record
 /// Throws an output error if doing the item would replace anything but its own earlier results.
 void check_item_outputs(const Item& item, const BatchRequest& batch, Context& context);
 
+/// Moves a file of the batch's folder into its state, with a warning.
+void set_aside(const io::Path& folder, const io::Path& file, Context& context);
+
 /// For the outputs of an earlier run that this one does not write. Those that still hold go into
-/// the record. The others would pass for new ones, and are moved to the folder's state.
+/// the record. The others would pass for new ones, and are moved to the folder's state. The labels
+/// and the report of other voxels are copied there.
 void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& record,
                             Context& context);
 

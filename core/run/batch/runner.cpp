@@ -51,6 +51,7 @@ class Runner {
     std::optional<Budget::Share> share;  // It must outlast the job's buffers.
     SegmentJob job(request, devices_, atlas_, context);
     Json record = record_of(item, request, job.labelling().subject());
+    check_same_series(item, batch_, record);
     if (!batch_.force && is_finished(item, batch_, record)) return false;
 
     share.emplace(memory_, job.peak_bytes());

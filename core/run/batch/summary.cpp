@@ -6,6 +6,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "core/run/atlas_files.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/options/values.hpp"
 #include "core/run/tables.hpp"
@@ -55,22 +56,25 @@ double changed_at(const io::Path& path) {
 }
 
 bool is_stale(const Json& record, const Item& item, const BatchRequest& batch) {
+  if (batch.only_merges && !has_recorded_labels(item, batch.each.output, record)) return true;
   const bool is_same_place = has_same_source(record, item);
   // Results may be merged where the scans are not.
   if (changed_at(item.inputs.front()) == 0) return !is_same_place;
   const double written = changed_at(batch.each.output / item.file(kReportEnding));
   const auto is_older = [&](const io::Path& path) { return changed_at(path) < written; };
   const SegmentRequest request = request_for(item, batch);
-  if (!batch.only_merges && is_same_place && std::ranges::all_of(item.inputs, is_older) &&
-      is_older(request.subject.mask.value_or("")))
-    return false;
+  std::vector<io::Path> paths = named_files(request.subject);
+  paths.push_back(request.model.value_or(""));
+  paths.push_back(atlas_file(request.atlas).value_or(""));
+  if (!batch.only_merges && is_same_place && std::ranges::all_of(paths, is_older)) return false;
   try {
     const Json now = record_of(item, request, Subject(request.subject));
     // The first release marked no word for a mask.
     const auto others = [](const Json& own) {
       return own.value("others_digest", Json()).dump().substr(0, 33);
     };
-    return record["scan_digest"] != now["scan_digest"] || others(record) != others(now);
+    return record["scan_digest"] != now["scan_digest"] || others(record) != others(now) ||
+           !has_same_series(record, now);
   } catch (const Error&) {
     return true;
   }

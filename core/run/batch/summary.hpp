@@ -16,13 +16,13 @@ struct ItemResult {
   double intracranial_ml = 0;
   std::vector<std::string> warnings = {};
   std::optional<std::string> failure = std::nullopt;
-  /// It has results, but of other voxels than its files now hold.
+  /// It has results, but of other voxels than its files now hold, or with other labels than it has.
   bool is_stale = false;
 };
 
 /// From the folder, so also what other shards have done. Results of several revisions cannot be
-/// compared, so only the latest one's count. A merge reads every scan again, and a
-/// shard those that are newer than their reports.
+/// compared, so only the latest one's count. A merge reads every scan and its labels again, and a
+/// shard the scans that are newer than their reports.
 std::vector<ItemResult> collect_results(const std::vector<Item>& items, const BatchRequest& batch);
 
 std::string volumes_table(const std::vector<ItemResult>& results, const SegmentRequest& each);
