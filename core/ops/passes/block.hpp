@@ -37,8 +37,7 @@ struct Block {
   /// Returns whether any voxel is inside.
   bool load_labels(const Voxels& voxels, Range range) {
     lanes = UsedLanes(range.size());
-    std::fill_n(&labels[lanes.size() - kChunkVoxels], kChunkVoxels, kOutside);
-    copy_bytes(&voxels.labels[range.begin], range.size(), labels.data());
+    cpu::load_labels(&voxels.labels[range.begin], range.size(), labels);
     Label any = kOutside;
     for (const std::size_t i : lanes) any |= labels[i];
     return any != kOutside;

@@ -1,12 +1,14 @@
 // The CPU passes work on blocks of a fixed number of voxels, so that their loops are whole vectors.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstring>
 
 #include "core/base/parallel.hpp"
+#include "core/math/label.hpp"
 #include "core/math/portable.hpp"
 
 namespace voxseg::cpu {
@@ -107,6 +109,12 @@ inline void copy_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t
     if (at + kStep < count) copy_step(at);
   }
   copy_step(count - kStep);
+}
+
+/// The lanes past the end of a short block are outside.
+inline void load_labels(const Label* from, std::size_t count, Lanes<Label>& into) {
+  std::fill_n(&into[UsedLanes(count).size() - kChunkVoxels], kChunkVoxels, kOutside);
+  copy_bytes(from, count, into.data());
 }
 
 }  // namespace voxseg::cpu

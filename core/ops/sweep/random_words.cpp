@@ -66,21 +66,24 @@ void fill_words(const SweepRule& rule, FirstQuad first, UsedLanes lanes, std::ui
   }
   Counters next{quads_from(first.quad), Set(kWords, first.y), Set(kWords, first.z),
                 Set(kWords, rule.sweep)};
-  // Two vectors at a time, as each round waits for the last. More would not fit the registers.
+  // Each round waits for the last, so as many vectors go together as the registers hold.
+  constexpr std::size_t kTogether = HWY_TARGET == HWY_AVX3 ? 4 : 2;
   constexpr std::size_t kVectorVoxels = std::size_t{4} * kVectorQuads;
-  static_assert(kChunkVoxels % (2 * kVectorVoxels) == 0);
-  for (std::size_t i = 0; i < lanes.size(); i += 2 * kVectorVoxels) {
-    Counters left = next;
-    next.a = Add(next.a, Set(kWords, kVectorQuads));
-    Counters right = next;
-    next.a = Add(next.a, Set(kWords, kVectorQuads));
+  static_assert(kBlockVoxels % (kTogether * kVectorVoxels) == 0);
+  for (std::size_t i = 0; i < lanes.size(); i += kTogether * kVectorVoxels) {
+    std::array<Counters, kTogether> all;
+    VOXSEG_UNROLL
+    for (Counters& own : all) {
+      own = next;
+      next.a = Add(next.a, Set(kWords, kVectorQuads));
+    }
     VOXSEG_UNROLL
     for (const VectorKey& key : keys) {
-      left = after_round(left, key);
-      right = after_round(right, key);
+      VOXSEG_UNROLL
+      for (Counters& own : all) own = after_round(own, key);
     }
-    store_quads(left, words + i);
-    store_quads(right, words + i + kVectorVoxels);
+    VOXSEG_UNROLL
+    for (std::size_t k = 0; k < kTogether; ++k) store_quads(all[k], words + i + k * kVectorVoxels);
   }
 }
 

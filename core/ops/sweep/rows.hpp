@@ -68,7 +68,8 @@ class RowSweeper {
     const UsedLanes lanes(range.size());
     RowBlock row;
     load_whole_chunks(voxels_.labels.data(), voxels_.extent, place, row.now);
-    for (const std::size_t i : lanes) row.before[i] = row.now[i + 1];
+    // Not from that copy, whose stores a load would have to wait for.
+    load_labels(&voxels_.labels[range.begin], range.size(), row.before);
     if (voxels_.labels[range.end - 1] == kOutside) {
       Label any = kOutside;
       for (const std::size_t i : lanes) any |= row.before[i];
