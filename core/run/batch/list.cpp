@@ -1,5 +1,6 @@
 // The table that --list names.
 #include <algorithm>
+#include <map>
 #include <regex>
 #include <set>
 
@@ -30,7 +31,7 @@ Column column_of(const std::string& heading) {
 Column likely_column_of(const std::string& heading) {
   const auto is = [&](const std::string& pattern) { return matches(heading, pattern); };
   const std::string file = "[ _.-]?(path|file|file[ _]?name)s?";
-  if (is("(participant|subject|case)([ _.-]?(id|name))?|pseudonym|id")) return Column::name;
+  if (is("(participant|subject|case)([ _.-]?id)?|pseudonym|id")) return Column::name;
   if (is("(input|image|scan|file)" + file + "|file[ _]?names?")) return Column::channels;
   if (is("(brain[ _.-]?)?mask(" + file + ")?")) return Column::mask;
   return is("priors?" + file) ? Column::priors : Column::other;
@@ -125,18 +126,22 @@ struct Heading {
 /// Numbered ones come in the order of their numbers, wherever they stand.
 std::vector<Heading> headings_of(const std::vector<std::string>& texts, Context& context) {
   std::vector<Heading> headings;
+  std::map<Column, std::vector<std::size_t>> likely;
   for (const std::string& text : texts) {
-    headings.push_back({column_of(text), headings.size()});
-    // Of several that may be meant for it, none is taken.
-    if (const Column likely = likely_column_of(text);
-        headings.back().column == Column::other &&
-        std::ranges::count(texts, likely, column_of) == 0 &&
-        std::ranges::count(texts, likely, likely_column_of) == 1)
-      headings.back().column = likely;
-    if (headings.back().column == Column::other && !text.empty())
+    const Column column = column_of(text);
+    if (column == Column::other) likely[likely_column_of(text)].push_back(headings.size());
+    headings.push_back({column, headings.size()});
+  }
+  // Of several that may be meant for one, none is taken.
+  for (const auto& [column, places] : likely) {
+    if (places.size() == 1 && std::ranges::count(headings, column, &Heading::column) == 0)
+      headings[places.front()].column = column;
+  }
+  for (const auto [column, place] : headings) {
+    if (column == Column::other && !texts[place].empty())
       context.warn(
           "the list's column '{}' is ignored: it is not name, channels, mask, priors or ignore",
-          text);
+          texts[place]);
   }
   for (const Column single : {Column::name, Column::mask, Column::ignore}) {
     if (std::ranges::count_if(headings, [=](Heading own) { return own.column == single; }) > 1)
