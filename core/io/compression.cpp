@@ -118,22 +118,27 @@ struct Deflated {
 Deflated deflate_piece(std::string_view plain, bool is_gzip, bool is_last) {
   auto* from = reinterpret_cast<std::uint8_t*>(const_cast<char*>(plain.data()));
   Buffer<std::uint8_t> tables(ISAL_DEF_LVL1_DEFAULT);
-  // What does not shrink is stored, with five bytes for every 64 kB.
-  Buffer<std::uint8_t> room(plain.size() + 1024);
+  // What does not shrink is stored, with five bytes for every block.
+  Buffer<std::uint8_t> room(plain.size() + plain.size() / 64 + 1024);
   const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
+  isal_deflate_init(stream.get());
   stream->level = 1;
   stream->level_buf = tables.data();
   stream->level_buf_size = static_cast<std::uint32_t>(tables.size());
-  stream->next_in = from;
-  stream->avail_in = static_cast<std::uint32_t>(plain.size());
-  stream->next_out = room.data();
-  stream->avail_out = static_cast<std::uint32_t>(room.size());
+  // Without a history, ISA-L 2.30 hashes its stream's address, and one file in some hundreds gets
+  // other bytes. So the first byte goes into a stored block, and is the dictionary of the rest.
+  const std::array<std::uint8_t, 6> stored{0, 1, 0, 0xFE, 0xFF, *from};
+  stream->next_in = from + 1;
+  stream->avail_in = static_cast<std::uint32_t>(plain.size() - 1);
+  stream->next_out = std::ranges::copy(stored, room.data()).out;
+  stream->avail_out = static_cast<std::uint32_t>(room.size() - stored.size());
   stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
   stream->end_of_stream = is_last ? 1 : 0;
   const std::uint32_t checksum =
       is_gzip ? crc32_gzip_refl(0, from, plain.size()) : isal_adler32(1, from, plain.size());
-  if (after_isal(isal_deflate_stateless(stream.get())) != COMP_OK)
+  if (isal_deflate_set_dict(stream.get(), from, 1) != COMP_OK ||
+      after_isal(isal_deflate(stream.get())) != COMP_OK || stream->avail_in > 0 ||
+      stream->avail_out == 0)
     throw internal_error("deflating failed");
   return {{room.data(), stream->next_out}, checksum, plain.size()};
 }

@@ -16,7 +16,7 @@ enum class Wrapper { gzip, zlib, none };
 Source inflate(Source compressed, Wrapper wrapper);
 
 /// Makes a stream of zlib, or of gzip after the caller's own header. It prefers speed to size, and
-/// its bytes do not depend on the number of threads.
+/// its bytes do not depend on the run, nor on the number of threads.
 class Deflater {
  public:
   Deflater(Wrapper wrapper, std::function<void(std::string_view)> sink);
