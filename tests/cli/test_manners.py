@@ -53,7 +53,12 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(voxseg):
     for item in items:
         Path(item).symlink_to("v.nii")
     words = ["batch", *items, "--threads", "1", "--optimizer", "gibbs", "--force", "-o", "out"]
-    assert re.search(r"\r\[#+ +\] \d+/12 items  about \d+ s left", on_terminal(voxseg, *words))
+    # A run that ends at once shows no bar, so a fast machine gets more sweeps.
+    runs = (
+        on_terminal(voxseg, *words, "--t0=50", "--cooling=1", f"--sweeps={4**n}")
+        for n in range(2, 6)
+    )
+    assert any(re.search(r"\r\[#+ +\] \d+/12 items  about \d+ s left", text) for text in runs)
     log = voxseg.run(*words).stderr
     assert re.search(r"^voxseg: info: 3/12 \d+: done in .* left$", log, re.MULTILINE)
     assert "[#" not in log

@@ -48,7 +48,8 @@ def test_what_itk_writes_whole_packed_and_cut(voxseg, scene, plain_itk, suffix, 
 def vtk(scene, array, body, encoding="BINARY", before=""):
     head = (
         f"# vtk DataFile Version 5.1\nfield map\n{encoding}\nDATASET STRUCTURED_POINTS\n"
-        f"DIMENSIONS 24 20 12\nSPACING 0.5 1.25 2.5\nORIGIN 4 -6 10\n{before}POINT_DATA 5760\n{array}\n"
+        f"DIMENSIONS 24 20 12\nSPACING 0.5 1.25 2.5\nORIGIN 4 -6 10\n"
+        f"{before}POINT_DATA 5760\n{array}\n"
     )
     values = scene.values.ravel("F")
     data = " ".join(map(body, values)).encode() if callable(body) else values.astype(body).tobytes()
