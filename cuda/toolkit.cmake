@@ -73,7 +73,8 @@ enable_language(CUDA)
 
 # The kernels keep to C++17, because CMake before 3.25.2 does not know that nvcc has C++20.
 set(CMAKE_CUDA_STANDARD 17)
-set(nvcc_options --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra
+# Source lines serve profilers, and are most of a kernel's size.
+set(nvcc_options --fmad=false -Xcompiler=-Wall,-Wextra $<$<CONFIG:Debug,RelWithDebInfo>:-lineinfo>
     $<$<BOOL:${VOXSEG_WERROR}>:-Werror=all-warnings>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")
 # Targets link the static runtime themselves. It loads the driver only when asked to, so the program
