@@ -41,4 +41,28 @@ Geometry in_standard_order(const Geometry& geometry) {
            grid.position(first)}};
 }
 
+template <class T>
+void reorder(Buffer<T>& volumes, const Alignment& alignment) {
+  if (alignment.keeps_order() || volumes.size() == 0) return;
+  const std::size_t voxels = alignment.voxels();
+  Buffer<T> copy(alignment.only_flips() ? 0 : voxels);
+  for (T* volume = volumes.begin(); volume != volumes.end(); volume += voxels) {
+    if (alignment.only_flips()) {
+      alignment.flip(volume);
+      continue;
+    }
+    alignment.for_voxels([volume, into = copy.data()](std::size_t to, std::size_t from) {
+      into[to] = volume[from];
+    });
+    if (volumes.size() == voxels) return std::swap(volumes, copy);
+    std::ranges::copy(copy, volume);
+  }
+}
+
+// Here, and not in the header: the linker could take the copy of a file that is optimised less.
+template void reorder(Buffer<std::uint8_t>&, const Alignment&);
+template void reorder(Buffer<std::uint16_t>&, const Alignment&);
+template void reorder(Buffer<std::uint32_t>&, const Alignment&);
+template void reorder(Buffer<float>&, const Alignment&);
+
 }  // namespace voxseg::io

@@ -12,21 +12,6 @@ Geometry in_standard_order(const Geometry& geometry);
 
 /// Turns one volume or several from the order of the alignment's other volume into its image's.
 template <class T>
-void reorder(Buffer<T>& volumes, const Alignment& alignment) {
-  if (alignment.keeps_order() || volumes.size() == 0) return;
-  const std::size_t voxels = alignment.voxels();
-  Buffer<T> copy(alignment.only_flips() ? 0 : voxels);
-  for (T* volume = volumes.begin(); volume != volumes.end(); volume += voxels) {
-    if (alignment.only_flips()) {
-      alignment.flip(volume);
-      continue;
-    }
-    alignment.for_voxels([volume, into = copy.data()](std::size_t to, std::size_t from) {
-      into[to] = volume[from];
-    });
-    if (volumes.size() == voxels) return std::swap(volumes, copy);
-    std::ranges::copy(copy, volume);
-  }
-}
+void reorder(Buffer<T>& volumes, const Alignment& alignment);
 
 }  // namespace voxseg::io
