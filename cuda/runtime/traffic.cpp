@@ -4,15 +4,20 @@ namespace voxseg::cuda {
 
 cudaError_t Traffic::admit(cudaStream_t stream, cudaEvent_t finished, double expected_ms,
                            const std::function<void()>& queue) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   double all_ms = expected_ms;
   for (const Entry& entry : entries_) all_ms += entry.expected_ms;
   for (; all_ms > limit_ms_ && !entries_.empty(); entries_.pop_front()) {
-    if (const cudaError_t status = cudaEventSynchronize(entries_.front().finished)) return status;
-    all_ms -= entries_.front().expected_ms;
+    Entry& oldest = entries_.front();
+    const std::lock_guard queued(oldest.queueing);
+    if (const cudaError_t status = cudaEventSynchronize(oldest.finished)) return status;
+    all_ms -= oldest.expected_ms;
   }
+  const std::lock_guard queueing(entries_.emplace_back(stream, finished, expected_ms).queueing);
+  // Jobs that took turns for the driver's calls would spend a batch waking each other.
+  lock.unlock();
+  const std::shared_lock unhindered(driver_);
   queue();
-  entries_.push_back({stream, finished, expected_ms});
   return cudaSuccess;
 }
 

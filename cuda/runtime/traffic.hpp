@@ -1,8 +1,9 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
 #include <mutex>
+#include <shared_mutex>
 
 #include "cuda/runtime/runtime.hpp"
 
@@ -23,18 +24,24 @@ class Traffic {
   void forget(cudaStream_t stream);
 
   /// For slow calls into the driver. They hold up all others, so no chunk may be timed with one.
-  [[nodiscard]] std::unique_lock<std::mutex> hold_up() { return std::unique_lock(mutex_); }
+  [[nodiscard]] std::unique_lock<std::shared_mutex> hold_up() { return std::unique_lock(driver_); }
 
  private:
   struct Entry {
+    Entry(cudaStream_t own_stream, cudaEvent_t event, double ms)
+        : stream(own_stream), finished(event), expected_ms(ms) {}
+
     cudaStream_t stream;
     cudaEvent_t finished;
     double expected_ms;
+    /// Held until `finished` is recorded.
+    std::mutex queueing;
   };
 
   double limit_ms_;
   std::mutex mutex_;
-  std::deque<Entry> entries_;
+  std::list<Entry> entries_;
+  std::shared_mutex driver_;
 };
 
 }  // namespace voxseg::cuda
