@@ -51,6 +51,28 @@ Region wrapped(const Region& solid, double mm) {
   return eroded(whole, mm);
 }
 
+/// Pores that open to the surface are the specimen's, so ever wider ones are bridged. In a foam
+/// that adds much. Otherwise only small dents count, and only if there are far more pores within.
+Region with_open_pores(const Region& solid, double mm) {
+  const Scan& scan = solid.scan();
+  Region whole = wrapped(solid, mm);
+  for (const double width : {2 * mm, 4 * mm}) {
+    const Region wider = wrapped(solid, width);
+    if (voxels_in(wider) >= voxels_in(whole) * 104 / 100) {
+      whole = wider;
+      continue;
+    }
+    const Region dents =
+        parts_where(wider - whole, {}, {faces_of(scan, {true, true, true})},
+                    [&](const PartSums& part, std::int64_t) {
+                      return side_mm(scan.grid, part.voxels) < (part.marked[0] > 0 ? 2 : 5) * mm;
+                    });
+    if (4 * voxels_in(dents) >= voxels_in(whole - solid)) break;
+    whole = whole | dents;
+  }
+  return whole;
+}
+
 }  // namespace
 
 Region find_specimen(const Scan& scan) {
@@ -67,14 +89,7 @@ Region find_specimen(const Scan& scan) {
       parts_where(bright, {}, {eroded(bright, mm)}, [](const PartSums& part, std::int64_t largest) {
         return part.voxels == largest || part.share(0) > 0.2;
       });
-  // Pores that open to the surface are the specimen's, so wider ones are bridged while that adds
-  // much.
-  Region whole = wrapped(solid, mm);
-  for (const double factor : {2, 4}) {
-    const Region wider = wrapped(solid, factor * mm);
-    if (voxels_in(wider) < voxels_in(whole) * 104 / 100) break;
-    whole = wider;
-  }
+  const Region whole = with_open_pores(solid, mm);
   const Region core = parts_where(
       eroded(whole, mm), {}, {},
       [](const PartSums& part, std::int64_t largest) { return part.voxels > largest / 20; });
