@@ -70,9 +70,9 @@ Volume<Label> without_rims(const Task& task, const Model& pure) {
   return scan.labels;
 }
 
-Mixes mixes_of(const Scan& scan, const Survey& survey, const Model& pure) {
+Mixes mixes_of(const Scan& scan, const Survey& survey, const Model& pure, bool has_anatomy) {
   return find_mixes(scan, survey.windows(), ClassTerms(pure, scan.calibrations, Weights::left_out),
-                    neighbour_weights(scan.grid, 26));
+                    neighbour_weights(scan.grid, 26), !has_anatomy);
 }
 
 void make_whole(std::span<float> fractions, const Scan& scan, const Region& region,

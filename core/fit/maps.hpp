@@ -18,8 +18,9 @@ std::uint64_t settle_outliers(const Task& task, const Model& model);
 /// the classes of `pure_classes_of`.
 Volume<Label> without_rims(const Task& task, const Model& pure);
 
-/// The scan must be without rims.
-Mixes mixes_of(const Scan& scan, const Survey& survey, const Model& pure);
+/// The scan must be without rims. Where its labels follow anatomy, values only place their borders:
+/// dark lung is no air, and marrow no fat.
+Mixes mixes_of(const Scan& scan, const Survey& survey, const Model& pure, bool has_anatomy);
 
 /// Those of the last stage, under the labels that it `chose`.
 PosteriorVolumes posteriors_of(const Task& task, const Labelled& labelled, const Scan& chose,

@@ -128,6 +128,11 @@ Unmixed unmix_apart(const Task& task, const Labelled& labelled) {
   return {again, model};
 }
 
+/// The fractions need the labels as they were before small parts were absorbed.
+bool keeps_small_parts_apart(const SegmentOptions& options) {
+  return options.min_component && options.maps.contains(Map::fractions);
+}
+
 /// With the uncertainty, as far as they are wanted.
 void map_posteriors(const Task& task, const Labelled& labelled, const Scan& chose,
                     const Volume<Label>& indices, MapParts& maps) {
@@ -181,7 +186,8 @@ Demand demand_to_segment(const Image& image, const SegmentOptions& options, bool
                               (has_floats ? floats : 0) + (has_priors ? classes : 0);
 
   // Copies of the labels: for a start, the rims, the posteriors and the fractions.
-  const std::size_t copies = options.maps.empty() ? 3 : 6;
+  const std::size_t copies =
+      (options.maps.empty() ? 3 : 6) + (keeps_small_parts_apart(options) ? 1 : 0);
   std::size_t passing = options.mrf.optimizer == Optimizer::mean_field ? classes : 0;
   if (!options.keep_model) passing = std::max(passing, samples - 2);
   if (options.denoise) passing = std::max(passing, floats);
@@ -230,8 +236,11 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
     unmixed.emplace(task, result.model);
     stages.end("rims");
   }
-  const Volume<Label> indices = unmixed ? unmixed->scan.labels : scan.labels;
-  if (guides.anatomy != nullptr) apply_anatomy(*guides.anatomy, indices);
+  Scan tissues = scan;
+  if (unmixed) tissues.labels = unmixed->scan.labels;
+  if (guides.anatomy != nullptr) apply_anatomy(*guides.anatomy, tissues.labels);
+  if (keeps_small_parts_apart(options)) tissues = with_own_labels(tissues);
+  const Volume<Label>& indices = tissues.labels;
   if (options.min_component)
     absorb_small_parts(scan, indices, result.model.classes.size(), options);
   result.classes = summarise(scan, indices, result.model);
@@ -244,9 +253,10 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   if (chose) map_posteriors(task, labelled, *chose, indices, maps);
   chose.reset();
   if (wants(Map::fractions)) {
-    if (!labelled.has_pure_classes) unmixed = unmix_apart(task, labelled);
+    const bool has_anatomy = guides.anatomy != nullptr;
+    if (!labelled.has_pure_classes && !has_anatomy) unmixed = unmix_apart(task, labelled);
     const Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, result.model);
-    const Mixes mixes = mixes_of(apart.scan, task.survey, apart.pure);
+    const Mixes mixes = mixes_of(apart.scan, task.survey, apart.pure, has_anatomy);
     maps.give_classes(Map::fractions, [&](const Places& places) {
       Buffer<float> fractions = scan.queue->take(fractions_of(apart.scan, mixes, places));
       if (guides.unmixed != nullptr)
@@ -259,8 +269,6 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
     map_bias(scan, guides.head->field, options, maps, result);
   if (!options.maps.empty()) stages.end("maps");
   if (guides.head != nullptr && guides.head->parts.count() > 0) {
-    Scan tissues = scan;
-    tissues.labels = indices;
     result.structures = find_structures(*guides.head, tissues, result.model);
     stages.end("structures");
   }

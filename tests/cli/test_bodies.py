@@ -72,6 +72,20 @@ def test_a_mouse_has_the_same_anatomy(voxseg):
     assert dice(voxseg.labels() == 5, places["cortex"] | places["marrow"]) > 0.85
 
 
+@pytest.mark.parametrize("words", [[], ["--rims", 0], ["--partial-volume"]], ids=str)
+def test_fractions_follow_the_anatomy(voxseg, words):
+    values, places = patient(agent=380, marrow=30, lung=-900)
+    report = voxseg.segment(
+        put("v.nii", values, SPACING), "--preset", "ct", "--fractions", "f.nii", *words
+    )
+    fractions = get("f.nii")
+    for name in ("lungs", "gas", "aorta", "marrow"):
+        core = ndimage.binary_erosion(places[name], np.ones((3, 3, 3)))
+        assert fractions[core, LABELS[name] - 1].mean() > 0.95, name
+    for row in report["classes"][1:]:
+        assert row["fraction_ml"] == pytest.approx(row["volume_ml"], rel=0.15), row["name"]
+
+
 def test_a_mask_of_your_own_only_says_what_is_labelled(voxseg):
     values, places = patient()
     source = put("v.nii", values, SPACING)
@@ -131,6 +145,25 @@ def test_a_specimen_keeps_its_pores_and_loses_its_holder(voxseg, axes):
     report = voxseg.segment(source, "--mask", "body", "-k", 2, "--partial-volume")
     assert dice(voxseg.labels() > 0, core.transpose(axes)) > 0.98
     assert report["classes"][0]["percent"] == pytest.approx(100 * pores[core].mean(), rel=0.2)
+
+
+def test_wide_pores_that_the_surface_cuts_open_count(voxseg):
+    x, y, z = coordinates((160, 160, 100))
+    core = np.hypot(x, y) + 0 * z < 0.85
+    field = ndimage.gaussian_filter(noise(core.shape, 1), 4)
+    pores = field > np.quantile(field, 0.85)
+    values = 200 + ndimage.gaussian_filter(1000.0 * (core & ~pores), 0.7) + noise(core.shape, 40)
+    report = voxseg.segment(put("v.nii", values), "--mask", "body", "-k", 2, "--partial-volume")
+    assert report["classes"][0]["percent"] == pytest.approx(100 * pores[core].mean(), rel=0.08)
+
+
+def test_the_dents_of_a_solid_specimen_are_no_pores(voxseg):
+    x, y, z = coordinates((120, 120, 120))
+    bumps = ndimage.gaussian_filter(noise((120, 120, 120), 1), 6)
+    stone = np.sqrt(x * x + y * y + z * z) + 0.02 * bumps / bumps.std() < 0.8
+    source = put("v.nii", 200 + 1000 * stone + noise(stone.shape, 40))
+    voxseg.segment(source, "--mask", "body", "--thresholds", 700)
+    assert np.sum(voxseg.labels() == 1) < 0.003 * stone.sum()
 
 
 @pytest.mark.parametrize("background", [20, 5000])

@@ -137,6 +137,18 @@ def test_small_parts_go_to_their_surroundings(voxseg, size):
     assert report["classes"][0]["voxels"] == np.sum(voxseg.labels() == 1)
 
 
+@pytest.mark.parametrize(
+    "words", [[], ["--partial-volume"], ["--partial-volume", "--rims", 0]], ids=str
+)
+def test_absorbing_small_parts_changes_no_fraction(voxseg, words):
+    pores = porous(0.15)
+    source = put("v.nii", 1000 * (1 - pores) + noise(pores.shape, 40))
+    before = voxseg.segment(source, "-k", 2, *words, "--fractions", "a.nii")
+    after = voxseg.segment(source, "-k", 2, *words, "--fractions", "b.nii", "--min-component", 50)
+    assert after["classes"][0]["voxels"] < before["classes"][0]["voxels"]
+    assert np.array_equal(get("a.nii"), get("b.nii"))
+
+
 def test_slices_are_the_files_own(voxseg):
     values, classes = blotches()
     voxseg.segment("v.nii", *BORDERS, "--slice-table", "s.tsv")

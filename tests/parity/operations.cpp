@@ -89,8 +89,12 @@ void note_corrections(const Bed& bed, Results& results) {
 void note_maps(Bed& bed, Results& results) {
   const Scan& scan = bed.scan;
   const Trial& trial = bed.trial;
-  const Mixes mixes = find_mixes(scan, bed.windows, trial.terms, trial.rule.weights);
-  results.note("fractions", bed.download(fractions_of(scan, mixes, bed.places)));
+  for (const bool has_lone_classes : {true, false}) {
+    const Mixes mixes =
+        find_mixes(scan, bed.windows, trial.terms, trial.rule.weights, has_lone_classes);
+    results.note(has_lone_classes ? "fractions" : "fractions of neighbours",
+                 bed.download(fractions_of(scan, mixes, bed.places)));
+  }
   const Volume<Label> layers = find_layers(scan, bed.windows, trial.terms, {2, 4, 3}, kMaxClasses);
   results.note("layers", bed.download(layers));
   results.note("rims", bed.download(dissolve_layers(scan, layers)));

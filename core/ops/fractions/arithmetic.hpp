@@ -12,6 +12,8 @@ struct Fractions : MixedVoxels {
   static constexpr int kReach = 1;
 
   NeighbourWeights weights;
+  /// If not, a voxel holds only classes that a neighbour has.
+  bool has_lone_classes;
   /// Both are kOutside where the voxel is.
   Label* bases;
   Label* partners;
@@ -59,8 +61,9 @@ struct Fractions : MixedVoxels {
     mixer.load(patch.index(site));
     Partner best{0, own, 0};
     for (std::uint32_t other = 1 + mixer.rank(); other <= terms.classes; other += Mixer::kSize) {
-      if (other == own) continue;
-      const Guess offered = guess(mixer.mix(own, other), own_support, neighbours.support(other));
+      const std::int32_t support = neighbours.support(other);
+      if (other == own || (support == 0 && !has_lone_classes)) continue;
+      const Guess offered = guess(mixer.mix(own, other), own_support, support);
       if (-offered.gain < best.score) best = {-offered.gain, other, offered.part};
     }
     best = mixer.best(best);

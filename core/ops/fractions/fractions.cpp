@@ -6,7 +6,7 @@
 namespace voxseg {
 
 Mixes find_mixes(const Scan& scan, std::span<const Window> windows, const TermTable& pure,
-                 NeighbourWeights weights) {
+                 NeighbourWeights weights, bool has_lone_classes) {
   Mixes mixes{scan.make<Label>(), scan.make<Label>(), scan.make<float>()};
   const Footprint footprint = scan.footprint(
       {reads(scan.samples), writes(mixes.bases), writes(mixes.partners), writes(mixes.parts)},
@@ -14,6 +14,7 @@ Mixes find_mixes(const Scan& scan, std::span<const Window> windows, const TermTa
   scan.queue->run(footprint, [&](const Slab& slab) {
     apply(Fractions{{scan.clamped(slab, windows), slab.send(pure)},
                     weights,
+                    has_lone_classes,
                     slab[mixes.bases],
                     slab[mixes.partners],
                     slab[mixes.parts]},

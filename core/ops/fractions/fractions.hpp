@@ -13,7 +13,7 @@ struct Mixes {
 };
 
 Mixes find_mixes(const Scan& scan, std::span<const Window> windows, const TermTable& pure,
-                 NeighbourWeights weights);
+                 NeighbourWeights weights, bool has_lone_classes);
 
 /// For each class, the part of each voxel that it fills. Class k has the volume `places[k]`, unless
 /// that is `kNoPlace`.
