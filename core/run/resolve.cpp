@@ -105,8 +105,10 @@ Resolved resolve(const SegmentRequest& request, const Subject& subject,
   options.covariance = covariance_for(options, subject.channels(), start);
   Resolved resolved{std::move(options), std::move(start), may_use_atlas(request)};
   resolved.has_anatomy = has_anatomy;
-  if (!resolved.has_atlas && request.preset && request.preset != Preset::ct)
+  if (!resolved.has_atlas && request.preset && request.preset != Preset::ct) {
     resolved.why_no_atlas = what_replaces_atlas(request).value() + " was given";
+    resolved.masks_by_atlas = request.atlas != kNoAtlas && !request.subject.mask;
+  }
   return resolved;
 }
 

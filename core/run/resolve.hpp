@@ -14,8 +14,12 @@ struct Resolved {
   /// A head is labelled under an atlas. Otherwise, if the preset has one: why it is not.
   bool has_atlas = false;
   std::optional<std::string> why_no_atlas = std::nullopt;
+  /// The user's classes take the atlas's place, but nothing else says where a head's brain is.
+  bool masks_by_atlas = false;
   /// The classes are the ct preset's.
   bool has_anatomy = false;
+
+  [[nodiscard]] bool registers_atlas() const { return has_atlas || masks_by_atlas; }
 };
 
 /// Throws a usage error if they come with an option that needs a fit.

@@ -105,7 +105,7 @@ std::size_t SegmentJob::peak_bytes() const {
   const std::size_t voxel_bytes =
       sizeof(float) * (floats + subject.priors()) + static_cast<std::size_t>(options.classes);
   const std::size_t voxels = subject.geometry().grid.extent.voxels();
-  if (!expected_.has_atlas) return voxels * voxel_bytes;
+  if (!expected_.registers_atlas()) return voxels * voxel_bytes;
   // The registration's samples; and each tissue's prior and part, and the masks.
   constexpr std::size_t kSamplesBytes = std::size_t{64} << 20;
   return kSamplesBytes + voxels * (voxel_bytes + std::size_t{2} * kTissues + 3);
@@ -134,7 +134,7 @@ Demand SegmentJob::demand(const Inputs& inputs) const {
     const auto count = std::count(is_given.begin() + 1, is_given.end(), 1);
     most.classes = std::min(static_cast<int>(count), kMaxClasses);
   }
-  Demand demand = expected_.has_atlas
+  Demand demand = expected_.registers_atlas()
                       ? demand_for_head(inputs.image, most, atlas_.get(), ignores)
                       : demand_to_segment(inputs.image, most, inputs.priors.size() > 0, ignores);
   const Extent extent = demand.extent;
@@ -199,6 +199,21 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
   return std::move(head);
 }
 
+bool SegmentJob::mask_brain(Scan& scan, const Volume<Label>& ignored, Stages& stages) const {
+  try {
+    const std::variant<Head, NoHead> found = find_head(
+        scan, atlas_.get(), {{}, ignored, false, labelling_.loaded().no_data_voxels == 0}, stages);
+    const Head* head = std::get_if<Head>(&found);
+    if (head == nullptr || head->is_stripped) return false;
+    scan = head->scan;
+    return true;
+  } catch (const Error& error) {
+    // The user's classes may be meant for what the atlas does not know, such as a monkey.
+    if (error.fault() != Fault::input) throw;
+    return false;
+  }
+}
+
 Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
                                 const OnSweep& on_sweep) {
   // A head and a body are found in the whole scan, whatever is to be labelled.
@@ -209,11 +224,15 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
   const std::optional<Anatomy> anatomy = mask_body(scan, stages);
   const std::optional<Head> head =
       expected_.has_atlas ? place_atlas(scan, ignored, stages, report) : std::nullopt;
-  if (expected_.why_no_atlas)
-    report["atlas"] = {{"used", false}, {"reason", *expected_.why_no_atlas}};
+  const bool has_brain = expected_.masks_by_atlas && mask_brain(scan, ignored, stages);
+  if (expected_.why_no_atlas) {
+    report["atlas"] = {
+        {"used", false},
+        {"reason", *expected_.why_no_atlas + (has_brain ? ", so it only found the brain" : "")}};
+  }
   if (masks_later && !head && !labelling_.mask().empty())
     scan = masked(scan, queue.upload(scan.grid.extent, labelling_.mask()));
-  if (!head && request_.subject.leaves_out_zeros && !request_.subject.mask) {
+  if (!head && !has_brain && request_.subject.leaves_out_zeros && !request_.subject.mask) {
     if (const std::optional<Region> object = above_ripples(scan)) scan = masked(scan, *object);
   }
   if (!expected_.options.thresholds.empty()) {
@@ -255,11 +274,11 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
 
 Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   const Subject& subject = labelling_.subject();
-  if (expected_.has_atlas) atlas_.start();
+  if (expected_.registers_atlas()) atlas_.start();
   Image& image =
       labelling_.load(segment_seconds(subject.geometry().grid.extent.voxels(), subject.channels(),
                                       expected_.options) +
-                          (expected_.has_atlas ? head_seconds(subject.geometry().grid) : 0),
+                          (expected_.registers_atlas() ? head_seconds(subject.geometry().grid) : 0),
                       static_cast<std::size_t>(expected_.options.classes));
   const SegmentOptions& options = expected_.options;
   // A user's mask says what counts, but a CT's anatomy is found beyond it.

@@ -42,6 +42,8 @@ class SegmentJob {
   std::optional<Anatomy> mask_body(Scan& scan, Stages& stages) const;
   std::optional<Head> place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages,
                                   Json& report) const;
+  /// Returns false, and leaves the scan as it is, if that is stripped or no human head.
+  bool mask_brain(Scan& scan, const Volume<Label>& ignored, Stages& stages) const;
   Segmentation run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
                       const OnSweep& on_sweep);
 

@@ -177,7 +177,9 @@ def test_a_head_that_the_atlas_does_not_fit_is_refused(voxseg):
 def test_what_is_no_human_head_is_labelled_by_intensity(voxseg):
     mouse = Head(is_stripped=True).save("mouse.nii", affine=np.diag([0.15, 0.15, 0.15, 1]))
     voxseg.run("phantom", "-o", "ours.nii", "--size", "80x90x70", "--spacing", "2x2x2")
-    for source in (mouse, "ours.nii", put("shells.nii", scan(brain()[0]), (3, 3, 3))):
+    voxseg.run("phantom", "-o", "small.nii", "--size", "64x64x64")
+    shells = put("shells.nii", scan(brain()[0]), (3, 3, 3))
+    for source in (mouse, "ours.nii", "small.nii", shells):
         report = voxseg.segment(source, *BRAIN)
         assert not report["atlas"]["used"]
         assert report["atlas"]["reason"] in report["log"]
@@ -198,9 +200,29 @@ def test_the_users_own_classes_take_the_place_of_the_atlas(voxseg):
     for words in (["--priors", priors], ["--model", "m.json"], ["--init", init], ["-k", 4]):
         atlas = voxseg.segment(source, *BRAIN, *words)["atlas"]
         assert not atlas["used"]
-        assert words[0] in atlas["reason"]
+        assert atlas["reason"].startswith(words[0])
+        assert atlas["reason"].endswith("was given")
         voxseg.refuses(source, words[0], words=[*STRUCTURES, *words], code=2)
     voxseg.refuses(source, "--preset brain", words=STRUCTURES[2:], code=2)
+
+
+def test_under_the_users_own_classes_a_whole_head_still_loses_its_scalp(voxseg):
+    source, truth = HEAD.save("v.nii"), HEAD.tissues()
+    voxseg.segment(source, *BRAIN, "--save-model", "m.json")
+    priors = HEAD.save("p.nii", np.float32(truth[..., None] == [1, 2, 3]) + 0.1)
+    init = HEAD.save("i.nii", truth)
+    for words in (["--priors", priors], ["--model", "m.json"], ["--init", init], ["-k", 4]):
+        assert "found the brain" in voxseg.segment(source, *BRAIN, *words)["atlas"]["reason"]
+        assert dice(voxseg.labels() > 0, truth > 0) > 0.94
+        assert words[0] == "-k" or tissue_dice(voxseg.labels(), truth) > 0.8
+    voxseg.segment(source, *BRAIN, "--priors", priors, "--mask", "nonzero")
+    assert np.array_equal(voxseg.labels() > 0, get(source) != 0)
+
+
+def test_the_users_own_classes_label_what_the_atlas_does_not_fit(voxseg):
+    stretched = HEAD.save("v.nii", affine=np.diag([1.5, 1.5, 1.5, 1]) @ HEAD.affine)
+    assert voxseg.segment(stretched, *BRAIN, "-k", 4)["atlas"]["reason"] == "-k 4 was given"
+    assert np.all(voxseg.labels()[HEAD.tissues() > 1] > 0)
 
 
 def test_a_raw_bids_dataset_gives_a_table_of_structures(voxseg):

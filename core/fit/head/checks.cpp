@@ -7,15 +7,14 @@
 
 namespace voxseg {
 
-std::optional<std::string> why_no_room(const Grid& grid) {
-  constexpr double kLeastSideMm = 60;
+std::optional<std::string> why_no_room(const Grid& grid, double least_side_mm) {
   if (std::ranges::min(grid.extent.axes()) < 3) return "it has fewer than 3 slices";
   Vector3 sides = grid.spacing();
   for (std::size_t i = 0; i < 3; ++i) sides[i] *= static_cast<double>(grid.extent.axes()[i]);
   const std::string size =
       fmt::format("it measures {:.3g} x {:.3g} x {:.3g} mm", sides[0], sides[1], sides[2]);
   std::ranges::sort(sides);
-  if (sides[1] < kLeastSideMm) return size + ", too little for a human head";
+  if (sides[1] < least_side_mm) return size + ", too little for a human head";
   return std::nullopt;
 }
 

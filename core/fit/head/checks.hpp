@@ -10,8 +10,12 @@
 
 namespace voxseg {
 
+// A scan of a part of a head may be so narrow along two sides, and one of a whole head so.
+constexpr double kNarrowestPartMm = 60;
+constexpr double kNarrowestHeadMm = 100;
+
 // Each gives the reason, if the scan is plainly no human head.
-std::optional<std::string> why_no_room(const Grid& grid);
+std::optional<std::string> why_no_room(const Grid& grid, double least_side_mm = kNarrowestPartMm);
 std::optional<std::string> why_no_head(const Overview& overview);
 
 struct FitMeasures {

@@ -175,6 +175,8 @@ std::variant<Head, NoHead> find_head(const Scan& given, const AtlasLevels& atlas
   constexpr double kNewbornBrainMl = 300;
   if (fault && !overview.is_cut && overview.solid_ml < kNewbornBrainMl)
     return NoHead{"it is smaller than a newborn's brain, and the atlas does not fit it"};
+  if (auto reason = why_no_room(given.grid, kNarrowestHeadMm); fault && reason)
+    return NoHead{*reason + ", and the atlas does not fit it"};
   if (fault) throw misfit(*fault);
   fit.fit_finely();
   const FitMeasures measures = fit.measure(0);
