@@ -201,8 +201,8 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
   }
   if (named != nullptr && chosen->slices.size() > named->frames.size()) {
     header.warnings.push_back(
-        fmt::format("it holds {} of {} images in its folder; the whole series is read",
-                    named->frames.size(), chosen->slices.size()));
+        fmt::format("its series has {} images in that folder; the whole series is read",
+                    chosen->slices.size()));
   }
   for (const Stack& stack : stacks) {
     const bool is_sibling = is_same_scan(stack.first_file(), chosen->first_file());

@@ -86,8 +86,9 @@ Field paths_field(std::vector<io::Path>& paths) {
           [&paths] { return Json(paths.size()); }};
 }
 
-Field mask_field(SubjectRequest& subject) {
-  Field field = path_field(subject.mask, "FILE|body|nonzero|none");
+Field mask_field(SubjectRequest& subject, bool finds_body) {
+  Field field =
+      path_field(subject.mask, finds_body ? "FILE|body|nonzero|none" : "FILE|nonzero|none");
   field.value = [&subject] {
     const io::Path name = subject.mask.value_or(subject.leaves_out_zeros ? kNonzeroMask : kNoMask);
     return Json(name == kNonzeroMask || name == kNoMask || name == kBodyMask ? name.string()

@@ -124,7 +124,7 @@ Field spacing_field(Variable& variable) {
 /// Its value is their number.
 Field paths_field(std::vector<io::Path>& paths);
 /// A file, or one of the words for a mask.
-Field mask_field(SubjectRequest& subject);
+Field mask_field(SubjectRequest& subject, bool finds_body);
 /// A file, or one of the words for an atlas.
 Field atlas_field(std::optional<io::Path>& atlas);
 

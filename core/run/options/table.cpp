@@ -111,7 +111,7 @@ void add_preset(Options& table, SegmentRequest& request) {
                     .note = "An atlas implies `--preset brain`; see [heads](heads.md)"}});
 }
 
-void add_subject(Options& table, SubjectRequest& subject) {
+void add_subject(Options& table, SubjectRequest& subject, bool finds_body) {
   add_selection(table, texts_field(subject.series, "ID"), subject.selection);
   Options rows{{"channels",
                 flag_field(subject.selection.all_volumes),
@@ -119,9 +119,10 @@ void add_subject(Options& table, SubjectRequest& subject) {
                 "Take all volumes of a 4-D file or series, as channels",
                 {.excludes = "volume"}},
                {"mask",
-                mask_field(subject),
+                mask_field(subject, finds_body),
                 Effect::data,
-                "Label only within a mask, the body, or where the input is not 0",
+                finds_body ? "Label only within a mask, the body, or where the input is not 0"
+                           : "Label only within a mask, or where the input is not 0",
                 {.note = "See [masks](bodies.md#masks); `none` undoes a preset's"}},
                {"resample",
                 flag_field(subject.resamples),
@@ -246,7 +247,8 @@ void add_further_outputs(Options& table, SegmentRequest& request, bool is_batch)
   add("_mask.nii.gz", {"mask-out", path_field(request.further.mask), Effect::none,
                        "The mask that was used or found"});
   add("_probseg.nii.gz", {"posteriors", map_field(Map::posteriors), Effect::none,
-                          "Each class's probability, in 4-D or as p%02d.nii.gz"});
+                          is_batch ? "Each class's probability, in 4-D"
+                                   : "Each class's probability, in 4-D or as p%02d.nii.gz"});
   add("_fractions.nii.gz", {"fractions", map_field(Map::fractions), Effect::none,
                             "The part of each voxel that each class fills, likewise"});
   add("_uncertainty.nii.gz", {"uncertainty", map_field(Map::uncertainty), Effect::none,
@@ -345,7 +347,7 @@ void add_device(Options& table, DeviceRequest& request, bool is_batch) {
 /// What `segment` and `batch` share.
 void add_segmentation(Options& table, SegmentRequest& request, bool is_batch) {
   add_preset(table, request);
-  add_subject(table, request.subject);
+  add_subject(table, request.subject, true);
   add_classes(table, request);
   add_corrections(table, request.options);
   add_further_outputs(table, request, is_batch);
@@ -406,7 +408,7 @@ Options classify_options(ClassifyRequest& request) {
                    Effect::data,
                    "Up to 65,535 Gaussians, as JSON",
                    {.is_required = true}});
-  add_subject(table, request.subject);
+  add_subject(table, request.subject, false);
   add_device(table, request.device, false);
   return table;
 }
