@@ -255,7 +255,10 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   if (wants(Map::fractions)) {
     const bool has_anatomy = guides.anatomy != nullptr;
     if (!labelled.has_pure_classes && !has_anatomy) unmixed = unmix_apart(task, labelled);
-    const Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, result.model);
+    Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, result.model);
+    // Bone has gained its marrow since the rims were dissolved.
+    if (has_anatomy)
+      apart.pure = pure_classes_of(without(apart.scan, task.ignored), task.survey, result.model);
     const Mixes mixes = mixes_of(apart.scan, task.survey, apart.pure, has_anatomy);
     maps.give_classes(Map::fractions, [&](const Places& places) {
       Buffer<float> fractions = scan.queue->take(fractions_of(apart.scan, mixes, places));

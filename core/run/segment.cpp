@@ -3,6 +3,8 @@
 #include "core/base/error.hpp"
 #include "core/fit/body/hounsfield.hpp"
 #include "core/fit/body/specimen.hpp"
+#include "core/fit/head/checks.hpp"
+#include "core/fit/head/given_classes.hpp"
 #include "core/fit/start.hpp"
 #include "core/io/claims.hpp"
 #include "core/ops/mask/mask.hpp"
@@ -50,18 +52,17 @@ bool is_centred(const io::LoadedImage& loaded, std::span<const Label> mask) {
   return 30 * below > all;
 }
 
-void warn_of_atlas(const Json& atlas, Context& context) {
+std::vector<std::string> warnings_of(const HeadPlace& place) {
   constexpr double kNearlyAll = 0.9;
-  if (!atlas["used"]) {
-    return context.warn("it is labelled by intensity alone, as it is no human head: {}",
-                        atlas["reason"].get<std::string>());
-  }
-  if (!atlas["agrees_with_header"])
-    context.warn("the head does not lie as its header says; the labels allow for that");
-  if (const double seen = atlas["cranium_in_view"]; seen < kNearlyAll)
-    context.warn(
+  std::vector<std::string> warnings;
+  if (!place.agrees_with_axes)
+    warnings.emplace_back("the head does not lie as its header says; the labels allow for that");
+  if (place.seen < kNearlyAll) {
+    warnings.push_back(fmt::format(
         "the scan covers {:.0f} % of the cranium, so the tissues' volumes are of that part",
-        100 * seen);
+        100 * place.seen));
+  }
+  return warnings;
 }
 
 }  // namespace
@@ -170,7 +171,7 @@ Resolved SegmentJob::resolve_with(const Scan& scan, const Survey& survey,
 }
 
 std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ignored,
-                                            Stages& stages, Json& report) const {
+                                            Stages& stages, Json& report) {
   const bool has_structures = request_.further.structures.has_value();
   // The words for a mask have taken effect as the scan was read.
   const Volume<Label> mask = labelling_.mask().empty() && request_.subject.mask
@@ -180,6 +181,7 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
       find_head(scan, atlas_.get(),
                 {mask, ignored, has_structures, labelling_.loaded().no_data_voxels == 0}, stages);
   if (const NoHead* none = std::get_if<NoHead>(&found)) {
+    if (none->may_be_one) throw misfit(none->reason);
     if (request_.atlas || has_structures) {
       throw input_error(
           "it is no human head: " + none->reason,
@@ -187,6 +189,8 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
                       has_structures ? "--structures" : "--atlas"));
     }
     report["atlas"] = {{"used", false}, {"reason", none->reason}};
+    atlas_warnings_ = {"it is labelled by intensity alone, as it is no human head: " +
+                       none->reason};
     return std::nullopt;
   }
   Head& head = std::get<Head>(found);
@@ -195,23 +199,29 @@ std::optional<Head> SegmentJob::place_atlas(Scan& scan, const Volume<Label>& ign
                       "Correct its orientation, or leave out --structures");
   }
   report.update(head_json(head.place));
+  atlas_warnings_ = warnings_of(head.place);
   scan = head.scan;
   return std::move(head);
 }
 
-bool SegmentJob::mask_brain(Scan& scan, const Volume<Label>& ignored, Stages& stages) const {
-  try {
-    const std::variant<Head, NoHead> found = find_head(
-        scan, atlas_.get(), {{}, ignored, false, labelling_.loaded().no_data_voxels == 0}, stages);
-    const Head* head = std::get_if<Head>(&found);
-    if (head == nullptr || head->is_stripped) return false;
-    scan = head->scan;
-    return true;
-  } catch (const Error& error) {
-    // The user's classes may be meant for what the atlas does not know, such as a monkey.
-    if (error.fault() != Fault::input) throw;
+bool SegmentJob::mask_brain(Scan& scan, const Volume<Label>& ignored, const Inputs& inputs,
+                            Stages& stages) {
+  const std::variant<Head, NoHead> found = find_head(
+      scan, atlas_.get(), {{}, ignored, false, labelling_.loaded().no_data_voxels == 0}, stages);
+  // No error, as the user's classes may be meant for a monkey.
+  if (const NoHead* none = std::get_if<NoHead>(&found)) {
+    atlas_warnings_ = {fmt::format(
+        "the atlas finds no human brain ({}), so all of it is labelled; a --mask would narrow that",
+        none->reason)};
     return false;
   }
+  const Head& head = std::get<Head>(found);
+  atlas_warnings_ = warnings_of(head.place);
+  if (head.is_stripped ||
+      has_class_beyond(scan, head.scan, {inputs.priors.span(), inputs.init.span()}))
+    return false;
+  scan = head.scan;
+  return true;
 }
 
 Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
@@ -224,7 +234,7 @@ Segmentation SegmentJob::run_on(Queue& queue, const Inputs& inputs, Stages stage
   const std::optional<Anatomy> anatomy = mask_body(scan, stages);
   const std::optional<Head> head =
       expected_.has_atlas ? place_atlas(scan, ignored, stages, report) : std::nullopt;
-  const bool has_brain = expected_.masks_by_atlas && mask_brain(scan, ignored, stages);
+  const bool has_brain = expected_.masks_by_atlas && mask_brain(scan, ignored, inputs, stages);
   if (expected_.why_no_atlas) {
     report["atlas"] = {
         {"used", false},
@@ -293,7 +303,7 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   Segmentation result = labelling_.run(demand(inputs), [&](Queue& queue, Stages stages) {
     return run_on(queue, inputs, std::move(stages), report, on_sweep);
   });
-  if (expected_.has_atlas) warn_of_atlas(report["atlas"], context_);
+  for (const std::string& warning : atlas_warnings_) context_.warn("{}", warning);
   const auto is_zeros = [least = 0.01 * labelling_.loaded().highest](const ClassSummary& row) {
     return std::abs(row.mean[0]) + row.sd[0] < least;
   };

@@ -41,9 +41,10 @@ class SegmentJob {
   /// Each narrows the scan, which has no mask yet, to what is to be labelled.
   std::optional<Anatomy> mask_body(Scan& scan, Stages& stages) const;
   std::optional<Head> place_atlas(Scan& scan, const Volume<Label>& ignored, Stages& stages,
-                                  Json& report) const;
-  /// Returns false, and leaves the scan as it is, if that is stripped or no human head.
-  bool mask_brain(Scan& scan, const Volume<Label>& ignored, Stages& stages) const;
+                                  Json& report);
+  /// Returns false if all of the scan is to be labelled: it is stripped, or no brain is found, or
+  /// the user has classes for the rest.
+  bool mask_brain(Scan& scan, const Volume<Label>& ignored, const Inputs& inputs, Stages& stages);
   Segmentation run_on(Queue& queue, const Inputs& inputs, Stages stages, Json& report,
                       const OnSweep& on_sweep);
 
@@ -53,6 +54,8 @@ class SegmentJob {
   Labelling labelling_;
   /// As far as headers tell. Initial labels show their classes only when they are read.
   const Resolved expected_;
+  /// They wait for the job's end, as a fault of the GPU makes it start again.
+  std::vector<std::string> atlas_warnings_;
 };
 
 /// From the request's inputs to its committed outputs.

@@ -83,7 +83,7 @@ def test_fractions_follow_the_anatomy(voxseg, words):
         core = ndimage.binary_erosion(places[name], np.ones((3, 3, 3)))
         assert fractions[core, LABELS[name] - 1].mean() > 0.95, name
     for row in report["classes"][1:]:
-        assert row["fraction_ml"] == pytest.approx(row["volume_ml"], rel=0.15), row["name"]
+        assert row["fraction_ml"] == pytest.approx(row["volume_ml"], rel=0.07), row["name"]
 
 
 def test_a_mask_of_your_own_only_says_what_is_labelled(voxseg):

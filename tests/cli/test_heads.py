@@ -219,9 +219,21 @@ def test_under_the_users_own_classes_a_whole_head_still_loses_its_scalp(voxseg):
     assert np.array_equal(voxseg.labels() > 0, get(source) != 0)
 
 
+def test_a_class_for_the_scalp_keeps_the_scalp(voxseg):
+    source, truth = HEAD.save("v.nii"), HEAD.tissues()
+    scalp = (HEAD.parts() > 0) & ~ndimage.binary_dilation(truth > 0, iterations=3)
+    classes = np.where(scalp, 4, truth).astype(np.uint8)
+    priors = HEAD.save("p.nii", np.float32(classes[..., None] == [1, 2, 3, 4]))
+    for words in (["--priors", priors], ["--init", HEAD.save("i.nii", classes)]):
+        assert len(voxseg.segment(source, *BRAIN, *words)["classes"]) == 4
+        assert np.mean(voxseg.labels()[scalp] > 0) > 0.9
+
+
 def test_the_users_own_classes_label_what_the_atlas_does_not_fit(voxseg):
     stretched = HEAD.save("v.nii", affine=np.diag([1.5, 1.5, 1.5, 1]) @ HEAD.affine)
-    assert voxseg.segment(stretched, *BRAIN, "-k", 4)["atlas"]["reason"] == "-k 4 was given"
+    report = voxseg.segment(stretched, *BRAIN, "-k", 4)
+    assert report["atlas"]["reason"] == "-k 4 was given"
+    assert "the atlas finds no human brain" in report["warnings"][0]
     assert np.all(voxseg.labels()[HEAD.tissues() > 1] > 0)
 
 

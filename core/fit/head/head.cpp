@@ -177,7 +177,7 @@ std::variant<Head, NoHead> find_head(const Scan& given, const AtlasLevels& atlas
     return NoHead{"it is smaller than a newborn's brain, and the atlas does not fit it"};
   if (auto reason = why_no_room(given.grid, kNarrowestHeadMm); fault && reason)
     return NoHead{*reason + ", and the atlas does not fit it"};
-  if (fault) throw misfit(*fault);
+  if (fault) return NoHead{*fault, true};
   fit.fit_finely();
   const FitMeasures measures = fit.measure(0);
   stages.end("deformation");

@@ -48,12 +48,12 @@ struct Head {
   bool is_stripped;
 };
 
-/// Why a scan is plainly no human head.
+/// Why a scan is plainly no human head, or why the atlas does not fit what may be one.
 struct NoHead {
   std::string reason;
+  bool may_be_one = false;
 };
 
-/// Throws an input error if it may be a head, and the atlas does not fit it.
 std::variant<Head, NoHead> find_head(const Scan& given, const AtlasLevels& atlas,
                                      const HeadOptions& options, Stages& stages);
 

@@ -17,7 +17,7 @@ Json read_report(const io::Path& folder, const Item& item);
 Json recorded_files(const io::Path& folder, const Item& item);
 
 /// Rises whenever a version may give other results than the one before.
-constexpr int kRevision = 3;
+constexpr int kRevision = 4;
 /// Of a report that is not empty.
 int recorded_revision(const Json& report);
 
