@@ -152,6 +152,24 @@ void map_posteriors(const Task& task, const Labelled& labelled, const Scan& chos
     maps.give(Map::uncertainty, queue.take(std::move(found.uncertainty)));
 }
 
+/// `unmixed` is there already if rims were dissolved.
+void map_fractions(const Task& task, const Labelled& labelled, const Guides& guides,
+                   const Model& model, std::optional<Unmixed>& unmixed, MapParts& maps) {
+  const bool has_anatomy = guides.anatomy != nullptr;
+  if (!labelled.has_pure_classes && !has_anatomy) unmixed = unmix_apart(task, labelled);
+  Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, model);
+  // Bone has gained its marrow since then.
+  if (has_anatomy)
+    apart.pure = pure_classes_of(without(apart.scan, task.ignored), task.survey, model);
+  const Mixes mixes = mixes_of(apart.scan, task.survey, apart.pure, has_anatomy);
+  maps.give_classes(Map::fractions, [&](const Places& places) {
+    Buffer<float> fractions = task.scan.queue->take(fractions_of(apart.scan, mixes, places));
+    if (guides.unmixed != nullptr)
+      make_whole(fractions.span(), apart.scan, *guides.unmixed, places);
+    return fractions;
+  });
+}
+
 void map_bias(const Scan& scan, const BiasField& field, const SegmentOptions& options,
               MapParts& maps, Segmentation& result) {
   for (std::size_t i = 0; i < scan.channels(); ++i) result.bias_ranges.push_back(field.range(i));
@@ -252,21 +270,7 @@ Segmentation segment(const Scan& scan, Image& image, const Survey& given_survey,
   MapParts maps(scan.grid, result, guides.on_map);
   if (chose) map_posteriors(task, labelled, *chose, indices, maps);
   chose.reset();
-  if (wants(Map::fractions)) {
-    const bool has_anatomy = guides.anatomy != nullptr;
-    if (!labelled.has_pure_classes && !has_anatomy) unmixed = unmix_apart(task, labelled);
-    Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, result.model);
-    // Bone has gained its marrow since the rims were dissolved.
-    if (has_anatomy)
-      apart.pure = pure_classes_of(without(apart.scan, task.ignored), task.survey, result.model);
-    const Mixes mixes = mixes_of(apart.scan, task.survey, apart.pure, has_anatomy);
-    maps.give_classes(Map::fractions, [&](const Places& places) {
-      Buffer<float> fractions = scan.queue->take(fractions_of(apart.scan, mixes, places));
-      if (guides.unmixed != nullptr)
-        make_whole(fractions.span(), apart.scan, *guides.unmixed, places);
-      return fractions;
-    });
-  }
+  if (wants(Map::fractions)) map_fractions(task, labelled, guides, result.model, unmixed, maps);
   if (labelled.field) map_bias(scan, *labelled.field, options, maps, result);
   if (guides.head != nullptr && options.bias)
     map_bias(scan, guides.head->field, options, maps, result);
