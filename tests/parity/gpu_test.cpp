@@ -1,4 +1,5 @@
-// The tests that need a GPU. Those tagged [small] are quick enough for compute-sanitizer.
+// The tests that need a GPU. Those tagged [small] are quick enough for memcheck. scripts/gpu-check
+// names the few that reach every kernel with shared memory, for racecheck.
 #include "cuda/runtime/gpu.hpp"
 
 #include <cstdio>
@@ -26,13 +27,13 @@ TEST_CASE("the GPU's passes agree with the reference") {
   for (const TrialKind& kind : awkward_trials()) check_against_reference(*gpu, kind);
 }
 
-TEST_CASE("the GPU's passes give the CPU's bits", "[small]") {
+TEST_CASE("the GPU's passes give the CPU's bits", "[small][passes]") {
   const auto gpu = cuda::open_gpu(0);
   const auto cpu = open_cpu();
   for (const TrialKind& kind : awkward_trials()) check_same_passes(*gpu, *cpu, kind);
 }
 
-TEST_CASE("the GPU finds the most likely class of a table, whole or in parts", "[small]") {
+TEST_CASE("the GPU finds the most likely class of a table, whole or in parts", "[small][table]") {
   check_classify(*cuda::open_gpu(0));
   check_classify(*cuda::open_gpu(0, {kImpossibleBudgetMs, 280'000}));
 }
@@ -108,7 +109,7 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
   CHECK((run(cuda::open_gpu(0)) == run(open_cpu())));
 }
 
-TEST_CASE("sweeps of a volume that is all inside give the CPU's bits", "[small]") {
+TEST_CASE("sweeps of a volume that is all inside give the CPU's bits", "[small][sweeps]") {
   const Extent extent = GENERATE(Extent{16, 9, 7}, Extent{80, 21, 6}, Extent{512, 12, 5});
   Trial trial(
       {extent, GENERATE(2, 3), GENERATE(Storage::codes, Storage::floats), GENERATE(6, 18, 26)});
@@ -213,13 +214,17 @@ TEST_CASE("slabs do not change the bits", "[small]") {
   }
 }
 
-TEST_CASE("the GPU's other operations give the CPU's bits, whole, in chunks or in slabs",
-          "[small]") {
+TEST_CASE("the GPU's other operations give the CPU's bits", "[small][operations]") {
+  const auto gpu = cuda::open_gpu(0);
+  for (const TrialKind& kind : operation_trials())
+    CHECK(check_same_operations(*gpu, *open_cpu(), kind).slabs <= 1);
+}
+
+TEST_CASE("so they do in chunks or in slabs", "[small]") {
   // The limits give slabs of several slices, and parts of a slice.
-  const auto [budget_ms, memory] =
-      GENERATE(std::pair(kUsualBudgetMs, SIZE_MAX), std::pair(kImpossibleBudgetMs, SIZE_MAX),
-               std::pair(kUsualBudgetMs, std::size_t{400'000}),
-               std::pair(kImpossibleBudgetMs, std::size_t{160'000}));
+  const auto [budget_ms, memory] = GENERATE(std::pair(kImpossibleBudgetMs, SIZE_MAX),
+                                            std::pair(kUsualBudgetMs, std::size_t{400'000}),
+                                            std::pair(kImpossibleBudgetMs, std::size_t{160'000}));
   const auto gpu = cuda::open_gpu(0, {budget_ms, memory});
   std::size_t slabs = 0;
   for (const TrialKind& kind : operation_trials()) {
