@@ -157,10 +157,10 @@ void map_fractions(const Task& task, const Labelled& labelled, const Guides& gui
                    const Model& model, std::optional<Unmixed>& unmixed, MapParts& maps) {
   const bool has_anatomy = guides.anatomy != nullptr;
   if (!labelled.has_pure_classes && !has_anatomy) unmixed = unmix_apart(task, labelled);
-  Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, model);
   // Bone has gained its marrow since then.
-  if (has_anatomy)
-    apart.pure = pure_classes_of(without(apart.scan, task.ignored), task.survey, model);
+  if (has_anatomy && unmixed)
+    unmixed->pure = pure_classes_of(without(unmixed->scan, task.ignored), task.survey, model);
+  const Unmixed& apart = unmixed ? *unmixed : unmixed.emplace(task, model);
   const Mixes mixes = mixes_of(apart.scan, task.survey, apart.pure, has_anatomy);
   maps.give_classes(Map::fractions, [&](const Places& places) {
     Buffer<float> fractions = task.scan.queue->take(fractions_of(apart.scan, mixes, places));

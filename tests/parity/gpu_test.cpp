@@ -1,5 +1,5 @@
 // The tests that need a GPU. Those tagged [small] are quick enough for memcheck. scripts/gpu-check
-// names the few that reach every kernel with shared memory, for racecheck.
+// gives racecheck those of them that have a further tag for work in shared memory.
 #include "cuda/runtime/gpu.hpp"
 
 #include <cstdio>

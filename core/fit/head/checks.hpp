@@ -10,7 +10,7 @@
 
 namespace voxseg {
 
-// A scan of a part of a head may be so narrow along two sides, and one of a whole head so.
+// The least that a scan's second longest side can be, for a part of a head and for a whole one.
 constexpr double kNarrowestPartMm = 60;
 constexpr double kNarrowestHeadMm = 100;
 
