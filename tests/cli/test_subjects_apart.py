@@ -343,7 +343,9 @@ def test_other_words_give_way_to_the_manuals(voxseg):
 def test_an_ignored_column_hides_nothing(voxseg, text, cause):
     scan("a.nii")
     words = ["batch", "--list", write(Path("list.csv"), text.encode()), "-o", OUT]
-    assert cause in voxseg.run(*words, code=3).stderr
+    told = voxseg.run(*words, code=3).stderr
+    assert cause in told
+    assert "is ignored" not in told
 
 
 def test_a_description_that_is_nested_without_end_is_only_nameless(voxseg):

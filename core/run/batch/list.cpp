@@ -124,7 +124,7 @@ struct Heading {
 };
 
 /// Numbered ones come in the order of their numbers, wherever they stand.
-std::vector<Heading> headings_of(const std::vector<std::string>& texts, Context& context) {
+std::vector<Heading> headings_of(const std::vector<std::string>& texts) {
   std::vector<Heading> headings;
   std::map<Column, std::vector<std::size_t>> likely;
   for (const std::string& text : texts) {
@@ -136,12 +136,6 @@ std::vector<Heading> headings_of(const std::vector<std::string>& texts, Context&
   for (const auto& [column, places] : likely) {
     if (places.size() == 1 && std::ranges::count(headings, column, &Heading::column) == 0)
       headings[places.front()].column = column;
-  }
-  for (const auto [column, place] : headings) {
-    if (column == Column::other && !texts[place].empty())
-      context.warn(
-          "the list's column '{}' is ignored: it is not name, channels, mask, priors or ignore",
-          texts[place]);
   }
   for (const Column single : {Column::name, Column::mask, Column::ignore}) {
     if (std::ranges::count_if(headings, [=](Heading own) { return own.column == single; }) > 1)
@@ -249,8 +243,14 @@ bool counts_from_here(const Base& beside, const Base& here, Context& context) {
 std::vector<Item> read_list(const io::Path& path, Context& context) {
   return concerning(path, [&] {
     const List list = list_of(io::read_text_file(path));
-    const std::vector<Heading> columns = headings_of(list.headings, context);
+    const std::vector<Heading> columns = headings_of(list.headings);
     check_ignored_cells(list, columns, path.parent_path());
+    for (const auto [column, place] : columns) {
+      if (column == Column::other && !list.headings[place].empty())
+        context.warn(
+            "the list's column '{}' is ignored: it is not name, channels, mask, priors or ignore",
+            list.headings[place]);
+    }
     const auto items_from = [&](Base& base) {
       std::vector<Item> items;
       for (const io::TableRow& row : list.rows) {
