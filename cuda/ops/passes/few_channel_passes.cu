@@ -95,12 +95,7 @@ __global__ void __launch_bounds__(kBlockThreads)
       unrolled<kLaneVoxels>([&](unsigned i) { total[i] += density(own, i); });
     });
     float to_share[kLaneVoxels];
-    std::uint32_t lane_cost = 0;
-    unrolled<kLaneVoxels>([&](unsigned i) {
-      to_share[i] = points.counted[i] ? share_per_density(total[i]) : 0;
-      lane_cost += points.counted[i] ? mixture_cost(least[i], total[i]) : 0;
-    });
-    sums.add_total(lane_cost);
+    sums.add_total(weigh_mixture(points.counted, least, total, to_share));
     for_classes<kChannels>(terms, [&](unsigned k, const TermTable& own) {
       float shares[kLaneVoxels];
       unrolled<kLaneVoxels>([&](unsigned i) { shares[i] = density(own, i) * to_share[i]; });

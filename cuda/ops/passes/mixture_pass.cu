@@ -119,12 +119,7 @@ __global__ void __launch_bounds__(kBlockThreads)
           [&](unsigned i) { total[i] += relative_density(cost(term, x[i]), least[i]); });
     });
     float to_share[kLaneVoxels];
-    std::uint32_t lane_cost = 0;
-    unrolled<kLaneVoxels>([&](unsigned i) {
-      to_share[i] = lane.counted[i] ? share_per_density(total[i]) : 0;
-      lane_cost += lane.counted[i] ? mixture_cost(least[i], total[i]) : 0;
-    });
-    sums.add_total(lane_cost);
+    sums.add_total(weigh_mixture(lane.counted, least, total, to_share));
     for_classes([&](unsigned k, ClassTerm term) {
       PartialMoments partial;
       unrolled<kLaneVoxels>([&](unsigned i) {

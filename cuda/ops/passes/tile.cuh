@@ -175,6 +175,19 @@ class BlockSums {
   Counter* warp_;
 };
 
+/// Finds what turns the densities of a lane's voxels into shares, and returns their cost.
+__device__ inline std::uint32_t weigh_mixture(const bool (&counted)[kLaneVoxels],
+                                              const float (&least)[kLaneVoxels],
+                                              const float (&total)[kLaneVoxels],
+                                              float (&to_share)[kLaneVoxels]) {
+  std::uint32_t lane_cost = 0;
+  unrolled<kLaneVoxels>([&](unsigned i) {
+    to_share[i] = counted[i] ? share_per_density(total[i]) : 0;
+    lane_cost += counted[i] ? mixture_cost(least[i], total[i]) : 0;
+  });
+  return lane_cost;
+}
+
 inline Kernel<TileArguments> tile_kernel(const char* name, bool is_float, unsigned classes,
                                          void (*for_codes)(TileArguments),
                                          void (*for_reals)(TileArguments)) {
