@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/fit/class_summary.hpp"
+#include "core/measure/class_summary.hpp"
 
 namespace voxseg::app {
 

@@ -5,13 +5,14 @@ if(NOT Catch2_FOUND)
 endif()
 
 add_library(voxseg_test_data STATIC support/loaded.cpp support/trial.cpp support/volumes.cpp)
-target_link_libraries(voxseg_test_data PUBLIC voxseg_fit voxseg_phantom)
+target_link_libraries(voxseg_test_data PUBLIC voxseg_recipes voxseg_phantom)
 target_include_directories(voxseg_test_data PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(voxseg_test_support STATIC
   parity/parity.cpp
   parity/operations.cpp
   parity/regions.cpp
+  parity/resampling.cpp
   reference/reference.cpp
   support/catch_main.cpp)
 # Catch2 v2 must be included there first.
@@ -19,8 +20,8 @@ set_source_files_properties(support/catch_main.cpp PROPERTIES SKIP_UNITY_BUILD_I
 target_link_libraries(voxseg_test_support PUBLIC voxseg_test_data Catch2::Catch2)
 target_compile_definitions(voxseg_test_support PUBLIC VOXSEG_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
-add_library(voxseg_test_heads STATIC parity/heads.cpp)
-target_link_libraries(voxseg_test_heads PUBLIC voxseg_test_support voxseg_run)
+add_library(voxseg_test_atlases STATIC parity/atlas_scans.cpp)
+target_link_libraries(voxseg_test_atlases PUBLIC voxseg_test_support voxseg_run)
 
 add_executable(voxseg-tests
   parity/cpu_test.cpp
@@ -37,7 +38,8 @@ add_executable(voxseg-tests
   unit/robustness_test.cpp
   unit/sampler_test.cpp
   unit/slabs_test.cpp
-  unit/summary_test.cpp)
+  unit/summary_test.cpp
+  unit/transform_test.cpp)
 target_link_libraries(voxseg-tests PRIVATE voxseg_test_support)
 find_path(BOOST_GRAPH_INCLUDE_DIR boost/graph/adjacency_list.hpp)
 if(BOOST_GRAPH_INCLUDE_DIR)
@@ -57,7 +59,7 @@ endif()
 add_test(NAME unit COMMAND voxseg-tests)
 
 add_executable(voxseg-gpu-tests parity/gpu_budget_test.cpp parity/gpu_fault_test.cpp parity/gpu_test.cpp)
-target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_heads)
+target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_atlases)
 add_test(NAME gpu COMMAND voxseg-gpu-tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 

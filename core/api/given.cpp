@@ -4,6 +4,7 @@
 
 #include "core/api/arrays.hpp"
 #include "core/run/options/table.hpp"
+#include "core/run/outputs.hpp"
 
 namespace voxseg {
 namespace api {
@@ -14,9 +15,9 @@ bool takes_arrays(std::string_view name) {
 }
 
 bool can_be_kept(std::string_view name) {
-  return std::ranges::count(std::array{"structures", "mask-out", "components", "posteriors",
-                                       "fractions", "uncertainty", "bias-out", "corrected"},
-                            name) > 0;
+  return std::ranges::any_of(run::output_specs(), [&](const run::OutputSpec& spec) {
+    return spec.option == name && spec.type != run::OutputType::text;
+  });
 }
 
 run::Options options_of(Job& job) {

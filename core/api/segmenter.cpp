@@ -3,6 +3,7 @@
 #include "core/api/arrays.hpp"
 #include "core/api/given.hpp"
 #include "core/base/digest.hpp"
+#include "core/run/outputs.hpp"
 #include "core/run/segment.hpp"
 #include "core/view/palette.hpp"
 
@@ -13,18 +14,14 @@ namespace {
 std::map<std::string, Array> kept_volumes(const run::SegmentRequest& request, const Image& image,
                                           Segmentation& found) {
   std::map<std::string, Array> volumes;
-  const auto keep = [&](const std::optional<io::Path>& name, const auto& take) {
-    if (!name || !request.kept.contains(*name)) return;
-    // Without its brackets.
-    volumes[name->native().substr(1, name->native().size() - 2)] =
-        api::array_of(take(), image.grid);
-  };
-  const run::FurtherOutputs& further = request.further;
-  keep(further.mask, [&] { return labelled_voxels(image, found); });
-  keep(further.structures, [&] { return std::move(found.structures.labels); });
-  keep(further.components, [&] { return std::move(found.components.numbers); });
-  for (const auto& entry : further.maps)
-    keep(entry.second, [&] { return std::move(found.maps.at(entry.first)); });
+  for (const auto& [output, path] : request.outputs) {
+    if (!request.kept.contains(path)) continue;
+    const run::OutputSpec& spec = run::spec_of(output);
+    const auto take = [&](auto& voxels) { return api::array_of(std::move(voxels), image.grid); };
+    volumes[std::string(spec.option)] =
+        spec.is_map() ? take(found.maps.at(output))
+                      : std::visit(take, found.label_volumes.at(output).voxels);
+  }
   return volumes;
 }
 
@@ -54,14 +51,14 @@ void run_guarded(int threads, const std::function<bool()>& should_stop,
 
 struct Result::Origin {
   io::Geometry geometry;
-  std::map<int, std::string> names;
+  std::vector<ClassSummary> classes;
   std::vector<io::Path> files;
   std::string labels_digest;
 };
 
 struct Segmenter::Ready {
   run::WarmDevices devices;
-  run::SharedAtlas atlas{std::nullopt};
+  SharedAtlas atlas;
 };
 
 Segmenter::Segmenter() : ready_(std::make_shared<Ready>()) {}
@@ -77,18 +74,18 @@ Result Segmenter::segment(const Request& request) const {
     // Whoever keeps a Segmenter has more to come, which repays starting a GPU sooner.
     constexpr std::size_t kExpectedJobs = 50;
     run::DevicePool devices(given.request.device, kExpectedJobs, silent, &ready_->devices);
-    run::SharedAtlas own_atlas(given.request.atlas);
+    SharedAtlas own_atlas(given.request.atlas_file);
     run::SegmentJob job(given.request, devices,
-                        run::atlas_file(given.request.atlas) ? own_atlas : ready_->atlas, context);
-    run::Json more;
+                        given.request.atlas_file ? own_atlas : ready_->atlas, context);
+    run::Json more = run::Json::object();
     Segmentation found = job.run(more);
     throw_if_stopped();
     run::Labelling& labelling = job.labelling();
     result.report = labelling.commit(found, more);
     result.warnings = context.warnings;
     result.origin_ = std::make_shared<Result::Origin>(
-        Result::Origin{labelling.subject().geometry(), names_of(found.classes),
-                       labelling.subject().files(), found.labels_digest});
+        Result::Origin{labelling.subject().geometry(), found.classes, labelling.subject().files(),
+                       found.labels_digest});
     Image& image = labelling.image();
     result.volumes = kept_volumes(given.request, image, found);
     result.labels = found.wide_labels.size() > 0
@@ -114,11 +111,11 @@ std::string Result::save(const std::string& path, bool overwrite) const {
     spdlog::logger silent("");
     io::PendingOutputs outputs;
     run::Context context{silent, outputs};
-    run::check_replaceable({{{path, run::Role::labels}}}, overwrite, context);
+    run::check_replaceable({{{path, run::Role::volume}}}, overwrite, context);
     io::write_volume(outputs, path, origin_->geometry,
                      {type, std::as_bytes(std::span(bytes)), true, 1,
                       is_edited ? io::Content::edited : io::Content::result,
-                      view::segment_fields(origin_->names, origin_->geometry.grid.extent, path)});
+                      view::segment_fields(origin_->classes, origin_->geometry.grid.extent, path)});
     outputs.commit();
   });
   return loss;

@@ -13,7 +13,7 @@ Affine Affine::inverse() const {
   Affine back;
   for (std::size_t i = 0; i < 3; ++i)
     back.rows[i] = 1 / determinant() * cross(column((i + 1) % 3), column((i + 2) % 3));
-  back.shift = -1 * back.turn(shift);
+  back.translation = -1 * back.linear(translation);
   return back;
 }
 
@@ -22,15 +22,15 @@ double Affine::scale() const {
 }
 
 Affine operator*(const Affine& outer, const Affine& inner) {
-  Affine both{.shift = outer(inner.shift)};
+  Affine both{.translation = outer(inner.translation)};
   for (std::size_t i = 0; i < 3; ++i) {
     for (std::size_t j = 0; j < 3; ++j) both.rows[i][j] = dot(outer.rows[i], inner.column(j));
   }
   return both;
 }
 
-Affine shifted_by(const Vector3& shift) {
-  return {.shift = shift};
+Affine translated_by(const Vector3& translation) {
+  return {.translation = translation};
 }
 
 Affine scaled_by(double factor) {

@@ -13,6 +13,11 @@ inline Error input_error(const std::string& cause, const std::string& remedy) {
   return {Fault::input, "", cause, remedy};
 }
 
+/// For a file that was once whole.
+inline Error damaged(const std::string& cause) {
+  return input_error(cause, "Copy or download it again, or export it anew");
+}
+
 inline Error out_of_memory() {
   return input_error("there is not enough memory",
                      "Crop or downsample the volume, or run with more");

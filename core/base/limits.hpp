@@ -5,6 +5,9 @@
 
 namespace voxseg {
 
+/// Deflate gives at most 258 bytes from two bits, which bounds what a file can claim to hold.
+constexpr std::size_t kBestDeflateRatio = 1032;
+
 /// The least limits of a process's control groups and of those above them; infinite for none.
 struct Quota {
   double cores;

@@ -109,6 +109,14 @@ std::vector<T> items_at(const std::vector<T>& all, std::span<const std::uint32_t
   return map_items(chosen.size(), [&](std::size_t i) { return all[chosen[i]]; });
 }
 
+/// Every so many of the items, evenly, so that at most `most` remain.
+template <class T>
+std::vector<T> at_most_of(const std::vector<T>& all, std::size_t most) {
+  std::vector<T> some;
+  for (std::size_t i = 0; i < all.size(); i += divide_up(all.size(), most)) some.push_back(all[i]);
+  return some;
+}
+
 void side_by_side(std::initializer_list<std::function<void()>> tasks);
 
 /// A piece size that gives at most `pieces` pieces, for loops whose results are large.

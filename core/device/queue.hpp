@@ -118,6 +118,9 @@ class Queue {
     return Buffer<T>::made_of(take_bytes(last_use));
   }
 
+  /// The same, as bytes.
+  Buffer<char> take_bytes(const AnyVolume& volume);
+
   /// It is all zeros.
   template <class T>
   Table<T> make_table(std::size_t count) {
@@ -166,7 +169,6 @@ class Queue {
   /// For volumes and scratch space.
   [[nodiscard]] std::size_t room() const { return allowed_bytes_ - table_bytes_; }
   void fetch(const AnyVolume& volume, char* into);
-  Buffer<char> take_bytes(const AnyVolume& volume);
   void run_slab(const Footprint& footprint, const Box& own, std::int64_t* counters,
                 const std::function<void(const Slab&)>& form);
 

@@ -25,11 +25,11 @@ class AnyVolume {
   /// A queue made it, and so can give it away.
   [[nodiscard]] bool is_made() const { return is_made_; }
 
-  /// One of the several.
-  [[nodiscard]] AnyVolume part(std::size_t index) const {
+  /// One of the several, or `count` of them from there on.
+  [[nodiscard]] AnyVolume part(std::size_t index, std::size_t count = 1) const {
     AnyVolume one = *this;
     one.data_ += index * plane_ * voxel_bytes_;
-    one.count_ = 1;
+    one.count_ = count;
     return one;
   }
 

@@ -15,7 +15,7 @@ file(REAL_PATH ${MATIO_LIBRARY} matio_file)
 string(REGEX MATCH "libmatio\\.so\\.[0-9]+" matio_library ${matio_file})
 
 # What loops over voxels is optimised fully. The rest compiles far sooner without.
-set(over_voxels alignment.cpp atlas_file.cpp byte_source.cpp channel_stack.cpp compression.cpp layout.cpp
+set(over_voxels alignment.cpp byte_source.cpp channel_stack.cpp compression.cpp layout.cpp
     mask_values.cpp standard_order.cpp stored_voxels.cpp)
 file(GLOB others RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp dicom/*.cpp)
 list(REMOVE_ITEM others ${over_voxels})

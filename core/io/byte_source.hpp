@@ -55,11 +55,6 @@ inline bool is_gzip(std::string_view head) {
   return head.starts_with("\x1f\x8b\x08");
 }
 
-/// For a file that was once whole.
-inline Error damaged(const std::string& cause) {
-  return input_error(cause, "Copy or download it again, or export it anew");
-}
-
 inline Error changed_while_read() {
   return input_error("it changed while it was read", "Wait until it has been written");
 }

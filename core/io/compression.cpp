@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "core/base/buffer.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/parallel.hpp"
 
 namespace voxseg::io {

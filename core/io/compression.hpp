@@ -7,9 +7,6 @@
 
 namespace voxseg::io {
 
-/// 258 bytes from two bits.
-constexpr std::uint64_t kBestDeflateRatio = 1032;
-
 enum class Wrapper { gzip, zlib, none };
 
 /// A gzip stream may have several members. Checksums are verified as their ends are passed.

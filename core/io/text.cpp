@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <regex>
 
 #include "core/io/byte_source.hpp"
 #include "core/io/claims.hpp"
@@ -105,6 +106,40 @@ std::vector<TableRow> parse_table(std::string_view text, char separator) {
   }
   table.rows.pop_back();
   return std::move(table.rows);
+}
+
+std::optional<HeadedTable> find_table(const std::string& text,
+                                      std::initializer_list<HeadingTest> tests) {
+  constexpr std::ptrdiff_t kMostTitleRows = 20;
+  if (text.starts_with("PK\3\4") || text.find('\0') != std::string::npos)
+    throw input_error("it is not text", "Save the table as CSV or TSV");
+  std::optional<HeadedTable> best;
+  std::optional<Error> fault;
+  for (const char separator : {'\t', ',', ';'}) {
+    std::vector<TableRow> rows;
+    try {
+      rows = parse_table(text, separator);
+    } catch (const Error& error) {
+      // Under the wrong separator, quotation marks need not pair up.
+      fault = error;
+    }
+    const auto last = rows.begin() + std::min(std::ssize(rows), kMostTitleRows);
+    auto heading = last;
+    for (const HeadingTest& test : tests) {
+      if (heading == last)
+        heading =
+            std::find_if(rows.begin(), last, [&](const auto& row) { return test(row.cells); });
+    }
+    if (heading != last && (!best || heading->cells.size() > best->headings.size()))
+      best = {heading->cells, {heading + 1, rows.end()}};
+  }
+  if (!best && fault) throw Error(*fault);
+  return best;
+}
+
+bool is_heading(const std::string& heading, const std::string& pattern) {
+  // Matching takes stack for each character.
+  return heading.size() < 40 && std::regex_match(heading, std::regex(pattern, std::regex::icase));
 }
 
 }  // namespace voxseg::io

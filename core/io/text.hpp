@@ -1,6 +1,7 @@
 // Text, tables and numbers, as people and spreadsheets save them.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,5 +27,21 @@ struct TableRow {
 
 /// Cells may be quoted, as in RFC 4180. Empty rows are left out.
 std::vector<TableRow> parse_table(std::string_view text, char separator);
+
+struct HeadedTable {
+  std::vector<std::string> headings;
+  std::vector<TableRow> rows;
+};
+
+/// Whether a row has the headings that a table needs.
+using HeadingTest = std::function<bool(const std::vector<std::string>&)>;
+
+/// The headings are the first row that passes the first test or, if none does, the next test.
+/// Titles may stand above them, and the separator is the one that makes them widest.
+std::optional<HeadedTable> find_table(const std::string& text,
+                                      std::initializer_list<HeadingTest> tests);
+
+/// Whether the whole of a heading matches the regular expression, in any case.
+bool is_heading(const std::string& heading, const std::string& pattern);
 
 }  // namespace voxseg::io

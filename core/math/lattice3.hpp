@@ -1,4 +1,4 @@
-// Points in millimetres, and trilinear interpolation between the nodes of a lattice.
+// Points in space, and trilinear interpolation between the nodes of a lattice.
 #pragma once
 
 #include "core/math/patch.hpp"
@@ -15,6 +15,11 @@ struct Float3 {
   static Float3 of(const Three& three) {
     return {static_cast<float>(three[0]), static_cast<float>(three[1]),
             static_cast<float>(three[2])};
+  }
+  /// As three numbers of the host, such as a Vector3.
+  template <class Three>
+  [[nodiscard]] Three as() const {
+    return {x, y, z};
   }
   VOXSEG_HOST_DEVICE static Float3 at(Site site) {
     return {static_cast<float>(site.x), static_cast<float>(site.y), static_cast<float>(site.z)};
@@ -34,20 +39,20 @@ VOXSEG_HOST_DEVICE float dot(Float3 a, Float3 b) {
   return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
-/// An affine map: the rows of its matrix, and its shift.
-struct Pose {
+/// An affine map in single precision: the rows of its matrix, and its translation.
+struct FloatAffine {
   Float3 x;
   Float3 y;
   Float3 z;
-  Float3 shift;
+  Float3 translation;
 
   template <class Affine>
-  static Pose of(const Affine& map) {
+  static FloatAffine of(const Affine& map) {
     return {Float3::of(map.rows[0]), Float3::of(map.rows[1]), Float3::of(map.rows[2]),
-            Float3::of(map.shift)};
+            Float3::of(map.translation)};
   }
   VOXSEG_HOST_DEVICE Float3 operator()(Float3 point) const {
-    return Float3{dot(x, point), dot(y, point), dot(z, point)} + shift;
+    return Float3{dot(x, point), dot(y, point), dot(z, point)} + translation;
   }
 };
 
@@ -56,21 +61,22 @@ struct Corners {
   std::uint32_t first;
   std::uint32_t row;
   std::uint32_t slice;
-  /// From the first corner to the last, 0 to 1.
-  Float3 part;
-  /// How fast that grows with the point, which is 0 beyond the lattice.
+  /// Where the point lies between the first corner, 0, and the last, 1.
+  Float3 fraction;
+  /// The derivative of that by the point's position. It is 0 beyond the lattice.
   Float3 slope;
 
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t node(unsigned corner) const {
     return first + (corner & 1) + (corner >> 1 & 1) * row + (corner >> 2) * slice;
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE float weight(unsigned corner) const {
-    return ((corner & 1) != 0 ? part.x : 1 - part.x) * ((corner & 2) != 0 ? part.y : 1 - part.y) *
-           ((corner & 4) != 0 ? part.z : 1 - part.z);
+    return ((corner & 1) != 0 ? fraction.x : 1 - fraction.x) *
+           ((corner & 2) != 0 ? fraction.y : 1 - fraction.y) *
+           ((corner & 4) != 0 ? fraction.z : 1 - fraction.z);
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t nearest() const {
-    return first + (part.x > 0.5F ? 1 : 0) + (part.y > 0.5F ? row : 0) +
-           (part.z > 0.5F ? slice : 0);
+    return first + (fraction.x > 0.5F ? 1 : 0) + (fraction.y > 0.5F ? row : 0) +
+           (fraction.z > 0.5F ? slice : 0);
   }
 };
 
@@ -79,7 +85,7 @@ struct Lattice3 {
   Site size;
   Float3 origin;
   float spacing;
-  float nodes_per_mm;
+  float inverse_spacing;
 
   template <class Sizes, class Three>
   static Lattice3 of(const Sizes& sizes, const Three& origin, double spacing) {
@@ -108,35 +114,35 @@ struct Lattice3 {
 
   /// A point beyond the lattice counts as the nearest one on it.
   [[nodiscard]] VOXSEG_HOST_DEVICE Corners around(Float3 point) const {
-    const Float3 at = nodes_per_mm * (point - origin);
+    const Float3 at = inverse_spacing * (point - origin);
     Corners corners{
         0, static_cast<std::uint32_t>(size.x), static_cast<std::uint32_t>(size.x * size.y), {}, {}};
-    corners.first = node({split(at.x, size.x, corners.part.x, corners.slope.x),
-                          split(at.y, size.y, corners.part.y, corners.slope.y),
-                          split(at.z, size.z, corners.part.z, corners.slope.z)});
+    corners.first = node({split(at.x, size.x, corners.fraction.x, corners.slope.x),
+                          split(at.y, size.y, corners.fraction.y, corners.slope.y),
+                          split(at.z, size.z, corners.fraction.z, corners.slope.z)});
     return corners;
   }
 
-  VOXSEG_HOST_DEVICE std::int32_t split(float at, std::int32_t count, float& part,
+  VOXSEG_HOST_DEVICE std::int32_t split(float at, std::int32_t count, float& fraction,
                                         float& slope) const {
     const float held = at_most(at_least(at, 0), static_cast<float>(count - 1));
     const auto whole = static_cast<std::int32_t>(at_most(held, static_cast<float>(count - 2)));
-    part = held - static_cast<float>(whole);
-    slope = held == at ? nodes_per_mm : 0;
+    fraction = held - static_cast<float>(whole);
+    slope = held == at ? inverse_spacing : 0;
     return whole;
   }
 };
 
-/// A smooth shift of each point.
+/// The map x -> x + u(x), where u is interpolated between a vector at each node.
 struct Displacement {
   Lattice3 lattice;
-  const Float3* shifts;
+  const Float3* vectors;
 
   [[nodiscard]] VOXSEG_HOST_DEVICE Float3 at(Float3 point) const {
     const Corners corners = lattice.around(point);
     Float3 sum{};
     VOXSEG_UNROLL
-    for (unsigned i = 0; i < 8; ++i) sum = sum + corners.weight(i) * shifts[corners.node(i)];
+    for (unsigned i = 0; i < 8; ++i) sum = sum + corners.weight(i) * vectors[corners.node(i)];
     return sum;
   }
   VOXSEG_HOST_DEVICE Float3 operator()(Float3 point) const { return point + at(point); }

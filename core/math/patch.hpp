@@ -33,6 +33,13 @@ VOXSEG_HOST_DEVICE Site face_offset(int index) {
   return {index / 2 == 0 ? step : 0, index / 2 == 1 ? step : 0, index / 2 == 2 ? step : 0};
 }
 
+/// One term of a linear filter.
+template <class Weight>
+struct Tap {
+  Site offset;
+  Weight weight;
+};
+
 /// Whole rows of a volume, as one processor holds them. Sites count from its corner, and all of an
 /// operation's volumes have its layout.
 struct Patch {

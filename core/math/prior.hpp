@@ -13,6 +13,12 @@ constexpr float kPriorStepsPerBit = 16;
 /// The probability is 0.
 constexpr PriorCode kRuledOut = 255;
 
+/// The code of a cost in bits. It never rules a class out.
+VOXSEG_HOST_DEVICE PriorCode code_of_bits(float bits) {
+  return static_cast<PriorCode>(
+      rounded_product(at_most(at_least(bits, 0) * kPriorStepsPerBit, kRuledOut - 1), 1));
+}
+
 /// `unit` is the bits that a step costs.
 VOXSEG_HOST_DEVICE float with_prior(float cost, PriorCode code, float unit) {
   // More than any likelihood makes up for, and yet finite.

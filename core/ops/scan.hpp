@@ -49,15 +49,4 @@ struct Scan {
   }
 };
 
-/// A sample, as a scan of one row. It has no domain, and its calibrations say nothing.
-inline Scan in_one_row(Queue& queue, std::span<const float> samples, std::span<Label> labels) {
-  const Extent row{labels.size(), 1, 1};
-  return {&queue,
-          {row},
-          std::vector<Calibration>(samples.size() / labels.size()),
-          queue.upload(row, samples),
-          queue.upload(row, labels),
-          nullptr};
-}
-
 }  // namespace voxseg

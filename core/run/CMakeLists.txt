@@ -7,18 +7,19 @@ add_library(voxseg_run_steps OBJECT
   device_pool.cpp
   given_inputs.cpp
   labelling.cpp
-  presets.cpp
+  label_rows.cpp
+  outputs.cpp
+  recipe_choice.cpp
   replacing.cpp
   report.cpp
-  resolve.cpp
   segment.cpp
-  unsealed.cpp
   batch/batch.cpp
   batch/bids.cpp
   batch/company.cpp
   batch/index_page.cpp
   batch/item.cpp
   batch/list.cpp
+  batch/migration.cpp
   batch/records.cpp
   batch/runner.cpp
   batch/summary.cpp
@@ -34,21 +35,16 @@ add_library(voxseg_run STATIC
   comparison.cpp
   map_files.cpp
   phantom_files.cpp
-  resampling.cpp
   subject.cpp
   tables.cpp
   uneven_volumes.cpp
   $<TARGET_OBJECTS:voxseg_run_steps>)
-# The atlas is compiled in, so that the program is one file.
-set(atlas ${PROJECT_SOURCE_DIR}/data/head.atlas)
-set_source_files_properties(atlas_files.cpp PROPERTIES
-  COMPILE_DEFINITIONS VOXSEG_ATLAS="${atlas}" OBJECT_DEPENDS ${atlas})
 
 foreach(target voxseg_run voxseg_run_steps)
   # Most of a file's compile time is the JSON and logging templates, which all can share.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   voxseg_show_folder(${target} PUBLIC)
   target_link_libraries(${target}
-    PUBLIC voxseg_cuda voxseg_fit voxseg_io voxseg_phantom nlohmann_json::nlohmann_json spdlog::spdlog
+    PUBLIC voxseg_cuda voxseg_recipes voxseg_io voxseg_phantom nlohmann_json::nlohmann_json spdlog::spdlog
     PRIVATE voxseg_view)
 endforeach()

@@ -1,77 +1,78 @@
 #include "core/run/atlas_files.hpp"
 
-#include "core/base/error.hpp"
-#include "core/fit/head/atlas_making.hpp"
-#include "core/io/atlas_file.hpp"
+#include "core/io/byte_source.hpp"
+#include "core/io/seal.hpp"
+#include "core/recipes/brain/head_atlas.hpp"
+#include "core/run/label_rows.hpp"
 #include "core/run/replacing.hpp"
 #include "core/run/subject.hpp"
-
-asm(".pushsection .rodata\nvoxseg_atlas:\n.incbin \"" VOXSEG_ATLAS
-    "\"\nvoxseg_atlas_end:\n.popsection");
-extern "C" [[gnu::visibility("hidden")]] const char voxseg_atlas[];      // NOLINT
-extern "C" [[gnu::visibility("hidden")]] const char voxseg_atlas_end[];  // NOLINT
 
 namespace voxseg::run {
 namespace {
 
-LabelMap read_label_map(const io::Path& path, Context& context) {
-  SubjectRequest request;
-  request.init = request.inputs.emplace_back(path);
-  const Subject subject(request);
-  const Buffer<std::uint16_t> labels = subject.load_init(context);
-  std::vector<std::optional<PartIndex>> part_of(kAllCodes);
-  for (std::uint32_t label = 0; label < kAllCodes; ++label) part_of[label] = part_for_label(label);
-  LabelMap map{subject.geometry().grid, Buffer<PartIndex>(labels.size())};
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    const std::optional<PartIndex> part = part_of[labels[i]];
-    if (!part) {
-      throw input_error(
-          fmt::format("it has the label {}, which is no part of a head that voxseg knows",
-                      labels[i]),
-          "Give label maps with FreeSurfer's numbers; docs/atlas.md lists them");
-    }
-    map.parts[i] = *part;
+/// `needs_sides` if a map that states no orientation could be mirrored the wrong way.
+template <class Maker>
+std::vector<LabelMap> read_label_maps(const AtlasRequest& request, const Maker& maker,
+                                      bool needs_sides, Context& context) {
+  std::vector<LabelMap> maps;
+  for (const io::Path& path : request.maps) {
+    maps.push_back(concerning(path, [&] {
+      SubjectRequest file;
+      file.init = file.inputs.emplace_back(path);
+      file.selection.palette = io::Palette::indices;
+      const Subject subject(file);
+      const io::Geometry& geometry = subject.geometry();
+      if (needs_sides && !(geometry.is_placed && geometry.knows_sides)) {
+        throw input_error("it states no orientation, so left and right are not known",
+                          "Correct its header, or leave out the table's mirrors");
+      }
+      return maker.convert(geometry.grid, subject.load_init(context));
+    }));
   }
-  check_label_map(map);
-  return map;
+  return maps;
+}
+
+Atlas make_head_atlas(const AtlasRequest& request, Context& context, const OnRound& on_round) {
+  const HeadAtlasMaker maker;
+  return maker.make(read_label_maps(request, maker, false, context), on_round);
+}
+
+Atlas make_organ_atlas(const AtlasRequest& request, const io::Path& table, Context& context,
+                       const OnRound& on_round) {
+  const std::vector<LabelRow> rows = read_label_rows(table, context);
+  const OrganAtlasMaker maker(rows);
+  const bool has_mirrors =
+      std::ranges::any_of(rows, [](const LabelRow& row) { return row.label.mirror.has_value(); });
+  std::vector<LabelMap> maps = read_label_maps(request, maker, has_mirrors, context);
+  if (std::vector<std::string> absent = maker.absent_labels(maps); !absent.empty())
+    context.warn("no map has {} of the table's labels, such as '{}'", absent.size(),
+                 absent.front());
+  const std::vector<std::string> names(request.maps.begin(), request.maps.end());
+  return concerning(names.front(), [&] { return maker.make(maps, names, on_round); });
 }
 
 }  // namespace
 
-std::optional<io::Path> atlas_file(const std::optional<io::Path>& choice) {
-  return choice == kBrainAtlas || choice == kNoAtlas ? std::nullopt : choice;
-}
-
-AtlasLevels load_atlas(const std::optional<io::Path>& file) {
-  if (!file) return AtlasLevels(io::parse_atlas({&voxseg_atlas[0], &voxseg_atlas_end[0]}));
-  return concerning(*file, [&] { return AtlasLevels(io::read_atlas(*file)); });
-}
-
-void SharedAtlas::start() {
-  std::call_once(once_, [&] {
-    loaded_ = std::async(std::launch::async, [this] {
-      std::optional<AtlasLevels> atlas;
-      with_threads(threads_, [&] { atlas = load_atlas(file_); });
-      return std::move(atlas.value());
-    });
+std::shared_ptr<const AtlasFile> read_atlas_file(const io::Path& path) {
+  return concerning(path, [&] {
+    const io::Source file = io::open_file(path);
+    std::string bytes = file->read_text(kAtlasStart.size());
+    if (bytes == kAtlasStart)
+      bytes += file->read_text(std::min<std::size_t>(file->most_left(), kMostAtlasBytes));
+    return std::make_shared<const AtlasFile>(path, std::move(bytes));
   });
 }
 
-const AtlasLevels& SharedAtlas::get() {
-  start();
-  return std::shared_future(loaded_).get();
-}
-
-void write_atlas(const AtlasRequest& request, Context& context,
-                 const std::function<void(int, int)>& on_round) {
+void write_atlas(const AtlasRequest& request, Context& context, const OnRound& on_round) {
   io::check_outputs({request.output});
   io::check_not_inputs({request.output}, request.maps);
+  if (request.labels) io::check_not_inputs({request.output}, {*request.labels});
   check_replaceable({{{request.output, Role::other}}}, request.overwrites, context);
-  std::vector<LabelMap> maps;
-  for (const io::Path& path : request.maps)
-    maps.push_back(concerning(path, [&] { return read_label_map(path, context); }));
-  context.outputs.write(request.output, io::atlas_bytes(make_atlas(maps, on_round), maps.size(),
-                                                        request.source.value_or("")));
+  Atlas atlas = request.labels ? make_organ_atlas(request, *request.labels, context, on_round)
+                               : make_head_atlas(request, context, on_round);
+  atlas.description.source = request.source.value_or("");
+  atlas.description.maps = request.maps.size();
+  context.outputs.write(request.output, atlas_bytes(atlas, io::blank_seal()));
   context.outputs.commit();
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/ops/mask/mask.hpp"
+#include "core/recipes/plain/classify.hpp"
 
 namespace voxseg::run {
 
@@ -11,12 +12,12 @@ Finished classify_files(const ClassifyRequest& request, Context& context) {
                 "Give the file that 'segment --mask body --mask-out FILE' writes");
   }
   DevicePool devices(request.device, 1, context.log);
-  Labelling labelling(request, {}, VoxelOrder::stored, devices, context);
+  Labelling labelling(request, VoxelOrder::stored, devices, context);
   const Model& model = labelling.model().value();
   Image& image =
       labelling.load(classify_seconds(labelling.subject().geometry().grid.extent.voxels(), model));
   Segmentation result =
-      labelling.run(demand_to_classify(image, model), [&](Queue& queue, Stages stages) {
+      labelling.run(demand_to_classify(image, model), [&](Queue& queue, StageLog stages) {
         return classify(upload(queue, image, labelling.mask()), image, model,
                         request.preview.has_value(), std::move(stages));
       });

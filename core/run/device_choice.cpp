@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/fit/head/checks.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -45,32 +44,6 @@ std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus) {
     return std::pair(a.watchdog, -a.multiprocessors) < std::pair(b.watchdog, -b.multiprocessors);
   });
   return gpus;
-}
-
-// Round figures in nanoseconds a voxel, less what the GPU takes, from `scripts/bench jobs
-// device-choice`.
-double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options) {
-  const double classes = options.classes;
-  const double fits = options.keep_model || channels == 1
-                          ? 2 * classes * static_cast<double>(channels)
-                          : 10 * static_cast<double>(channels) * (classes + 4);
-  const Optimizer optimizer = options.mrf.optimizer;
-  const double per_class = optimizer == Optimizer::gibbs        ? 48
-                           : optimizer == Optimizer::mean_field ? 30
-                           : optimizer == Optimizer::icm        ? 6
-                                                                : 17;
-  const double field = options.stop_after == Stage::mrf ? per_class * classes : 0;
-  const double corrections = (options.denoise ? 40 * static_cast<double>(channels) : 0) +
-                             (options.bias ? 5 : 0) + 22.0 * std::min(options.label_rims(), 2);
-  const double maps = 10 * classes * static_cast<double>(options.maps.size());
-  return static_cast<double>(voxels) * 1e-9 * (fits + field + corrections + maps);
-}
-
-double head_seconds(const Grid& grid) {
-  constexpr double kRegistrationSeconds = 3.3;
-  return why_no_room(grid)
-             ? 0
-             : kRegistrationSeconds + 40e-9 * static_cast<double>(grid.extent.voxels());
 }
 
 double classify_seconds(std::size_t voxels, const Model& model) {

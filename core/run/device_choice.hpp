@@ -7,7 +7,6 @@
 
 #include "core/base/model.hpp"
 #include "core/device/device.hpp"
-#include "core/fit/options.hpp"
 #include "cuda/runtime/gpu.hpp"
 
 namespace voxseg::run {
@@ -30,10 +29,7 @@ struct ChosenDevice {
 /// Those without a watchdog first, and among equals the larger.
 std::vector<cuda::GpuInfo> by_preference(std::vector<cuda::GpuInfo> gpus);
 
-// About how long one CPU thread would take.
-double segment_seconds(std::size_t voxels, std::size_t channels, const SegmentOptions& options);
-/// What an atlas adds to that.
-double head_seconds(const Grid& grid);
+/// About how long one CPU thread would take.
 double classify_seconds(std::size_t voxels, const Model& model);
 
 /// Whether so many jobs, of `cpu_seconds` each, would end sooner on a GPU than on the threads.

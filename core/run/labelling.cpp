@@ -6,13 +6,13 @@
 #include <future>
 
 #include "core/base/error.hpp"
-#include "core/fit/padding.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
 #include "core/io/volume_writer.hpp"
+#include "core/model/padding.hpp"
+#include "core/run/outputs.hpp"
 #include "core/run/report.hpp"
-#include "core/run/tables.hpp"
 #include "core/run/uneven_volumes.hpp"
 #include "core/view/palette.hpp"
 #include "core/view/preview.hpp"
@@ -20,13 +20,12 @@
 namespace voxseg::run {
 namespace {
 
-std::vector<Output> checked_outputs(const LabellingRequest& request,
-                                    const FurtherOutputs& further) {
+std::vector<OutputFile> checked_outputs(const LabellingRequest& request) {
   if (request.preview && request.preview->has_extension() &&
       strcasecmp(request.preview->extension().c_str(), ".png") != 0)
     throw Error(Fault::usage, *request.preview, "a preview is a PNG", "End it in .png");
-  std::vector<Output> outputs = outputs_of(request, further);
-  for (const Output& output : outputs) {
+  std::vector<OutputFile> outputs = files_of(request);
+  for (const OutputFile& output : outputs) {
     if (output.role != Role::report && output.role != Role::other) io::output_format(output.path);
   }
   io::check_outputs(paths_of(outputs));
@@ -36,51 +35,41 @@ std::vector<Output> checked_outputs(const LabellingRequest& request,
 void reorder(Buffer<Label>& labels, Segmentation& result, const io::Alignment& alignment) {
   io::reorder(labels, alignment);
   io::reorder(result.wide_labels, alignment);
-  io::reorder(result.structures.labels, alignment);
-  io::reorder(result.components.numbers, alignment);
+  for (auto& [output, volume] : result.label_volumes)
+    std::visit([&](auto& voxels) { io::reorder(voxels, alignment); }, volume.voxels);
 }
 
-/// In 16 bits where they fit, as not every viewer takes more.
-void write_numbers(io::PendingOutputs& outputs, const io::Path& path, const io::Geometry& geometry,
-                   const Components& components) {
-  if (components.all.size() >= kAllCodes) {
-    io::check_fits_format(path, geometry, io::VoxelType::uint32);
-    return io::write_volume(outputs, path, geometry, io::label_data(components.numbers));
-  }
-  Buffer<std::uint16_t> narrow(components.numbers.size());
-  std::ranges::copy(components.numbers, narrow.begin());
-  io::write_volume(outputs, path, geometry, io::label_data(narrow));
+Role role_of(OutputType type) {
+  if (type == OutputType::text) return Role::other;
+  return type == OutputType::scan ? Role::corrected : Role::volume;
 }
 
 }  // namespace
 
-std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further,
-                               std::size_t classes) {
-  std::vector<Output> outputs;
-  const auto add = [&](Role role, std::initializer_list<std::optional<io::Path>> paths) {
-    for (const auto& path : paths) {
-      if (path && !request.kept.contains(*path)) outputs.push_back({*path, role});
-    }
+std::vector<OutputFile> files_of(const LabellingRequest& request, std::size_t classes) {
+  std::vector<OutputFile> files;
+  const auto add = [&](const std::optional<io::Path>& path, Role role) {
+    if (path && !request.kept.contains(*path)) files.push_back({*path, role});
   };
-  add(Role::labels, {request.output});
-  add(Role::report, {request.report});
-  add(Role::labels, {further.structures, further.mask, further.components});
-  add(Role::other, {request.preview, request.colour_table, further.model, further.component_table,
-                    further.slice_table});
-  for (const auto& [map, path] : further.maps) {
-    for (const io::Path& file : files_of_map(path, volumes_of(map, classes, 1)))
-      add(map == Map::corrected ? Role::corrected : Role::map, {file});
+  add(request.output, Role::volume);
+  add(request.report, Role::report);
+  add(request.preview, Role::other);
+  add(request.colour_table, Role::other);
+  for (const auto& [output, path] : request.outputs) {
+    const OutputSpec& spec = spec_of(output);
+    for (const io::Path& file :
+         spec.is_map() ? files_of_map(path, spec.volume_count(classes, 1)) : std::vector{path})
+      add(file, role_of(spec.type));
   }
-  return outputs;
+  return files;
 }
 
-Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, VoxelOrder order,
-                     DevicePool& devices, Context& context)
+Labelling::Labelling(const LabellingRequest& request, VoxelOrder order, DevicePool& devices,
+                     Context& context)
     : request_(request),
-      further_(std::move(further)),
       devices_(devices),
       context_(context),
-      outputs_(checked_outputs(request, further_)),
+      outputs_(checked_outputs(request)),
       subject_(request.subject, order) {
   io::check_not_inputs(paths_of(outputs_), subject_.files());
   const std::string loss =
@@ -88,17 +77,15 @@ Labelling::Labelling(const LabellingRequest& request, FurtherOutputs further, Vo
           ? io::check_fits_format(request.output, subject_.geometry(), io::VoxelType::uint16)
           : "";
   if (!loss.empty()) context.warn("{}", loss);
-  for (const auto& [map, path] : further_.maps) {
-    if (is_file(path))
-      io::check_fits_format(
-          path, subject_.geometry(), io::VoxelType::float32,
-          volumes_of(map, 2, subject_.channels()) > 1 && !io::with_number(path.filename(), 1));
+  for (const auto& [output, path] : request.outputs) {
+    const OutputSpec& spec = spec_of(output);
+    if (!is_file(path) || spec.type == OutputType::text) continue;
+    io::check_fits_format(
+        path, subject_.geometry(), spec.is_map() ? io::VoxelType::float32 : io::VoxelType::uint8,
+        spec.volume_count(2, subject_.channels()) > 1 && !io::with_number(path.filename(), 1));
   }
-  for (const auto& path : {further_.structures, further_.mask, further_.components}) {
-    if (is_file(path))
-      io::check_fits_format(path.value(), subject_.geometry(), io::VoxelType::uint8);
-  }
-  if (further_.component_table && !subject_.geometry().uneven_slices.empty()) {
+  if (request.outputs.contains(Output::component_table) &&
+      !subject_.geometry().uneven_slices.empty()) {
     throw input_error("its slices are uneven, so the sizes of its components would be wrong",
                       "Leave out --component-table, or resample the scan first")
         .about(request.subject.inputs.front());
@@ -120,7 +107,7 @@ void Labelling::read_model(const io::Path& path) {
 }
 
 Image& Labelling::load(double cpu_seconds, std::size_t classes) {
-  check_replaceable(outputs_of(request_, further_, classes), request_.overwrites, context_);
+  check_replaceable(files_of(request_, classes), request_.overwrites, context_);
   devices_.start(cpu_seconds);
   loaded_ = subject_.load(context_);
   mask_ = subject_.load_mask(context_);
@@ -135,7 +122,7 @@ void Labelling::leave_out_padding(bool may_be_zero) {
 }
 
 Segmentation Labelling::run(const Demand& demand,
-                            const std::function<Segmentation(Queue&, Stages)>& job) {
+                            const std::function<Segmentation(Queue&, StageLog)>& job) {
   stages_.end("read");
   devices_.await();
   Segmentation result;
@@ -169,18 +156,31 @@ void Labelling::write_descriptions(const Segmentation& result) {
   if (request_.preview) {
     outputs.write(*request_.preview, view::preview_png(loaded_, result, stored));
   }
-  if (further_.component_table)
-    outputs.write(*further_.component_table, component_table(loaded_.image, result, stored.grid));
-  if (further_.slice_table)
-    outputs.write(*further_.slice_table, slice_table(loaded_.image, result, stored));
+  for (const auto& [output, path] : request_.outputs) {
+    if (const auto text = spec_of(output).text)
+      outputs.write(path, text({loaded_.image, result, stored}));
+  }
 }
 
-void Labelling::write_labels(const std::optional<io::Path>& path, io::VolumeData data,
+void Labelling::write_labels(const io::Path& path, io::VolumeData data,
                              std::span<const ClassSummary> classes) {
-  if (!path || !is_file(path)) return;
-  data.nrrd_fields =
-      view::segment_fields(names_of(classes), subject_.geometry().grid.extent, *path);
-  io::write_volume(context_.outputs, *path, subject_.geometry(), data);
+  if (!is_file(path)) return;
+  io::check_fits_format(path, subject_.geometry(), data.type);
+  data.nrrd_fields = view::segment_fields(classes, subject_.geometry().grid.extent, path);
+  io::write_volume(context_.outputs, path, subject_.geometry(), data);
+}
+
+void Labelling::write_labels(const io::Path& path, const LabelVolume& volume) {
+  // Labels go in 16 bits where they fit, as not every viewer takes more.
+  const auto* wide = std::get_if<Buffer<std::uint32_t>>(&volume.voxels);
+  if (wide != nullptr && is_file(path) && std::ranges::max(*wide) < kAllCodes) {
+    Buffer<std::uint16_t> narrow(wide->size());
+    std::ranges::copy(*wide, narrow.begin());
+    return write_labels(path, io::label_data(narrow), volume.regions);
+  }
+  std::visit(
+      [&](const auto& voxels) { write_labels(path, io::label_data(voxels), volume.regions); },
+      volume.voxels);
 }
 
 void Labelling::write_results(Segmentation& result) {
@@ -198,19 +198,16 @@ void Labelling::write_results(Segmentation& result) {
                result.wide_labels.size() > 0 ? io::label_data(result.wide_labels)
                                              : io::label_data(loaded_.image.labels),
                result.classes);
-  write_labels(further_.structures, io::label_data(result.structures.labels),
-               result.structures.summaries);
-  if (is_file(further_.mask))
-    write_labels(further_.mask, io::label_data(labelled_voxels(loaded_.image, result)),
-                 {{{1, "mask", 0, 0, {}, {}}}});
-  if (is_file(further_.components))
-    write_numbers(context_.outputs, further_.components.value(), subject_.geometry(),
-                  result.components);
+  for (const auto& [output, path] : request_.outputs) {
+    const OutputSpec& spec = spec_of(output);
+    if (spec.labels != nullptr)
+      result.label_volumes[output] = spec.labels({loaded_.image, result, subject_.geometry()});
+    if (spec.type == OutputType::labels) write_labels(path, result.label_volumes.at(output));
+  }
   result.maps = maps_.take_kept();
-  if (further_.model) context_.outputs.write(*further_.model, io::model_text(result.model));
   if (request_.colour_table) {
     context_.outputs.write(*request_.colour_table,
-                           view::colour_table(names_of(result.classes), *request_.colour_table));
+                           view::colour_table(result.classes, *request_.colour_table));
   }
   if (digest.valid()) digest.get();
   result.stages.end("write");

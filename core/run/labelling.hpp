@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "core/fit/pipeline.hpp"
 #include "core/run/device_pool.hpp"
 #include "core/run/json.hpp"
 #include "core/run/map_files.hpp"
@@ -19,15 +18,14 @@ struct Finished {
 };
 
 /// Its files. The labels come first, and a pattern stands for as many maps as `classes` have.
-std::vector<Output> outputs_of(const LabellingRequest& request, const FurtherOutputs& further,
-                               std::size_t classes = 1);
+std::vector<OutputFile> files_of(const LabellingRequest& request, std::size_t classes = 1);
 
 /// The steps that `segment` and `classify` share, in their order.
 class Labelling {
  public:
   /// Checks the outputs, opens the inputs and reads the model. The request must outlive it.
-  Labelling(const LabellingRequest& request, FurtherOutputs further, VoxelOrder order,
-            DevicePool& devices, Context& context);
+  Labelling(const LabellingRequest& request, VoxelOrder order, DevicePool& devices,
+            Context& context);
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
   [[nodiscard]] const io::LoadedImage& loaded() const { return loaded_; }
@@ -46,7 +44,7 @@ class Labelling {
   [[nodiscard]] std::span<const Label> mask() const { return mask_.span(); }
 
   /// Gives the job a queue and the stages so far, and another if that one's device fails.
-  Segmentation run(const Demand& demand, const std::function<Segmentation(Queue&, Stages)>& job);
+  Segmentation run(const Demand& demand, const std::function<Segmentation(Queue&, StageLog)>& job);
 
   /// For the job to write its maps with.
   [[nodiscard]] OnMap map_writer() {
@@ -70,23 +68,23 @@ class Labelling {
 
  private:
   void read_model(const io::Path& path);
-  /// Those that need the image's values, in its order.
+  /// The preview and the texts, which need the image's values in the order in which it was loaded.
   void write_descriptions(const Segmentation& result);
-  void write_labels(const std::optional<io::Path>& path, io::VolumeData data,
+  void write_labels(const io::Path& path, io::VolumeData data,
                     std::span<const ClassSummary> classes);
+  void write_labels(const io::Path& path, const LabelVolume& volume);
   [[nodiscard]] bool is_file(const std::optional<io::Path>& path) const {
     return path && !request_.kept.contains(*path);
   }
   void log_result(const Segmentation& result) const;
 
-  Stages stages_;
+  StageLog stages_;
   const LabellingRequest& request_;
-  FurtherOutputs further_;
   DevicePool& devices_;
   Context& context_;
-  std::vector<Output> outputs_;
+  std::vector<OutputFile> outputs_;
   Subject subject_;
-  MapFiles maps_{further_.maps, request_.kept, subject_, context_};
+  MapFiles maps_{request_.outputs, request_.kept, subject_, context_};
   std::optional<Model> model_;
   io::LoadedImage loaded_;
   Buffer<Label> mask_;

@@ -3,6 +3,7 @@
 #include "core/io/claims.hpp"
 #include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
+#include "core/run/outputs.hpp"
 #include "core/run/uneven_volumes.hpp"
 
 namespace voxseg::run {
@@ -54,7 +55,7 @@ void MapFiles::hide_surplus() const {
 void MapFiles::take(MapPart part) {
   const io::Geometry& stored = subject_.geometry();
   io::reorder(part.volumes, subject_.to_stored());
-  if (part.map == Map::fractions && !stored.uneven_slices.empty()) {
+  if (part.map == Output::fractions && !stored.uneven_slices.empty()) {
     const std::size_t voxels = stored.grid.extent.voxels();
     fraction_ml_.resize(part.first);
     for (std::size_t at = 0; at < part.volumes.size(); at += voxels)
@@ -62,9 +63,9 @@ void MapFiles::take(MapPart part) {
           uneven_volume(part.volumes.span().subspan(at, voxels), stored.grid, stored));
   }
   if (kept_names_.contains(paths_.at(part.map))) return keep(std::move(part));
-  const io::VolumeData data =
-      io::float_data(part.volumes.span(), part.all,
-                     part.map == Map::corrected ? io::Content::scan : io::Content::result);
+  const io::VolumeData data = io::float_data(
+      part.volumes.span(), part.all,
+      spec_of(part.map).type == OutputType::scan ? io::Content::scan : io::Content::result);
   if (io::with_number(paths_.at(part.map).filename(), 1)) return write_each(part, data);
   if (part.first > 0) return writer_.value().add(data.bytes);
   writer_.emplace(context_.outputs, paths_.at(part.map), stored, data);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/fit/pipeline.hpp"
 #include "core/io/volume_writer.hpp"
+#include "core/recipes/map_parts.hpp"
 #include "core/run/subject.hpp"
 
 namespace voxseg::run {
@@ -13,7 +13,7 @@ std::vector<io::Path> files_of_map(const io::Path& name, std::size_t volumes);
 /// Writes or keeps a subject's maps as their volumes come, in the order in which it was loaded.
 class MapFiles {
  public:
-  MapFiles(const std::map<Map, io::Path>& paths, const std::set<io::Path>& kept,
+  MapFiles(const std::map<Output, io::Path>& paths, const std::set<io::Path>& kept,
            const Subject& subject, Context& context)
       : paths_(paths), kept_names_(kept), subject_(subject), context_(context) {}
 
@@ -21,7 +21,7 @@ class MapFiles {
   void take(MapPart part);
 
   /// Those that stay in memory.
-  [[nodiscard]] std::map<Map, Buffer<float>> take_kept() { return std::move(kept_); }
+  [[nodiscard]] std::map<Output, Buffer<float>> take_kept() { return std::move(kept_); }
 
   /// Files that were numbered beyond this run's would pass for its own.
   void hide_surplus() const;
@@ -33,11 +33,11 @@ class MapFiles {
   void keep(MapPart part);
   void write_each(const MapPart& part, io::VolumeData data);
 
-  const std::map<Map, io::Path>& paths_;
+  const std::map<Output, io::Path>& paths_;
   const std::set<io::Path>& kept_names_;
   const Subject& subject_;
   Context& context_;
-  std::map<Map, Buffer<float>> kept_;
+  std::map<Output, Buffer<float>> kept_;
   std::set<io::Path> surplus_;
   std::optional<io::VolumeWriter> writer_;
   std::vector<double> fraction_ml_;

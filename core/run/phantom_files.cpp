@@ -13,14 +13,13 @@ namespace {
 
 void check_phantom_outputs(const PhantomRequest& request, Context& context) {
   const PhantomOptions& options = request.options;
-  std::vector<Output> outputs;
+  std::vector<OutputFile> outputs;
   std::size_t floats = options.bias > 0 ? options.contrasts : 0;
   const auto check = [&](const std::optional<io::Path>& path, io::VoxelType type,
                          std::size_t volumes) {
     if (!path) return;
     io::check_fits_format(*path, {Grid{options.extent}}, type, volumes > 1);
-    outputs.push_back(
-        {*path, outputs.empty() ? Role::phantom : (is_integer(type) ? Role::labels : Role::map)});
+    outputs.push_back({*path, outputs.empty() ? Role::phantom : Role::volume});
     floats += volumes;
   };
   check(request.output, request.type, options.contrasts);

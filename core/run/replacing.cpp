@@ -3,7 +3,6 @@
 #include "core/io/byte_source.hpp"
 #include "core/io/seal.hpp"
 #include "core/run/json.hpp"
-#include "core/run/unsealed.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -33,7 +32,7 @@ bool is_cut_short(const io::Path& path) {
 }
 
 /// Throws unless it is ours. Returns where to keep a copy, if it may have been edited.
-io::Path check_own(const Output& output, std::span<const Output> all) {
+io::Path check_own(const OutputFile& output) {
   const io::Path& path = output.path;
   if (access(path.c_str(), R_OK) != 0 || !is_regular_file(path))
     throw in_the_way(path, "it cannot be read");
@@ -46,26 +45,23 @@ io::Path check_own(const Output& output, std::span<const Output> all) {
   // Text may have been edited before it was cut.
   if (is_cut_short(path)) return io::open_file(path)->read_text(1) == "{" ? copy : io::Path();
   if (seal) throw in_the_way(path, "it has been changed since voxseg wrote it");
-  const Origin origin = origin_of_unsealed(output, all);
-  if (origin == Origin::other)
-    throw in_the_way(path, "it is not one of voxseg's own, unedited results");
-  return origin == Origin::ours ? io::Path() : copy;
+  throw in_the_way(path, "it is not one of voxseg's own, unedited results");
 }
 
 }  // namespace
 
-std::vector<io::Path> paths_of(std::span<const Output> outputs) {
+std::vector<io::Path> paths_of(std::span<const OutputFile> outputs) {
   std::vector<io::Path> paths;
-  for (const Output& output : outputs) paths.push_back(output.path);
+  for (const OutputFile& output : outputs) paths.push_back(output.path);
   return paths;
 }
 
-void check_replaceable(std::span<const Output> outputs, bool overwrites, Context& context) {
-  for (const Output& output : outputs) {
+void check_replaceable(std::span<const OutputFile> outputs, bool overwrites, Context& context) {
+  for (const OutputFile& output : outputs) {
     const io::Path& path = output.path;
     if (context.outputs.is_approved(path)) continue;
     context.outputs.check_not_protected(path);
-    const io::Path copy = overwrites ? io::Path() : check_own(output, outputs);
+    const io::Path copy = overwrites ? io::Path() : check_own(output);
     if (!copy.empty())
       context.warn("{} cannot show whether it was edited, and is kept as {}",
                    path.filename().string(), copy.filename().string());

@@ -8,8 +8,8 @@
 namespace voxseg::run {
 
 enum class Role {
-  labels,
-  map,
+  /// Labels or a map.
+  volume,
   /// These two are scans, which only a scan replaces.
   corrected,
   phantom,
@@ -18,15 +18,14 @@ enum class Role {
   other
 };
 
-struct Output {
+struct OutputFile {
   io::Path path;
   Role role;
 };
 
-std::vector<io::Path> paths_of(std::span<const Output> outputs);
+std::vector<io::Path> paths_of(std::span<const OutputFile> outputs);
 
 /// Throws an output error for the first that is something else, unless all are to be overwritten.
-/// They are one subject's, with its labels first.
-void check_replaceable(std::span<const Output> outputs, bool overwrites, Context& context);
+void check_replaceable(std::span<const OutputFile> outputs, bool overwrites, Context& context);
 
 }  // namespace voxseg::run

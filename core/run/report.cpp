@@ -16,7 +16,7 @@ Json json_of(const std::vector<SweepRecord>& sweeps) {
   return all;
 }
 
-Json json_of(const std::vector<ClassSummary>& rows) {
+Json json_of(std::span<const ClassSummary> rows) {
   Json all = Json::array();
   const double labelled = volume_of(rows);
   for (const ClassSummary& row : rows) {
@@ -33,30 +33,31 @@ Json json_of(const std::vector<ClassSummary>& rows) {
   return all;
 }
 
-}  // namespace
-
-Json head_json(const HeadPlace& place) {
+Json json_of(const AtlasPlacement& placement) {
   Json rows = Json::array();
   for (std::size_t i = 0; i < 3; ++i) {
-    const Vector3& row = place.affine.rows[i];
-    rows.push_back({row[0], row[1], row[2], place.affine.shift[i]});
+    const Vector3& row = placement.affine.rows[i];
+    rows.push_back({row[0], row[1], row[2], placement.affine.translation[i]});
   }
   rows.push_back({0.0, 0.0, 0.0, 1.0});
-  return {{"atlas",
-           {{"used", true},
-            {"affine", rows},
-            {"agrees_with_header", place.agrees_with_axes},
-            {"cranium_in_view", place.seen}}},
-          {"intracranial_ml", place.intracranial_ml}};
+  return {{"used", true},
+          {"affine", rows},
+          {"agrees_with_header", placement.agrees_with_axes},
+          {placement.intracranial_ml ? "cranium_in_view" : "organ_in_view", placement.in_view}};
 }
 
-Json noise_json(const Survey& survey) {
-  Json all = Json::array();
-  for (std::size_t i = 0; i < survey.channels.size(); ++i) {
-    const std::optional<Noise>& noise = survey.channels[i].noise;
-    all.push_back(noise ? Json(noise->fine * survey.calibrations[i].scale) : Json());
+}  // namespace
+
+Json fit_json(const Segmentation& result) {
+  Json keys = Json::object();
+  if (result.why_no_atlas) keys["atlas"] = {{"used", false}, {"reason", *result.why_no_atlas}};
+  if (result.atlas) {
+    keys["atlas"] = json_of(*result.atlas);
+    if (const auto ml = result.atlas->intracranial_ml) keys["intracranial_ml"] = *ml;
   }
-  return all;
+  for (const std::optional<double>& sd : result.noise)
+    keys["noise"].push_back(sd ? Json(*sd) : Json());
+  return keys;
 }
 
 Json report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more) {
@@ -89,8 +90,7 @@ Json report_of(const Segmentation& result, const io::LoadedImage& input, const J
               {"outlier_voxels", result.outlier_voxels},
               {"grid", run::json_of(grid)}};
   if (!result.bias_ranges.empty()) report["bias_range"] = result.bias_ranges;
-  if (!result.structures.summaries.empty())
-    report["structures"] = json_of(result.structures.summaries);
+  if (!result.structures().empty()) report["structures"] = json_of(result.structures());
   report.update(more);
   return report;
 }

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/fit/pipeline.hpp"
 #include "core/io/stored_voxels.hpp"
+#include "core/recipes/segmentation.hpp"
 #include "core/run/json.hpp"
 
 namespace voxseg::run {
@@ -11,10 +11,7 @@ namespace voxseg::run {
 /// It names no input, so it can be shared where paths cannot; `more` may.
 Json report_of(const Segmentation& result, const io::LoadedImage& input, const Json& more);
 
-/// For each channel, in the input's units; null where it could not be measured.
-Json noise_json(const Survey& survey);
-
-/// The keys `atlas` and `intracranial_ml`.
-Json head_json(const HeadPlace& place);
+/// The keys `atlas`, `intracranial_ml` and `noise`, as far as the result has them.
+Json fit_json(const Segmentation& result);
 
 }  // namespace voxseg::run

@@ -6,8 +6,8 @@
 #include <set>
 #include <vector>
 
-#include "core/base/model.hpp"
-#include "core/fit/options.hpp"
+#include "core/recipes/options.hpp"
+#include "core/recipes/shared_atlas.hpp"
 #include "core/run/device_choice.hpp"
 #include "core/run/subject.hpp"
 
@@ -21,21 +21,12 @@ struct LabellingRequest {
   std::optional<io::Path> report;
   std::optional<io::Path> preview;
   std::optional<io::Path> colour_table;
+  /// The further outputs, which only `segment` writes.
+  std::map<Output, io::Path> outputs;
   /// The names of outputs that stay in memory.
   std::set<io::Path> kept;
   bool overwrites = false;
   DeviceRequest device;
-};
-
-/// What only `segment` writes.
-struct FurtherOutputs {
-  std::optional<io::Path> model;
-  std::map<Map, io::Path> maps;
-  std::optional<io::Path> structures;
-  std::optional<io::Path> mask;
-  std::optional<io::Path> components;
-  std::optional<io::Path> component_table;
-  std::optional<io::Path> slice_table;
 };
 
 enum class Preset { brain, brain_t2, ct };
@@ -45,11 +36,13 @@ struct SegmentRequest : LabellingRequest {
   std::optional<int> classes;
   /// A file, or one of the words of core/run/atlas_files.hpp.
   std::optional<io::Path> atlas;
-  FurtherOutputs further;
+  /// That file, once `apply_atlas` has read it.
+  std::shared_ptr<const AtlasFile> atlas_file;
+  /// What the options' rows set. `choose_recipe` adds the rest.
   SegmentOptions options;
-  /// Set by `apply_preset`, as are its classes if it brings them.
   std::optional<Preset> preset;
-  std::optional<Model> anchors;
+  /// The user has asked for a bias field, or for none, and no preset has.
+  bool names_bias = false;
 };
 
 struct ClassifyRequest : LabellingRequest {};

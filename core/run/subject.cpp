@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/base/error.hpp"
-#include "core/fit/priors.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/claims.hpp"
@@ -13,8 +12,9 @@
 #include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
 #include "core/math/channels.hpp"
+#include "core/ops/priors/priors.hpp"
+#include "core/registration/resampling.hpp"
 #include "core/run/given_inputs.hpp"
-#include "core/run/resampling.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -32,6 +32,33 @@ void copy_probabilities(const Image& given, const io::Alignment& alignment, floa
   });
 }
 
+// These two run as the files are read, while a GPU may still be starting, and so on the CPU.
+
+template <class Value>
+Buffer<Value> labels_onto(const Buffer<Value>& labels, const Grid& from, const Grid& onto) {
+  Queue host;
+  return host.take(resample_labels(host, labels.span(), from, onto));
+}
+
+io::StoredVoxels channels_onto(const io::StoredVoxels& stored, const Grid& from, const Grid& onto) {
+  io::require_memory(onto.extent, 0, stored.channels.size() * sizeof(float));
+  Queue host;
+  io::StoredVoxels resampled;
+  for (const io::Channel& channel : stored.channels) {
+    const Image image = io::to_image(channel, from, io::Zeros::keep).image;
+    const Calibration calibration = image.calibrations.front();
+    const char* bytes =
+        resampled.storage.emplace_back(host.take_bytes(resample_channel(host, image, 0, onto)))
+            .data();
+    resampled.channels.push_back(
+        {{bytes,
+          onto.extent.voxels(),
+          1,
+          {io::VoxelType::float32, calibration.scale, calibration.offset}}});
+  }
+  return resampled;
+}
+
 }  // namespace
 
 io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context) {
@@ -44,13 +71,13 @@ io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Co
 io::StoredVoxels Subject::Part::read(Context& context) const {
   return concerning(path, [&] {
     io::StoredVoxels stored = read_logged(input, role, context);
-    return onto ? resample_linear(stored, input.header.geometry.grid, *onto) : std::move(stored);
+    return onto ? channels_onto(stored, input.header.geometry.grid, *onto) : std::move(stored);
   });
 }
 
 template <class Value>
 Buffer<Value> Subject::Part::placed(Buffer<Value> labels) const {
-  if (onto) return resample_nearest(labels, input.header.geometry.grid, *onto);
+  if (onto) return labels_onto(labels, input.header.geometry.grid, *onto);
   io::reorder(labels, alignment);
   return labels;
 }

@@ -93,7 +93,7 @@ std::string component_table(const Image& image, const Segmentation& result, cons
       "centre_z_mm\textent_i_mm\textent_j_mm\textent_k_mm\tequivalent_diameter_mm\ttouches_edge\t"
       "touches_outside\n";
   std::size_t number = 0;
-  for (const Component& part : result.components.all) {
+  for (const Component& part : result.components) {
     const double mm3 = static_cast<double>(part.voxels) * stored.voxel_volume_mm3();
     Vector3 extent = stored.spacing();
     for (std::size_t i = 0; i < 3; ++i)

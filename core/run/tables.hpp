@@ -1,8 +1,8 @@
 // Tables of measures, as TSV. docs/measures.md has their columns.
 #pragma once
 
-#include "core/fit/segmentation.hpp"
 #include "core/io/alignment.hpp"
+#include "core/recipes/segmentation.hpp"
 
 namespace voxseg::run {
 

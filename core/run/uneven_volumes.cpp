@@ -36,7 +36,12 @@ void weigh_uneven_slices(const Image& image, const io::Geometry& stored, Segment
   for_voxel_volumes(image.grid, stored, [&](std::size_t voxel, double ml) {
     sums[result.wide_labels.size() > 0 ? result.wide_labels[voxel] : image.labels[voxel]] += ml;
   });
+  const double even_ml = volume_of(result.classes);
   for (ClassSummary& row : result.classes) row.volume_ml = sums[row.label];
+  if (result.atlas && result.atlas->intracranial_ml) {
+    double& ml = *result.atlas->intracranial_ml;
+    ml = ml * volume_of(result.classes) / even_ml;
+  }
 }
 
 }  // namespace voxseg::run

@@ -1,8 +1,8 @@
 // Volumes in a stack whose slices differ in thickness.
 #pragma once
 
-#include "core/fit/segmentation.hpp"
 #include "core/io/header.hpp"
+#include "core/recipes/segmentation.hpp"
 
 namespace voxseg::run {
 
@@ -12,7 +12,7 @@ namespace voxseg::run {
 double uneven_volume(std::span<const float> fractions, const Grid& grid,
                      const io::Geometry& stored);
 
-/// Sets the classes' volumes from their labels.
+/// Sets the classes' volumes from their labels, and scales any intracranial volume alike.
 void weigh_uneven_slices(const Image& image, const io::Geometry& stored, Segmentation& result);
 
 }  // namespace voxseg::run

@@ -1,32 +1,28 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <filesystem>
-#include <map>
+#include <span>
 #include <string>
 
-#include "core/base/grid.hpp"
+#include "core/measure/class_summary.hpp"
 
 namespace voxseg::view {
-
-/// Red, green and blue.
-using Colour = std::array<std::uint8_t, 3>;
 
 /// For labels from 1. The first seven stay apart for the colour-blind.
 Colour colour_of(int label);
 
-/// Such as "#0072b2".
-std::string hex_of(Colour colour);
+/// Its own, or else that of its label.
+Colour colour_of(const ClassSummary& row);
 
-/// By the file's suffix: .ctbl for 3D Slicer, .tsv for BIDS, and any other for ITK-SNAP. Names may
-/// be empty.
-std::string colour_table(const std::map<int, std::string>& names,
-                         const std::filesystem::path& file);
+/// Its name, or else such as "label 3".
+std::string title_of(const ClassSummary& row);
+
+/// By the file's suffix: .ctbl for 3D Slicer, .tsv for BIDS, and any other for ITK-SNAP.
+std::string colour_table(std::span<const ClassSummary> rows, const std::filesystem::path& file);
 
 /// For a file that ends in .seg.nrrd, the lines of its header that give 3D Slicer the names and the
 /// colours. Otherwise "".
-std::string segment_fields(const std::map<int, std::string>& names, const Extent& extent,
+std::string segment_fields(std::span<const ClassSummary> rows, const Extent& extent,
                            const std::filesystem::path& file);
 
 }  // namespace voxseg::view

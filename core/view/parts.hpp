@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/base/parallel.hpp"
-#include "core/fit/segmentation.hpp"
 #include "core/io/header.hpp"
 #include "core/io/stored_voxels.hpp"
+#include "core/recipes/segmentation.hpp"
 #include "core/view/canvas.hpp"
 
 namespace voxseg::view {

@@ -24,7 +24,7 @@ void draw_legend(Canvas& canvas, Area area, std::span<const ClassSummary> classe
   const std::size_t shown = classes.size() > room ? room - 1 : classes.size();
   int y = area.y + kLine / 2;
   for (const ClassSummary& row : classes.first(shown)) {
-    canvas.fill({area.x, y - 7, 14, 14}, colour_of(row.label));
+    canvas.fill({area.x, y - 7, 14, 14}, colour_of(row));
     canvas.write(area.x + 24, y, fmt::format("{}  {}", row.label, row.name), kInk, Align::left,
                  area.width - 92);
     canvas.write(area.x + area.width, y, volume_text(row.volume_ml), kInk, Align::right);
@@ -55,8 +55,9 @@ std::string preview_png(const io::LoadedImage& loaded, const Segmentation& resul
   constexpr int kStructuresHeight = 340;
   constexpr int kColumns = 3;
   const Scene scene{loaded, result, stored};
-  const std::span<const ClassSummary> structures = result.structures.summaries;
-  const std::size_t lines = divide_up(structures.size(), kColumns);
+  const std::span<const ClassSummary> structures = result.structures();
+  constexpr std::size_t kMostLines = 40;
+  const std::size_t lines = std::min(divide_up(structures.size(), kColumns), kMostLines);
   const int legend_height = kLine * static_cast<int>(lines);
   Canvas canvas(kWidth, kHeight + (lines > 0 ? kStructuresHeight + legend_height + 24 : 0),
                 {24, 24, 24});
@@ -64,11 +65,14 @@ std::string preview_png(const io::LoadedImage& loaded, const Segmentation& resul
   draw_legend(canvas, {20, 732, 320, 190}, result.classes);
   draw_histogram(canvas, {400, 732, 700, 190}, scene);
   if (lines > 0) draw_structures(canvas, {0, kHeight, kWidth, kStructuresHeight}, scene);
-  for (std::size_t first = 0; first < structures.size(); first += lines) {
+  for (std::size_t first = 0; first < std::min(structures.size(), kColumns * lines);
+       first += lines) {
+    // The last column gets all the rest, and counts those that it has no room for.
+    const std::size_t count = first / lines + 1 == kColumns ? structures.size() : lines;
     const int left = 20 + kWidth / kColumns * static_cast<int>(first / lines);
     draw_legend(canvas,
                 {left, kHeight + kStructuresHeight + 12, kWidth / kColumns - 40, legend_height},
-                structures.subspan(first, std::min(lines, structures.size() - first)));
+                structures.subspan(first, std::min(count, structures.size() - first)));
   }
   return canvas.png();
 }

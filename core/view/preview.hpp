@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "core/fit/segmentation.hpp"
 #include "core/io/header.hpp"
 #include "core/io/stored_voxels.hpp"
+#include "core/recipes/segmentation.hpp"
 
 namespace voxseg::view {
 

@@ -207,12 +207,19 @@ class Painter {
     const std::vector<std::uint8_t> greys = scene_.image.with_channel(0, [&](auto samples) {
       return gather(samples, [&](double sample) { return grey_of(calibration.value(sample)); });
     });
-    const auto widened = [](std::uint16_t label) { return label; };
+    const auto widened = [](auto label) { return static_cast<std::uint16_t>(label); };
     const Segmentation& result = scene_.result;
+    const bool has_structures = panel.overlay == Overlay::structures;
+    const std::span<const ClassSummary> regions =
+        has_structures ? result.structures() : result.classes;
+    const auto colour_for = [&](int label) {
+      return colour_of(*std::ranges::lower_bound(regions, label, {}, &ClassSummary::label));
+    };
     const std::vector<std::uint16_t> labels =
-        panel.overlay == Overlay::structures ? gather(result.structures.labels.span(), widened)
-        : result.wide_labels.size() > 0      ? gather(result.wide_labels.span(), widened)
-                                             : gather(scene_.image.labels.span(), widened);
+        has_structures ? std::visit([&](const auto& own) { return gather(own.span(), widened); },
+                                    result.label_volumes.at(Output::structures).voxels)
+        : result.wide_labels.size() > 0 ? gather(result.wide_labels.span(), widened)
+                                        : gather(scene_.image.labels.span(), widened);
     const bool outlines = panel.overlay == Overlay::outlines;
     // A border is drawn once, on the side of the higher label.
     const auto is_border = [&](int x, int y, const std::uint16_t* own) {
@@ -227,7 +234,7 @@ class Painter {
         const auto grey = static_cast<std::uint8_t>(outlines ? greys[i] * 179 / 256 : greys[i]);
         Colour pixel{grey, grey, grey};
         if (labels[i] != kOutside && (!outlines || is_border(x, y, &labels[i]))) {
-          if (std::exchange(last_label, labels[i]) != labels[i]) colour = colour_of(labels[i]);
+          if (std::exchange(last_label, labels[i]) != labels[i]) colour = colour_for(labels[i]);
           pixel = outlines ? colour : blended(pixel, colour, 0.55);
         }
         canvas_.blend(left + x, top + y, pixel);

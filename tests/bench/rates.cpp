@@ -11,9 +11,9 @@
 
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
-#include "core/fit/denoising.hpp"
-#include "core/fit/fit.hpp"
-#include "core/fit/start.hpp"
+#include "core/model/denoising.hpp"
+#include "core/model/estimators.hpp"
+#include "core/model/start.hpp"
 #include "cuda/runtime/gpu.hpp"
 #include "tests/bench/ceilings.hpp"
 #include "tests/bench/timing.hpp"
@@ -94,11 +94,11 @@ class Bench {
   explicit Bench(const Case& own)
       : case_(own),
         image_(noisy_image(own)),
-        survey_(survey_of(image_, own.classes)),
-        mixture_(start_from_survey(survey_, static_cast<std::size_t>(own.classes), 1),
-                 own.is_full ? Covariance::full : Covariance::diagonal, survey_),
+        statistics_(statistics_in(image_, own.classes)),
+        mixture_(kmeans_start(statistics_, static_cast<std::size_t>(own.classes), 1),
+                 own.is_full ? Covariance::full : Covariance::diagonal, statistics_),
         device_(own.open(own.budget_ms)) {
-    Loaded loaded(*device_, {image_, survey_.windows()});
+    Loaded loaded(*device_, {image_, statistics_.windows()});
     fit_kmeans(loaded.passes, mixture_, 5);
     fit_em(loaded.passes, mixture_, Weights::included, 3);
     loaded.passes.assign(mixture_.terms(Weights::included));
@@ -106,10 +106,10 @@ class Bench {
   }
 
   Json run() {
-    Json result{{"voxels", survey_.inside_voxels},
+    Json result{{"voxels", statistics_.inside_voxels},
                 {"classes", save_input(case_, image_, mixture_.model())}};
-    for (const ChannelSurvey& channel : survey_.channels)
-      result["spreads"].push_back(channel.spread);
+    for (const ChannelStatistics& channel : statistics_.channels)
+      result["spreads"].push_back(channel.sd);
     for (const std::string& pass : case_.passes) result[pass] = measure(pass);
     return result;
   }
@@ -135,7 +135,7 @@ class Bench {
 
   /// A peer that does the same work finds the same sizes of the classes.
   Json measure_sums(Moments (VoxelPasses::*pass)(const TermTable&), const TermTable& terms) {
-    Loaded loaded(*device_, {image_, survey_.windows()});
+    Loaded loaded(*device_, {image_, statistics_.windows()});
     Moments moments(terms);
     Json result{{"seconds", time_calls([&] { moments = (loaded.passes.*pass)(terms); })}};
     for (std::size_t k = 0; k < terms.classes; ++k)
@@ -149,7 +149,7 @@ class Bench {
     std::vector<Belief> beliefs;
     if (options.optimizer == Optimizer::mean_field)
       beliefs = certain_beliefs(image_, terms.table().classes);
-    Loaded loaded(*device_, {image_, survey_.windows(), beliefs});
+    Loaded loaded(*device_, {image_, statistics_.windows(), beliefs});
     SweepRule rule = first_sweep_rule(image_.grid, options);
     SweepResult last;
     const auto seconds = time_calls([&] {
@@ -161,11 +161,11 @@ class Bench {
   }
 
   Json measure_denoising() {
-    const Loaded loaded(*device_, {image_, survey_.windows()},
+    const Loaded loaded(*device_, {image_, statistics_.windows()},
                         2 * sizeof(float) * image_.channels());
     const Scan floats = in_floats(loaded.scan);
     return {{"seconds", time_calls([&] {
-               denoised(floats, survey_);
+               denoised(floats, statistics_);
                loaded.queue->wait();
              })}};
   }
@@ -177,7 +177,7 @@ class Bench {
     Json result;
     for (int repeat = 0; repeat < 18; ++repeat) {
       const bool is_chunked = repeat % 2 == 0;
-      Loaded loaded(is_chunked ? *device_ : *unlimited, {image_, survey_.windows()});
+      Loaded loaded(is_chunked ? *device_ : *unlimited, {image_, statistics_.windows()});
       SweepRule rule = first_sweep_rule(image_.grid, {});
       const Stopwatch watch;
       for (int pass = 0; pass < 4; ++pass) loaded.passes.mixture_moments(terms);
@@ -193,7 +193,7 @@ class Bench {
 
   const Case& case_;
   Image image_;
-  Survey survey_;
+  IntensityStatistics statistics_;
   Mixture mixture_;
   std::unique_ptr<Device> device_;
 };

@@ -25,14 +25,15 @@ CONTRASTS = {
 
 
 def read_atlas(path):
-    """The header; and where each cell's shares start, their labels and their weights."""
+    """The header; and where each cell's entries start, their labels and their weights."""
     line, _, packed = Path(path).read_bytes().partition(b"\n")
     header = json.loads(line)
     cells = np.prod(header["size"])
     data = np.frombuffer(zlib.decompress(packed), np.uint8)
-    counts, kinds, weights = np.split(data, [cells, cells + header["shares"]])
+    counts, low, weights, high = np.split(data, cells + header["entries"] * np.arange(3))
     starts = np.cumsum(counts, dtype=np.int64) - counts
-    return header, starts, np.array(header["labels"])[kinds], weights
+    numbers = np.array([label["number"] for label in header["labels"]])
+    return header, starts, numbers[low + 256 * high.astype(int) if high.size else low], weights
 
 
 def table_of(groups):

@@ -27,6 +27,7 @@ def test_an_atlas_of_the_users_own_maps_labels_another_head(voxseg):
     voxseg.run("atlas", *maps, "-o", "own.atlas", "--source", 'Drawn, "for a test"')
     header = read_atlas("own.atlas")[0]
     assert (header["source"], header["maps"]) == ('Drawn, "for a test"', 2)
+    assert all(label.get("weight", 1) == 1 for label in header["labels"])
     head = Head("T2", turn=(-10, 5, 0), seed=3)
     report = voxseg.segment(head.save("v.nii"), "--atlas", "own.atlas", "--structures", "s.nii")
     assert report["atlas"]["used"]
@@ -57,16 +58,43 @@ def changed(data=lambda plain: plain, **keys):
     return header.encode() + b"\n" + zlib.compress(data(zlib.decompress(packed)), 1)
 
 
+def in_format_1(**keys):
+    """The built-in atlas, as the release with that format had it."""
+    line, _, packed = ATLAS.read_bytes().partition(b"\n")
+    now = json.loads(line)
+    header = {"voxseg_atlas": 1} | {key: now[key] for key in ("size", "spacing", "origin")}
+    header |= {"labels": [label["number"] for label in now["labels"]], "shares": now["entries"]}
+    return json.dumps(header | keys, separators=(",", ":")).encode() + b"\n" + packed
+
+
+def test_an_atlas_of_format_1_has_the_built_in_weights_and_a_new_one_has_its_own(voxseg):
+    def structures(*words):
+        voxseg.segment(source, *words, "--structures", "s.nii")
+        return get("s.nii").copy()
+
+    source = COARSE.save("v.nii")
+    expected = structures("--preset", "brain")
+    Path("old.atlas").write_bytes(in_format_1())
+    assert np.array_equal(structures("--atlas", "old.atlas"), expected)
+    labels = read_atlas(ATLAS)[0]["labels"]
+    Path("even.atlas").write_bytes(changed(labels=[label | {"weight": 1} for label in labels]))
+    # The built-in weight of the thalamus is 2.
+    assert np.sum(structures("--atlas", "even.atlas") == 10) < np.sum(expected == 10)
+
+
 @pytest.mark.parametrize(
     ("contents", "cause"),
     [
         (lambda: b"", "no voxseg atlas"),
         (lambda: ATLAS.read_bytes()[:-1000], "cut short"),
-        (lambda: changed(voxseg_atlas=2), "later voxseg"),
+        (lambda: changed(voxseg_atlas=3), "later voxseg"),
         (lambda: changed(size=[10**9, 161, 137]), "limits"),
         (lambda: changed(spacing="wide"), "another type"),
-        (lambda: changed(labels=[0, 9999]), "9999"),
-        (lambda: changed(labels=[0] * 45), "no brain"),
+        (lambda: in_format_1(labels=[0, 9999]), "9999"),
+        (lambda: in_format_1(labels=[0] * 45), "no cranium"),
+        (lambda: changed(recipe="knee"), "knee"),
+        (lambda: changed(classes=["one"]), "class"),
+        (lambda: changed(intensity_classes=[]), "class"),
         (lambda: changed(lambda plain: plain[:-1] + b"\1"), "do not add up"),
     ],
 )

@@ -116,6 +116,14 @@ def test_other_units_are_refused(voxseg, change):
     voxseg.refuses(source, "Hounsfield", words=["--preset", "ct"])
 
 
+@pytest.mark.parametrize("words", [["--thresholds", "-500,200"], ["-k", "3"]])
+def test_so_they_are_without_the_presets_classes(voxseg, words):
+    values = patient()[0]
+    voxseg.segment(put("v.nii", values, SPACING), "--preset", "ct", *words)
+    source = put("shifted.nii", values + 1024, SPACING)
+    voxseg.refuses(source, "Hounsfield", words=["--preset", "ct", *words])
+
+
 def test_a_part_from_within_a_body_needs_no_air(voxseg):
     values, places = patient()
     box = np.s_[60:110, 28:80, :15]

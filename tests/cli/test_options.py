@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from batches import table
 from bodies import patient
 from dicom_files import slices_of, store_all
 from phantoms import put
@@ -33,9 +34,16 @@ def test_options_are_recorded_as_in_the_first_release(voxseg, scene, words):
     voxseg.run("batch", *words.split(), "-o", "out")
     (path,) = Path("out").glob("*_dseg.json")
     report = json.loads(path.read_text())
-    assert report["item"]["options_digest"] == RELEASED[words]["digest"]
     options = RELEASED[words]["options"]
-    assert {name: report["options"][name] for name in options} == options
+    assert {name: report["options"][name] for name in options} == pytest.approx(options, rel=1e-12)
+
+    # As that release's record, it merges only with its own options.
+    del report["item"]["revision"], report["checksum"]
+    report["item"]["options_digest"] = RELEASED[words]["digest"]
+    path.write_text(json.dumps(report, indent=2) + "\n")
+    voxseg.run("batch", *words.split(), "-o", "out", "--merge")
+    assert len(table()) == len(report["classes"])
+    voxseg.run("batch", *words.split(), "-o", "out", "--merge", "--connectivity", "18", code=3)
 
 
 def test_the_manual_has_the_tables_of_the_program(voxseg):

@@ -1,4 +1,4 @@
-"""What a release wrote opens whole, and a plain rerun replaces it. tests/released has its files."""
+"""What a release wrote opens whole. tests/released has its files."""
 
 import json
 import shutil
@@ -7,9 +7,8 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
-from batches import batch, names, table
+from batches import batch, contents, names, table
 from phantoms import get
-from PIL import Image
 
 RELEASED = Path(__file__).parents[1] / "released/d7156e4"
 FOLDER = Path("batch")
@@ -55,7 +54,7 @@ def test_a_report_has_no_key_that_a_new_one_lacks(voxseg):
             return set()
         return {(key, inner) for key in value for inner in {None, *keys(value[key])}}
 
-    earlier, now = read("report.json"), voxseg.segment("scan.nii.gz")
+    earlier, now = read("report.json"), voxseg.segment("scan.nii.gz", "--overwrite")
     assert keys(earlier) <= keys(now)
     assert (earlier["format"], earlier["labels_digest"]) == (now["format"], now["labels_digest"])
 
@@ -73,49 +72,46 @@ def test_a_batch_folder_merges_and_is_then_redone_without_mixing(voxseg):
     assert "scan.nii.gz" not in (FOLDER / "anna_dseg.json").read_text()
 
 
+def test_tables_without_checksums_are_kept_as_copies(voxseg):
+    earlier = (FOLDER / "volumes.tsv").read_text().replace("anna", "Anna")
+    (FOLDER / "volumes.tsv").write_text(earlier)
+    batch(voxseg, *ITEMS, folder=FOLDER)
+    assert (FOLDER / ".voxseg/earlier/volumes.tsv").read_text() == earlier
+
+
+def test_a_batch_folder_with_checksums_merges_and_resumes(voxseg):
+    shutil.rmtree(FOLDER)
+    shutil.copytree(RELEASED.with_name("7cb1d1d") / FOLDER, FOLDER)
+    earlier, labels = table(folder=FOLDER), get(FOLDER / "anna_dseg.nii.gz")
+    batch(voxseg, *ITEMS, "--beta", "0.3", "--merge", folder=FOLDER)
+    assert table(folder=FOLDER) == earlier
+    assert batch(voxseg, *ITEMS, "--beta", "0.3", folder=FOLDER) == (2, 0, 0)
+    assert batch(voxseg, *ITEMS, "--beta", "0.3", folder=FOLDER) == (0, 2, 0)
+    assert table(folder=FOLDER) == earlier
+    assert np.array_equal(get(FOLDER / "anna_dseg.nii.gz"), labels)
+
+
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_plain_rerun_works(voxseg, command):
+def test_a_single_file_without_a_checksum_is_replaced_only_on_request(voxseg, command):
     words = command.split()
+    before = contents(Path())
+    assert "--overwrite" in voxseg.run(*words, code=4).stderr
+    assert contents(Path()) == before
+    voxseg.run(*words, "--overwrite")
     voxseg.run(*words)
     assert b"voxseg " in Path(words[words.index("-o") + 1]).read_bytes()[:1024]
 
 
-def test_what_cannot_show_its_edits_is_kept_as_a_copy(voxseg):
-    edited = Path("model.json").read_text().replace('"label": 3', '"label": 7')
-    Path("model.json").write_text(edited)
-    voxseg.run(*COMMANDS[2].split())
-    assert ".model.json.bak" in Path("report.json").read_text()
-    assert Path(".model.json.bak").read_text() == edited
-    edited = Path("labels.mha").read_bytes().replace(b"ElementSpacing = 1", b"ElementSpacing = 3")
-    Path("labels.mha").write_bytes(edited)
-    voxseg.run(*COMMANDS[5].split())
-    assert Path(".labels.mha.bak").read_bytes() == edited
-
-
-@pytest.mark.parametrize(
-    ("name", "command"),
-    [
-        ("labels.nii.gz", COMMANDS[2]),
-        ("labels.nii", COMMANDS[3]),
-        ("labels.png", COMMANDS[7]),
-        ("labels.tif", COMMANDS[6]),
-        ("batch/anna_dseg.nii.gz", "batch --list list.csv -o batch"),
-        ("batch/volumes.tsv", "batch --list list.csv -o batch"),
-        ("batch/anna_dseg.json", "batch --list list.csv -o batch"),
-        ("other.nii", "segment -o other.nii scan.nii.gz"),
-        ("scan.nii.gz", "segment -o scan.nii.gz other.nii"),
-    ],
-)
-def test_edited_results_and_scans_stop_the_run(voxseg, name, command):
-    if "labels.nii" in name or "_dseg.nii" in name:
-        image = nib.load(name, mmap=False)
-        nib.save(nib.Nifti1Image(4 - np.asarray(image.dataobj), None, image.header), name)
-    elif "labels" in name:
-        Image.open(name).rotate(180).save(name)
+@pytest.mark.parametrize("name", ["anna_dseg.nii.gz", "volumes.tsv", "anna_dseg.json"])
+def test_edited_results_stop_a_batch(voxseg, name):
+    path = FOLDER / name
+    if name.endswith(".nii.gz"):
+        image = nib.load(path, mmap=False)
+        nib.save(nib.Nifti1Image(4 - np.asarray(image.dataobj), None, image.header), path)
     elif name.endswith(".json"):
-        Path(name).write_text(json.dumps(read(name) | {"note": "mine"}, indent=2) + "\n")
-    elif name.endswith(".tsv"):
-        Path(name).write_text(Path(name).read_text() + "checked by eye\n")
-    before = Path(name).read_bytes()
-    assert "--overwrite" in voxseg.run(*command.split(), code=4).stderr
-    assert Path(name).read_bytes() == before
+        path.write_text(json.dumps(read(path) | {"note": "mine"}, indent=2) + "\n")
+    else:
+        path.write_text(path.read_text() + "checked by eye\n")
+    before = path.read_bytes()
+    assert "--overwrite" in voxseg.run("batch", *ITEMS, "-o", FOLDER, code=4).stderr
+    assert path.read_bytes() == before

@@ -24,8 +24,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/fit/survey.hpp"
-#include "core/io/atlas_file.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/dicom/placement.hpp"
@@ -35,7 +33,9 @@
 #include "core/io/seal.hpp"
 #include "core/io/text.hpp"
 #include "core/io/tiff_stack.hpp"
+#include "core/model/intensity_statistics.hpp"
 #include "core/ops/mask/mask.hpp"
+#include "core/recipes/shared_atlas.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -84,7 +84,7 @@ void read_last_volume(const Layout& layout, Zeros zeros) {
   }
   require(is_nifti(nifti_header(header.geometry, {VoxelType::uint8, {}, true}, "")));
   Queue host;
-  for (const ChannelSurvey& channel : survey_scan(upload(host, image), 2).channels)
+  for (const ChannelStatistics& channel : intensity_statistics(upload(host, image), 2).channels)
     require(channel.least_sd > 0);
 }
 
@@ -103,8 +103,10 @@ void fuzz_atlas(std::string_view text) {
   std::string packed(size, '\0');
   require(compress(reinterpret_cast<Bytef*>(packed.data()), &size,
                    reinterpret_cast<const Bytef*>(plain.data()), plain.size()) == Z_OK);
-  const Atlas atlas = parse_atlas(std::string(text.substr(0, line)) + packed.substr(0, size));
-  require(parse_atlas(atlas_bytes(atlas, 1, "")).starts == atlas.starts);
+  const AtlasFile file("", std::string(text.substr(0, line)) + packed.substr(0, size));
+  const Atlas atlas = parse_atlas(file.bytes, file.header);
+  const AtlasFile again("", atlas_bytes(atlas, ""));
+  require(parse_atlas(again.bytes, again.header).map.starts == atlas.map.starts);
 }
 
 std::string with_every_cell_quoted(const std::vector<TableRow>& rows, char separator) {

@@ -2,11 +2,12 @@
 
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
-#include "core/fit/histogram_passes.hpp"
 #include "core/math/neighbourhood.hpp"
+#include "core/ops/passes/histogram_passes.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/parity/regions.hpp"
+#include "tests/parity/resampling.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
@@ -140,6 +141,10 @@ TEST_CASE("regions, parts and filters are what plain loops give, with every inst
   }
 }
 
+TEST_CASE("resampling follows its transform") {
+  check_resampling(*open_cpu(), GENERATE(false, true));
+}
+
 TEST_CASE("a job's volumes never take more than it demands") {
   const std::size_t channels = GENERATE(0, 1, 3);
   std::mt19937 random(channels);
@@ -147,21 +152,22 @@ TEST_CASE("a job's volumes never take more than it demands") {
   for (int trial = 0; trial < 40; ++trial) {
     Image image = channels == 0 ? phantom_image({16, 14, 9}, 4, Storage::codes)
                                 : phantom_channels({16, 14, 9}, 4, channels);
-    SegmentOptions options{.classes = 2 + trial % 9,
-                           .mrf = {.optimizer = kAllOptimizers[random() % 5], .max_sweeps = 2},
-                           .denoise = toss(),
-                           .bias = toss(),
-                           .partial_volume = toss(),
-                           .rims = random() % 3};
-    for (const Map map :
-         {Map::posteriors, Map::fractions, Map::uncertainty, Map::bias, Map::corrected}) {
-      if (toss() && (options.bias || map < Map::bias)) options.maps.insert(map);
+    const FitOptions options{.classes = 2 + trial % 9,
+                             .mrf = {.optimizer = kAllOptimizers[random() % 5], .max_sweeps = 2},
+                             .denoise = toss(),
+                             .bias = toss(),
+                             .partial_volume = toss(),
+                             .rims = random() % 3};
+    Extras extras;
+    for (const Output map : every_map()) {
+      if (toss() && (options.bias || map < Output::bias)) extras.outputs.insert(map);
     }
     const std::vector<PriorCode> priors(toss() ? options.classes * image.labels.size() : 0, 3);
     CAPTURE(channels, trial);
     Queue queue;
-    segment_on(queue, image, options, {.priors = priors});
-    const std::size_t demanded = demand_to_segment(image, options, !priors.empty()).voxel_bytes;
+    extras.priors = priors;
+    segment_on(queue, image, options, extras);
+    const std::size_t demanded = demand_to_segment(image, options, extras).voxel_bytes;
     CHECK(queue.peak_voxel_bytes() <= demanded);
     CHECK(demanded <= 2 * queue.peak_voxel_bytes() + 4);
   }
@@ -172,7 +178,8 @@ TEST_CASE("the number of threads changes no correction") {
   for (const int threads : {1, 5}) {
     Image image = phantom_channels({67, 53, 31}, 3, 2);
     with_threads(threads, [&] {
-      results.push_back(segment_on(*open_cpu(), image, with_everything(Optimizer::gibbs)));
+      results.push_back(segment_on(*open_cpu(), image, every_correction(Optimizer::gibbs),
+                                   {.outputs = every_map()}));
     });
   }
   check_same_results(results[0], results[1]);
@@ -197,10 +204,10 @@ TEST_CASE("the number of threads changes neither the labels nor the statistics")
 TEST_CASE("passes over the histogram give the sums of passes over the voxels") {
   const int classes = GENERATE(2, 3, 9, 40);
   Trial trial({{70, 31, 9}, classes, Storage::codes});
-  const Survey survey = survey_of(trial.image, classes);
-  REQUIRE(survey.is_histogram);
-  HistogramPasses histogram(survey.values);
-  Loaded loaded(*open_cpu(), {trial.image, survey.windows()});
+  const IntensityStatistics statistics = statistics_in(trial.image, classes);
+  REQUIRE(statistics.is_histogram);
+  HistogramPasses histogram(statistics.values);
+  Loaded loaded(*open_cpu(), {trial.image, statistics.windows()});
   CHECK(histogram.nearest_moments(trial.terms) == loaded.passes.nearest_moments(trial.terms));
   CHECK(histogram.mixture_moments(trial.terms) == loaded.passes.mixture_moments(trial.terms));
 }

@@ -7,7 +7,7 @@
 #include "core/ops/mask/mask.hpp"
 #include "core/ops/parts/parts.hpp"
 #include "cuda/runtime/gpu.hpp"
-#include "tests/parity/heads.hpp"
+#include "tests/parity/atlas_scans.hpp"
 #include "tests/parity/regions.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/trial.hpp"
@@ -31,9 +31,9 @@ void check_job(const std::string& name, const std::function<Usage(Device&)>& job
   }
 }
 
-void check_budgets(const std::string& name, Image& image, const SegmentOptions& options,
-                   const Guides& guides = {}) {
-  check_job(name, [&](Device& gpu) { return segment_on(gpu, image, options, guides).usage; });
+void check_budgets(const std::string& name, Image& image, const FitOptions& options,
+                   const Extras& extras = {}) {
+  check_job(name, [&](Device& gpu) { return segment_on(gpu, image, options, extras).usage; });
 }
 
 MrfOptions two_sweeps(Optimizer optimizer) {
@@ -43,10 +43,8 @@ MrfOptions two_sweeps(Optimizer optimizer) {
 TEST_CASE("masks that start late keep the budget", "[.][budget]") {
   Image tall = starting_late(phantom_image({512, 512, 600}, 3, Storage::codes));
   check_budgets("512x512x600, a late mask, every correction", tall,
-                {.denoise = true,
-                 .bias = true,
-                 .partial_volume = true,
-                 .maps = {Map::fractions, Map::posteriors}});
+                {.denoise = true, .bias = true, .partial_volume = true},
+                {.outputs = {Output::fractions, Output::posteriors}});
   Image deep = starting_late(phantom_channels({256, 256, 192}, 8, 20));
   check_budgets("256x256x192, a late mask, 20 channels, 64 classes, Gibbs", deep,
                 {.classes = 64, .mrf = two_sweeps(Optimizer::gibbs)});
@@ -69,17 +67,14 @@ TEST_CASE("64 channels and 255 classes keep the budget", "[.][budget]") {
                  .keep_model = true,
                  .mrf = two_sweeps(Optimizer::icm),
                  .denoise = true,
-                 .rims = 3,
-                 .maps = {Map::fractions, Map::posteriors}},
-                {model});
+                 .rims = 3},
+                {.start = model, .outputs = {Output::fractions, Output::posteriors}});
 
   for (const std::size_t channels : {1, 4, 16}) {
     Image many = phantom_channels({256, 256, 32 / std::min<std::size_t>(channels, 4)}, 8, channels);
     check_budgets(fmt::format("{} channels, 255 classes, maps", channels), many,
-                  {.classes = 255,
-                   .mrf = two_sweeps(Optimizer::gibbs),
-                   .rims = 2,
-                   .maps = {Map::posteriors}});
+                  {.classes = 255, .mrf = two_sweeps(Optimizer::gibbs), .rims = 2},
+                  {.outputs = {Output::posteriors}});
   }
   for (const bool is_full : {false, true}) {
     Draws table = make_draws(20'000, is_full ? 1000 : 40'000, 64, is_full);
@@ -99,11 +94,13 @@ TEST_CASE("very long rows, and very short ones, keep the budget", "[.][budget]")
   }
 }
 
-TEST_CASE("a head keeps the budget", "[.][budget][head]") {
-  const AtlasLevels atlas = run::load_atlas({});
-  for (const HeadKind kind : {HeadKind{.voxel_mm = 1}, HeadKind{.channels = 16}}) {
-    check_job(fmt::format("a head at {} mm in {} channels", kind.voxel_mm, kind.channels),
-              [&](Device& gpu) { return label_head(gpu, atlas, kind).result.usage; });
+TEST_CASE("an atlas's recipe keeps the budget", "[.][budget][atlas]") {
+  const bool is_head = GENERATE(true, false);
+  SharedAtlas atlas(is_head ? nullptr : made_up_atlas(300));
+  for (const ScanKind kind : {ScanKind{.spacing = 1}, ScanKind{.channels = 16}}) {
+    check_job(fmt::format("{} at a spacing of {} in {} channels", is_head ? "a head" : "an organ",
+                          kind.spacing, kind.channels),
+              [&](Device& gpu) { return label_drawn_scan(gpu, atlas, kind).result.usage; });
   }
 }
 

@@ -33,7 +33,7 @@ struct FaultyRun {
     Segmentation result;
     run_job(
         *gpu,
-        draws.model.classes.empty() ? demand_to_segment(draws.image, {}, false)
+        draws.model.classes.empty() ? demand_to_segment(draws.image)
                                     : demand_to_classify(draws.image, draws.model),
         fallback, [&](Queue& queue) { result = job(queue); },
         [&](const std::string& text) { warnings += text; });
@@ -94,7 +94,7 @@ TEST_CASE("a volume that cannot be cut small enough does not spoil the next") {
   FaultyRun faulty(false, Kind::timeout, 1'000'000'000, 200'000);
   Image wide = phantom_image({50000, 3, 3}, 3, Storage::floats);
   const auto too_wide = [&] {
-    run_job(*faulty.gpu, demand_to_segment(wide, {}, false), Fallback::none,
+    run_job(*faulty.gpu, demand_to_segment(wide), Fallback::none,
             [&](Queue& queue) { segment_on(queue, wide); }, {});
   };
   CHECK(refusal_of(Fault::device, too_wide).find("--max-device-memory") != std::string::npos);

@@ -8,10 +8,11 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
-#include "tests/parity/heads.hpp"
+#include "tests/parity/atlas_scans.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/parity/regions.hpp"
+#include "tests/parity/resampling.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/catch_main.hpp"
 
@@ -250,14 +251,20 @@ TEST_CASE("so they are where many threads race", "[regions]") {
   check_regions(*cuda::open_gpu(0, {kImpossibleBudgetMs}), {260, 130, 40});
 }
 
+TEST_CASE("resampling gives the CPU's bits, whole, in chunks or in slabs", "[small]") {
+  const bool has_field = GENERATE(false, true);
+  const std::vector<std::uint32_t> expected = check_resampling(*open_cpu(), has_field);
+  CHECK((check_resampling(*cuda::open_gpu(0), has_field) == expected));
+  CHECK((check_resampling(*cuda::open_gpu(0, {kImpossibleBudgetMs, 400'000}), has_field) ==
+         expected));
+}
+
 TEST_CASE("a subject crosses the bus once") {
   Image image = phantom_image({256, 256, 200}, 3, Storage::codes);
-  const SegmentOptions options{.mrf = {.optimizer = Optimizer::icm},
-                               .denoise = true,
-                               .bias = true,
-                               .partial_volume = true,
-                               .maps = {Map::uncertainty}};
-  const Usage usage = segment_on(*cuda::open_gpu(0), image, options).usage;
+  const FitOptions options{
+      .mrf = {.optimizer = Optimizer::icm}, .denoise = true, .bias = true, .partial_volume = true};
+  const Usage usage =
+      segment_on(*cuda::open_gpu(0), image, options, {.outputs = {Output::uncertainty}}).usage;
   const auto voxels = static_cast<double>(image.labels.size());
   CHECK_THAT(static_cast<double>(usage.bytes_to_device) / voxels, WithinAbs(2.1, 0.1));
   CHECK_THAT(static_cast<double>(usage.bytes_from_device) / voxels, WithinAbs(5.15, 0.15));
@@ -273,7 +280,8 @@ TEST_CASE("corrections, priors and maps are the same on the GPU and the CPU") {
   for (const Optimizer optimizer : kAllOptimizers) {
     CAPTURE(channels, has_priors, optimizer);
     const auto run = [&](const std::unique_ptr<Device>& device) {
-      return segment_on(*device, image, with_everything(optimizer), {.priors = priors});
+      return segment_on(*device, image, every_correction(optimizer),
+                        {.priors = priors, .outputs = every_map()});
     };
     const Segmentation expected = run(open_cpu());
     check_same_results(expected, run(cuda::open_gpu(0)));
@@ -317,9 +325,9 @@ TEST_CASE("so they are for every optimiser, neighbourhood and number of channels
     for (const int neighbors : {6, 18, 26}) {
       const auto covariance = static_cast<Covariance>(turn++ % 4 % 3);
       CAPTURE(channels, optimizer, neighbors, covariance);
-      const SegmentOptions options{.classes = 4,
-                                   .covariance = covariance,
-                                   .mrf = {.optimizer = optimizer, .neighbors = neighbors}};
+      const FitOptions options{.classes = 4,
+                               .covariance = covariance,
+                               .mrf = {.optimizer = optimizer, .neighbors = neighbors}};
       const Segmentation expected = segment_on(*open_cpu(), image, options);
       const Segmentation result = segment_on(*gpu, image, options);
       CHECK(result.labels_digest == expected.labels_digest);
@@ -329,17 +337,19 @@ TEST_CASE("so they are for every optimiser, neighbourhood and number of channels
   }
 }
 
-TEST_CASE("a head gets the CPU's tissues and structures, whole and in slabs", "[small][head]") {
-  const AtlasLevels atlas = run::load_atlas({});
-  const HeadKind kind = GENERATE(HeadKind{}, HeadKind{.channels = 2, .is_stripped = true},
-                                 HeadKind{.has_masks = true});
-  CAPTURE(kind.channels, kind.is_stripped, kind.has_masks);
-  const LabelledHead expected = label_head(*open_cpu(), atlas, kind);
-  check_same_heads(expected, label_head(*cuda::open_gpu(0), atlas, kind));
-  const std::size_t tight = atlas.table_bytes() + (std::size_t{2} << 20);
-  const LabelledHead in_slabs = label_head(*cuda::open_gpu(0, {0.2, tight}), atlas, kind);
-  check_same_heads(expected, in_slabs);
-  CHECK(in_slabs.result.usage.bytes_from_device > 50 * in_slabs.result.structures.labels.size());
+TEST_CASE("an atlas gives the CPU's classes and structures, whole and in slabs", "[small][atlas]") {
+  const bool is_head = GENERATE(true, false);
+  SharedAtlas atlas(is_head ? nullptr : made_up_atlas(300));
+  for (const ScanKind kind :
+       {ScanKind{}, ScanKind{.channels = 2, .is_stripped = true}, ScanKind{.has_masks = true}}) {
+    CAPTURE(is_head, kind.channels, kind.is_stripped, kind.has_masks);
+    const LabelledScan expected = label_drawn_scan(*open_cpu(), atlas, kind);
+    check_same_scans(expected, label_drawn_scan(*cuda::open_gpu(0), atlas, kind));
+    const std::size_t tight = expected.demand.table_bytes + (std::size_t{2} << 20);
+    const LabelledScan in_slabs = label_drawn_scan(*cuda::open_gpu(0, {0.2, tight}), atlas, kind);
+    check_same_scans(expected, in_slabs);
+    CHECK(in_slabs.result.usage.bytes_from_device > 50 * expected.demand.extent.voxels());
+  }
 }
 
 TEST_CASE("jobs on several threads share a GPU, and each has its own labels and record") {
@@ -372,7 +382,7 @@ TEST_CASE("voxels beyond 2^32 are reached", "[.][huge]") {
       image.labels[i] = 1;
     }
   });
-  const SegmentOptions options{.mrf = {.beta = 0.2, .max_sweeps = 2}};
+  const FitOptions options{.mrf = {.beta = 0.2, .max_sweeps = 2}};
   const std::string digest = segment_on(*cuda::open_gpu(0), image, options).labels_digest;
   CHECK(image.labels[extent.voxels() - 1] == 3);
   CHECK(segment_on(*open_cpu(), image, options).labels_digest == digest);

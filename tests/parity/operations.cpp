@@ -121,8 +121,9 @@ void note_counts(const Bed& bed, Results& results) {
     results.note("sample", voxels);
     results.note("samples", samples_at(scan, voxels));
     results.note("residuals",
-                 residuals_at(scan, std::vector<Tap>{{{0, 0, 1}, 0.3}, {{}, 1}}, voxels));
-    const Probes probes = probes_at(scan, bed.windows, std::vector(scan.channels(), 7.0), voxels);
+                 residuals_at(scan, std::vector<Tap<double>>{{{0, 0, 1}, 0.3}, {{}, 1}}, voxels));
+    const Neighbourhoods probes =
+        neighbourhoods_at(scan, bed.windows, std::vector(scan.channels(), 7.0), voxels);
     results.note("roughness", probes.roughness);
     results.note("local means", probes.local_means);
   }

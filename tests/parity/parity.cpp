@@ -170,14 +170,17 @@ void check_against_reference(Device& device, const TrialKind& kind) {
   check_sweep(results, kind);
 }
 
-SegmentOptions with_everything(Optimizer optimizer) {
+FitOptions every_correction(Optimizer optimizer) {
   return {.mrf = {.optimizer = optimizer},
           .denoise = true,
           .bias = true,
           .partial_volume = optimizer != Optimizer::mmd,
-          .rims = 2,
-          .maps = {Map::posteriors, Map::fractions, Map::uncertainty, Map::bias, Map::corrected},
-          .keeps_sample = true};
+          .rims = 2};
+}
+
+std::set<Output> every_map() {
+  return {Output::posteriors, Output::fractions, Output::uncertainty, Output::bias,
+          Output::corrected};
 }
 
 void check_same_results(const Segmentation& first, const Segmentation& second) {
@@ -193,6 +196,10 @@ void check_same_results(const Segmentation& first, const Segmentation& second) {
   for (const auto& [map, volumes] : first.maps) {
     CAPTURE(static_cast<int>(map));
     CHECK(std::ranges::equal(volumes, second.maps.at(map)));
+  }
+  for (const auto& [output, volume] : first.label_volumes) {
+    const auto is_same = [](const auto& a, const auto& b) { return std::ranges::equal(a, b); };
+    CHECK(std::visit(is_same, volume.voxels, second.label_volumes.at(output).voxels));
   }
 }
 

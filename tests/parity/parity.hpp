@@ -14,10 +14,10 @@ void check_against_reference(Device& device, const TrialKind& kind);
 /// On tables of many shapes, `classify` agrees with tests/reference, and with the CPU bit for bit.
 void check_classify(Device& device);
 
-/// Every correction, and every map.
-SegmentOptions with_everything(Optimizer optimizer);
+FitOptions every_correction(Optimizer optimizer);
+std::set<Output> every_map();
 
-/// The labels, the model and the maps have the same bits.
+/// The labels, the model, the maps and the other volumes have the same bits.
 void check_same_results(const Segmentation& first, const Segmentation& second);
 
 }  // namespace voxseg::test

@@ -200,13 +200,13 @@ void check_filters(const Pitch& pitch) {
     return pitch.patch.label(site) == 2 ? codes[pitch.patch.index(site)] + 7 : otherwise;
   };
   const Volume<Level> levels = levels_of(scan, 7);
-  const std::array<FilterTap, 3> blur{{{{-2, 0, 1}, 1}, {{}, 2}, {{2, 1, -1}, 1}}};
+  const std::array<Tap<Level>, 3> blur{{{{-2, 0, 1}, 1}, {{}, 2}, {{2, 1, -1}, 1}}};
   CHECK((pitch.download(filtered(scan, levels, Blur{2}, blur)) == pitch.each([&](Site site) {
     const int own = level(site, 0);
     const int sum = level(site + blur[0].offset, own) + 2 * own + level(site + blur[2].offset, own);
     return static_cast<Level>(own == 0 ? 0 : (sum + 2) / 4);
   })));
-  const std::array<FilterTap, 2> both{{{{3, 0, 0}, 0}, {{0, 1, 0}, Contrast::kOnlyHigher}}};
+  const std::array<Tap<Level>, 2> both{{{{3, 0, 0}, 0}, {{0, 1, 0}, Contrast::kOnlyHigher}}};
   CHECK((pitch.download(filtered(scan, levels, Contrast{50}, both)) == pitch.each([&](Site site) {
     const int own = level(site, 0);
     const int most = std::max(std::abs(level(site + both[0].offset, own) - own),

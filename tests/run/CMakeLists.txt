@@ -1,5 +1,5 @@
 find_package(ZLIB REQUIRED)
-add_executable(voxseg-run-tests ../unit/main.cpp deflate_test.cpp head_test.cpp library_test.cpp)
-target_link_libraries(voxseg-run-tests PRIVATE voxseg_test_heads voxseg_io ZLIB::ZLIB)
+add_executable(voxseg-run-tests ../unit/main.cpp deflate_test.cpp atlas_test.cpp library_test.cpp)
+target_link_libraries(voxseg-run-tests PRIVATE voxseg_test_atlases voxseg_io ZLIB::ZLIB)
 target_compile_options(voxseg-run-tests PRIVATE $<$<CONFIG:Release>:-O1>)
 add_test(NAME run COMMAND voxseg-run-tests)

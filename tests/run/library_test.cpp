@@ -1,32 +1,16 @@
-// What the command line cannot bring about here: an option that is yet to come, a fault of our own,
-// and the choice of a GPU.
+// What the command line cannot bring about here: a fault of our own, and the choice of a GPU.
 #include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
 
 #include "core/io/text.hpp"
 #include "core/run/batch/batch.hpp"
-#include "core/run/options/fields.hpp"
-#include "core/run/options/values.hpp"
+#include "core/run/json.hpp"
 #include "core/run/phantom_files.hpp"
-#include "core/run/presets.hpp"
+#include "core/run/recipe_choice.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
 namespace {
-
-/// With a row for a field that has none, and that the ct preset sets to 4.
-run::Options later_options(run::SegmentRequest& request) {
-  run::Options table = run::segment_options(request);
-  table.push_back({"later", run::whole_field(request.options.last_rim_class, "N", 1, 9),
-                   run::Effect::setting, ""});
-  return table;
-}
-
-std::string digest_of(const run::Given& given, run::SegmentTable table) {
-  run::SegmentRequest request;
-  set_options(table(request), given);
-  return options_digest(request, table);
-}
 
 /// Fails as the item "bad" says that it was read.
 class FaultySink final : public spdlog::sinks::base_sink<std::mutex> {
@@ -39,37 +23,27 @@ class FaultySink final : public spdlog::sinks::base_sink<std::mutex> {
 
 }  // namespace
 
-TEST_CASE("a later option enters a batch's digest only when it is given") {
-  run::Given given = GENERATE(run::Given{}, run::Given{{"preset", {"ct"}}, {"beta", {"2"}}});
-  const std::string before = digest_of(given, run::segment_options);
-  CHECK(digest_of(given, later_options) == before);
-  given["later"] = {"2"};
-  const std::string with_two = digest_of(given, later_options);
-  CHECK(with_two != before);
-  given["later"] = {"3"};
-  CHECK(digest_of(given, later_options) != with_two);
-}
-
 TEST_CASE("auto takes the device that scripts/bench found faster") {
   const auto takes_gpu = [](Extent extent, std::optional<run::Preset> preset, std::size_t jobs = 1,
                             int threads = 16) {
     run::SegmentRequest request;
     if (preset) apply_preset(*preset, request);
-    request.options.keep_model = request.anchors.has_value();
-    return run::repays_gpu(run::segment_seconds(extent.voxels(), 1, request.options), jobs,
-                           threads);
+    SharedAtlas atlas;
+    const auto recipe = choose_recipe(request, 1, 0, std::nullopt, atlas);
+    const auto classes = static_cast<std::size_t>(recipe->options().fit.classes);
+    return run::repays_gpu(recipe->cpu_seconds({Grid{extent}, 1, 2, classes}), jobs, threads);
   };
   const Extent ct{512, 512, 76};
   const Extent brain{181, 217, 181};
   CHECK_FALSE(takes_gpu(ct, {}));
   CHECK_FALSE(takes_gpu(ct, run::Preset::ct));
-  CHECK_FALSE(takes_gpu(brain, run::Preset::brain));
+  CHECK_FALSE(takes_gpu(brain, {}));
   CHECK_FALSE(takes_gpu({32, 32, 32}, {}, 200));
   CHECK(takes_gpu(ct, run::Preset::ct, 1, 2));
   CHECK(takes_gpu({512, 512, 608}, {}));
   CHECK(takes_gpu({512, 512, 608}, run::Preset::ct));
   CHECK(takes_gpu(ct, {}, 200));
-  CHECK(takes_gpu(brain, run::Preset::brain, 200));
+  CHECK(takes_gpu(brain, run::Preset::brain));
 }
 
 TEST_CASE("a batch records a fault of our own, and goes on") {

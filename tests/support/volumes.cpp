@@ -5,8 +5,20 @@
 
 #include "core/ops/mask/mask.hpp"
 #include "core/phantom/phantom.hpp"
+#include "core/recipes/plain/plain_recipe.hpp"
 
 namespace voxseg::test {
+namespace {
+
+PlainRecipe recipe_of(FitOptions fit, const Extras& extras) {
+  if (extras.start) fit.classes = static_cast<int>(extras.start->classes.size());
+  return PlainRecipe({.fit = fit,
+                      .given = {extras.start},
+                      .outputs = extras.outputs,
+                      .keeps_sample = !extras.outputs.empty()});
+}
+
+}  // namespace
 
 Image image_of(const Extent& extent, std::span<const double> values, Storage storage) {
   const Calibration calibration{.is_whole = storage == Storage::codes};
@@ -51,25 +63,27 @@ Image phantom_channels(const Extent& extent, int classes, std::size_t channels) 
   return image_of(extent, values, Storage::floats);
 }
 
-Survey survey_of(Image& image, int classes) {
+IntensityStatistics statistics_in(Image& image, int classes) {
   Queue host;
-  return survey_scan(upload(host, image), classes);
+  return intensity_statistics(upload(host, image), classes);
 }
 
-Segmentation segment_on(Queue& queue, Image& image, const SegmentOptions& options,
-                        const Guides& guides) {
-  const Scan scan = upload(queue, image);
-  const int classes = guides.start ? 2 : options.classes;
+Demand demand_to_segment(Image& image, const FitOptions& options, const Extras& extras) {
+  return recipe_of(options, extras).demand({.image = image, .priors = extras.priors});
+}
+
+Segmentation segment_on(Queue& queue, Image& image, const FitOptions& options,
+                        const Extras& extras) {
   Segmentation result =
-      segment(scan, image, survey_scan(scan, classes, options.outliers), options, guides);
+      recipe_of(options, extras).run(queue, {.image = image, .priors = extras.priors});
   digest_labels(image, result);
   return result;
 }
 
-Segmentation segment_on(Device& device, Image& image, const SegmentOptions& options,
-                        const Guides& guides) {
-  const Demand demand = demand_to_segment(image, options, !guides.priors.empty());
-  return segment_on(*device.open(demand, SIZE_MAX), image, options, guides);
+Segmentation segment_on(Device& device, Image& image, const FitOptions& options,
+                        const Extras& extras) {
+  const Demand demand = demand_to_segment(image, options, extras);
+  return segment_on(*device.open(demand, SIZE_MAX), image, options, extras);
 }
 
 Segmentation classify_on(Queue& queue, Image& image, const Model& model) {

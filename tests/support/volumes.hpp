@@ -6,7 +6,9 @@
 
 #include "core/base/image.hpp"
 #include "core/device/device.hpp"
-#include "core/fit/pipeline.hpp"
+#include "core/model/intensity_statistics.hpp"
+#include "core/recipes/plain/classify.hpp"
+#include "core/recipes/recipe.hpp"
 
 namespace voxseg::test {
 
@@ -26,13 +28,22 @@ Image phantom_image(const Extent& extent, int classes, Storage storage);
 Image phantom_channels(const Extent& extent, int classes, std::size_t channels);
 
 /// On the CPU.
-Survey survey_of(Image& image, int classes);
+IntensityStatistics statistics_in(Image& image, int classes);
 
-/// The whole pipeline.
-Segmentation segment_on(Queue& queue, Image& image, const SegmentOptions& options = {},
-                        const Guides& guides = {});
-Segmentation segment_on(Device& device, Image& image, const SegmentOptions& options = {},
-                        const Guides& guides = {});
+/// What a job may have beside the options of its fit.
+struct Extras {
+  std::optional<Model> start = std::nullopt;
+  std::span<const PriorCode> priors = {};
+  std::set<Output> outputs = {};
+};
+
+/// By the plain recipe.
+Demand demand_to_segment(Image& image, const FitOptions& options = {}, const Extras& extras = {});
+Segmentation segment_on(Queue& queue, Image& image, const FitOptions& options = {},
+                        const Extras& extras = {});
+Segmentation segment_on(Device& device, Image& image, const FitOptions& options = {},
+                        const Extras& extras = {});
+
 Segmentation classify_on(Queue& queue, Image& image, const Model& model);
 Segmentation classify_on(Device& device, Image& image, const Model& model);
 

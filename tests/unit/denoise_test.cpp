@@ -1,7 +1,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/fit/denoising.hpp"
+#include "core/model/denoising.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"
@@ -29,14 +29,14 @@ TEST_CASE("the noise is measured whatever the edges, the shading and the shape")
   // A filled-in background says nothing about the noise.
   for (std::size_t i = 0; i < values.size(); ++i) values[i] *= i % extent.x < 20 ? 0 : 1;
   Image image = image_of(extent, values, storage);
-  const Survey survey = survey_of(image, 2);
-  CHECK_THAT(survey.channels[0].noise.value_or(Noise{}).fine, WithinAbs(sd, 0.15 * sd));
+  const IntensityStatistics statistics = statistics_in(image, 2);
+  CHECK_THAT(statistics.channels[0].noise.value_or(Noise{}).fine, WithinAbs(sd, 0.15 * sd));
 }
 
 TEST_CASE("a volume without noise, or too small to tell, is not denoised") {
   for (const Extent extent : {Extent{40, 40, 30}, Extent{30, 3, 1}}) {
     Image image = image_of(extent, noisy_edge(extent, 0), Storage::floats);
-    CHECK_FALSE(is_noisy(survey_of(image, 2)));
+    CHECK_FALSE(is_noisy(statistics_in(image, 2)));
   }
 }
 
@@ -64,12 +64,12 @@ TEST_CASE("denoising is non-local means, and a hot voxel does not spread") {
   std::vector<double> values = noisy_edge(extent, 10);
   values[extent.voxels() / 2 + 420] = 1e20;
   Image image = image_of(extent, values, Storage::floats);
-  const Survey survey = survey_of(image, 2);
-  REQUIRE(is_noisy(survey));
+  const IntensityStatistics statistics = statistics_in(image, 2);
+  REQUIRE(is_noisy(statistics));
   Queue host;
   const Buffer<float> results =
-      host.take(Volume<float>(denoised(upload(host, image), survey).samples));
-  const double sd = survey.channels[0].noise.value_or(Noise{}).fine;
+      host.take(Volume<float>(denoised(upload(host, image), statistics).samples));
+  const double sd = statistics.channels[0].noise.value_or(Noise{}).fine;
   std::size_t wrong = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Site site = site_of(i, extent);

@@ -1,12 +1,11 @@
-#include "core/fit/fit.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <random>
 
 #include "core/device/device.hpp"
-#include "core/fit/optimal_partition.hpp"
+#include "core/model/estimators.hpp"
+#include "core/model/optimal_partition.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/loaded.hpp"
 #include "tests/support/volumes.hpp"
@@ -14,7 +13,7 @@
 namespace voxseg::test {
 namespace {
 
-Model model_of(const std::vector<Run>& classes) {
+Model model_of(const std::vector<Statistics>& classes) {
   Model model;
   for (const auto [weight, mean, sd] : classes) {
     model.classes.push_back(
@@ -23,11 +22,11 @@ Model model_of(const std::vector<Run>& classes) {
   return model;
 }
 
-Run class_of(const Mixture& mixture, std::size_t k) {
+Statistics class_of(const Mixture& mixture, std::size_t k) {
   return {mixture.model().classes[k].weight, mixture.model().classes[k].mean[0], mixture.sd(k, 0)};
 }
 
-std::vector<double> draw_from(const std::vector<Run>& classes, std::size_t count,
+std::vector<double> draw_from(const std::vector<Statistics>& classes, std::size_t count,
                               std::mt19937& random) {
   std::vector<double> values;
   for (const auto [weight, mean, sd] : classes) {
@@ -55,11 +54,11 @@ double log_likelihood_of(const std::vector<double>& values, const Mixture& mixtu
 struct Fitting {
   explicit Fitting(const std::vector<double>& values)
       : image(image_of(values, Storage::floats)),
-        survey(survey_of(image, 2)),
-        loaded(*open_cpu(), {image, survey.windows()}) {}
+        statistics(statistics_in(image, 2)),
+        loaded(*open_cpu(), {image, statistics.windows()}) {}
 
   Image image;
-  Survey survey;
+  IntensityStatistics statistics;
   Loaded loaded;
 };
 
@@ -67,21 +66,22 @@ TEST_CASE("EM's likelihood never falls") {
   std::mt19937 random(GENERATE(1U, 2U, 3U, 4U, 5U, 6U));
   std::uniform_real_distribution<double> unit(0, 1);
   const auto random_classes = [&](std::size_t count) {
-    std::vector<Run> classes(count);
-    for (Run& gaussian : classes) {
+    std::vector<Statistics> classes(count);
+    for (Statistics& gaussian : classes) {
       gaussian = {1 / static_cast<double>(count), 100 * unit(random), 5 + 15 * unit(random)};
     }
     return classes;
   };
   const std::vector<double> values = draw_from(random_classes(3), 6000, random);
   Fitting fitting(values);
-  Mixture mixture(model_of(random_classes(2 + random() % 4)), Covariance::diagonal, fitting.survey);
+  Mixture mixture(model_of(random_classes(2 + random() % 4)), Covariance::diagonal,
+                  fitting.statistics);
   const double first = log_likelihood_of(values, mixture);
   double before = first;
   for (int iteration = 0; iteration < 40; ++iteration) {
     const ClassTerms terms = mixture.terms(Weights::included);
     const Moments moments = fitting.loaded.passes.mixture_moments(terms);
-    CHECK_THAT(mixture.log_likelihood(moments, terms) - std::log(fitting.survey.channels[0].spread),
+    CHECK_THAT(mixture.log_likelihood(moments, terms) - std::log(fitting.statistics.channels[0].sd),
                WithinAbs(before, 1e-4));
     mixture.reestimate(moments, terms);
     const double after = log_likelihood_of(values, mixture);
@@ -92,11 +92,11 @@ TEST_CASE("EM's likelihood never falls") {
 }
 
 TEST_CASE("k-means and then EM find the mixture that the values were drawn from") {
-  const std::vector<Run> truth{{0.2, -50, 5}, {0.5, 0, 12}, {0.3, 70, 8}};
+  const std::vector<Statistics> truth{{0.2, -50, 5}, {0.5, 0, 12}, {0.3, 70, 8}};
   std::mt19937 random(1);
   Fitting fitting(draw_from(truth, 100000, random));
   Mixture mixture(model_of({{0.3, -20, 30}, {0.3, 0, 30}, {0.4, 20, 30}}), Covariance::diagonal,
-                  fitting.survey);
+                  fitting.statistics);
   CHECK_FALSE(fit_kmeans(fitting.loaded.passes, mixture, 1).converged);
   CHECK(fit_kmeans(fitting.loaded.passes, mixture).converged);
   CHECK_FALSE(fit_em(fitting.loaded.passes, mixture, Weights::included, 1).converged);
@@ -112,7 +112,7 @@ TEST_CASE("a class that has lost its voxels keeps its place and harms no other")
   std::mt19937 random(1);
   Fitting fitting(draw_from({{0.5, 0, 1}, {0.5, 10, 1}}, 2000, random));
   Mixture mixture(model_of({{0.3, 1, 2}, {0.3, 9, 2}, {0.4, 1e4, 2}}), Covariance::diagonal,
-                  fitting.survey);
+                  fitting.statistics);
   CHECK(fit_kmeans(fitting.loaded.passes, mixture).converged);
   CHECK(fit_em(fitting.loaded.passes, mixture).converged);
   CHECK_THAT(class_of(mixture, 1).mean, WithinAbs(10, 0.1));
@@ -158,7 +158,7 @@ TEST_CASE("the start of k-means is the best of all partitions") {
       voxels += static_cast<double>(entry.count);
     }
     double squares = 0;
-    for (const Run& run : optimal_partition(values, classes)) {
+    for (const Statistics& run : optimal_partition(values, classes)) {
       squares += run.weight * voxels * run.sd * run.sd;
     }
     CHECK_THAT(squares, WithinAbs(least_squares(values, classes), 1e-4));

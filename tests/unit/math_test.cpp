@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/fit/quantile.hpp"
+#include "core/base/statistics.hpp"
 #include "core/math/philox.hpp"
 #include "core/math/site_update.hpp"
 #include "tests/support/catch.hpp"

@@ -20,11 +20,11 @@ TEST_CASE("annealing ends within 1 % of the exact minimum, and reports its energ
       std::vector<double>(phantom.intensities.begin(), phantom.intensities.end()), Storage::floats);
   const Model model{false, {{1, 0.5, {100}, {noise * noise}}, {2, 0.5, {200}, {noise * noise}}}};
   const ClassTerms terms(model, image.calibrations, Weights::left_out);
-  const Survey survey = survey_of(image, 2);
+  const IntensityStatistics statistics = statistics_in(image, 2);
   const std::optional<double> beta = with_defaults({.neighbors = neighbors}).beta;
   const SweepRule rule = first_sweep_rule(image.grid, {.neighbors = neighbors, .beta = beta});
 
-  const reference::Volume given({image, survey.windows()});
+  const reference::Volume given({image, statistics.windows()});
   const double least = reference::least_excess_energy(given, terms, rule);
   double cheapest = 0;
   for (std::size_t voxel = 0; voxel < given.labels.size(); ++voxel) {
@@ -33,11 +33,11 @@ TEST_CASE("annealing ends within 1 % of the exact minimum, and reports its energ
   }
   for (const Optimizer optimizer : kAllOptimizers) {
     CAPTURE(neighbors, noise, optimizer);
-    const SegmentOptions options{
-        .keep_model = true, .mrf = {.optimizer = optimizer, .neighbors = neighbors, .beta = beta}};
+    const FitOptions options{.keep_model = true,
+                             .mrf = {.optimizer = optimizer, .neighbors = neighbors, .beta = beta}};
     const Segmentation result = segment_on(*open_cpu(), image, options, {model});
     const double energy =
-        reference::field_energy(reference::Volume({image, survey.windows()}), terms, rule);
+        reference::field_energy(reference::Volume({image, statistics.windows()}), terms, rule);
     const double excess = (energy - cheapest) / least - 1;
     CHECK(excess > -1e-6);
     // The other two only go downhill.
@@ -52,7 +52,7 @@ TEST_CASE("annealing ends within 1 % of the exact minimum, and reports its energ
 TEST_CASE("with a fixed model, ICM never raises the energy") {
   Image image = phantom_channels({40, 30, 20}, 4, GENERATE(1, 3));
   const Model model = segment_on(*open_cpu(), image, {.classes = 4, .stop_after = Stage::em}).model;
-  const SegmentOptions options{.keep_model = true, .mrf = {.optimizer = Optimizer::icm}};
+  const FitOptions options{.keep_model = true, .mrf = {.optimizer = Optimizer::icm}};
   const Segmentation result = segment_on(*open_cpu(), image, options, {model});
   CHECK(result.model == model);
   CHECK(result.sweeps.size() > 1);

@@ -1,138 +1,147 @@
-// The registration's operations, on a small atlas of nested balls.
+// The registration, on a small atlas of nested balls.
 #include "core/ops/registration/registration.hpp"
 
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "core/fit/head/alignment.hpp"
-#include "core/fit/head/deformation.hpp"
+#include "core/atlas/atlas.hpp"
+#include "core/registration/atlas_likelihood.hpp"
+#include "core/registration/deformable_registration.hpp"
 #include "tests/support/catch.hpp"
 
 namespace voxseg::test {
 namespace {
 
-constexpr std::array kShells{Look::white, Look::cortex, Look::bone, Look::air};
+constexpr std::size_t kShells = 4;
+constexpr std::array<HistogramPrior, kShells> kOwnGroups{{{0}, {1}, {2}, {3}}};
 
-/// Which shell holds a place. They are bumpy, so that no turn maps them onto themselves.
-std::uint8_t shell_at(const Vector3& place) {
-  const double bumps =
-      7 * std::sin(place[0] / 9 + 1) * std::sin(place[1] / 11) * std::cos(place[2] / 8);
-  return static_cast<std::uint8_t>(std::clamp((length(place) + bumps - 15) / 12, 0.0, 3.0));
+/// Which shell holds a position. They are bumpy, so that no rotation maps them onto themselves.
+std::uint8_t shell_at(const Vector3& at) {
+  const double bumps = 7 * std::sin(at[0] / 9 + 1) * std::sin(at[1] / 11) * std::cos(at[2] / 8);
+  return static_cast<std::uint8_t>(std::clamp((length(at) + bumps - 15) / 12, 0.0, 3.0));
 }
 
-Atlas nested_balls() {
-  Atlas atlas{{89, 89, 89}, 1.5, {-66, -66, -66}, true};
-  atlas.fill(1, [&](std::size_t x, std::size_t y, std::size_t z, float* weights) {
-    const Vector3 indices{static_cast<double>(x), static_cast<double>(y), static_cast<double>(z)};
-    weights[index_of(kShells[shell_at(atlas.grid().position(indices))])] = 1;
+ProbabilityMap nested_balls() {
+  Atlas atlas{{}, {{89, 89, 89}, 1.5, {-66, -66, -66}, kShells}, {}};
+  LabelTable& table = atlas.description.table;
+  table.intensity_classes.resize(kShells);
+  for (std::size_t k = 0; k < kShells; ++k) table.labels.push_back({0, "", k});
+  atlas.fill(1, [&](Site site, float* weights) {
+    weights[shell_at(atlas.map.lattice().position(site).as<Vector3>())] = 1;
   });
-  return halved(atlas);
+  return halved(atlas.map);
 }
 
 /// The logarithm of a sample's likelihood, in doubles and from every cell.
-double naive_evidence(const Atlas& atlas, const Vector3& place, const float* likelihoods) {
+double naive_evidence(const ProbabilityMap& map, const Vector3& at, const float* likelihoods) {
   double sum = 0.02;
-  for (std::size_t cell = 0; cell < atlas.extent.voxels(); ++cell) {
-    const Site site = site_of(cell, atlas.extent);
-    const Vector3 away = atlas.grid().position({1.0 * site.x, 1.0 * site.y, 1.0 * site.z}) - place;
+  for (std::size_t cell = 0; cell < map.extent.voxels(); ++cell) {
+    const Site site = site_of(cell, map.extent);
+    const Vector3 away = map.grid().position({1.0 * site.x, 1.0 * site.y, 1.0 * site.z}) - at;
     double weight = 1;
-    for (const double mm : away) weight *= std::max(1 - std::abs(mm) / atlas.spacing, 0.0);
-    for (const Share share : atlas.cell(cell))
-      sum += weight * share.weight / kFullShare * likelihoods[share.kind];
+    for (const double mm : away) weight *= std::max(1 - std::abs(mm) / map.spacing, 0.0);
+    for (const CellEntry entry : map.cell(cell))
+      sum += weight * entry.weight / kCellWeight * likelihoods[entry.intensity_class];
   }
   return std::log(sum);
 }
 
 /// Each has the bin of the shell that `to_atlas` takes it to.
-ScatteredPoints points_under(const Affine& to_atlas, std::size_t count) {
+ScatteredSamples samples_under(const Affine& to_atlas, std::size_t count) {
   std::mt19937 random(2);
   std::uniform_real_distribution<double> mm(-52, 52);
-  ScatteredPoints points{{}, {}, kShells.size()};
-  while (points.places.size() < count) {
-    const Vector3 place{mm(random), mm(random), mm(random)};
-    points.places.push_back(Float3::of(place));
-    points.bins.push_back(shell_at(to_atlas(place)));
+  ScatteredSamples samples{{}, {}, kShells};
+  while (samples.positions.size() < count) {
+    const Vector3 at{mm(random), mm(random), mm(random)};
+    samples.positions.push_back(Float3::of(at));
+    samples.bins.push_back(shell_at(to_atlas(at)));
   }
-  return points;
+  return samples;
 }
 
-TEST_CASE("a pose's score and gradient are those of a naive likelihood") {
-  const Atlas atlas = nested_balls();
-  const ScatteredPoints points = points_under({}, 45);
-  std::vector<float> likelihoods(kShells.size() * kLooks);
+TEST_CASE("an affine map's score and gradient are those of a naive likelihood") {
+  const ProbabilityMap map = nested_balls();
+  const ScatteredSamples samples = samples_under({}, 45);
+  std::vector<float> likelihoods(kShells * kShells);
   for (std::size_t i = 0; i < likelihoods.size(); ++i)
     likelihoods[i] = 0.1F + static_cast<float>(i * i % 7);
-  const auto naive = [&](const Vector3& shift) {
+  const auto naive = [&](const Vector3& translation) {
     double sum = 0;
-    for (std::size_t i = 0; i < points.places.size(); ++i) {
-      const auto [x, y, z] = points.places[i];
-      sum += naive_evidence(atlas, Vector3{x, y, z} + shift, &likelihoods[points.bins[i] * kLooks]);
+    for (std::size_t i = 0; i < samples.positions.size(); ++i) {
+      sum += naive_evidence(map, samples.positions[i].as<Vector3>() + translation,
+                            &likelihoods[samples.bins[i] * kShells]);
     }
     return sum;
   };
   Queue queue;
-  const Vector3 shift{2, -1, 3};
-  const std::vector<std::int64_t> sums = score_poses(
-      queue, {queue, atlas},
-      {queue.share(std::span(points.places)), queue.share(std::span(points.bins)), kShells.size()},
-      std::array{Pose::of(shifted_by(shift))}, likelihoods);
+  const Points<Float3> points(queue, samples.positions);
+  std::ranges::copy(samples.bins, points.bins.data());
+  const Vector3 translation{2, -1, 3};
+  const std::vector<std::int64_t> sums =
+      score_affines(queue, {queue, map}, points,
+                    std::array{FloatAffine::of(translated_by(translation))}, likelihoods);
   const auto sum = [&](std::size_t i) { return static_cast<double>(sums[i]) / kTallyUnit; };
-  CHECK(std::abs(sum(0) * std::numbers::ln2 - naive(shift)) < 0.01);
+  CHECK(std::abs(sum(0) * std::numbers::ln2 - naive(translation)) < 0.01);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     Vector3 step{};
     step[axis] = 1e-4;
-    const double slope = (naive(shift + step) - naive(shift - step)) / 2e-4;
-    CHECK(std::abs(sum(ScorePoses::kGradient + 4 * axis + 3) - slope) < 0.001);
+    const double slope = (naive(translation + step) - naive(translation - step)) / 2e-4;
+    CHECK(std::abs(sum(ScoreAffines::kGradient + 4 * axis + 3) - slope) < 0.001);
   }
-  const auto posteriors = std::accumulate(sums.begin() + ScorePoses::kHistograms, sums.end(), 0.0);
+  const auto posteriors =
+      std::accumulate(sums.begin() + ScoreAffines::kHistograms, sums.end(), 0.0);
   CHECK(std::abs(posteriors / kTallyUnit - 45) < 0.01);
 }
 
-TEST_CASE("the affine registration finds a known map, and is not told what a shell looks like") {
-  const Atlas atlas = nested_balls();
+TEST_CASE("the affine registration finds a known map, and is not told the shells' intensities") {
+  const ProbabilityMap map = nested_balls();
   const Affine truth{{{{1.06, 0.08, 0}, {-0.08, 1.05, 0.05}, {0, -0.05, 1.07}}}, {4, -3, 5}};
   Queue queue;
-  Alignment found({}, kShells.size());
-  align(queue, {queue, atlas}, points_under(truth, 20'000), {&found, 1}, 40);
-  for (const Vector3& place : {Vector3{40, 0, 0}, Vector3{0, 40, 0}, Vector3{0, -20, -30}})
-    CHECK(length(found.affine(place) - truth(place)) < atlas.spacing / 3);
+  const DeviceMap atlas(queue, map);
+  const ScatteredSamples samples = samples_under(truth, 20'000);
+  HistogramClasses histograms(kShells, kOwnGroups);
+  ScatteredLikelihood metric(queue, atlas, samples, {&histograms, 1});
+  Affine found;
+  register_affines(metric, {&found, 1}, {.size_sd = 0.1, .strain_sd = 0.06}, map.spacing, 40);
+  for (const Vector3& at : {Vector3{40, 0, 0}, Vector3{0, 40, 0}, Vector3{0, -20, -30}})
+    CHECK(length(found(at) - truth(at)) < map.spacing / 3);
 }
 
-TEST_CASE("the deformable registration undoes most of a known smooth shift") {
-  const Atlas atlas = nested_balls();
-  const auto shift_at = [](Float3 at) {
-    return Vector3{3 * std::sin(at.y / 25), 3 * std::cos(at.z / 25), 3 * std::sin(at.x / 25)};
+TEST_CASE("the deformable registration undoes most of a known smooth displacement") {
+  const ProbabilityMap map = nested_balls();
+  const auto displacement_at = [](const Vector3& at) {
+    return 3 * Vector3{std::sin(at[1] / 25), std::cos(at[2] / 25), std::sin(at[0] / 25)};
   };
-  const Bounds bounds{{-60, -60, -60}, {60, 60, 60}};
-  SampledLattice points{lattice_over(bounds, 4), {}, {}};
-  const auto place_of = [&](std::uint32_t node) {
-    return points.lattice.position(points.lattice.site_of(node));
+  const LatticeBox box{{{-60, -60, -60}, {60, 60, 60}}, 24};
+  const Lattice3 lattice = box.lattice(4);
+  const auto position_of = [&](std::uint32_t node) {
+    return lattice.position(lattice.site_of(node)).as<Vector3>();
   };
-  std::vector<std::uint8_t> bins;
-  for (std::uint32_t node = 0; node < points.lattice.nodes(); ++node) {
-    const Float3 at = place_of(node);
-    points.nodes.push_back(node);
-    bins.push_back(shell_at(Vector3{at.x, at.y, at.z} + shift_at(at)));
-  }
+  std::vector<std::uint32_t> nodes(lattice.nodes());
+  std::iota(nodes.begin(), nodes.end(), 0);
   Queue queue;
-  Deformation deformation(queue, bounds, kShells.size());
-  deformation.take_points(points);
-  deformation.take_bins(bins);
-  deformation.deform({queue, atlas}, 1, 2, 15);
-  deformation.refine(12);
-  deformation.deform({queue, atlas}, 1, 2, 15);
+  const DeviceMap atlas(queue, map);
+  HistogramClasses histograms(kShells, kOwnGroups);
+  LatticeLikelihood metric(queue, lattice, nodes, histograms);
+  std::uint8_t* bins = metric.bins().data();
+  for (const std::uint32_t node : nodes)
+    bins[node] = shell_at(position_of(node) + displacement_at(position_of(node)));
+  DeformableRegistration registration(queue, box, 2);
+  registration.iterate(metric.against(atlas), 15);
+  registration.refine(12);
+  registration.iterate(metric, 15);
 
-  const Shifts shifts = deformation.shifts();
+  const Transform found({}, registration.field());
   double before = 0;
   double after = 0;
-  for (const std::uint32_t node : points.nodes) {
+  for (const std::uint32_t node : nodes) {
     if (bins[node] != 1 && bins[node] != 2) continue;
-    const Float3 found = shifts.view().at(place_of(node));
-    before += length(shift_at(place_of(node)));
-    after += length(shift_at(place_of(node)) - Vector3{found.x, found.y, found.z});
+    const Vector3 at = position_of(node);
+    before += length(displacement_at(at));
+    after += length(at + displacement_at(at) - found(at));
   }
-  // A shift along a border cannot be seen.
+  // A displacement along a border cannot be seen.
   CHECK(after < before / 2);
 }
 

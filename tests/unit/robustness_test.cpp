@@ -118,7 +118,7 @@ TEST_CASE("fewer distinct values than classes is an input error") {
   const Storage storage = GENERATE(Storage::codes, Storage::floats);
   const auto refusal = [&](const std::vector<double>& values) {
     Image image = image_of(values, storage);
-    return refusal_of(Fault::input, [&] { survey_of(image, 3); });
+    return refusal_of(Fault::input, [&] { statistics_in(image, 3); });
   };
   const double none = std::nan("");
   CHECK(refusal({1, 2, 1, none}).find("only 2 distinct values") != std::string::npos);

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "core/device/device.hpp"
-#include "core/fit/anneal.hpp"
+#include "core/model/markov_field.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"

@@ -57,7 +57,7 @@ TEST_CASE(
   CHECK(cut_into_slabs({1, 5, 5}, 8, 1).empty());
 }
 
-/// Stages follow one another, and so do a strip's turns; a stage's strips run in any order.
+/// StageLog follow one another, and so do a strip's turns; a stage's strips run in any order.
 struct Visit {
   std::size_t stage;
   std::uint32_t strip;

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/fit/class_summary.hpp"
+#include "core/measure/class_summary.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"

@@ -1,3 +1,4 @@
+#include "core/base/limits.hpp"
 #include "core/io/readers/image_io.hpp"
 // After the above, which lets clang read ITK's headers.
 #include <itkPNGImageIO.h>

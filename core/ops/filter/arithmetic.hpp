@@ -28,11 +28,6 @@ struct ToLevels {
   }
 };
 
-struct FilterTap {
-  Site offset;
-  Level weight;
-};
-
 /// The weights add up to 2^shift, which is at most 16.
 struct Blur {
   unsigned shift;
@@ -72,7 +67,7 @@ struct Filter {
 
   Rule rule;
   const Level* levels;
-  const FilterTap* taps;
+  const Tap<Level>* taps;
   std::uint32_t tap_count;
   Level* filtered;
 

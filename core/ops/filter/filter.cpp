@@ -44,9 +44,9 @@ Volume<Level> levels_of(const Scan& scan, double zero) {
 
 template <class Rule>
 Volume<Level> filtered(const Scan& scan, const Volume<Level>& levels, Rule rule,
-                       std::span<const FilterTap> taps) {
+                       std::span<const Tap<Level>> taps) {
   int reach = 0;
-  for (const FilterTap& tap : taps) reach = std::max({reach, tap.offset.y, tap.offset.z});
+  for (const Tap<Level>& tap : taps) reach = std::max({reach, tap.offset.y, tap.offset.z});
   Volume<Level> result = scan.make<Level>();
   scan.queue->run(scan.footprint({reads(levels), writes(result)}, reach), [&](const Slab& slab) {
     apply(Filter<Rule>{rule, slab[levels], slab.send(taps), static_cast<std::uint32_t>(taps.size()),
@@ -57,8 +57,8 @@ Volume<Level> filtered(const Scan& scan, const Volume<Level>& levels, Rule rule,
 }
 
 template Volume<Level> filtered(const Scan&, const Volume<Level>&, Blur,
-                                std::span<const FilterTap>);
+                                std::span<const Tap<Level>>);
 template Volume<Level> filtered(const Scan&, const Volume<Level>&, Contrast,
-                                std::span<const FilterTap>);
+                                std::span<const Tap<Level>>);
 
 }  // namespace voxseg

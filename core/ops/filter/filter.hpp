@@ -10,6 +10,6 @@ Volume<Level> levels_of(const Scan& scan, double zero);
 
 template <class Rule>
 Volume<Level> filtered(const Scan& scan, const Volume<Level>& levels, Rule rule,
-                       std::span<const FilterTap> taps);
+                       std::span<const Tap<Level>> taps);
 
 }  // namespace voxseg

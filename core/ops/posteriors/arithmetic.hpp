@@ -36,7 +36,9 @@ struct Posteriors : Costs {
     return fmaf(-probability, portable_log2(probability), sum);
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE float uncertainty_of(float entropy) const {
-    return at_most(entropy / portable_log2(static_cast<float>(terms.classes)), 1);
+    // An organ may have one class alone, which leaves no entropy.
+    const float most = portable_log2(static_cast<float>(terms.classes > 1 ? terms.classes : 2));
+    return at_most(entropy / most, 1);
   }
 
   /// `scores[k]` has class k's cost if the voxel is inside, and is free to be changed.

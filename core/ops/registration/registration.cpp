@@ -4,59 +4,72 @@
 
 namespace voxseg {
 
-std::vector<std::int64_t> score_poses(Queue& queue, const HeldAtlas& atlas,
-                                      const HeldPoints& points, std::span<const Pose> poses,
-                                      std::span<const float> likelihoods) {
-  ScorePoses op{{},
-                atlas.cells(),
-                points.places.data(),
-                points.bins.data(),
-                static_cast<std::uint32_t>(points.places.size()),
-                static_cast<std::uint32_t>(points.bin_count),
-                nullptr,
-                nullptr};
-  op.items = poses.size() * op.runs();
-  op.counters = static_cast<std::uint32_t>(poses.size()) * op.pose_counters();
+std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
+                                        const Points<Float3>& points,
+                                        std::span<const FloatAffine> affines,
+                                        std::span<const float> likelihoods) {
+  ScoreAffines op{
+      {},
+      atlas.cells(),
+      points.locations.data(),
+      points.bins.data(),
+      static_cast<std::uint32_t>(points.size()),
+      static_cast<std::uint32_t>(likelihoods.size() / affines.size() / atlas.map->classes),
+      nullptr,
+      nullptr};
+  op.items = affines.size() * op.runs();
+  op.counters = static_cast<std::uint32_t>(affines.size()) * op.map_counters();
   return queue.run_on_tables(op.counters, [&](const Slab& slab) {
-    op.poses = slab.send(poses);
+    op.affines = slab.send(affines);
     op.likelihoods = slab.send(likelihoods);
     apply(op, slab);
   });
 }
 
-std::vector<std::int64_t> pull_points(Queue& queue, const HeldAtlas& atlas,
-                                      const HeldDisplacement& displacement,
-                                      const PulledPoints& points,
-                                      std::span<const float> likelihoods) {
+std::vector<std::int64_t> lattice_e_step(Queue& queue, const DeviceMap& atlas,
+                                         const DeviceDisplacement& displacement,
+                                         const Points<std::uint32_t>& points,
+                                         std::span<const float> likelihoods,
+                                         const GradientField& gradients,
+                                         const Table<std::uint8_t>& likeliest) {
   return queue.run_on_tables(likelihoods.size(), [&](const Slab& slab) {
-    apply(PullPoints{{{points.lattice.nodes()}, static_cast<std::uint32_t>(likelihoods.size())},
-                     atlas.cells(),
-                     displacement.view(),
-                     points.lattice,
-                     points.bins.data(),
-                     slab.send(likelihoods),
-                     points.pulls.data(),
-                     points.best_kinds.data()},
+    apply(LatticeEStep{{{points.size()}, static_cast<std::uint32_t>(likelihoods.size())},
+                       atlas.cells(),
+                       displacement.view(),
+                       gradients.lattice,
+                       points.locations.data(),
+                       points.bins.data(),
+                       slab.send(likelihoods),
+                       gradients.vectors.data(),
+                       likeliest.data()},
           slab);
   });
 }
 
-void follow_pulls(Queue& queue, const PulledPoints& points, double stiffness,
-                  const HeldDisplacement& displacement) {
-  constexpr int kSweeps = 6;
-  constexpr float kDamping = 0.01F;
+void update_displacement(Queue& queue, const GradientField& gradients, MembraneSolver solver,
+                         const DeviceDisplacement& displacement) {
   const Lattice3 nodes = displacement.lattice;
-  const auto stride = static_cast<std::int32_t>(std::rint(nodes.spacing / points.lattice.spacing));
-  const auto spring =
-      static_cast<float>(stiffness * stride * stride * stride / (nodes.spacing * nodes.spacing));
+  const auto stride =
+      static_cast<std::int32_t>(std::rint(nodes.spacing / gradients.lattice.spacing));
+  // A node stands for stride^3 samples, and a difference over its spacing is a derivative.
+  const auto coupling = static_cast<float>(solver.stiffness * stride * stride * stride /
+                                           (nodes.spacing * nodes.spacing));
   queue.run_on_tables(0, [&](const Slab& slab) {
     const OverItems all{nodes.nodes()};
     auto* equations = slab.scratch<NodeEquation>(all.items);
-    apply(GatherPulls{all, displacement.view(), points.lattice, stride, points.pulls.data(),
-                      kDamping * spring, equations},
+    apply(AssembleEquations{all, displacement.view(), gradients.lattice, stride,
+                            gradients.vectors.data(), solver.damping * coupling, equations},
           slab);
-    for (int half = 0; half < 2 * kSweeps; ++half)
-      apply(RelaxNodes{all, nodes, equations, spring, half % 2, displacement.shifts.data()}, slab);
+    for (int half = 0; half < 2 * solver.sweeps; ++half) {
+      apply(RelaxNodes{all, nodes, equations, coupling, half % 2, displacement.vectors.data()},
+            slab);
+    }
+  });
+}
+
+void raise_to_power(std::span<float> values, float exponent) {
+  cpu::run_with(cpu::supported_instruction_sets().back(), [=] {
+    for (float& value : values) value = portable_power(value, exponent);
   });
 }
 

@@ -1,61 +1,80 @@
+// A registration's data stays on the queue's device from step to step. Only small tables of
+// likelihoods go up, and only sums come down.
 #pragma once
 
-#include "core/base/atlas.hpp"
+#include "core/base/probability_map.hpp"
 #include "core/device/queue.hpp"
 #include "core/ops/registration/arithmetic.hpp"
 
 namespace voxseg {
 
-/// An atlas on a queue's processor. The atlas must outlive it.
-struct HeldAtlas {
-  HeldAtlas(Queue& queue, const Atlas& own)
-      : atlas(&own),
+/// A probability map on a queue's device. The map must outlive it.
+struct DeviceMap {
+  DeviceMap(Queue& queue, const ProbabilityMap& own)
+      : map(&own),
         starts(queue.share(std::span(own.starts))),
-        shares(queue.share(std::span(own.shares))) {}
+        entries(queue.share(std::span(own.entries))) {}
 
-  [[nodiscard]] AtlasCells cells() const { return atlas->cells(starts.data(), shares.data()); }
+  [[nodiscard]] ProbabilityCells cells() const {
+    return {starts.data(), entries.data(), map->lattice(),
+            static_cast<std::uint32_t>(map->classes)};
+  }
 
-  const Atlas* atlas;
+  const ProbabilityMap* map;
   Table<const std::uint32_t> starts;
-  Table<const Share> shares;
+  Table<const CellEntry> entries;
 };
 
-/// Samples at scattered places.
-struct HeldPoints {
-  Table<const Float3> places;
-  Table<const std::uint8_t> bins;
-  std::size_t bin_count;
-};
+/// Binned samples on a device. A sample's location is a position, or the index of a lattice's node.
+template <class Location>
+struct Points {
+  /// The locations must outlive it. The bins are yet to be written.
+  Points(Queue& queue, std::span<const Location> at)
+      : locations(queue.share(at)), bins(queue.make_table<std::uint8_t>(at.size())) {}
 
-/// Returns the counters of `ScorePoses`, pose by pose.
-std::vector<std::int64_t> score_poses(Queue& queue, const HeldAtlas& atlas,
-                                      const HeldPoints& points, std::span<const Pose> poses,
-                                      std::span<const float> likelihoods);
+  [[nodiscard]] std::size_t size() const { return locations.size(); }
 
-struct HeldDisplacement {
-  Lattice3 lattice;
-  Table<Float3> shifts;
-
-  [[nodiscard]] Displacement view() const { return {lattice, shifts.data()}; }
-};
-
-/// Samples on a lattice, and what `pull_points` finds at them.
-struct PulledPoints {
-  Lattice3 lattice;
+  Table<const Location> locations;
   Table<std::uint8_t> bins;
-  Table<Float3> pulls;
-  Table<std::uint8_t> best_kinds;
 };
 
-/// Returns the histograms, which have the shape of `likelihoods`.
-std::vector<std::int64_t> pull_points(Queue& queue, const HeldAtlas& atlas,
-                                      const HeldDisplacement& displacement,
-                                      const PulledPoints& points,
-                                      std::span<const float> likelihoods);
+struct DeviceDisplacement {
+  Lattice3 lattice{};
+  Table<Float3> vectors;
 
-/// One step, from the last pulls. The energy of a strain is half its square times `stiffness`,
-/// in nats for the volume of a point.
-void follow_pulls(Queue& queue, const PulledPoints& points, double stiffness,
-                  const HeldDisplacement& displacement);
+  [[nodiscard]] Displacement view() const { return {lattice, vectors.data()}; }
+};
+
+/// The gradient of a metric by the position, at each node of a lattice. It is 0 without a sample.
+using GradientField = DeviceDisplacement;
+
+/// Returns the counters of `ScoreAffines`, map by map.
+std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
+                                        const Points<Float3>& points,
+                                        std::span<const FloatAffine> affines,
+                                        std::span<const float> likelihoods);
+
+/// The points are nodes of the gradients' lattice. Writes their gradients and likeliest classes,
+/// and returns the posteriors' sums, which have the shape of `likelihoods`.
+std::vector<std::int64_t> lattice_e_step(Queue& queue, const DeviceMap& atlas,
+                                         const DeviceDisplacement& displacement,
+                                         const Points<std::uint32_t>& points,
+                                         std::span<const float> likelihoods,
+                                         const GradientField& gradients,
+                                         const Table<std::uint8_t>& likeliest);
+
+/// See core/registration/deformable_registration.hpp.
+struct MembraneSolver {
+  double stiffness;
+  float damping;
+  int sweeps;
+};
+
+/// One Gauss-Newton step of the displacement.
+void update_displacement(Queue& queue, const GradientField& gradients, MembraneSolver solver,
+                         const DeviceDisplacement& displacement);
+
+/// Raises each value to the power, with the same bits on every host.
+void raise_to_power(std::span<float> values, float exponent);
 
 }  // namespace voxseg

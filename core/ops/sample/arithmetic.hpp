@@ -60,11 +60,6 @@ struct Gather : AtVoxels {
   }
 };
 
-struct Tap {
-  Site offset;
-  double factor;
-};
-
 /// For each channel, the size of a weighted sum of the neighbours' differences from the voxel.
 struct Residuals : AtVoxels {
   static constexpr const char* kName = "measuring the noise";
@@ -74,7 +69,7 @@ struct Residuals : AtVoxels {
 
   SampleView samples;
   std::uint32_t channels;
-  const Tap* taps;
+  const Tap<double>* taps;
   std::uint32_t tap_count;
   double* sizes;
 
@@ -93,7 +88,7 @@ struct Residuals : AtVoxels {
         const double step =
             static_cast<double>(samples[start + patch.index(site + taps[i].offset)]) -
             samples[start + patch.index(site)];
-        residual += taps[i].factor * step;
+        residual += taps[i].weight * step;
         is_constant &= step == 0;
       }
       sizes[channel * items + item] =
@@ -102,12 +97,12 @@ struct Residuals : AtVoxels {
   }
 };
 
-/// See `Probes` in core/ops/sample/sample.hpp.
-struct Probe : AtVoxels {
-  static constexpr const char* kName = "probing voxels";
+/// See `Neighbourhoods` in core/ops/sample/sample.hpp.
+struct SampleNeighbourhoods : AtVoxels {
+  static constexpr const char* kName = "sampling neighbourhoods";
 
   ClampedSamples samples;
-  const double* spreads;
+  const double* channel_sds;
   double* roughness;
   float* own;
   float* local_means;
@@ -138,7 +133,8 @@ struct Probe : AtVoxels {
         sum += step;
         squares += step * step;
       }
-      total += (squares - sum * sum / fmax(count, 1.0)) / (spreads[channel] * spreads[channel]);
+      total +=
+          (squares - sum * sum / fmax(count, 1.0)) / (channel_sds[channel] * channel_sds[channel]);
       own[channel * items + item] = sample;
       local_means[channel * items + item] = static_cast<float>(centre + sum / (count + 1));
     }

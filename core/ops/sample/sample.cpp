@@ -82,7 +82,16 @@ std::vector<std::uint8_t> bytes_at(const Scan& scan, const Volume<std::uint8_t>&
   return gather(scan, volumes, voxels);
 }
 
-std::vector<double> residuals_at(const Scan& scan, std::span<const Tap> taps,
+VoxelList voxels_inside(const Scan& scan, const VoxelList& voxels) {
+  const std::vector<Label> labels = bytes_at(scan, scan.labels, voxels);
+  VoxelList inside;
+  for (std::size_t i = 0; i < voxels.size(); ++i) {
+    if (labels[i] != kOutside) inside.push_back(voxels[i]);
+  }
+  return inside;
+}
+
+std::vector<double> residuals_at(const Scan& scan, std::span<const Tap<double>> taps,
                                  const VoxelList& voxels) {
   std::vector<double> sizes(voxels.size() * scan.channels());
   run_sparse(scan, scan.samples, [&](const Slab& slab) {
@@ -98,21 +107,21 @@ std::vector<double> residuals_at(const Scan& scan, std::span<const Tap> taps,
   return sizes;
 }
 
-Probes probes_at(const Scan& scan, std::span<const Window> windows, std::span<const double> spreads,
-                 const VoxelList& voxels) {
+Neighbourhoods neighbourhoods_at(const Scan& scan, std::span<const Window> windows,
+                                 std::span<const double> channel_sds, const VoxelList& voxels) {
   const std::size_t count = voxels.size();
   const std::size_t values = count * scan.channels();
-  Probes probes;
+  Neighbourhoods found;
   run_sparse(scan, scan.samples, [&](const Slab& slab) {
-    const Probe op{listed(slab, voxels),        scan.clamped(slab, windows),
-                   slab.send(spreads),          slab.scratch<double>(count),
-                   slab.scratch<float>(values), slab.scratch<float>(values),
-                   slab.scratch<Label>(count)};
+    const SampleNeighbourhoods op{listed(slab, voxels),        scan.clamped(slab, windows),
+                                  slab.send(channel_sds),      slab.scratch<double>(count),
+                                  slab.scratch<float>(values), slab.scratch<float>(values),
+                                  slab.scratch<Label>(count)};
     apply(op, slab);
-    probes = {slab.fetch(op.roughness, count), slab.fetch(op.own, values),
-              slab.fetch(op.local_means, values), slab.fetch(op.labels, count)};
+    found = {slab.fetch(op.roughness, count), slab.fetch(op.own, values),
+             slab.fetch(op.local_means, values), slab.fetch(op.labels, count)};
   });
-  return probes;
+  return found;
 }
 
 }  // namespace voxseg

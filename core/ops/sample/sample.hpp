@@ -34,28 +34,34 @@ std::vector<float> samples_at(const Scan& scan, const VoxelList& voxels);
 std::vector<std::uint8_t> bytes_at(const Scan& scan, const Volume<std::uint8_t>& volumes,
                                    const VoxelList& voxels);
 
+/// Those of the voxels that are inside the scan.
+VoxelList voxels_inside(const Scan& scan, const VoxelList& voxels);
+
 /// See `Residuals`.
-std::vector<double> residuals_at(const Scan& scan, std::span<const Tap> taps,
+std::vector<double> residuals_at(const Scan& scan, std::span<const Tap<double>> taps,
                                  const VoxelList& voxels);
 
-struct Probes {
-  /// The summed squares of the six neighbours about their mean, in each channel's spread. The
-  /// voxel's own value is left out, so choosing the smoothest does not narrow a class. Infinite at
-  /// the edge of the mask, where any voxel may be mixed.
+/// Some voxels, each with its six neighbours.
+struct Neighbourhoods {
+  /// The neighbours' sum of squares about their mean, with each channel in units of its own
+  /// standard deviation. The voxel's own value is left out, so choosing the smoothest does not
+  /// narrow a class. It is infinite at the edge of the mask, where any voxel may be mixed.
   std::vector<double> roughness;
-  /// Not clamped.
+  /// The voxels' own samples, which are not clamped.
   std::vector<float> own;
-  /// Of the voxel and those neighbours.
+  /// The mean of each voxel and its neighbours.
   std::vector<float> local_means;
   std::vector<Label> labels;
 
-  /// Of the six, for a voxel that has them all.
+  [[nodiscard]] std::size_t size() const { return roughness.size(); }
+
+  /// The mean of the neighbours alone, for a voxel that has all six.
   [[nodiscard]] double neighbours_mean(std::size_t index) const {
     return (7.0 * local_means[index] - own[index]) / 6;
   }
 };
 
-Probes probes_at(const Scan& scan, std::span<const Window> windows, std::span<const double> spreads,
-                 const VoxelList& voxels);
+Neighbourhoods neighbourhoods_at(const Scan& scan, std::span<const Window> windows,
+                                 std::span<const double> channel_sds, const VoxelList& voxels);
 
 }  // namespace voxseg

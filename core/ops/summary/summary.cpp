@@ -113,7 +113,7 @@ Statistics statistics_from(const std::int64_t* counts, Gauge gauge) {
   const auto count = static_cast<double>(counts[kCount]);
   const double shift = total_of(counts[kFirstHigh], counts[kFirstLow]) / count;
   const double square = total_of(counts[kSecondHigh], counts[kSecondLow]) / count;
-  return {static_cast<std::uint64_t>(counts[kCount]), gauge.centre + shift / gauge.scale,
+  return {count, gauge.centre + shift / gauge.scale,
           std::sqrt(std::max(square - shift * shift, 0.0)) / gauge.scale};
 }
 
@@ -187,6 +187,31 @@ std::vector<Statistics> statistics_of(const Scan& scan, std::size_t channel,
   for (std::size_t k = 0; k < all.size(); ++k)
     all[k] = statistics_from(&counts[k * kSummaryCounters], gauges[k]);
   return all;
+}
+
+std::vector<std::vector<Statistics>> statistics_of_table(
+    const Scan& scan, Image& image, const Volume<std::uint16_t>& indices,
+    const std::vector<std::vector<Statistics>>& expected) {
+  // Each channel's sums take some 64 bytes a class on the bus, and the indices 2 a voxel.
+  const Extent extent = scan.grid.extent;
+  if (32 * expected.front().size() < extent.voxels()) {
+    std::vector<std::vector<Statistics>> channels;
+    for (std::size_t i = 0; i < scan.channels(); ++i)
+      channels.push_back(statistics_of(scan, i, indices, expected[i]));
+    return channels;
+  }
+  Buffer<std::uint16_t> found(extent.voxels());
+  scan.queue->download(indices, found.span());
+  return map_pieces(scan.channels(), 1, [&](Range channel) {
+    Queue host;
+    Scan own = scan;
+    own.queue = &host;
+    own.labels = host.upload(extent, image.labels.span());
+    own.samples = std::visit(
+        [&](auto& all) -> AnyVolume { return host.upload(extent, all.span()); }, image.samples);
+    return statistics_of(own, channel.begin, host.upload(extent, found.span()),
+                         expected[channel.begin]);
+  });
 }
 
 }  // namespace voxseg

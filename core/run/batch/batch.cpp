@@ -6,13 +6,13 @@
 #include "core/io/byte_source.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/seal.hpp"
-#include "core/run/atlas_files.hpp"
 #include "core/run/batch/bids.hpp"
+#include "core/run/batch/migration.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/batch/summary.hpp"
 #include "core/run/labelling.hpp"
-#include "core/run/resolve.hpp"
-#include "core/run/unsealed.hpp"
+#include "core/run/outputs.hpp"
+#include "core/run/recipe_choice.hpp"
 #include "core/view/palette.hpp"
 
 namespace voxseg::run {
@@ -24,16 +24,16 @@ bool is_bids(const BatchRequest& batch) {
 
 /// For each table that the items' own are joined into, their ending.
 std::map<io::Path, io::Path> joined_tables(const BatchRequest& batch) {
-  const FurtherOutputs& endings = batch.each.further;
   std::map<io::Path, io::Path> tables;
-  if (endings.component_table) tables["components.tsv"] = *endings.component_table;
-  if (endings.slice_table) tables["slices.tsv"] = *endings.slice_table;
+  for (const auto& [output, ending] : batch.each.outputs) {
+    if (const std::string_view name = spec_of(output).joined; !name.empty()) tables[name] = ending;
+  }
   return tables;
 }
 
 /// What is written about all the items.
-std::vector<Output> summaries_of(const BatchRequest& batch) {
-  std::vector<Output> outputs;
+std::vector<OutputFile> summaries_of(const BatchRequest& batch) {
+  std::vector<OutputFile> outputs;
   for (const char* name :
        {"volumes.tsv", "failures.tsv", "index.html", "labels.txt", "labels.ctbl"})
     outputs.push_back({batch.each.output / name, Role::other});
@@ -57,7 +57,7 @@ bool holds_only_results(const io::Path& folder) {
 
 /// A pattern such as * also finds the results, if they were put among the scans.
 bool is_earlier_result(const io::Path& path, const BatchRequest& batch,
-                       std::span<const Output> summaries) {
+                       std::span<const OutputFile> summaries) {
   const io::Path& folder = batch.each.output;
   std::error_code ignored;
   if (!equivalent(absolute(path).parent_path(), folder, ignored) || is_directory(path, ignored))
@@ -66,7 +66,7 @@ bool is_earlier_result(const io::Path& path, const BatchRequest& batch,
   const Item owner{file.substr(0, file.rfind('_')), {}};
   const Json files = recorded_files(folder, owner);
   return files.contains(file) || (!files.empty() && file == owner.file(kReportEnding)) ||
-         std::ranges::count(summaries, folder / file, &Output::path) > 0;
+         std::ranges::count(summaries, folder / file, &OutputFile::path) > 0;
 }
 
 std::vector<Item> gather_items(const BatchRequest& batch, Context& context) {
@@ -74,7 +74,7 @@ std::vector<Item> gather_items(const BatchRequest& batch, Context& context) {
   const auto add = [&](const std::vector<Item>& more) {
     items.insert(items.end(), more.begin(), more.end());
   };
-  const std::vector<Output> summaries = summaries_of(batch);
+  const std::vector<OutputFile> summaries = summaries_of(batch);
   std::vector<io::Path> paths = batch.items;
   std::size_t results = std::erase_if(
       paths, [&](const io::Path& path) { return is_earlier_result(path, batch, summaries); });
@@ -98,20 +98,14 @@ void check_summaries(const std::vector<Item>& items, const BatchRequest& batch, 
   std::error_code ignored;
   const std::string digests =
       is_regular_file(page, ignored) ? io::open_file(page)->read_text(1024) : "";
-  const std::vector<Output> outputs = summaries_of(batch);
-  for (const Output& output : outputs) {
+  const std::vector<OutputFile> outputs = summaries_of(batch);
+  for (const OutputFile& output : outputs) {
     if (is_regular_file(output.path, ignored) &&
         digests.find(io::digest_of_files({output.path})) != std::string::npos)
       context.outputs.approve(output.path);
   }
-  // No copy is kept of what has the paths that pseudonyms stand for.
-  for (const Output& output :
-       {Output{page, Role::other}, {batch.each.output / "failures.tsv", Role::other}}) {
-    if (std::ranges::any_of(items, &Item::has_pseudonym) &&
-        !exists(io::seal_beside(output.path), ignored) &&
-        origin_of_unsealed(output, {}) != Origin::other)
-      context.outputs.approve(output.path);
-  }
+  approve_summaries_without_checksums(batch.each.output,
+                                      std::ranges::any_of(items, &Item::has_pseudonym), context);
   check_replaceable(outputs, batch.each.overwrites, context);
 }
 
@@ -123,8 +117,11 @@ void set_aside_other_tables(const std::string& volumes, const BatchRequest& batc
   if (!exists(folder / "volumes.tsv", ignored) ||
       io::open_file(folder / "volumes.tsv")->read_text(SIZE_MAX) == volumes)
     return;
-  for (const io::Path name : {"components.tsv", "slices.tsv"}) {
-    if (joined_tables(batch).contains(name) || !is_regular_file(folder / name, ignored)) continue;
+  for (const OutputSpec& spec : output_specs()) {
+    const io::Path name = spec.joined;
+    if (name.empty() || batch.each.outputs.contains(spec.output) ||
+        !is_regular_file(folder / name, ignored))
+      continue;
     if (const auto seal = io::read_seal(folder / name); seal && seal->is_intact)
       set_aside(folder, name, context);
   }
@@ -151,9 +148,8 @@ void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& ba
 Batch::Batch(const BatchRequest& request, Context& context) : request_(request), context_(context) {
   const io::Path& folder = request.each.output;
   // These would fail every item alike.
-  check_thresholds(request.each);
-  may_use_atlas(request.each);
-  if (const auto atlas = atlas_file(request.each.atlas)) load_atlas(atlas);
+  check_options(request.each);
+  if (request.each.atlas_file) SharedAtlas(request.each.atlas_file).get();
   if (std::vector<std::string> warnings; request.each.model)
     io::read_model(*request.each.model, warnings);
   items_ = gather_items(request, context);
@@ -205,11 +201,11 @@ std::size_t Batch::write_summaries() {
   if (!request_.only_merges) lock.emplace(lock_folder(folder));
   const std::vector<ItemResult> results = collect_results(items_, request_);
   if (!lock) lock.emplace(lock_folder(folder));
-  std::map<int, std::string> names;
+  std::map<int, ClassSummary> names;
   for (const ItemResult& result : results) {
     for (const ClassSummary& row : result.classes) {
       // A label that means different tissues in different items gets no name.
-      if (std::string& name = names.emplace(row.label, row.name).first->second; name != row.name)
+      if (std::string& name = names.emplace(row.label, row).first->second.name; name != row.name)
         name.clear();
     }
   }
@@ -230,8 +226,11 @@ std::size_t Batch::write_summaries() {
     write("volumes.tsv", volumes);
     for (const auto& [name, ending] : joined_tables(request_))
       write(name, joined_table(results, folder, ending));
+    std::vector<ClassSummary> classes;
+    classes.reserve(names.size());
+    for (const auto& [label, row] : names) classes.push_back(row);
     for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {
-      if (name != "dseg.tsv" || is_bids(request_)) write(name, view::colour_table(names, name));
+      if (name != "dseg.tsv" || is_bids(request_)) write(name, view::colour_table(classes, name));
     }
     outputs.write(folder / "index.html", index_page(results, request_.previews, digests));
   } else {

@@ -5,6 +5,8 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/io/byte_source.hpp"
+#include "core/run/outputs.hpp"
+#include "core/view/palette.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -91,7 +93,7 @@ std::map<io::Path, Json> bids_sidecars(const Item& item, const SegmentRequest& r
                                        std::span<const ClassSummary> classes) {
   if (!item.dataset) return {};
   std::map<io::Path, Json> sidecars;
-  const auto add = [&](io::Path volume, const char* description) -> Json& {
+  const auto add = [&](io::Path volume, std::string_view description) -> Json& {
     Json& fields = sidecars[volume.replace_extension().replace_extension(".json")];
     fields["Description"] = description;
     if (item.name.find("_space-") == std::string::npos) fields["SpatialReference"] = "orig";
@@ -99,12 +101,13 @@ std::map<io::Path, Json> bids_sidecars(const Item& item, const SegmentRequest& r
     return fields;
   };
   add(request.output, "Each voxel's class");
-  if (request.further.mask) add(*request.further.mask, "The voxels that were labelled");
-  if (const auto found = request.further.maps.find(Map::posteriors);
-      found != request.further.maps.end()) {
-    Json& names = add(found->second, "Each class's probability")["LabelMap"];
-    for (const ClassSummary& row : classes)
-      names.push_back(row.name.empty() ? fmt::format("label {}", row.label) : row.name);
+  for (const auto& [output, path] : request.outputs) {
+    const OutputSpec& spec = spec_of(output);
+    if (spec.bids_description.empty()) continue;
+    Json& fields = add(path, spec.bids_description);
+    if (spec.volumes != Volumes::classes) continue;
+    Json& names = fields["LabelMap"];
+    for (const ClassSummary& row : classes) names.push_back(view::title_of(row));
   }
   return sidecars;
 }
@@ -143,11 +146,13 @@ void describe_derivatives(const io::Path& folder, io::PendingOutputs& outputs) {
                             ? io::open_file(folder / ".bidsignore")->read_text(1 << 24)
                             : "";
   const std::size_t before = ignored.size();
-  for (const std::string line :
-       {"index.html", "volumes.tsv", "failures.tsv", "components.tsv", "slices.tsv", "labels.*",
-        "*_preview.png", "*_model.json", "*_fractions.nii.gz", "*_uncertainty.nii.gz",
-        "*_bias.nii.gz", "*_corrected.nii.gz", "*_structures.nii.gz", "*_components.*",
-        "*_slices.tsv"}) {
+  std::vector<std::string> lines{"index.html", "volumes.tsv", "failures.tsv", "labels.*",
+                                 "*_preview.png"};
+  for (const OutputSpec& spec : output_specs()) {
+    if (!spec.joined.empty()) lines.emplace_back(spec.joined);
+    if (spec.bids_description.empty()) lines.push_back(fmt::format("*{}", spec.ending));
+  }
+  for (const std::string& line : lines) {
     if (("\n" + ignored).find("\n" + line) == std::string::npos)
       ignored.append(ignored.empty() || ignored.ends_with('\n') ? "" : "\n")
           .append(line)

@@ -1,7 +1,7 @@
 // Datasets in the Brain Imaging Data Structure, and derivatives of them.
 #pragma once
 
-#include "core/fit/class_summary.hpp"
+#include "core/measure/class_summary.hpp"
 #include "core/run/batch/item.hpp"
 #include "core/run/json.hpp"
 

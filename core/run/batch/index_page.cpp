@@ -71,7 +71,7 @@ std::string url_of(const io::Path& path) {
 }
 
 /// A column of volumes, and where they lie across the batch.
-struct Volumes {
+struct VolumeColumn {
   std::string title;
   /// 0 for none.
   int label;
@@ -86,7 +86,7 @@ struct Volumes {
   }
 };
 
-void find_usual(Volumes& column) {
+void find_usual(VolumeColumn& column) {
   constexpr std::size_t kLeastItems = 4;
   std::vector<double> all = column.ml;
   std::erase_if(all, [](double ml) { return std::isnan(ml); });
@@ -100,22 +100,23 @@ void find_usual(Volumes& column) {
 }
 
 /// The classes, then the cranium, then the structures.
-std::vector<Volumes> columns_of(const std::vector<ItemResult>& results) {
-  std::map<std::pair<int, int>, Volumes> columns;
+std::vector<VolumeColumn> columns_of(const std::vector<ItemResult>& results) {
+  std::map<std::pair<int, int>, VolumeColumn> columns;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const auto add = [&](int kind, int label, const std::string& name, double ml) {
       const std::string title = name.empty() ? fmt::format("label {}", label) : escaped(name);
-      Volumes& column = columns.try_emplace({kind, label}, Volumes{title, label, {}}).first->second;
+      VolumeColumn& column =
+          columns.try_emplace({kind, label}, VolumeColumn{title, label, {}}).first->second;
       if (column.title != title) column.title = fmt::format("label {}", label);
       column.ml.resize(results.size(), NAN);
       column.ml[i] = ml;
     };
     for (const ClassSummary& row : results[i].classes) add(0, row.label, row.name, row.volume_ml);
-    if (!results[i].structures.empty()) add(1, 0, "intracranial", results[i].intracranial_ml);
+    if (const auto ml = results[i].intracranial_ml) add(1, 0, "intracranial", *ml);
     for (const ClassSummary& row : results[i].structures)
       add(2, row.label, row.name, row.volume_ml);
   }
-  std::vector<Volumes> all;
+  std::vector<VolumeColumn> all;
   for (auto& [key, column] : columns) find_usual(all.emplace_back(std::move(column)));
   return all;
 }
@@ -123,15 +124,17 @@ std::vector<Volumes> columns_of(const std::vector<ItemResult>& results) {
 /// From the worst.
 enum class State { failed, unusual, warned, done };
 
-State state_of(const ItemResult& result, std::size_t item, const std::vector<Volumes>& columns) {
+State state_of(const ItemResult& result, std::size_t item,
+               const std::vector<VolumeColumn>& columns) {
   if (result.failure) return State::failed;
-  if (std::ranges::any_of(columns, [&](const Volumes& column) { return column.is_unusual(item); }))
+  if (std::ranges::any_of(columns,
+                          [&](const VolumeColumn& column) { return column.is_unusual(item); }))
     return State::unusual;
   return result.warnings.empty() ? State::done : State::warned;
 }
 
-std::string row_of(const ItemResult& result, std::size_t index, const std::vector<Volumes>& columns,
-                   bool has_previews) {
+std::string row_of(const ItemResult& result, std::size_t index,
+                   const std::vector<VolumeColumn>& columns, bool has_previews) {
   const Item& item = *result.item;
   std::string remarks;
   std::string cells;
@@ -139,7 +142,7 @@ std::string row_of(const ItemResult& result, std::size_t index, const std::vecto
     remarks += fmt::format("<p class=\"{}\">{}</p>", kind, html);
   };
   if (result.failure) remark("failed", "Failed: " + escaped(*result.failure));
-  for (const Volumes& column : columns) {
+  for (const VolumeColumn& column : columns) {
     const double ml = column.ml[index];
     const bool is_unusual = column.is_unusual(index);
     if (is_unusual)
@@ -170,7 +173,7 @@ std::string row_of(const ItemResult& result, std::size_t index, const std::vecto
 
 std::string index_page(const std::vector<ItemResult>& results, bool has_previews,
                        const std::string& table_digests) {
-  const std::vector<Volumes> columns = columns_of(results);
+  const std::vector<VolumeColumn> columns = columns_of(results);
   std::array<std::string, 4> rows;
   std::array<std::size_t, 4> counts{};
   std::size_t waiting = results.size();
@@ -189,11 +192,11 @@ std::string index_page(const std::vector<ItemResult>& results, bool has_previews
       results.size(), counts[0], counts[1], counts[2],
       waiting > 0 ? fmt::format(", {} not done yet", waiting) : "",
       has_previews ? "<th>preview" : "");
-  for (const Volumes& column : columns) {
-    const std::string swatch = column.label == 0
-                                   ? ""
-                                   : fmt::format("<i style=\"background:{}\"></i>",
-                                                 view::hex_of(view::colour_of(column.label)));
+  for (const VolumeColumn& column : columns) {
+    const std::string swatch =
+        column.label == 0
+            ? ""
+            : fmt::format("<i style=\"background:{}\"></i>", hex_of(view::colour_of(column.label)));
     body += fmt::format("<th><button>{}{}</button>", swatch, column.title);
   }
   body += fmt::format("\n<tbody>\n{}</table>\n", fmt::join(rows, ""));

@@ -157,19 +157,13 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   if (batch.previews) request.preview = in_folder(kPreviewEnding);
   if (item.dataset) request.colour_table = in_folder("_dseg.tsv");
   // The batch's own request has the endings where files would be.
-  FurtherOutputs& further = request.further;
-  for (std::optional<io::Path>* path :
-       {&further.model, &further.structures, &further.mask, &further.components,
-        &further.component_table, &further.slice_table}) {
-    if (*path) *path = in_folder((*path)->native());
-  }
-  for (auto& [map, path] : further.maps) path = in_folder(path.native());
+  for (auto& [output, path] : request.outputs) path = in_folder(path.native());
   return request;
 }
 
-std::vector<Output> outputs_of(const Item& item, const BatchRequest& batch) {
+std::vector<OutputFile> outputs_of(const Item& item, const BatchRequest& batch) {
   const SegmentRequest request = request_for(item, batch);
-  std::vector<Output> outputs = outputs_of(request, request.further);
+  std::vector<OutputFile> outputs = files_of(request);
   for (const auto& [path, fields] : bids_sidecars(item, request, {})) {
     if (path != request.report) outputs.push_back({path, Role::other});
   }

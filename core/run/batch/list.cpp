@@ -14,12 +14,8 @@ namespace {
 
 enum class Column { other, name, channels, mask, priors, ignore };
 
-bool matches(const std::string& heading, const std::string& pattern) {
-  return heading.size() < 40 && std::regex_match(heading, std::regex(pattern, std::regex::icase));
-}
-
 Column column_of(const std::string& heading) {
-  const auto is = [&](const char* pattern) { return matches(heading, pattern); };
+  const auto is = [&](const char* pattern) { return io::is_heading(heading, pattern); };
   if (is("#? ?name")) return Column::name;
   if (is("#? ?(channel|input|image|file|path)s?[ _-]?[0-9]*")) return Column::channels;
   if (is("masks?")) return Column::mask;
@@ -29,7 +25,7 @@ Column column_of(const std::string& heading) {
 
 /// What a column is for, if none has that heading outright. A patient's ID is no pseudonym.
 Column likely_column_of(const std::string& heading) {
-  const auto is = [&](const std::string& pattern) { return matches(heading, pattern); };
+  const auto is = [&](const std::string& pattern) { return io::is_heading(heading, pattern); };
   const std::string file = "[ _.-]?(path|file|file[ _]?name)s?";
   if (is("(participant|subject|case)([ _.-]?id)?|pseudonym|id")) return Column::name;
   if (is("(input|image|scan|file)" + file + "|file[ _]?names?")) return Column::channels;
@@ -37,48 +33,18 @@ Column likely_column_of(const std::string& heading) {
   return is("priors?" + file) ? Column::priors : Column::other;
 }
 
-struct List {
-  std::vector<std::string> headings;
-  std::vector<io::TableRow> rows;
-};
+using List = io::HeadedTable;
 
-bool has_heading(const io::TableRow& row, Column (*meaning)(const std::string&)) {
-  return std::ranges::count(row.cells, Column::channels, meaning) > 0;
-}
-
-/// The separator is the one that gives the widest heading row. Titles may stand above that.
-std::optional<List> find_table(const std::string& text) {
-  constexpr std::ptrdiff_t kMostTitleRows = 20;
-  std::optional<List> best;
-  std::optional<Error> fault;
-  for (const char separator : {'\t', ',', ';'}) {
-    std::vector<io::TableRow> rows;
-    try {
-      rows = io::parse_table(text, separator);
-    } catch (const Error& error) {
-      // Under the wrong separator, quotation marks need not pair up.
-      fault = error;
-    }
-    const auto last = rows.begin() + std::min(std::ssize(rows), kMostTitleRows);
-    auto heading = std::find_if(
-        rows.begin(), last, [](const io::TableRow& row) { return has_heading(row, column_of); });
-    if (heading == last) {
-      heading = std::find_if(rows.begin(), last, [](const io::TableRow& row) {
-        return has_heading(row, likely_column_of);
-      });
-    }
-    if (heading != last && (!best || heading->cells.size() > best->headings.size()))
-      best = {heading->cells, {heading + 1, rows.end()}};
-  }
-  if (!best && fault) throw Error(*fault);
-  return best;
+template <Column (*Meaning)(const std::string&)>
+bool has_channels(const std::vector<std::string>& headings) {
+  return std::ranges::count(headings, Column::channels, Meaning) > 0;
 }
 
 /// A list without headings is a path on each line.
 List list_of(const std::string& text) {
-  if (text.starts_with("PK\3\4") || text.find('\0') != std::string::npos)
-    throw input_error("it is not text", "Save the table as CSV or TSV");
-  if (std::optional<List> table = find_table(text)) return std::move(*table);
+  if (std::optional<List> table =
+          io::find_table(text, {has_channels<column_of>, has_channels<likely_column_of>}))
+    return std::move(*table);
   List plain{{"channels"}, io::parse_table(text, '\t')};
   const auto is_table = [](const io::TableRow& row) {
     return row.cells.size() > 1 || row.cells.front().find_first_of(",;") != std::string::npos;
@@ -158,7 +124,7 @@ void check_ignored_cells(const List& list, const std::vector<Heading>& columns,
   const bool has_mask = std::ranges::count(columns, Column::mask, &Heading::column) > 0;
   for (const auto [column, place] : columns) {
     if (column != Column::other && column != Column::name) continue;
-    const bool may_be_mask = !has_mask && matches(list.headings[place], ".*mask.*");
+    const bool may_be_mask = !has_mask && io::is_heading(list.headings[place], ".*mask.*");
     for (const io::TableRow& row : list.rows) {
       std::string cell = place < row.cells.size() ? row.cells[place] : "";
       if (may_be_mask && is_file(cell)) {

@@ -5,11 +5,9 @@
 #include "core/base/digest.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/seal.hpp"
-#include "core/run/atlas_files.hpp"
+#include "core/run/batch/migration.hpp"
 #include "core/run/labelling.hpp"
 #include "core/run/options/values.hpp"
-#include "core/run/resolve.hpp"
-#include "core/run/unsealed.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -18,7 +16,7 @@ io::Path failure_note(const io::Path& folder, const Item& item) {
   return state_folder(folder) / (Digest().add(item.file("").native()).text() + ".failed");
 }
 
-constexpr std::string_view kCommandLine = "command ";
+constexpr std::string_view kCommandLine = "request ";
 
 /// By the files' names alone, as shards may see them in other places.
 std::string command_line_of(const Item& item, const BatchRequest& batch) {
@@ -83,7 +81,7 @@ io::Path state_folder(const io::Path& folder) {
 }
 
 Json read_report(const io::Path& folder, const Item& item) {
-  const Json report = parse_or_null(text_if_there(folder / item.file(kReportEnding)).value_or(""));
+  Json report = parse_or_null(text_if_there(folder / item.file(kReportEnding)).value_or(""));
   const auto has_text = [&](const char* key) {
     return report["item"].value(key, Json()).is_string();
   };
@@ -95,10 +93,11 @@ Json read_report(const io::Path& folder, const Item& item) {
       report.contains("item") && report["item"].is_object() &&
       std::ranges::all_of(std::array{"source", "scan_digest", "options_digest"}, has_text) &&
       report["item"].value("revision", Json(0)).is_number_integer() && report.contains("classes") &&
-      has_classes("classes") &&
-      (!report.contains("structures") ||
-       (has_classes("structures") && report.value("intracranial_ml", Json()).is_number()));
-  return is_sound ? report : Json::object();
+      has_classes("classes") && (!report.contains("structures") || has_classes("structures")) &&
+      report.value("intracranial_ml", Json(0)).is_number();
+  if (!is_sound) return Json::object();
+  migrate_report(report);
+  return report;
 }
 
 Json recorded_files(const io::Path& folder, const Item& item) {
@@ -113,16 +112,11 @@ int recorded_revision(const Json& report) {
 Json record_of(const Item& item, const SegmentRequest& request, const Subject& subject) {
   std::vector<io::Path> others = subject.overlay_files();
   if (request.model) others.push_back(*request.model);
-  if (const auto atlas = atlas_file(request.atlas)) others.push_back(*atlas);
-  std::string others_digest = io::digest_of_files(others);
-  // The options' digest does not tell it from the preset's own, within which the brain is found.
-  if (request.subject.mask == kNonzeroMask && may_use_atlas(request)) others_digest += " nonzero";
-  // Nor this from the ct preset's.
-  if (request.subject.mask == kNoMask) others_digest += " none";
+  if (request.atlas_file) others.emplace_back(request.atlas_file->name);
   Json record{{"name", item.name},
               {"source", item.recorded_source()},
               {"scan_digest", subject.scan_digest()},
-              {"others_digest", others_digest},
+              {"others_digest", io::digest_of_files(others)},
               {"options_digest", options_digest(request)},
               {"revision", kRevision}};
   if (item.dataset) record["dataset_digest"] = *item.dataset;
@@ -173,20 +167,20 @@ bool is_finished(const Item& item, const BatchRequest& batch, const Json& record
     return false;
   if (gives_path_away(report["item"], item)) return false;
   const Json files = report["item"].value("files", Json());
-  return std::ranges::all_of(outputs_of(item, batch), [&](const Output& output) {
+  return std::ranges::all_of(outputs_of(item, batch), [&](const OutputFile& output) {
     return output.role == Role::report || is_as_recorded(files, output.path);
   });
 }
 
 void check_item_outputs(const Item& item, const BatchRequest& batch, Context& context) {
-  const std::vector<Output> outputs = outputs_of(item, batch);
-  // A report's digests stand in for seals that the first release, or a copy, left out.
+  const std::vector<OutputFile> outputs = outputs_of(item, batch);
+  // A report's digests stand in for seals that release 0.1.0, or a copy, left out.
   const Json report = read_report(batch.each.output, item);
   const bool is_sealed = report.contains("checksum");
-  for (const Output& output : outputs) {
+  for (const OutputFile& output : outputs) {
     if (report.empty() || (is_sealed && (output.role != Role::other))) continue;
     if (output.role == Role::report
-            ? origin_of_unsealed(output, outputs) != Origin::other
+            ? is_unedited_without_checksum(report, output.path)
             : is_as_recorded(report["item"].value("files", Json()), output.path))
       context.outputs.approve(output.path);
   }
@@ -228,7 +222,8 @@ void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& r
 
 std::optional<std::string> read_failure(const Item& item, const BatchRequest& batch) {
   std::optional<std::string> note = text_if_there(failure_note(batch.each.output, item));
-  if (!note || !note->starts_with(kCommandLine)) return note;
+  if (!note) return note;
+  if (!note->starts_with(kCommandLine)) return migrated_failure(*note, item, batch);
   const std::string line = command_line_of(item, batch);
   return note->starts_with(line) ? std::optional(note->substr(line.size())) : std::nullopt;
 }

@@ -16,8 +16,8 @@ Json read_report(const io::Path& folder, const Item& item);
 /// The digests of its outputs but the report, by their names.
 Json recorded_files(const io::Path& folder, const Item& item);
 
-/// Rises whenever a version may give other results than the one before.
-constexpr int kRevision = 4;
+/// It rises whenever a version may give other results or records than the one before.
+constexpr int kRevision = 5;
 /// Of a report that is not empty.
 int recorded_revision(const Json& report);
 

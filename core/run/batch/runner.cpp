@@ -22,7 +22,7 @@ class Runner {
         items_(std::move(items)),
         context_(context),
         devices_(batch.each.device, items_.size(), context.log),
-        atlas_(batch.each.atlas),
+        atlas_(batch.each.atlas_file),
         memory_(batch.max_memory_bytes.value_or(static_cast<std::size_t>(memory_limit() / 4))),
         on_item_(on_item),
         tally_{.items = items_.size()} {}
@@ -55,7 +55,7 @@ class Runner {
     if (!batch_.force && is_finished(item, batch_, record)) return false;
 
     share.emplace(memory_, job.peak_bytes());
-    Json report;
+    Json report = Json::object();
     Segmentation result;
     const auto run = [&] { result = job.run(report); };
     // While every core has an item, threads that help each other only get in the way.

@@ -6,9 +6,10 @@
 #include <cmath>
 #include <fstream>
 
-#include "core/run/atlas_files.hpp"
+#include "core/run/batch/migration.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/options/values.hpp"
+#include "core/run/outputs.hpp"
 #include "core/run/tables.hpp"
 
 namespace voxseg::run {
@@ -38,13 +39,19 @@ std::string cells_of(const ClassSummary& row) {
 }
 
 /// One that is there may be from an earlier run.
-bool lacks_tables(const Json& report, const Item& item, const FurtherOutputs& endings) {
-  return std::ranges::any_of(
-      std::array{endings.component_table, endings.slice_table}, [&](const auto& ending) {
-        return ending && !report["item"]
-                              .value("files", Json())
-                              .contains(item.file(ending->native()).filename());
-      });
+bool lacks_tables(const Json& report, const Item& item, const SegmentRequest& each) {
+  return std::ranges::any_of(each.outputs, [&](const auto& entry) {
+    return !spec_of(entry.first).joined.empty() &&
+           !report["item"]
+                .value("files", Json())
+                .contains(item.file(entry.second.native()).filename());
+  });
+}
+
+bool has_options_of(const Json& report, const Item& item, const BatchRequest& batch) {
+  const SegmentRequest request = request_for(item, batch);
+  return has_earlier_digest(report) ? batch.only_merges && states_settings_of(report, request)
+                                    : report["item"]["options_digest"] == options_digest(request);
 }
 
 /// Copying may keep the time of a file's contents, but not this one.
@@ -65,15 +72,12 @@ bool is_stale(const Json& record, const Item& item, const BatchRequest& batch) {
   const SegmentRequest request = request_for(item, batch);
   std::vector<io::Path> paths = named_files(request.subject);
   paths.push_back(request.model.value_or(""));
-  paths.push_back(atlas_file(request.atlas).value_or(""));
+  if (request.atlas_file) paths.emplace_back(request.atlas_file->name);
   if (!batch.only_merges && is_same_place && std::ranges::all_of(paths, is_older)) return false;
   try {
     const Json now = record_of(item, request, Subject(request.subject));
-    // The first release marked no word for a mask.
-    const auto others = [](const Json& own) {
-      return own.value("others_digest", Json()).dump().substr(0, 33);
-    };
-    return record["scan_digest"] != now["scan_digest"] || others(record) != others(now) ||
+    return record["scan_digest"] != now["scan_digest"] ||
+           record.value("others_digest", Json()) != now["others_digest"] ||
            !has_same_series(record, now);
   } catch (const Error&) {
     return true;
@@ -85,15 +89,15 @@ bool is_stale(const Json& record, const Item& item, const BatchRequest& batch) {
 std::vector<ItemResult> collect_results(const std::vector<Item>& items, const BatchRequest& batch) {
   std::vector<ItemResult> results(items.size());
   std::vector<int> revisions(items.size());
+  const bool has_structures = batch.each.outputs.contains(Output::structures);
   for_pieces(items.size(), 1, [&](Range one) {
     const Item& item = items[one.begin];
     ItemResult& result = results[one.begin] = {&item};
     result.failure = read_failure(item, batch);
     const Json report = read_report(batch.each.output, item);
-    if (result.failure || report.empty() ||
-        report["item"]["options_digest"] != options_digest(request_for(item, batch)) ||
-        (batch.each.further.structures && !report.contains("structures")) ||
-        lacks_tables(report, item, batch.each.further)) {
+    if (result.failure || report.empty() || !has_options_of(report, item, batch) ||
+        (has_structures && !report.contains("structures")) ||
+        lacks_tables(report, item, batch.each)) {
       return;
     }
     result.is_stale = is_stale(report["item"], item, batch);
@@ -103,9 +107,9 @@ std::vector<ItemResult> collect_results(const std::vector<Item>& items, const Ba
     for (const Json& warning : report.value("warnings", Json())) {
       if (warning.is_string()) result.warnings.push_back(warning);
     }
-    if (!batch.each.further.structures) return;
+    if (!has_structures) return;
     result.structures = summaries_in(report["structures"]);
-    result.intracranial_ml = report["intracranial_ml"];
+    if (report.contains("intracranial_ml")) result.intracranial_ml = report["intracranial_ml"];
   });
   const int latest = revisions.empty() ? 0 : std::ranges::max(revisions);
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -118,14 +122,16 @@ std::vector<ItemResult> collect_results(const std::vector<Item>& items, const Ba
 
 std::string volumes_table(const std::vector<ItemResult>& results, const SegmentRequest& each) {
   std::string table;
+  const auto has = [&](Output output) { return each.outputs.contains(output); };
   const auto add = [&](std::string_view name, std::string_view cells, std::string_view percent,
                        std::string_view fraction, std::string_view components,
                        std::string_view kind) {
     table += fmt::format("{}\t{}\t{}", name, cells, percent);
-    if (each.options.maps.contains(Map::fractions)) table.append("\t").append(fraction);
-    if (each.options.finds_components) table.append("\t").append(components);
+    if (has(Output::fractions)) table.append("\t").append(fraction);
+    if (has(Output::components) || has(Output::component_table))
+      table.append("\t").append(components);
     // Tissues and structures have numbers in common, so a last column tells them apart.
-    if (each.further.structures) table.append("\t").append(kind);
+    if (has(Output::structures)) table.append("\t").append(kind);
     table += "\n";
   };
   add("name", "label\tclass\tvoxels\tvolume_ml\tmean\tsd", "percent", "fraction_ml", "components",
@@ -141,9 +147,9 @@ std::string volumes_table(const std::vector<ItemResult>& results, const SegmentR
             rows == &result.classes ? "tissue" : "structure");
       }
     }
-    if (result.structures.empty()) continue;
+    if (!result.intracranial_ml) continue;
     add(name,
-        fmt::format("n/a\tintracranial\tn/a\t{}\tn/a\tn/a", number_cell(result.intracranial_ml)),
+        fmt::format("n/a\tintracranial\tn/a\t{}\tn/a\tn/a", number_cell(*result.intracranial_ml)),
         "n/a", "n/a", "n/a", "cranium");
   }
   return table;

@@ -1,7 +1,7 @@
 // What a batch writes about all its items together.
 #pragma once
 
-#include "core/fit/class_summary.hpp"
+#include "core/measure/class_summary.hpp"
 #include "core/run/batch/item.hpp"
 
 namespace voxseg::run {
@@ -13,7 +13,7 @@ struct ItemResult {
   std::vector<ClassSummary> classes = {};
   /// If the batch asks for them.
   std::vector<ClassSummary> structures = {};
-  double intracranial_ml = 0;
+  std::optional<double> intracranial_ml = std::nullopt;
   std::vector<std::string> warnings = {};
   std::optional<std::string> failure = std::nullopt;
   /// It has results, but of other voxels than its files now hold, or with other labels than it has.

@@ -39,10 +39,7 @@ double parse_real(const std::string& text, double low, double high) {
   const double value = io::parse_number(text).value_or(NAN);
   if (!(value >= low && value <= high))
     throw is_not(text, fmt::format("a number from {:g} to {:g}", low, high));
-  // Rounding twice moves the last bit of a few numbers, and batches' digests hold those bits.
-  long double wide = value;
-  std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), wide);
-  return static_cast<double>(wide);
+  return value;
 }
 
 std::uint64_t parse_whole(const std::string& text, std::uint64_t low, std::uint64_t high) {
@@ -90,9 +87,10 @@ Field mask_field(SubjectRequest& subject, bool finds_body) {
   Field field =
       path_field(subject.mask, finds_body ? "FILE|body|nonzero|none" : "FILE|nonzero|none");
   field.value = [&subject] {
-    const io::Path name = subject.mask.value_or(subject.leaves_out_zeros ? kNonzeroMask : kNoMask);
-    return Json(name == kNonzeroMask || name == kNoMask || name == kBodyMask ? name.string()
-                                                                             : "file");
+    const io::Path name = subject.mask.value_or("");
+    const bool is_word =
+        name.empty() || name == kNonzeroMask || name == kNoMask || name == kBodyMask;
+    return Json(is_word ? name.string() : "file");
   };
   return field;
 }
@@ -100,7 +98,8 @@ Field mask_field(SubjectRequest& subject, bool finds_body) {
 Field atlas_field(std::optional<io::Path>& atlas) {
   Field field = path_field(atlas, "brain|none|FILE");
   field.value = [&atlas] {
-    return !atlas ? Json() : Json(atlas_file(atlas) ? "file" : atlas->string());
+    return !atlas ? Json()
+                  : Json(atlas == kBrainAtlas || atlas == kNoAtlas ? atlas->string() : "file");
   };
   return field;
 }
@@ -129,7 +128,7 @@ Field borders_field(std::vector<double>& borders) {
           [&borders] { return borders.empty() ? Json() : Json(borders); }};
 }
 
-Field part_size_field(std::optional<PartSize>& size) {
+Field component_size_field(std::optional<ComponentSize>& size) {
   const auto take = [&size](const std::string& text) {
     const std::smatch match =
         parts_of(text, "([0-9.e+-]{1,30}) ?(?:(ml|cm3|cc)|((?:u|µ|μ)l|mm3)|(nl)|((?:u|µ|μ)m3))?",

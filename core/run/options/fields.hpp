@@ -134,7 +134,7 @@ Field texts_field(std::vector<std::string>& texts, const char* placeholder);
 /// Rising numbers, with commas between them or one at a time.
 Field borders_field(std::vector<double>& borders);
 /// Voxels, or a volume such as 0.5ml.
-Field part_size_field(std::optional<PartSize>& size);
+Field component_size_field(std::optional<ComponentSize>& size);
 
 Field extent_field(Extent& extent);
 Field shard_field(Shard& shard);

@@ -4,7 +4,8 @@
 #include "core/ops/rims/arithmetic.hpp"
 #include "core/run/atlas_files.hpp"
 #include "core/run/options/fields.hpp"
-#include "core/run/presets.hpp"
+#include "core/run/outputs.hpp"
+#include "core/run/recipe_choice.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -101,14 +102,15 @@ void add_preset(Options& table, SegmentRequest& request) {
   Field atlas = atlas_field(request.atlas);
   atlas.take = [&request, choose = atlas.take](const std::string& text) {
     choose(text);
-    if (!request.preset && request.atlas != kNoAtlas) apply_preset(Preset::brain, request);
+    apply_atlas(request);
   };
   table.push_back({"atlas",
                    atlas,
                    Effect::data,
                    "Insist on the built-in atlas of the head, use none, or use your own",
                    {.usual = "`brain` for a head under that preset",
-                    .note = "An atlas implies `--preset brain`; see [heads](heads.md)"}});
+                    .note = "One of the [head](heads.md) implies `--preset brain`; see "
+                            "[atlases](atlas.md) for any other"}});
 }
 
 void add_subject(Options& table, SubjectRequest& subject, bool finds_body) {
@@ -133,7 +135,7 @@ void add_subject(Options& table, SubjectRequest& subject, bool finds_body) {
 }
 
 void add_classes(Options& table, SegmentRequest& request) {
-  SegmentOptions& options = request.options;
+  FitOptions& options = request.options.fit;
   Field classes = whole_field(request.classes, "N", 2, kMaxClasses);
   classes.initial = std::to_string(options.classes);
   Options rows{{"classes",
@@ -181,7 +183,7 @@ void add_classes(Options& table, SegmentRequest& request) {
                 "Voxels that take no part in any fit, such as a lesion",
                 {.note = "They are where the file is not 0, and are still labelled"}},
                {"thresholds",
-                borders_field(options.thresholds),
+                borders_field(request.options.thresholds),
                 Effect::setting,
                 "Fixed borders between the classes, in the input's units; nothing is fitted",
                 {.note = "See [thresholds](measures.md#thresholds)"}},
@@ -193,9 +195,15 @@ void add_classes(Options& table, SegmentRequest& request) {
   add_group(table, {"Classes"}, std::move(rows));
 }
 
-void add_corrections(Options& table, SegmentOptions& options) {
+void add_corrections(Options& table, SegmentRequest& request) {
+  FitOptions& options = request.options.fit;
+  Field bias = flag_field(options.bias);
+  bias.take = [&request, set = bias.take](const std::string& text) {
+    set(text);
+    request.names_bias = true;
+  };
   Options rows{{"bias",
-                flag_field(options.bias),
+                bias,
                 Effect::setting,
                 "Estimate a smooth bias field, and divide it out",
                 {.is_negatable = true}},
@@ -214,85 +222,30 @@ void add_corrections(Options& table, SegmentOptions& options) {
   add_group(table, {"Corrections", "tissues.md"}, std::move(rows));
 }
 
-/// A batch takes it as a flag, and keeps the ending of each item's file where the name would be.
-Option as_ending(Option output, const std::string& ending) {
-  output.field = {Arity::flag, "", [ending, name = output.field.take](const std::string& text) {
-                    if (parse_truth(text)) name(ending);
-                  }};
-  output.help += "; as NAME" + ending;
-  return output;
+/// A batch takes each as a flag, and keeps the ending of an item's file where the name would be.
+void add_outputs(Options& table, SegmentRequest& request, bool is_batch) {
+  for (const OutputSpec& spec : output_specs()) {
+    const Field file{Arity::one, "FILE", [&request, &spec](const std::string& text) {
+                       request.outputs[spec.output] = parse_path(text);
+                     }};
+    const Field flag{Arity::flag, "", [&request, &spec](const std::string& text) {
+                       if (parse_truth(text)) request.outputs[spec.output] = spec.ending;
+                     }};
+    const std::string help =
+        is_batch ? fmt::format("{}; as NAME{}",
+                               spec.batch_help.empty() ? spec.help : spec.batch_help, spec.ending)
+                 : std::string(spec.help);
+    table.push_back({std::string(spec.option), is_batch ? flag : file, Effect::none, help,
+                     spec.details, spec.group});
+  }
 }
 
-void add_further_outputs(Options& table, SegmentRequest& request, bool is_batch) {
-  const auto map_field = [&request](Map map) {
-    return Field{Arity::one, "FILE", [&request, map](const std::string& text) {
-                   request.further.maps[map] = parse_path(text);
-                   request.options.maps.insert(map);
-                 }};
-  };
-  const auto add = [&](const std::string& ending, const Option& row) {
-    add_group(table, {"Further outputs", "tissues.md#maps"},
-              {is_batch ? as_ending(row, ending) : row});
-  };
-  add("_model.json", {"save-model",
-                      path_field(request.further.model),
-                      Effect::none,
-                      "The fitted model",
-                      {.note = "It has the classes as they are after the last stage"}});
-  add("_structures.nii.gz", {"structures",
-                             path_field(request.further.structures),
-                             Effect::none,
-                             "A head's structures, with FreeSurfer's numbers",
-                             {.note = "See [structures](heads.md#structures)"}});
-  add("_mask.nii.gz", {"mask-out", path_field(request.further.mask), Effect::none,
-                       "The mask that was used or found"});
-  add("_probseg.nii.gz", {"posteriors", map_field(Map::posteriors), Effect::none,
-                          is_batch ? "Each class's probability, in 4-D"
-                                   : "Each class's probability, in 4-D or as p%02d.nii.gz"});
-  add("_fractions.nii.gz", {"fractions", map_field(Map::fractions), Effect::none,
-                            "The part of each voxel that each class fills, likewise"});
-  add("_uncertainty.nii.gz", {"uncertainty", map_field(Map::uncertainty), Effect::none,
-                              "The posteriors' entropy, from 0 to 1"});
-  add("_bias.nii.gz", {"bias-out",
-                       map_field(Map::bias),
-                       Effect::none,
-                       "The bias field, which implies --bias",
-                       {.implies = "bias"}});
-  add("_corrected.nii.gz", {"corrected",
-                            map_field(Map::corrected),
-                            Effect::none,
-                            "The input without that field, which does too",
-                            {.implies = "bias"}});
-}
-
-void add_measures(Options& table, SegmentRequest& request, bool is_batch) {
-  SegmentOptions& options = request.options;
-  const auto parts_field = [&options](std::optional<io::Path>& path, bool is_numbered) {
-    Field field = path_field(path);
-    field.take = [&options, is_numbered, name = field.take](const std::string& text) {
-      name(text);
-      options.finds_components = true;
-      options.numbers_components |= is_numbered;
-    };
-    return field;
-  };
-  const auto output = [&](const char* ending, const Option& row) {
-    return is_batch ? as_ending(row, ending) : row;
-  };
-  Options rows{
-      output("_components.nii.gz",
-             {"components", parts_field(request.further.components, true), Effect::none,
-              "A number for each connected part of each class, from the largest down"}),
-      output("_components.tsv",
-             {"component-table", parts_field(request.further.component_table, false), Effect::none,
-              "A row for each such part"}),
-      output("_slices.tsv", {"slice-table", path_field(request.further.slice_table), Effect::none,
-                             "A row for each slice and class, with its area"}),
-      {"min-component", part_size_field(options.min_component), Effect::setting,
-       "Smaller parts go to their surroundings; 20 is voxels, and 0.5ml a volume"},
-      {"connectivity", choice_field(options.connectivity, kNeighbourCounts), Effect::setting,
-       "The neighbours that join voxels into a part"}};
-  add_group(table, {"Measures", "measures.md"}, std::move(rows));
+void add_measures(Options& table, SegmentOptions& options) {
+  Options rows{{"min-component", component_size_field(options.min_component), Effect::setting,
+                "Smaller components go to their surroundings; 20 is voxels, and 0.5ml a volume"},
+               {"connectivity", choice_field(options.connectivity, kNeighbourCounts),
+                Effect::setting, "The neighbours that join voxels into a component"}};
+  add_group(table, kMeasureGroup, std::move(rows));
 }
 
 void add_random_field(Options& table, MrfOptions& mrf) {
@@ -320,7 +273,7 @@ void add_random_field(Options& table, MrfOptions& mrf) {
       {"alpha", real_field(mrf.alpha, "A", 1e-6, 1), Effect::setting, "MMD's constant threshold"},
       {"sweeps", whole_field(mrf.max_sweeps, "N", 1, 1000000), Effect::setting, "The most sweeps"},
       seed_option(mrf.seed)};
-  add_group(table, {"Markov random field", "method.md#the-field"}, std::move(rows));
+  add_group(table, {"Markov random field", "method.md#the-markov-field"}, std::move(rows));
 }
 
 void add_device(Options& table, DeviceRequest& request, bool is_batch) {
@@ -349,10 +302,10 @@ void add_segmentation(Options& table, SegmentRequest& request, bool is_batch) {
   add_preset(table, request);
   add_subject(table, request.subject, true);
   add_classes(table, request);
-  add_corrections(table, request.options);
-  add_further_outputs(table, request, is_batch);
-  add_measures(table, request, is_batch);
-  add_random_field(table, request.options.mrf);
+  add_corrections(table, request);
+  add_outputs(table, request, is_batch);
+  add_measures(table, request.options);
+  add_random_field(table, request.options.fit.mrf);
   add_device(table, request.device, is_batch);
 }
 

@@ -5,14 +5,14 @@
 
 namespace voxseg::run {
 
-/// The report's "options": the settings of a run that had these `options`, with the defaults that
-/// were in force.
-Json reported_options(SegmentRequest request, const SegmentOptions& options, bool has_atlas);
+/// The settings as far as the request alone decides them, with the defaults that follow from it.
+Json requested_settings(SegmentRequest request);
 
-using SegmentTable = Options (*)(SegmentRequest&);
+/// The report's "options": the settings of a run in which these options were in force.
+Json reported_options(SegmentRequest request, const FitOptions& in_force, bool has_atlas);
 
-/// Of all that a request says about its results, but for the contents of its files. A row that is
-/// added to the table changes it only where its value is not the default, or the preset's.
-std::string options_digest(const SegmentRequest& request, SegmentTable table = segment_options);
+/// Of all that a request says about its results, but for the contents of its files. It takes in
+/// only what differs from the preset's defaults, so a new row does not change it.
+std::string options_digest(const SegmentRequest& request);
 
 }  // namespace voxseg::run

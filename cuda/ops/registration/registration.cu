@@ -7,9 +7,9 @@ namespace {
 /// There are few runs, and a point waits long for the atlas. So a warp takes a run: first each lane
 /// a point, and then each lane some of the sums, in the order of the points.
 __global__ void __launch_bounds__(kBlockThreads)
-    score_runs(const __grid_constant__ With<ItemsArguments, ScorePoses> arguments) {
-  static_assert(ScorePoses::kRunPoints == kWarpLanes);
-  using Terms = Point<ScorePoses::kHistograms>;
+    score_runs(const __grid_constant__ With<ItemsArguments, ScoreAffines> arguments) {
+  static_assert(ScoreAffines::kRunPoints == kWarpLanes);
+  using Terms = Point<ScoreAffines::kHistograms>;
   __shared__ Terms all_terms[kBlockWarps][kWarpLanes];
   auto& terms = all_terms[threadIdx.x / kWarpLanes];
   const unsigned lane = threadIdx.x % kWarpLanes;
@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     __syncwarp();
     terms[lane] = own;
     __syncwarp();
-    for (unsigned i = lane; i < ScorePoses::kHistograms; i += kWarpLanes) {
+    for (unsigned i = lane; i < ScoreAffines::kHistograms; i += kWarpLanes) {
       float sum = 0;
       for (const Terms& point : terms) sum += point.at[i];
       tally(arguments.op.first_counter(item) + i, tallied(sum));
@@ -35,14 +35,14 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 namespace voxseg {
 
-void on_gpu(const ScorePoses& op, const Slab& slab) {
-  cuda::With<cuda::ItemsArguments, ScorePoses> arguments{{}, op};
+void on_gpu(const ScoreAffines& op, const Slab& slab) {
+  cuda::With<cuda::ItemsArguments, ScoreAffines> arguments{{}, op};
   run_over_items(slab, cuda::Kernel<decltype(arguments)>(op.kName, cuda::score_runs), op.cost(),
                  op.items, cuda::kWarpLanes, arguments, sizeof(arguments));
 }
 
-template void on_gpu(const PullPoints&, const Slab&);
-template void on_gpu(const GatherPulls&, const Slab&);
+template void on_gpu(const LatticeEStep&, const Slab&);
+template void on_gpu(const AssembleEquations&, const Slab&);
 template void on_gpu(const RelaxNodes&, const Slab&);
 
 }  // namespace voxseg

@@ -1,0 +1,118 @@
+#include "core/atlas/atlas_fit.hpp"
+
+#include <cmath>
+
+namespace voxseg {
+namespace {
+
+/// With fewer coarse samples in the organ, the 35 terms of a bias field would be loose.
+constexpr std::size_t kLeastOrganSamples = 200;
+
+}  // namespace
+
+Grid in_atlas_units(Grid grid, double unit_mm) {
+  // The steps keep 12 binary places, which is far finer than any registration.
+  constexpr double kPlaces = 0x1p12;
+  grid.origin = {};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    // Adding 0 turns -0 into 0.
+    for (double& own : grid.steps[axis]) own = std::rint(own / unit_mm * kPlaces) / kPlaces + 0.0;
+    grid.origin =
+        grid.origin - static_cast<double>(grid.extent.axes()[axis] - 1) / 2 * grid.steps[axis];
+  }
+  return grid;
+}
+
+Affine in_millimetres(const Affine& affine, const Grid& given, const Grid& in_units,
+                      double unit_mm) {
+  return {affine.rows, unit_mm * affine(in_units.origin - 1 / unit_mm * given.origin)};
+}
+
+AtlasFit::AtlasFit(const AtlasFitInputs& inputs)
+    : inputs_(inputs),
+      schedule_(inputs.atlas.description().schedule),
+      histograms_(LatticeSamples::bin_count(inputs.scan.channels()), inputs.priors),
+      registration_(*inputs.scan.queue, inputs.atlas.box(), schedule_.stiffness) {
+  take_samples(schedule_.coarse.front().sample_spacing);
+  // The first E-step has only the priors to go by.
+  e_step(schedule_.class_level);
+  e_step(schedule_.class_level);
+}
+
+void AtlasFit::take_samples(double spacing) {
+  const Scan& scan = inputs_.scan;
+  metric_.reset();
+  samples_.emplace(scan, inputs_.ignored,
+                   voxels_at_nodes(registration_.box().lattice(spacing), scan.grid, inputs_.affine,
+                                   inputs_.valid, [&](const Vector3& at) {
+                                     return inputs_.atlas.is_near_organ(at);
+                                   }));
+  if (field_) samples_->correct(field_->polynomials());
+  metric_.emplace(*scan.queue, samples_->points().lattice, samples_->points().nodes, histograms_);
+  binning_ = samples_->bin(blanks_count_, metric_->bins());
+}
+
+void AtlasFit::e_step(std::size_t level, double pseudo_counts) {
+  metric_.value()
+      .against(inputs_.levels[level], pseudo_counts)
+      .evaluate(registration_.displacement());
+}
+
+void AtlasFit::refine_bias(int degree) {
+  e_step(schedule_.class_level);
+  samples_.value().refine(field_.value(), bias_samples_, metric_.value().likeliest_classes(),
+                          inputs_.atlas.description().table, degree);
+  // The correction has moved the samples, so the bins and the histograms are found anew.
+  binning_ = samples().bin(blanks_count_, metric_.value().bins());
+  e_step(schedule_.class_level);
+}
+
+void AtlasFit::run(const DeformationStep& step) {
+  if (static_cast<float>(step.sample_spacing) != samples().points().lattice.spacing)
+    take_samples(step.sample_spacing);
+  registration_.refine(step.node_spacing);
+  registration_.iterate(metric_.value().against(inputs_.levels[step.level], step.pseudo_counts),
+                        step.steps);
+  if (step.bias_degree > 0 && estimates_bias_) refine_bias(step.bias_degree);
+}
+
+bool AtlasFit::fit_coarsely(bool estimates_bias) {
+  estimates_bias_ = estimates_bias;
+  const LabelTable& table = inputs_.atlas.description().table;
+  bias_samples_ = samples().select(metric_.value().likeliest_classes(), [&](std::size_t k) {
+    return table.intensity_classes[k].zone == Zone::organ;
+  });
+  if (bias_samples_.size() < kLeastOrganSamples) return false;
+  field_.emplace(inputs_.scan, samples().voxels_at(bias_samples_));
+  for (const DeformationStep& step : schedule_.coarse) run(step);
+  return true;
+}
+
+void AtlasFit::fit_finely() {
+  for (const DeformationStep& step : schedule_.fine) run(step);
+}
+
+FitMeasures AtlasFit::measure(std::size_t level) {
+  return measure_fit(
+      inputs_.atlas, transform(),
+      metric_.value().against(inputs_.levels[level]).by_priors(registration_.displacement()),
+      inputs_.scan.grid, inputs_.valid);
+}
+
+std::vector<std::uint8_t> AtlasFit::classify_samples() {
+  e_step(schedule_.fine.back().level, schedule_.fine.back().pseudo_counts);
+  return metric_.value().likeliest_classes();
+}
+
+std::vector<float> AtlasFit::likelihoods() const {
+  return histograms_.sharpened(schedule_.fine.back().pseudo_counts);
+}
+
+PlacedAtlas AtlasFit::finish(std::size_t blurred_level) {
+  metric_.reset();
+  samples_.reset();
+  return {inputs_.levels[0], &inputs_.atlas.atlas().labels, inputs_.levels[blurred_level],
+          inputs_.affine * Affine::of(inputs_.scan.grid), registration_.displacement()};
+}
+
+}  // namespace voxseg

@@ -1,0 +1,76 @@
+#include "core/atlas/plausibility.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace voxseg {
+
+FitMeasures measure_fit(const AtlasPyramid& atlas, const Transform& to_atlas,
+                        const HistogramClasses& by_priors, const Grid& grid, const Bounds& valid) {
+  const AtlasDescription& description = atlas.description();
+  const ProbabilityCells cells = atlas.level(description.schedule.class_level).cells();
+  const std::vector<float> is_within =
+      description.table.within(description.limits.zone, 1.0F / kCellWeight);
+  // The volume is integrated after the affine map, on the lattice of the coarse samples.
+  const double step = description.schedule.coarse.front().sample_spacing;
+  const Lattice3 lattice = atlas.box().lattice(step);
+  const Affine& affine = to_atlas.before();
+  const Displacement displacement = to_atlas.field().value().view();
+  const Affine to_indices = (affine * Affine::of(grid)).inverse();
+  const Bounds covered = valid.grown_by(0.5);
+  struct Sums {
+    double all = 0;
+    double in_view = 0;
+  };
+  const auto pieces = map_pieces(lattice.nodes(), kItemsPerPiece, [&](Range piece) {
+    Sums sums;
+    for (std::size_t node = piece.begin; node < piece.end; ++node) {
+      const Float3 position = lattice.position(lattice.site_of(node));
+      const double probability = cells.weighted_sum(
+          cells.lattice.around(displacement(position)).nearest(), is_within.data());
+      sums.all += probability;
+      if (probability > 0 && covered.holds(to_indices(position.as<Vector3>())))
+        sums.in_view += probability;
+    }
+    return sums;
+  });
+  Sums sums{.all = 1e-9};
+  for (const Sums& own : pieces) sums = {sums.all + own.all, sums.in_view + own.in_view};
+  const double mm = step * description.unit_mm;
+  FitMeasures measures{sums.all * mm * mm * mm / std::abs(affine.determinant()) / 1000,
+                       sums.in_view / sums.all,
+                       strain_of(affine),
+                       {}};
+  for (const ContrastLimit& contrast : description.limits.contrasts)
+    measures.contrast_bits.push_back(by_priors.mutual_information(contrast.sets));
+  return measures;
+}
+
+std::optional<std::string> fault_of(const FitMeasures& measures, const PlausibilityLimits& limits,
+                                    PoseCertainty certainty) {
+  for (std::size_t i = 0; i < limits.contrasts.size(); ++i) {
+    const ContrastLimit& contrast = limits.contrasts[i];
+    if (!(measures.contrast_bits[i] >= contrast.least_bits.at(static_cast<std::size_t>(certainty))))
+      return contrast.fault;
+  }
+  if (!(measures.volume_ml >= limits.least_ml && measures.volume_ml <= limits.most_ml))
+    return fmt::format("the {} would hold {:.4g} ml", limits.name, measures.volume_ml);
+  if (!(measures.strain <= limits.most_strain))
+    return fmt::format("the {} would be {:.0f} % out of shape", limits.name, 100 * measures.strain);
+  if (!(measures.in_view >= limits.least_in_view))
+    return fmt::format("the scan covers only {:.0f} % of the {}", 100 * measures.in_view,
+                       limits.name);
+  return std::nullopt;
+}
+
+std::optional<std::string> coverage_warning(const FitMeasures& measures,
+                                            const PlausibilityLimits& limits) {
+  // Whole scans reach this proportion, although an atlas's outline is blurred.
+  constexpr double kNearlyAll = 0.9;
+  if (measures.in_view >= kNearlyAll) return std::nullopt;
+  return fmt::format("the scan covers {:.0f} % of the {}, so the tissues' volumes are of that part",
+                     100 * measures.in_view, limits.name);
+}
+
+}  // namespace voxseg

@@ -1,0 +1,34 @@
+// Judges a registration against the limits in the atlas's file.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/atlas/pyramid.hpp"
+
+namespace voxseg {
+
+/// See `PlausibilityLimits`.
+struct FitMeasures {
+  /// Whether or not the scan covers it; and the proportion that it does.
+  double volume_ml;
+  double in_view;
+  double strain;
+  /// For each of the limits' contrasts.
+  std::vector<double> contrast_bits;
+};
+
+/// `to_atlas` has a field, and takes positions on the grid. `valid` are the indices of the voxels
+/// that count. See `LatticeLikelihood::by_priors`.
+FitMeasures measure_fit(const AtlasPyramid& atlas, const Transform& to_atlas,
+                        const HistogramClasses& by_priors, const Grid& grid, const Bounds& valid);
+
+/// The first limit that the measures break, in the user's words.
+std::optional<std::string> fault_of(const FitMeasures& measures, const PlausibilityLimits& limits,
+                                    PoseCertainty certainty);
+
+/// A warning if the scan lacks so much of the organ that its volumes would mislead.
+std::optional<std::string> coverage_warning(const FitMeasures& measures,
+                                            const PlausibilityLimits& limits);
+
+}  // namespace voxseg

@@ -1,1 +1,0 @@
-voxseg_layer(voxseg_fit USES voxseg_ops)

@@ -1,0 +1,102 @@
+// A probabilistic atlas as the operations see it: a lattice of cells, each of which lists the
+// probabilities of the few intensity classes that occur there, as compressed sparse rows.
+#pragma once
+
+#include "core/math/lattice3.hpp"
+
+namespace voxseg {
+
+/// The weights of a cell's entries add up to this.
+constexpr std::uint8_t kCellWeight = 255;
+
+/// The most entries that a cell may have.
+constexpr unsigned kMostCellEntries = 48;
+
+/// A cell may have several entries of one class, if they stand for different labels.
+struct alignas(2) CellEntry {
+  std::uint8_t intensity_class;
+  std::uint8_t weight;
+};
+
+/// The likelihood of one sample at a position in the atlas.
+struct Evidence {
+  /// The sample's probability there, over the probability of such a sample anywhere.
+  float ratio;
+  /// The gradient of that ratio's natural logarithm by the position.
+  Float3 gradient;
+};
+
+struct ProbabilityCells {
+  /// For each cell, and once more: the index of its first entry.
+  const std::uint32_t* starts;
+  const CellEntry* entries;
+  Lattice3 lattice;
+  std::uint32_t classes;
+
+  /// The steps (core/device/cost.hpp) of a visit to eight cells, with their cache misses.
+  static constexpr double kSteps = 5000;
+
+  /// The proportion of samples that may have any value anywhere. This uniform outlier class bounds
+  /// the gradient that one sample can have.
+  static constexpr float kOutliers = 0.02F;
+
+  /// Calls `visit(index of the entry, its class, its weight)`.
+  template <class Visit>
+  VOXSEG_HOST_DEVICE void for_entries(std::uint32_t cell, const Visit& visit) const {
+    for (std::uint32_t i = starts[cell]; i < starts[cell + 1]; ++i) {
+      const CellEntry entry = entries[i];
+      visit(i, entry.intensity_class, static_cast<float>(entry.weight));
+    }
+  }
+
+  /// The sum over a cell's entries of their weight times their class's value.
+  [[nodiscard]] VOXSEG_HOST_DEVICE float weighted_sum(std::uint32_t cell,
+                                                      const float* values) const {
+    float sum = 0;
+    for_entries(cell, [&](std::uint32_t /*entry*/, unsigned k, float weight) {
+      sum += weight * values[k];
+    });
+    return sum;
+  }
+
+  /// That sum, interpolated trilinearly.
+  [[nodiscard]] VOXSEG_HOST_DEVICE float interpolate(const Corners& corners,
+                                                     const float* values) const {
+    float sum = 0;
+    for (unsigned i = 0; i < 8; ++i)
+      sum += corners.weight(i) * weighted_sum(corners.node(i), values);
+    return sum;
+  }
+
+  /// `likelihoods` has the sample's likelihood ratio in each class.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Evidence evidence(const Corners& corners,
+                                                     const float* likelihoods) const {
+    Point<8> sums;
+    VOXSEG_UNROLL
+    for (unsigned i = 0; i < 8; ++i) sums.at[i] = weighted_sum(corners.node(i), likelihoods);
+    const Float3 at = corners.fraction;
+    const auto lerp = [](float from, float to, float fraction) {
+      return from + fraction * (to - from);
+    };
+    Point<4> rises;
+    Point<4> along;
+    VOXSEG_UNROLL
+    for (unsigned i = 0; i < 4; ++i) {
+      // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): they are under 8.
+      rises.at[i] = sums.at[2 * i + 1] - sums.at[2 * i];
+      along.at[i] = sums.at[2 * i] + at.x * rises.at[i];
+      // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
+    }
+    const float low = lerp(along.at[0], along.at[1], at.y);
+    const float high = lerp(along.at[2], along.at[3], at.y);
+    const float total = lerp(low, high, at.z) + kOutliers * kCellWeight;
+    const Float3 rise{
+        lerp(lerp(rises.at[0], rises.at[1], at.y), lerp(rises.at[2], rises.at[3], at.y), at.z),
+        lerp(along.at[1] - along.at[0], along.at[3] - along.at[2], at.z), high - low};
+    const Float3 slope = corners.slope;
+    return {total / kCellWeight,
+            1 / total * Float3{slope.x * rise.x, slope.y * rise.y, slope.z * rise.z}};
+  }
+};
+
+}  // namespace voxseg

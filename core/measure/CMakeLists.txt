@@ -1,0 +1,1 @@
+voxseg_layer(voxseg_measure USES voxseg_ops)

@@ -1,0 +1,1 @@
+voxseg_layer(voxseg_model USES voxseg_ops)

@@ -1,0 +1,148 @@
+#include "core/model/terms.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/base/parallel.hpp"
+#include "core/base/triangle.hpp"
+
+namespace voxseg {
+namespace {
+
+/// sqrt(log2(e) / 2): a deviation scaled by this over the sd has its square in bits.
+constexpr double kScalePerSd = 0.8493218002880191;
+constexpr double kLeastWeight = 1e-300;
+
+/// A mean within so many standard deviations of 0 loses under 1e-4 of one to single precision.
+constexpr double kLargeMean = 2048;
+
+float narrow(double value) {
+  return static_cast<float>(std::clamp(value, -1e36, 1e36));
+}
+
+/// A class in sample units.
+struct Whitened {
+  std::vector<double> mean;
+  /// In the shape of the covariance.
+  std::vector<float> whitening;
+  /// Minus log2 of the density at the mean, in the input's units and without the factors of 2 pi.
+  double normaliser = 0;
+};
+
+Whitened whiten(const Gaussian& gaussian, bool is_full, std::span<const Calibration> calibrations,
+                Weights weights) {
+  const std::size_t channels = calibrations.size();
+  Whitened result;
+  if (weights == Weights::included)
+    result.normaliser = -log2_of(std::max(gaussian.weight, kLeastWeight));
+  const Triangle root = is_full
+                            ? cholesky(Triangle(channels, true, gaussian.covariance.data()),
+                                       std::vector(channels, std::numeric_limits<double>::min()))
+                            : Triangle(0);
+  const Triangle whitening = inverse(root);
+  for (std::size_t i = 0; i < channels; ++i) {
+    const double sd = is_full ? root(i, i) : std::sqrt(gaussian.covariance[i]);
+    result.mean.push_back(calibrations[i].sample(gaussian.mean[i]));
+    result.normaliser += log2_of(sd);
+    for (std::size_t j = is_full ? 0 : i; j <= i; ++j) {
+      const double factor = is_full ? whitening(i, j) : 1 / sd;
+      result.whitening.push_back(narrow(kScalePerSd * factor * calibrations[j].scale));
+    }
+  }
+  return result;
+}
+
+/// Their least normaliser goes to `offset`, so that costs are small and never negative.
+std::vector<Whitened> whiten_all(const Model& model, std::span<const Calibration> calibrations,
+                                 Weights weights, double& offset) {
+  std::vector<Whitened> classes(model.classes.size());
+  for_pieces(classes.size(), 256, [&](Range piece) {
+    for (std::size_t k = piece.begin; k < piece.end; ++k) {
+      classes[k] = whiten(model.classes[k], model.is_full, calibrations, weights);
+    }
+  });
+  offset = std::ranges::min(classes, {}, &Whitened::normaliser).normaliser;
+  for (Whitened& own : classes) own.normaliser -= offset;
+  return classes;
+}
+
+bool has_large_mean(const Whitened& own, bool is_full) {
+  auto factor = own.whitening.begin();
+  for (std::size_t i = 0; i < own.mean.size(); ++i) {
+    for (std::size_t j = is_full ? 0 : i; j <= i; ++j) {
+      if (std::abs(*factor++ * own.mean[j]) > kLargeMean) return true;
+    }
+  }
+  return false;
+}
+
+void fill_class(const LookupTable& shape, const Whitened& own, float* values) {
+  values[0] = narrow(own.normaliser);
+  auto factor = own.whitening.begin();
+  for (std::uint32_t i = 0; i < shape.channels; ++i) {
+    values[shape.anchor_at(i)] = shape.has_anchors ? narrow(own.mean[i]) : 0;
+    double shift = 0;
+    for (std::uint32_t j = shape.first_column(i); j <= i; ++j, ++factor) {
+      values[shape.whitening_at(i, j)] = *factor;
+      shift += *factor * (values[shape.anchor_at(j)] - own.mean[j]);
+    }
+    values[shape.shift_at(i)] = narrow(shift);
+  }
+}
+
+}  // namespace
+
+float bits_between(const TermTable& terms, std::uint32_t k, std::uint32_t from) {
+  Point<kMaxChannels> mean;
+  std::copy_n(terms.mean(k), terms.channels, std::begin(mean.at));
+  return cost(terms, from, mean) - terms.normaliser(from);
+}
+
+double log2_of(double value) {
+  int exponent = 0;
+  const double mantissa = std::frexp(value, &exponent);
+  return exponent + static_cast<double>(portable_log2(static_cast<float>(mantissa)));
+}
+
+ClassTerms::ClassTerms(std::size_t classes, std::size_t channels, bool is_full)
+    : classes_(static_cast<std::uint32_t>(classes)),
+      channels_(static_cast<std::uint32_t>(channels)),
+      is_full_(is_full && channels > 1) {
+  values_.resize(classes * table().stride() + channels);
+}
+
+ClassTerms::ClassTerms(const Model& model, std::span<const Calibration> calibrations,
+                       Weights weights)
+    : ClassTerms(model.classes.size(), model.channels(), model.is_full) {
+  float* value = values_.data();
+  for (const Whitened& own : whiten_all(model, calibrations, weights, offset_)) {
+    value = std::transform(own.mean.begin(), own.mean.end(), value, narrow);
+    value = std::copy(own.whitening.begin(), own.whitening.end(), value);
+    *value++ = narrow(own.normaliser);
+  }
+}
+
+LookupTable lookup_shape(const Model& model) {
+  return {nullptr,
+          static_cast<std::uint32_t>(divide_up(model.classes.size(), LookupTable::kGroupClasses)),
+          static_cast<std::uint32_t>(model.channels()), model.is_full, false};
+}
+
+LookupTerms::LookupTerms(const Model& model, std::span<const Calibration> calibrations)
+    : shape_(lookup_shape(model)) {
+  double offset = 0;
+  const std::vector<Whitened> classes = whiten_all(model, calibrations, Weights::included, offset);
+  shape_.has_anchors = std::ranges::any_of(
+      classes, [&](const Whitened& own) { return has_large_mean(own, model.is_full); });
+  values_.resize(shape_.groups * shape_.group_size());
+  for_pieces(std::size_t{shape_.groups} * LookupTable::kGroupClasses, 256, [&](Range piece) {
+    for (std::size_t k = piece.begin; k < piece.end; ++k) {
+      // Copies of the last class fill the last group. They tie with it, and so never win.
+      fill_class(shape_, classes[std::min(k, classes.size() - 1)],
+                 &values_[shape_.start_of_class(static_cast<std::uint32_t>(k))]);
+    }
+  });
+}
+
+}  // namespace voxseg

@@ -1,0 +1,294 @@
+// Bayes's rule at each voxel under a registered atlas, with histograms for likelihoods:
+//
+//   posterior(label) ~ prior(label) weight(label) likelihood(bin | the label's intensity class)
+//
+// The results serve a labelling in which the intensities decide between three output classes, and
+// the atlas only rules out those that are implausible.
+#pragma once
+
+#include "core/math/prior.hpp"
+#include "core/math/probability_cells.hpp"
+#include "core/ops/local_means/arithmetic.hpp"
+
+namespace voxseg {
+
+constexpr unsigned kGatedClasses = 3;
+
+/// What one of the atlas's labels counts as.
+struct LabelRole {
+  /// 1 for each output class that its voxels may get, and else 0.
+  Point<kGatedClasses> classes;
+  float weight;
+  /// Its voxels belong to the mask.
+  bool is_inside;
+  /// They do so only near the organ.
+  bool is_margin;
+  /// Its posterior, and not its prior, argues for a class: see `ClassGate`.
+  bool goes_by_posterior;
+};
+
+/// How an output class's prior p becomes a cost in bits, given the summed posterior q of the labels
+/// that go by theirs:
+///
+///   penalty max(q - penalty_from, 0) - log2 min(p / plausible + gain max(q - gain_from, 0), 1)
+struct ClassGate {
+  float plausible;
+  float gain;
+  float gain_from;
+  float penalty;
+  float penalty_from;
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE PriorCode code(float prior, float posterior) const {
+    // A floor of ten bits lets a clear intensity overrule a misplaced atlas.
+    constexpr float kLeast = 1e-3F;
+    const float plausibility = prior / plausible + gain * at_least(posterior - gain_from, 0);
+    const float bits = penalty * at_least(posterior - penalty_from, 0) -
+                       portable_log2(at_most(plausibility + kLeast, 1));
+    return code_of_bits(bits);
+  }
+};
+
+/// Trims the margin and fills holes, by the organ's probability in a blurred atlas. Each rule ramps
+/// from 0 to 1 with this slope around its threshold.
+struct MaskRule {
+  /// The margin counts where that probability is above this.
+  float near;
+  /// Anything counts where it is above this.
+  float enclosed;
+  float slope;
+};
+
+struct WeighLabels {
+  static constexpr const char* kName = "applying the atlas";
+
+  LocalSamples samples;
+  /// A field for each channel.
+  const BiasPolynomial* fields;
+  KdTree tree;
+  /// For each bin, and then for blank voxels, each intensity class's.
+  const float* likelihoods;
+  /// From a voxel's indices to the atlas, before the displacement.
+  FloatAffine affine;
+  Displacement displacement;
+  ProbabilityCells atlas;
+  /// For each of its entries, an index into `roles`.
+  const std::uint8_t* entry_labels;
+  const LabelRole* roles;
+  ClassGate gates[kGatedClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+  /// For `rule`. `in_organ` is 1 / kCellWeight for the organ's classes, or null to keep the margin.
+  ProbabilityCells blurred;
+  const float* in_organ;
+  MaskRule rule;
+  /// Either may be null. With a mask, only the voxels inside it count.
+  const Label* mask;
+  const Label* ignored;
+
+  /// The probability of being inside, from 0 to 255.
+  std::uint8_t* inside;
+  /// A volume for each output class.
+  PriorCode* priors;
+  /// For each output class, the likeliest label if the voxel gets that class. May be null.
+  std::uint8_t* likeliest;
+
+  [[nodiscard]] Cost cost() const {
+    return {ProbabilityCells::kSteps + 3000 + 2 * samples.cost(), 200};
+  }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool may_be_inside(std::uint32_t cell) const {
+    bool may = false;
+    for (std::uint32_t i = atlas.starts[cell]; i < atlas.starts[cell + 1]; ++i)
+      may |= roles[entry_labels[i]].is_inside;
+    return may;
+  }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t bin_at(const Patch& patch, Site site) const {
+    if (samples.is_blank(patch, patch.index(site))) return 1U << tree.depth;
+    Point<kMaxChannels> means;
+    samples.load(patch, site, means);
+    for (std::uint32_t i = 0; i < samples.channels; ++i)
+      means.at[i] /= bias_at(fields[i].frame, fields[i].coefficients, site + patch.corner);
+    return tree.bin(means.at);
+  }
+
+  /// The interpolated priors of the labels around a point.
+  struct LocalPriors {
+    /// One word has a bit for each.
+    static constexpr unsigned kMostLabels = 64;
+
+    // NOLINTBEGIN(modernize-avoid-c-arrays): std::array is host-only.
+    /// By the label's index.
+    float priors[kMostLabels];
+    /// The first entry of each label that occurs.
+    std::uint8_t labels[kMostLabels];
+    std::uint8_t classes[kMostLabels];
+    // NOLINTEND(modernize-avoid-c-arrays)
+    unsigned count;
+
+    VOXSEG_HOST_DEVICE LocalPriors(const WeighLabels& op, const Corners& corners) : count(0) {
+      std::uint64_t seen = 0;
+      for (unsigned i = 0; i < 8; ++i) {
+        const float nearness = corners.weight(i) / kCellWeight;
+        op.atlas.for_entries(corners.node(i), [&](std::uint32_t entry, unsigned k, float weight) {
+          const unsigned label = op.entry_labels[entry];
+          if ((seen >> label & 1) == 0) {
+            seen |= std::uint64_t{1} << label;
+            classes[count] = static_cast<std::uint8_t>(k);
+            labels[count++] = static_cast<std::uint8_t>(label);
+            priors[label] = 0;
+          }
+          priors[label] += nearness * weight;
+        });
+      }
+    }
+  };
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE float near_organ(Float3 position, float within,
+                                                    float margin) const {
+    const float nearness = blurred.interpolate(blurred.lattice.around(position), in_organ);
+    const auto ramp = [&](float middle) {
+      return at_most(at_least(0.5F + rule.slope * (nearness - middle), 0), 1);
+    };
+    return at_least(within - margin * (1 - ramp(rule.near)), ramp(rule.enclosed));
+  }
+
+  VOXSEG_HOST_DEVICE void write_nothing(const Patch& patch, std::uint64_t index) const {
+    inside[index] = 0;
+    for (unsigned c = 0; c < kGatedClasses; ++c) {
+      priors[c * patch.plane + index] = 0;
+      if (likeliest != nullptr) likeliest[c * patch.plane + index] = 0;
+    }
+  }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
+    const std::uint64_t index = patch.index(site);
+    if (mask != nullptr ? mask[index] == kOutside || patch.labels[index] == kOutside
+                        : samples.is_blank(patch, index))
+      return write_nothing(patch, index);
+    const Float3 position = displacement(affine(Float3::at(site + patch.corner)));
+    const Corners corners = atlas.lattice.around(position);
+    if (mask == nullptr && !may_be_inside(corners.nearest())) return write_nothing(patch, index);
+
+    const LocalPriors local(*this, corners);
+    const bool is_ignored = ignored != nullptr && ignored[index] != kOutside;
+    const float* own = likelihoods + std::size_t{bin_at(patch, site)} * atlas.classes;
+    float total = 0;
+    float within = 0;
+    float margin = 0;
+    float by_posterior = 0;
+    Point<kGatedClasses> class_priors{};
+    Point<kGatedClasses> best{};
+    std::uint32_t best_labels = 0;
+    for (unsigned i = 0; i < local.count; ++i) {
+      const unsigned label = local.labels[i];
+      const LabelRole role = roles[label];
+      const float posterior =
+          local.priors[label] * role.weight * (is_ignored ? 1 : own[local.classes[i]]);
+      total += posterior;
+      within += role.is_inside ? posterior : 0;
+      margin += role.is_margin ? posterior : 0;
+      by_posterior += role.goes_by_posterior ? posterior : 0;
+      VOXSEG_UNROLL
+      for (unsigned c = 0; c < kGatedClasses; ++c) {
+        if (!role.goes_by_posterior) class_priors.at[c] += local.priors[label] * role.classes.at[c];
+        // A label of another class is taken only where there is none of this one.
+        const float claim = role.is_inside ? posterior * (role.classes.at[c] + 1e-6F) : 0;
+        if (claim <= best.at[c]) continue;
+        best.at[c] = claim;
+        best_labels = (best_labels & ~(0xFFU << 8 * c)) | label << 8 * c;
+      }
+    }
+    const float probability = in_organ != nullptr && within - margin < total
+                                  ? near_organ(position, within / total, margin / total)
+                                  : within / total;
+    inside[index] = static_cast<std::uint8_t>(rounded_product(probability, 255));
+    VOXSEG_UNROLL
+    for (unsigned c = 0; c < kGatedClasses; ++c) {
+      priors[c * patch.plane + index] = gates[c].code(class_priors.at[c], by_posterior / total);
+      if (likeliest != nullptr)
+        likeliest[c * patch.plane + index] = static_cast<std::uint8_t>(best_labels >> 8 * c);
+    }
+  }
+};
+
+/// A majority filter: a voxel is in the mask if it and its 26 neighbours, as far as they are not
+/// blank, are mostly inside. Blank voxels must be outside the patch's labels.
+struct MajorityMask {
+  static constexpr const char* kName = "finding the atlas's mask";
+
+  Site steps;
+  /// See `WeighLabels`.
+  const std::uint8_t* inside;
+  /// Blank voxels amid the mask join it too, as scanners round dark fluid down to 0.
+  bool fills_blanks;
+  /// The samples if they are codes, which hold anything outside. Filled voxels get the least code.
+  std::uint16_t* codes;
+  Label* mask;
+
+  [[nodiscard]] static Cost cost() { return {kCubeVoxels * 80, kCubeVoxels * 80}; }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE Site step(Site site, Site offset) const {
+    return site + Site{offset.x * steps.x, offset.y * steps.y, offset.z * steps.z};
+  }
+
+  /// It also takes at least `least` voxels that are not blank.
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool is_mostly_inside(const Patch& patch, Site site,
+                                                         int least) const {
+    int lead = 0;
+    for (int i = 0; i < kCubeVoxels; ++i) {
+      const Site other = step(site, cube_offset(i));
+      if (patch.label(other) == kOutside) continue;
+      lead += 2 * inside[patch.index(other)] - 255;
+      --least;
+    }
+    return lead > 0 && least <= 0;
+  }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool touches_inside(const Patch& patch, Site site) const {
+    unsigned sum = 0;
+    VOXSEG_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const Site other = step(site, face_offset(i));
+      sum += patch.holds(other) ? inside[patch.index(other)] : 0;
+    }
+    return sum > 0;
+  }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
+    const std::uint64_t index = patch.index(site);
+    const std::uint8_t own = inside[index];
+    if (patch.labels[index] != kOutside) {
+      mask[index] = own == 255 || (own > 0 && is_mostly_inside(patch, site, 0)) ? 1 : kOutside;
+      return;
+    }
+    // Beside a flat cut, a third of the neighbours are not blank.
+    const bool is_filled = fills_blanks && touches_inside(patch, site) &&
+                           is_mostly_inside(patch, site, kCubeVoxels / 3 + 1);
+    mask[index] = is_filled ? 1 : kOutside;
+    if (is_filled && codes != nullptr) codes[index] = 0;
+  }
+};
+
+/// Looks up the structure of the likeliest label of each voxel's class.
+struct ChooseStructures {
+  static constexpr const char* kName = "naming the structures";
+
+  /// See `WeighLabels`.
+  const std::uint8_t* likeliest;
+  /// For each output class, and each of `labels` labels.
+  const Label* structures;
+  std::uint32_t labels;
+  Label* chosen;
+
+  [[nodiscard]] static Cost cost() { return {150, 100}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
+    const std::uint64_t index = patch.index(site);
+    const Label own = patch.labels[index];
+    chosen[index] =
+        own == kOutside
+            ? kOutside
+            : structures[(own - 1) * labels + likeliest[(own - 1) * patch.plane + index]];
+  }
+};
+
+}  // namespace voxseg

@@ -1,0 +1,69 @@
+#include "core/ops/atlas_posteriors/atlas_posteriors.hpp"
+
+#include "core/ops/apply.hpp"
+
+namespace voxseg {
+
+AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
+                             const BinnedLikelihoods& binned, const LabelRules& rules,
+                             const Volume<Label>& mask, const Volume<Label>& ignored,
+                             bool keeps_likeliest) {
+  AtlasPosteriors found{scan.make<std::uint8_t>(), scan.make<PriorCode>(kGatedClasses),
+                        scan.make<std::uint8_t>(keeps_likeliest ? kGatedClasses : 0)};
+  const Table<const std::uint16_t> labels = scan.queue->share(atlas.labels->words());
+  const Footprint footprint =
+      scan.footprint({reads(scan.samples), reads(mask), reads(ignored), writes(found.inside),
+                      writes(found.priors), writes(found.likeliest)},
+                     neighbour_reach(scan.grid));
+  scan.queue->run(footprint, [&](const Slab& slab) {
+    apply(WeighLabels{local_samples(scan, slab, Neighbours::near),
+                      slab.send(binned.fields),
+                      send_tree(slab, binned.splits),
+                      slab.send(binned.likelihoods),
+                      FloatAffine::of(atlas.from_indices),
+                      atlas.displacement.view(),
+                      atlas.fine.cells(),
+                      reinterpret_cast<const std::uint8_t*>(labels.data()),
+                      slab.send<LabelRole>(rules.roles),
+                      {rules.gates[0], rules.gates[1], rules.gates[2]},
+                      atlas.blurred.cells(),
+                      rules.in_organ.empty() ? nullptr : slab.send<float>(rules.in_organ),
+                      rules.mask_rule,
+                      slab[mask],
+                      slab[ignored],
+                      slab[found.inside],
+                      slab[found.priors],
+                      slab[found.likeliest]},
+          slab);
+  });
+  return found;
+}
+
+Volume<Label> majority_mask(const Scan& scan, const Volume<std::uint8_t>& inside,
+                            bool fills_blanks) {
+  Volume<Label> mask = scan.make<Label>();
+  const auto codes = fills_blanks && !scan.has_floats() ? Volume<std::uint16_t>(scan.samples)
+                                                        : Volume<std::uint16_t>();
+  const Footprint footprint =
+      scan.footprint({updates(codes), reads(inside), writes(mask)}, neighbour_reach(scan.grid));
+  scan.queue->run(footprint, [&](const Slab& slab) {
+    apply(MajorityMask{neighbour_steps(scan.grid, Neighbours::near), slab[inside], fills_blanks,
+                       slab[codes], slab[mask]},
+          slab);
+  });
+  return mask;
+}
+
+Volume<Label> choose_structures(const Scan& scan, const Volume<std::uint8_t>& likeliest,
+                                std::span<const Label> structures) {
+  Volume<Label> chosen = scan.make<Label>();
+  scan.queue->run(scan.footprint({reads(likeliest), writes(chosen)}), [&](const Slab& slab) {
+    apply(ChooseStructures{slab[likeliest], slab.send(structures),
+                           static_cast<std::uint32_t>(structures.size() / kGatedClasses),
+                           slab[chosen]},
+          slab);
+  });
+  return chosen;
+}
+
+}  // namespace voxseg

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/ops/atlas_posteriors/arithmetic.hpp"
+#include "core/ops/atlas_priors/atlas_priors.hpp"
+#include "core/ops/local_means/local_means.hpp"
+
+namespace voxseg {
+
+/// What a registration has found of the scan's intensities. See `WeighLabels`.
+struct BinnedLikelihoods {
+  std::span<const BiasPolynomial> fields;
+  std::span<const KdTree::Split> splits;
+  std::span<const float> likelihoods;
+};
+
+/// What a recipe makes of the atlas's labels, of which there are at most 64. See `WeighLabels`.
+struct LabelRules {
+  std::vector<LabelRole> roles;
+  std::array<ClassGate, kGatedClasses> gates;
+  /// Empty keeps all of the margin.
+  std::vector<float> in_organ;
+  MaskRule mask_rule;
+};
+
+/// See `WeighLabels`.
+struct AtlasPosteriors {
+  Volume<std::uint8_t> inside;
+  Volume<PriorCode> priors;
+  Volume<std::uint8_t> likeliest;
+};
+
+/// `mask` and `ignored` may hold nothing.
+AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
+                             const BinnedLikelihoods& binned, const LabelRules& rules,
+                             const Volume<Label>& mask, const Volume<Label>& ignored,
+                             bool keeps_likeliest);
+
+/// See `MajorityMask`. It may change the scan's samples where they are outside.
+Volume<Label> majority_mask(const Scan& scan, const Volume<std::uint8_t>& inside,
+                            bool fills_blanks);
+
+/// See `ChooseStructures`. The scan's labels are the output classes.
+Volume<Label> choose_structures(const Scan& scan, const Volume<std::uint8_t>& likeliest,
+                                std::span<const Label> structures);
+
+}  // namespace voxseg

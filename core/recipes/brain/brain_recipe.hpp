@@ -1,0 +1,42 @@
+// The recipe of `--preset brain`: CSF, grey and white matter in an MR scan of a head or a brain, in
+// any contrast, and the structures among them.
+#pragma once
+
+#include "core/recipes/brain/head.hpp"
+#include "core/recipes/shared_atlas.hpp"
+
+namespace voxseg {
+
+/// Sets the options that the preset stands for.
+void set_brain_defaults(FitOptions& options);
+
+class BrainRecipe final : public Recipe {
+ public:
+  /// A scan that is plainly no human head is labelled by intensity, as a T1 or as a T2, unless the
+  /// user `insists` on the atlas. That must outlive the recipe.
+  BrainRecipe(SegmentOptions options, SharedAtlas& atlas, bool is_t2, bool insists)
+      : Recipe(std::move(options)), atlas_(atlas), is_t2_(is_t2), insists_(insists) {}
+
+  [[nodiscard]] bool needs_sides() const override { return true; }
+  void prepare() const override { atlas_.start(); }
+  [[nodiscard]] double cpu_seconds(const JobShape& shape) const override {
+    return Recipe::cpu_seconds(shape) + seconds_to_find_head(shape.grid);
+  }
+  [[nodiscard]] MemoryNeed memory(const JobShape& shape) const override;
+  [[nodiscard]] std::size_t table_bytes(const JobShape& shape) const override {
+    return atlas_.get().table_bytes(shape);
+  }
+  /// The atlas has classes for whatever surrounds a head.
+  [[nodiscard]] Padding padding() const override { return Padding::none; }
+
+ private:
+  void label(Job& job) const override;
+  void label_head(Job& job, const Head& head) const;
+  void label_other(Job& job, const Scan& scan, const NoHead& none) const;
+
+  SharedAtlas& atlas_;
+  bool is_t2_;
+  bool insists_;
+};
+
+}  // namespace voxseg

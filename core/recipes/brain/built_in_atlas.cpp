@@ -1,0 +1,48 @@
+#include "core/recipes/brain/built_in_atlas.hpp"
+
+#include "core/atlas/atlas_file.hpp"
+#include "core/ops/atlas_posteriors/arithmetic.hpp"
+
+asm(".pushsection .rodata\nvoxseg_atlas:\n.incbin \"" VOXSEG_ATLAS
+    "\"\nvoxseg_atlas_end:\n.popsection");
+extern "C" [[gnu::visibility("hidden")]] const char voxseg_atlas[];      // NOLINT
+extern "C" [[gnu::visibility("hidden")]] const char voxseg_atlas_end[];  // NOLINT
+
+namespace voxseg {
+namespace {
+
+static_assert(kTissues == kGatedClasses);
+
+std::string_view built_in_bytes() {
+  return {&voxseg_atlas[0], &voxseg_atlas_end[0]};
+}
+
+}  // namespace
+
+HeadClasses::HeadClasses(const LabelTable& table)
+    : soft_tissue(table.intensity_class("soft tissue")),
+      vessel(table.intensity_class("vessel")),
+      csf(table.intensity_class("CSF")),
+      ventricle(table.intensity_class("ventricle")),
+      cortex(table.intensity_class("cortex")),
+      cerebellar_cortex(table.intensity_class("cerebellar cortex")),
+      white_matter(table.intensity_class("white matter")),
+      brain_stem(table.intensity_class("brain stem")) {}
+
+AtlasDescription built_in_description() {
+  return parse_atlas_header(built_in_bytes(), {}).shape.description;
+}
+
+Atlas built_in_atlas() {
+  return parse_atlas(built_in_bytes(), parse_atlas_header(built_in_bytes(), {}));
+}
+
+void check_head_description(const AtlasDescription& description) {
+  const LabelTable& table = description.table;
+  std::ignore = HeadClasses(table);
+  if (table.classes.size() != kTissues ||
+      table.labels.size() > WeighLabels::LocalPriors::kMostLabels || description.unit_mm != 1)
+    throw unsound_atlas("one of the head has three classes, up to 64 labels and a unit of 1 mm");
+}
+
+}  // namespace voxseg

@@ -1,0 +1,204 @@
+#include "core/recipes/brain/foreground.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/atlas/subgrid.hpp"
+#include "core/base/statistics.hpp"
+#include "core/model/binning.hpp"
+#include "core/ops/local_means/local_means.hpp"
+
+namespace voxseg {
+namespace {
+
+/// Chosen on the real heads of docs/accuracy.md, and on phantoms.
+struct ForegroundParameters {
+  double spacing_mm = 4;
+  double most_nodes = 400'000;
+  /// The range of the values runs between these quantiles. Below this proportion of it is air.
+  double low_quantile = 0.01;
+  double high_quantile = 0.98;
+  float dark = 0.05F;
+  /// A voxel whose neighbours deviate by more than this proportion of its value is noise. Rician
+  /// noise deviates by 0.4 of its mean.
+  float rough = 0.22F;
+  /// The foreground has 2^this bins, and its samples reach so many nodes beyond it.
+  unsigned depth = 4;
+  std::size_t margin_nodes = 4;
+
+  /// It is featureless if the median change from node to node is under this factor on the median
+  /// deviation, plus this proportion of the range. Noise alone gives a half.
+  float featureless_factor = 0.7F;
+  float featureless_floor = 0.005F;
+
+  /// The calvaria's depth, and the most positions that it is found from. One in `above_vertex` may
+  /// lie above its top.
+  double calvaria_mm = 60;
+  std::size_t calvaria_positions = 4000;
+  std::ptrdiff_t above_vertex = 200;
+  /// The head ends so many of its radii below the vertex, and at least so many mm. The shoulders
+  /// would outweigh it.
+  double head_radii = 3.8;
+  double least_head_mm = 170;
+  /// A first plane with this proportion of the fullest one's voxels is a cut.
+  double cut_proportion = 0.25;
+};
+constexpr ForegroundParameters kForeground;
+
+/// In nodes of the subgrid.
+Bounds uncut_nodes(const Subgrid& subgrid, const LocalMeans& local) {
+  std::array<std::vector<std::size_t>, 3> counts;
+  for (std::size_t axis = 0; axis < 3; ++axis) counts[axis].resize(subgrid.counts()[axis]);
+  std::size_t node = 0;
+  for (std::size_t& in_slice : counts[2]) {
+    for (std::size_t& in_plane : counts[1]) {
+      std::size_t in_row = 0;
+      for (std::size_t& across : counts[0]) {
+        const std::size_t own = local.is_blank(node++) ? 0 : 1;
+        across += own;
+        in_row += own;
+      }
+      in_plane += in_row;
+      in_slice += in_row;
+    }
+  }
+  return between_cuts(counts);
+}
+
+bool is_any_on_face(const Lattice3& lattice, std::span<const std::uint32_t> nodes) {
+  return std::ranges::any_of(nodes, [&](std::uint32_t node) {
+    const Site site = lattice.site_of(node);
+    return !lattice.holds(site + Site{-1, -1, -1}) || !lattice.holds(site + Site{1, 1, 1});
+  });
+}
+
+bool is_featureless(const Subgrid& subgrid, const LocalMeans& local,
+                    std::span<const std::uint16_t> is_solid, float range) {
+  const std::vector<std::uint32_t> pairs = items_where(local.size() - 1, [&](std::size_t i) {
+    return is_solid[i] != 0 && is_solid[i + 1] != 0 && (i + 1) % subgrid.counts()[0] != 0;
+  });
+  if (pairs.empty()) return true;
+  const std::vector<float> changes = map_items(pairs.size(), [&](std::size_t i) {
+    return std::abs(local.means[pairs[i] + 1] - local.means[pairs[i]]);
+  });
+  return median_of(changes) <
+         kForeground.featureless_factor * median_of(items_at(local.deviations, pairs)) +
+             kForeground.featureless_floor * range;
+}
+
+double height_of_neck(std::span<const Vector3> positions) {
+  const Calvaria calvaria = calvaria_of(positions, {});
+  return calvaria.vertex[2] -
+         std::max(kForeground.head_radii * calvaria.radius, kForeground.least_head_mm);
+}
+
+}  // namespace
+
+Calvaria calvaria_of(std::span<const Vector3> positions, const Affine& rotation) {
+  std::vector<Vector3> rotated;
+  // An odd stride is less likely to keep step with the rows.
+  const std::size_t stride = divide_up(positions.size(), kForeground.calvaria_positions) | 1;
+  for (std::size_t i = 0; i < positions.size(); i += stride)
+    rotated.push_back(rotation(positions[i]));
+  std::vector<double> heights(rotated.size());
+  std::ranges::transform(rotated, heights.begin(), [](const Vector3& at) { return at[2]; });
+  const auto nearly_highest = heights.begin() + std::ssize(heights) / kForeground.above_vertex;
+  std::ranges::nth_element(heights, nearly_highest, std::greater());
+  const double top = *nearly_highest;
+  std::erase_if(rotated, [&](const Vector3& at) { return at[2] < top - kForeground.calvaria_mm; });
+  const auto count = static_cast<double>(rotated.size());
+  Vector3 centre{};
+  for (const Vector3& at : rotated) centre = centre + 1 / count * at;
+  double squares = 0;
+  for (const Vector3& at : rotated) {
+    const Vector3 away = at - centre;
+    squares += away[0] * away[0] + away[1] * away[1];
+  }
+  return {{centre[0], centre[1], top}, std::sqrt(squares / count)};
+}
+
+Bounds between_cuts(const std::array<std::vector<std::size_t>, 3>& counts) {
+  Bounds planes{{}, {}};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::vector<std::size_t>& own = counts[axis];
+    const double least = kForeground.cut_proportion * static_cast<double>(std::ranges::max(own));
+    const auto blank_before = [&](auto begin, auto end) {
+      const auto first = std::find_if(begin, end, [](std::size_t count) { return count > 0; });
+      return first != end && static_cast<double>(*first) > least
+                 ? static_cast<double>(first - begin)
+                 : 0;
+    };
+    planes.low[axis] = blank_before(own.begin(), own.end());
+    planes.high[axis] =
+        static_cast<double>(own.size() - 1) - blank_before(own.rbegin(), own.rend());
+  }
+  return planes;
+}
+
+Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
+  const Subgrid subgrid(scan.grid, kForeground.spacing_mm, kForeground.most_nodes);
+  const VoxelList voxels = subgrid.voxels();
+  const LocalMeans local = local_means_at(scan, voxels, Neighbours::any);
+  const std::vector<std::uint8_t> marks = bytes_at(scan, ignored, voxels);
+  const auto is_ignored = [&](std::size_t i) { return !marks.empty() && marks[i] != kOutside; };
+  const auto counts = [&](std::size_t i) { return !local.is_blank(i) && !is_ignored(i); };
+  const std::vector<float> values = items_at(local.means, items_where(local.size(), counts));
+  Foreground found;
+  if (values.empty()) return found;
+  float low = 0;
+  float high = 0;
+  Bounds uncut;
+  side_by_side({[&] { low = std::min(quantile_of(values, kForeground.low_quantile), 0.0F); },
+                [&] { high = quantile_of(values, kForeground.high_quantile); },
+                [&] { uncut = uncut_nodes(subgrid, local); }});
+  const float dark = low + kForeground.dark * (high - low);
+
+  // A node is solid if most of the 27 around it are bright and smooth.
+  const auto is_smooth = map_items(local.size(), [&](std::size_t i) -> std::uint16_t {
+    return counts(i) && local.means[i] > dark &&
+           local.deviations[i] < kForeground.rough * (local.means[i] - low);
+  });
+  const std::vector<std::uint16_t> support = subgrid.box_sums(is_smooth, 1);
+  const auto is_solid = map_items(
+      local.size(), [&](std::size_t i) -> std::uint16_t { return 2 * support[i] > kCubeVoxels; });
+  const auto solid = items_where(local.size(), [&](std::size_t i) { return is_solid[i] != 0; });
+  found.positions =
+      map_items(solid.size(), [&](std::size_t i) { return subgrid.position(solid[i]); });
+  found.volume_ml = subgrid.volume(solid.size()) / 1000;
+  found.is_featureless = solid.empty();
+  if (solid.empty()) return found;
+
+  double neck = 0;
+  std::optional<Binning> binning;
+  std::vector<std::uint16_t> nearness;
+  const auto is_bright = [&](std::size_t i) { return is_solid[i] != 0 && is_smooth[i] != 0; };
+  side_by_side(
+      {[&] { found.is_featureless = is_featureless(subgrid, local, is_solid, high - low); },
+       [&] { found.is_cut = is_any_on_face(subgrid.lattice(), solid); },
+       [&] { neck = height_of_neck(found.positions); },
+       [&] {
+         binning.emplace(local.means, local.size(), items_where(local.size(), is_bright),
+                         kForeground.depth);
+       },
+       [&] { nearness = subgrid.box_sums(is_solid, kForeground.margin_nodes); }});
+  found.valid = subgrid.in_indices(uncut);
+  const auto near = items_where(local.size(), [&](std::size_t i) {
+    return nearness[i] > 0 && !is_ignored(i) && uncut.holds(subgrid.steps(i)) &&
+           subgrid.position(i)[2] >= neck;
+  });
+  // Two more bins are for what is dark, and for noise that is not, as in an MP2RAGE.
+  const std::size_t bins = binning.value().bins();
+  const auto bin_of = [&](std::size_t i) -> std::size_t {
+    if (local.is_blank(i) || local.means[i] <= dark) return bins;
+    if (is_smooth[i] == 0 && 4 * support[i] < kCubeVoxels) return bins + 1;
+    return binning->bin(local.means, local.size(), i);
+  };
+  found.samples = {
+      map_items(near.size(), [&](std::size_t i) { return Float3::of(subgrid.position(near[i])); }),
+      map_items(near.size(),
+                [&](std::size_t i) { return static_cast<std::uint8_t>(bin_of(near[i])); }),
+      bins + 2};
+  return found;
+}
+
+}  // namespace voxseg

@@ -1,0 +1,58 @@
+#include "core/recipes/map_parts.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace voxseg {
+namespace {
+
+double sum_of(const float* fractions, std::size_t voxels) {
+  const auto sums = map_pieces(voxels, kVoxelsPerPiece, [&](Range piece) {
+    // Whole numbers add up in any order, so with vectors.
+    std::int64_t sum = 0;
+    for (std::size_t i = piece.begin; i < piece.end; ++i)
+      sum += static_cast<std::int32_t>(fractions[i] * 0x1p30F);
+    return static_cast<double>(sum) * 0x1p-30;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+}  // namespace
+
+std::size_t classes_in_a_part(std::size_t classes, const Extent& extent) {
+  constexpr std::size_t kPartBytes = std::size_t{96} << 20;
+  return std::clamp(kPartBytes / sizeof(float) / extent.voxels(), divide_up(classes, 8), classes);
+}
+
+void MapParts::give(Output map, Buffer<float> volumes) {
+  const std::size_t count = volumes.size() / grid_.extent.voxels();
+  hand_over({map, std::move(volumes), 0, count});
+}
+
+void MapParts::give_classes(Output map,
+                            const std::function<Buffer<float>(const VolumeIndices&)>& make) {
+  std::vector<ClassSummary>& classes = result_.classes;
+  std::vector<std::size_t> by_label(classes.size());
+  std::iota(by_label.begin(), by_label.end(), 0);
+  std::ranges::sort(by_label, {}, [&](std::size_t k) { return classes[k].label; });
+  const std::size_t voxels = grid_.extent.voxels();
+  const std::size_t step =
+      on_map_ ? classes_in_a_part(classes.size(), grid_.extent) : classes.size();
+  for (std::size_t first = 0; first < classes.size(); first += step) {
+    const auto own = std::span(by_label).subspan(first, std::min(step, classes.size() - first));
+    VolumeIndices indices(classes.size(), kNoPlace);
+    for (std::size_t i = 0; i < own.size(); ++i) indices[own[i]] = static_cast<std::uint8_t>(i);
+    Buffer<float> volumes = make(indices);
+    for (std::size_t i = 0; map == Output::fractions && i < own.size(); ++i)
+      classes[own[i]].fraction_ml =
+          sum_of(&volumes[i * voxels], voxels) * grid_.voxel_volume_mm3() / 1000;
+    hand_over({map, std::move(volumes), first, classes.size()});
+  }
+}
+
+void MapParts::hand_over(MapPart part) {
+  if (on_map_) return on_map_(std::move(part));
+  result_.maps[part.map] = std::move(part.volumes);
+}
+
+}  // namespace voxseg

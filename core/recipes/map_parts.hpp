@@ -1,0 +1,46 @@
+// A map of many classes can be far larger than the scan, so it is made a few classes at a time.
+#pragma once
+
+#include <functional>
+
+#include "core/model/partial_volume.hpp"
+#include "core/recipes/segmentation.hpp"
+
+namespace voxseg {
+
+/// Some of a map's volumes. They come in order, and one map after another.
+struct MapPart {
+  Output map;
+  Buffer<float> volumes;
+  /// The first one's index among `all` that the map has.
+  std::size_t first;
+  std::size_t all;
+};
+
+using OnMap = std::function<void(MapPart)>;
+
+/// How many classes a part has. Each part of the posteriors works out all the classes again, so
+/// there are at most eight parts.
+std::size_t classes_in_a_part(std::size_t classes, const Extent& extent);
+
+/// Hands the maps to `on_map` or, without one, keeps them whole in the result.
+class MapParts {
+ public:
+  MapParts(const Grid& grid, Segmentation& result, const OnMap& on_map)
+      : grid_(grid), result_(result), on_map_(on_map) {}
+
+  void give(Output map, Buffer<float> volumes);
+
+  /// `make` gets for each of the result's classes its index among the volumes, or `kNoPlace`.
+  /// Fractions are also summed.
+  void give_classes(Output map, const std::function<Buffer<float>(const VolumeIndices&)>& make);
+
+ private:
+  void hand_over(MapPart part);
+
+  const Grid& grid_;
+  Segmentation& result_;
+  const OnMap& on_map_;
+};
+
+}  // namespace voxseg

@@ -1,0 +1,15 @@
+// Gives each voxel the most probable class of a saved model, and fits nothing.
+#pragma once
+
+#include "core/recipes/segmentation.hpp"
+
+namespace voxseg {
+
+/// The image is the one that the scan was uploaded from, and gets the labels. A tie goes to the
+/// lowest. The stage follows those that it is given.
+Segmentation classify(const Scan& scan, Image& image, Model model, bool keeps_sample = false,
+                      StageLog stages = {});
+
+Demand demand_to_classify(const Image& image, const Model& model);
+
+}  // namespace voxseg

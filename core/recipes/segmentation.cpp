@@ -1,0 +1,65 @@
+#include "core/recipes/segmentation.hpp"
+
+#include <algorithm>
+
+#include "core/base/digest.hpp"
+#include "core/ops/convert/convert.hpp"
+
+namespace voxseg {
+
+VoxelList sample_for_preview(const Scan& scan) {
+  // So many give a smooth histogram.
+  constexpr std::size_t kShownVoxels = 1 << 16;
+  return sample_voxels(scan, kShownVoxels);
+}
+
+void take_labels(const Scan& scan, const AnyVolume& indices, Image& image, Segmentation& result) {
+  std::vector<std::uint16_t> label_of{kOutside};
+  for (const ClassSummary& summary : result.classes)
+    label_of.push_back(static_cast<std::uint16_t>(summary.label));
+  if (std::ranges::max(label_of) > kMaxClasses) {
+    Volume<std::uint16_t> wide = scan.make<std::uint16_t>();
+    relabel(scan, indices, label_of, wide);
+    result.wide_labels = scan.queue->take(std::move(wide));
+  } else {
+    const bool is_done = indices.is(scan.labels) && std::ranges::is_sorted(label_of) &&
+                         label_of.back() == result.classes.size();
+    if (!is_done) relabel(scan, indices, label_of, scan.labels);
+    // If the device fails meanwhile, the image must still say which voxels have data.
+    if (scan.labels.is_made()) {
+      image.labels = scan.queue->take(Volume<Label>(scan.labels));
+    } else {
+      scan.queue->download(scan.labels, image.labels.span());
+    }
+  }
+  std::ranges::sort(result.classes, {}, &ClassSummary::label);
+  std::ranges::sort(result.model.classes, {}, &Gaussian::label);
+  result.device = scan.queue->device();
+  result.usage = scan.queue->usage();
+}
+
+LabelVolume labelled_voxels(const Image& image, const Segmentation& result) {
+  Buffer<Label> mask(image.labels.size());
+  const auto is_labelled = [](unsigned label) -> Label { return label != kOutside ? 1 : 0; };
+  if (result.wide_labels.size() > 0) {
+    std::ranges::transform(result.wide_labels, mask.begin(), is_labelled);
+  } else {
+    std::ranges::transform(image.labels, mask.begin(), is_labelled);
+  }
+  return {std::move(mask), {{1, "mask", 0, 0, {}, {}}}};
+}
+
+void digest_labels(const Image& image, Segmentation& result) {
+  const auto bytes = result.wide_labels.size() > 0 ? std::as_bytes(result.wide_labels.span())
+                                                   : std::as_bytes(image.labels.span());
+  result.labels_digest =
+      Digest().add({reinterpret_cast<const char*>(bytes.data()), bytes.size()}).text();
+}
+
+std::optional<int> bids_number_of(const std::string& name) {
+  constexpr std::array kNames{"grey matter", "white matter", "CSF", "bone", "soft tissue"};
+  const auto* found = std::ranges::find(kNames, name);
+  return found == kNames.end() ? std::nullopt : std::optional<int>(found - kNames.begin() + 1);
+}
+
+}  // namespace voxseg

@@ -1,0 +1,1 @@
+voxseg_layer(voxseg_registration USES voxseg_model)

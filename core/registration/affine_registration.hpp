@@ -1,0 +1,27 @@
+// Affine registration by Gauss-Newton steps on a metric plus a Gaussian prior on the map's size and
+// shape (Ashburner et al. 1997). For the map's matrix A and its scale s, it raises
+//
+//   metric(A)  -  log(s)^2 / (2 size_sd^2)  -  |E|^2 / (2 strain_sd^2)
+//
+// where E = (A A' / s^2 - I) / 2 is the strain that is left without the rotation and the size.
+#pragma once
+
+#include "core/registration/metric.hpp"
+
+namespace voxseg {
+
+/// The standard deviations among subjects.
+struct AffinePrior {
+  double size_sd;
+  double strain_sd;
+};
+
+/// Takes each map so many steps further, of which none moves a point by much more than
+/// `longest_step`. Returns each one's objective before its last step, in bits for one sample.
+std::vector<double> register_affines(AffineMetric& metric, std::span<Affine> affines,
+                                     AffinePrior prior, double longest_step, int steps);
+
+/// The root mean square of E's eigenvalues: how far the map is from a similarity transform.
+double strain_of(const Affine& affine);
+
+}  // namespace voxseg

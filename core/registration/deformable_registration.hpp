@@ -1,0 +1,63 @@
+// Deformable registration by a displacement u on a lattice, after an affine map. Gauss-Newton steps
+// raise a metric less the membrane energy (Ashburner and Friston 2005):
+//
+//   metric(x + u(x))  -  stiffness / 2 times the sum over samples of |grad u|^2.
+//
+// A few Gauss-Seidel sweeps solve each step's equations. The lattice is refined from coarse to
+// fine, which carries large displacements far in few steps.
+#pragma once
+
+#include "core/base/bounds.hpp"
+#include "core/ops/sample/sample.hpp"
+#include "core/registration/metric.hpp"
+#include "core/registration/transform.hpp"
+
+namespace voxseg {
+
+/// The box in which a registration's lattices lie. They all have the same corners.
+struct LatticeBox {
+  /// It covers at least these.
+  Bounds bounds;
+  double coarsest_spacing;
+
+  /// The spacing must divide the coarsest.
+  [[nodiscard]] Lattice3 lattice(double spacing) const;
+};
+
+/// Some nodes of a lattice, and the voxel of a scan that is nearest to each.
+struct LatticeVoxels {
+  Lattice3 lattice;
+  std::vector<std::uint32_t> nodes;
+  VoxelList voxels;
+};
+
+/// The nodes at `wanted` positions whose voxels' indices are within `valid`. The affine map takes
+/// positions on the grid to the lattice's space.
+LatticeVoxels voxels_at_nodes(const Lattice3& lattice, const Grid& grid, const Affine& affine,
+                              const Bounds& valid,
+                              const std::function<bool(const Vector3&)>& wanted);
+
+class DeformableRegistration {
+ public:
+  /// The displacement starts as 0, on the coarsest lattice.
+  DeformableRegistration(Queue& queue, const LatticeBox& box, double stiffness);
+
+  /// The displacement goes on from where it is, on a lattice of this spacing.
+  void refine(double spacing);
+
+  /// The spacing of the metric's samples must divide the displacement's.
+  void iterate(DenseMetric& metric, int steps);
+
+  [[nodiscard]] const LatticeBox& box() const { return box_; }
+  [[nodiscard]] const DeviceDisplacement& displacement() const { return displacement_; }
+  /// A copy on the host.
+  [[nodiscard]] DisplacementField field() const;
+
+ private:
+  Queue& queue_;
+  LatticeBox box_;
+  double stiffness_;
+  DeviceDisplacement displacement_;
+};
+
+}  // namespace voxseg

@@ -1,0 +1,54 @@
+// What the optimisers ask of a similarity metric. A greater value is a better match, and the values
+// are log-likelihoods, so that priors on the transform can be added to them.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+
+#include "core/base/affine.hpp"
+#include "core/base/triangle.hpp"
+#include "core/ops/registration/registration.hpp"
+
+namespace voxseg {
+
+/// A small affine change, applied after the present map. Parameter 4 i + j moves coordinate i by
+/// homogeneous coordinate j, which is a coordinate over kCoordinateUnit or, for j = 3, is 1.
+constexpr std::size_t kAffineParameters = 12;
+constexpr double kCoordinateUnit = ScoreAffines::kCoordinateUnit;
+using AffineStep = std::array<double, kAffineParameters>;
+
+/// Neighbouring samples err together, so however many there are, they count as this many
+/// independent ones against a prior. Chosen on the real heads of docs/accuracy.md.
+constexpr double kIndependentSamples = 1000;
+
+struct AffineDerivatives {
+  /// The metric's value for one sample.
+  double bits = 0;
+  /// By the parameters of a step, in nats for kIndependentSamples. The Hessian is negated.
+  AffineStep gradient{};
+  Triangle hessian{kAffineParameters};
+};
+
+/// A metric of several affine maps at once, which a GPU evaluates in one launch.
+class AffineMetric {
+ public:
+  using Visit = std::function<void(std::size_t, AffineDerivatives)>;
+
+  virtual ~AffineMetric() = default;
+
+  /// Calls `visit`, on any thread, with each map's index and derivatives. It skips a map of which
+  /// this call could only estimate the metric's own parameters.
+  virtual void evaluate(std::span<const Affine> affines, const Visit& visit) = 0;
+};
+
+/// A metric of a displacement, on samples that lie at the nodes of a lattice.
+class DenseMetric {
+ public:
+  virtual ~DenseMetric() = default;
+
+  /// Each sample's gradient, in nats. It holds until the next call.
+  virtual const GradientField& evaluate(const DeviceDisplacement& displacement) = 0;
+};
+
+}  // namespace voxseg

@@ -1,0 +1,59 @@
+// Spatial transforms: x -> B(y + u(y)) for y = A(x), where A and B are affine and the displacement
+// u is trilinear between the nodes of a lattice. Without u, a transform is affine, or rigid.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/base/affine.hpp"
+#include "core/math/lattice3.hpp"
+
+namespace voxseg {
+
+/// A displacement on the host. Beyond its lattice it has the nearest vector on that.
+struct DisplacementField {
+  Lattice3 lattice;
+  std::vector<Float3> vectors;
+
+  /// Its vectors at the nodes of another lattice.
+  [[nodiscard]] DisplacementField resampled(const Lattice3& onto) const;
+  [[nodiscard]] Displacement view() const { return {lattice, vectors.data()}; }
+};
+
+class Transform {
+ public:
+  /// The identity.
+  Transform() = default;
+  Transform(const Affine& affine) : before_(affine) {}
+  Transform(const Affine& before, DisplacementField field, const Affine& after = {})
+      : before_(before), field_(std::move(field)), after_(after) {}
+
+  /// A, which without a field is the whole transform.
+  [[nodiscard]] const Affine& before() const { return before_; }
+  [[nodiscard]] const std::optional<DisplacementField>& field() const { return field_; }
+  [[nodiscard]] const Affine& after() const { return after_; }
+
+  Vector3 operator()(const Vector3& x) const;
+
+  /// The affine map that touches it at x. Its matrix is the Jacobian, whose determinant is the
+  /// change of volume there, and is not positive where the transform folds.
+  [[nodiscard]] Affine tangent(const Vector3& x) const;
+
+  /// A field is inverted by Newton's method at the nodes of a lattice of half its spacing, which
+  /// covers its image. It must not fold.
+  [[nodiscard]] Transform inverse() const;
+
+ private:
+  Affine before_;
+  std::optional<DisplacementField> field_;
+  Affine after_;
+};
+
+/// The composition that applies `inner` first. It is exact unless both have a field. Then the two
+/// become one, over the inner one's extent and with the finer one's spacing.
+Transform operator*(const Transform& outer, const Transform& inner);
+
+/// The rotation R of the polar decomposition A = S R, by Newton's iteration (Higham 1986).
+Affine rotation_of(const Affine& affine);
+
+}  // namespace voxseg

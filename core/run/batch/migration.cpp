@@ -1,0 +1,103 @@
+#include "core/run/batch/migration.hpp"
+
+#include "core/io/byte_source.hpp"
+#include "core/io/seal.hpp"
+#include "core/run/batch/records.hpp"
+#include "core/run/options/values.hpp"
+
+namespace voxseg::run {
+namespace {
+
+std::string text_of(const io::Path& path) {
+  return io::open_file(path)->read_text(std::size_t{1} << 28);
+}
+
+/// A table's rows must still have its heading's columns.
+bool looks_unedited(const io::Path& path, std::string_view start) {
+  const std::string text = text_of(path);
+  const auto count = [](std::string_view all, char c) { return std::ranges::count(all, c); };
+  return text.starts_with(start) && (path.extension() != ".tsv" ||
+                                     count(text, '\t') == count(text, '\n') * count(start, '\t'));
+}
+
+}  // namespace
+
+bool has_earlier_digest(const Json& report) {
+  constexpr int kFirstWithTodaysDigest = 5;
+  return recorded_revision(report) < kFirstWithTodaysDigest;
+}
+
+void migrate_report(Json& report) {
+  const Json others = report["item"].value("others_digest", Json());
+  if (has_earlier_digest(report) && others.is_string())
+    report["item"]["others_digest"] = others.get<std::string>().substr(0, 32);
+}
+
+bool states_settings_of(const Json& report, const SegmentRequest& request) {
+  const Json stated = report.value("options", Json());
+  if (!stated.is_object()) return false;
+  const Json asked = requested_settings(request);
+  const SubjectRequest& subject = request.subject;
+  const bool has_start = request.model || subject.init || !subject.priors.empty();
+  const FitOptions& fit = request.options.fit;
+  // The report has what the data or the recipe made of these, unless the request fixed them.
+  const std::map<std::string, bool> is_open{
+      {"classes", !request.classes && (has_start || !request.options.thresholds.empty())},
+      {"keep_model", request.preset == Preset::ct},
+      {"covariance", !fit.covariance},
+      {"beta", !fit.mrf.beta},
+      {"rims", request.preset && request.preset != Preset::ct && stated.value("rims", Json()) == 2},
+      {"prior_weight", stated.value("prior_weight", Json()).is_null()}};
+  const auto settings = asked.items();
+  return std::all_of(settings.begin(), settings.end(), [&](const auto& own) {
+    const auto open = is_open.find(own.key());
+    // A setting that the release lacked had no value.
+    const Json value = stated.value(own.key(), own.key() == "connectivity" ? own.value() : Json());
+    // Earlier releases rounded a number twice as they read it.
+    return (open != is_open.end() && open->second) || value == own.value() ||
+           (value.is_number_float() && own.value().is_number_float() &&
+            static_cast<float>(value) == static_cast<float>(own.value()));
+  });
+}
+
+std::optional<std::string> migrated_failure(const std::string& note, const Item& item,
+                                            const BatchRequest& batch) {
+  if (!read_report(batch.each.output, item).empty()) return std::nullopt;
+  return note.starts_with("command ") ? note.substr(note.find('\n') + 1) : note;
+}
+
+bool is_unedited_without_checksum(const Json& report, const io::Path& path) {
+  // Its last key was the record, and a script that adds one puts it after that.
+  return !report.contains("checksum") && std::prev(report.end()).key() == "item" &&
+         to_text(report) == text_of(path);
+}
+
+void approve_summaries_without_checksums(const io::Path& folder, bool hides_paths,
+                                         Context& context) {
+  struct Summary {
+    const char* name;
+    std::string_view start;
+    bool may_have_paths;
+  };
+  constexpr std::array<Summary, 6> kSummaries{
+      {{"volumes.tsv", "name\tlabel\tclass\tvoxels\tvolume_ml\tmean\tsd\n", false},
+       {"failures.tsv", "name\terror\n", true},
+       {"dseg.tsv", "index\tname\tcolor\n", false},
+       {"index.html", "<!DOCTYPE html>\n<html", true},
+       {"labels.txt", "# ITK-SnAP Label Description File\n", false},
+       {"labels.ctbl", "# Color table file\n", false}}};
+  std::error_code ignored;
+  for (const auto& [name, start, may_have_paths] : kSummaries) {
+    const io::Path path = folder / name;
+    if (!is_regular_file(path, ignored) || context.outputs.is_approved(path) ||
+        io::read_seal(path) || !looks_unedited(path, start) ||
+        (path.extension() == ".html" &&
+         text_of(path).find("<title>voxseg batch</title>") == std::string::npos))
+      continue;
+    const io::Path copy = state_folder(folder) / "earlier" / name;
+    io::make_folder(copy.parent_path());
+    context.outputs.approve(path, hides_paths && may_have_paths ? io::Path() : copy);
+  }
+}
+
+}  // namespace voxseg::run
