@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import ants
+import any_organ
 import numpy as np
 from markdown_table import header, row
 from real import ct_table, head_tables
@@ -137,11 +138,19 @@ def main():
     parser.add_argument("--real", type=Path, metavar="LIST", help="labelled scans, in JSON")
     parser.add_argument("--samseg", nargs="+", default=[], metavar="NAME", help="its scans")
     parser.add_argument("--brainweb", nargs=2, type=Path, metavar=("T1", "LABELS"))
+    parser.add_argument(
+        "--organs", nargs="*", metavar="MAP", help="only atlases of other organs; maps of heads"
+    )
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     bench = Bench(options.build / "voxseg", options.build / "accuracy")
     bench.folder.mkdir(exist_ok=True)
 
+    if options.organs is not None:
+        any_organ.made_up_table(bench)
+        if options.organs and options.real:
+            any_organ.brain_table(bench, options.organs, options.real)
+        return
     if options.real:
         head_tables(bench, options.real, options.samseg)
         ct_table(bench, options.real)
