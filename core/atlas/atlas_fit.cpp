@@ -11,12 +11,12 @@ constexpr std::size_t kLeastOrganSamples = 200;
 }  // namespace
 
 Grid in_atlas_units(Grid grid, double unit_mm) {
-  // The steps keep 12 binary places, which is far finer than any registration.
-  constexpr double kPlaces = 0x1p12;
+  constexpr double kStepsPerUnit = 0x1p12;
   grid.origin = {};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     // Adding 0 turns -0 into 0.
-    for (double& own : grid.steps[axis]) own = std::rint(own / unit_mm * kPlaces) / kPlaces + 0.0;
+    for (double& own : grid.steps[axis])
+      own = std::rint(own / unit_mm * kStepsPerUnit) / kStepsPerUnit + 0.0;
     grid.origin =
         grid.origin - static_cast<double>(grid.extent.axes()[axis] - 1) / 2 * grid.steps[axis];
   }
@@ -34,9 +34,10 @@ AtlasFit::AtlasFit(const AtlasFitInputs& inputs)
       histograms_(LatticeSamples::bin_count(inputs.scan.channels()), inputs.priors),
       registration_(*inputs.scan.queue, inputs.atlas.box(), schedule_.stiffness) {
   take_samples(schedule_.coarse.front().sample_spacing);
-  // The first E-step has only the priors to go by.
-  e_step(schedule_.class_level);
-  e_step(schedule_.class_level);
+  // The first iteration estimates histograms from the priors alone, and the second classifies by
+  // them.
+  em_iteration(schedule_.class_level);
+  em_iteration(schedule_.class_level);
 }
 
 void AtlasFit::take_samples(double spacing) {
@@ -52,19 +53,19 @@ void AtlasFit::take_samples(double spacing) {
   binning_ = samples_->bin(blanks_count_, metric_->bins());
 }
 
-void AtlasFit::e_step(std::size_t level, double pseudo_counts) {
+void AtlasFit::em_iteration(std::size_t level, double pseudo_counts) {
   metric_.value()
       .against(inputs_.levels[level], pseudo_counts)
       .evaluate(registration_.displacement());
 }
 
 void AtlasFit::refine_bias(int degree) {
-  e_step(schedule_.class_level);
+  em_iteration(schedule_.class_level);
   samples_.value().refine(field_.value(), bias_samples_, metric_.value().likeliest_classes(),
                           inputs_.atlas.description().table, degree);
   // The correction has moved the samples, so the bins and the histograms are found anew.
   binning_ = samples().bin(blanks_count_, metric_.value().bins());
-  e_step(schedule_.class_level);
+  em_iteration(schedule_.class_level);
 }
 
 void AtlasFit::run(const DeformationStep& step) {
@@ -100,7 +101,7 @@ FitMeasures AtlasFit::measure(std::size_t level) {
 }
 
 std::vector<std::uint8_t> AtlasFit::classify_samples() {
-  e_step(schedule_.fine.back().level, schedule_.fine.back().pseudo_counts);
+  em_iteration(schedule_.fine.back().level, schedule_.fine.back().pseudo_counts);
   return metric_.value().likeliest_classes();
 }
 

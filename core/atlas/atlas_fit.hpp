@@ -12,8 +12,8 @@
 
 namespace voxseg {
 
-/// The grid about its own centre, and in the atlas's unit. Its steps are rounded: headers round a
-/// grid differently for each order of its axes, and a fit would follow their last bits.
+/// The grid about its own centre, and in the atlas's unit. Its voxels' vectors are rounded to
+/// 1/4096 of that, so that the order in which a file stores its axes cannot change the result.
 Grid in_atlas_units(Grid grid, double unit_mm);
 
 /// Turns a map from that grid into one from the given grid's millimetres to the atlas's.
@@ -24,7 +24,7 @@ Affine in_millimetres(const Affine& affine, const Grid& given, const Grid& in_un
 struct AtlasFitInputs {
   /// Its grid is from `in_atlas_units`.
   const Scan& scan;
-  /// It may hold nothing.
+  /// It marks the voxels to leave out, and is empty if there are none.
   const Volume<Label>& ignored;
   /// The indices of the voxels that count.
   Bounds valid;
@@ -58,7 +58,7 @@ class AtlasFit {
   /// A last E-step and M-step, as in the schedule's last step. Returns each sample's likeliest
   /// intensity class, or kNoClass.
   std::vector<std::uint8_t> classify_samples();
-  /// The sharpened table that such a step would use.
+  /// The likelihood ratios that such a step would use, each raised to its class's exponent.
   [[nodiscard]] std::vector<float> likelihoods() const;
 
   [[nodiscard]] const LatticeSamples& samples() const { return samples_.value(); }
@@ -69,13 +69,14 @@ class AtlasFit {
   /// From the scan to the atlas.
   [[nodiscard]] Transform transform() const { return {inputs_.affine, registration_.field()}; }
 
-  /// Frees the samples, and gives the atlas as the operations on all voxels take it.
+  /// Frees the samples, and gives the registered atlas for use at every voxel. Its smoothed priors
+  /// are those of this level of the pyramid.
   PlacedAtlas finish(std::size_t blurred_level);
 
  private:
   void take_samples(double spacing);
   void run(const DeformationStep& step);
-  void e_step(std::size_t level, double pseudo_counts = kSharedHistogram);
+  void em_iteration(std::size_t level, double pseudo_counts = kSharedHistogram);
   void refine_bias(int degree);
 
   AtlasFitInputs inputs_;

@@ -9,15 +9,16 @@
 namespace voxseg {
 namespace {
 
-/// Far from the best map the Hessian is overrated, so a step is multiplied by a gain. Chosen on the
-/// real heads of docs/accuracy.md.
+/// Far from the optimum, Gauss-Newton overestimates the curvature. So steps are over-relaxed: each
+/// is multiplied by a factor that adapts. Chosen on the real heads of docs/accuracy.md.
 struct StepParameters {
-  double first_gain = 2;
-  double most_gain = 8;
-  /// The gain grows by this factor while the cosine between successive steps exceeds `same_way`. It
-  /// is halved when they oppose.
+  double first_relaxation = 2;
+  double most_relaxation = 8;
+  /// The factor grows by this while the cosine between successive steps exceeds `least_cosine`, and
+  /// is divided by `decay` when they oppose.
   double growth = 1.5;
-  double same_way = 0.5;
+  double least_cosine = 0.5;
+  double decay = 2;
   /// The least pivot of the Hessian's Cholesky factor. It bounds a step that the data leave open.
   double least_pivot = 0.1;
 };
@@ -69,11 +70,11 @@ class Stepper {
     };
     const double length = std::sqrt(product(step, step));
     const double agreement = product(step, last_);
-    if (agreement > kStep.same_way * length * std::sqrt(product(last_, last_)))
-      gain_ = std::min(kStep.growth * gain_, kStep.most_gain);
-    if (agreement < 0) gain_ = std::max(gain_ / 2, 1.0);
+    if (agreement > kStep.least_cosine * length * std::sqrt(product(last_, last_)))
+      relaxation_ = std::min(kStep.growth * relaxation_, kStep.most_relaxation);
+    if (agreement < 0) relaxation_ = std::max(relaxation_ / kStep.decay, 1.0);
     last_ = step;
-    const double factor = std::min(gain_, longest / std::max(length, 1e-9));
+    const double factor = std::min(relaxation_, longest / std::max(length, 1e-9));
     Affine change;
     for (std::size_t i = 0; i < 3; ++i) {
       for (std::size_t j = 0; j < 3; ++j)
@@ -85,7 +86,7 @@ class Stepper {
 
  private:
   std::vector<double> last_ = std::vector<double>(kAffineParameters);
-  double gain_ = kStep.first_gain;
+  double relaxation_ = kStep.first_relaxation;
 };
 
 }  // namespace
@@ -97,7 +98,7 @@ std::vector<double> register_affines(AffineMetric& metric, std::span<Affine> aff
   for (int step = 0; step < steps; ++step) {
     metric.evaluate(affines, [&](std::size_t i, AffineDerivatives derivatives) {
       const double energy = add_prior(affines[i], prior, derivatives);
-      scores[i] = derivatives.bits - kLog2E * energy / kIndependentSamples;
+      scores[i] = derivatives.mean_bits - kLog2E * energy / kIndependentSamples;
       affines[i] = steppers[i].next(derivatives, longest_step) * affines[i];
     });
   }

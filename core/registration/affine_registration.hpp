@@ -1,9 +1,10 @@
 // Affine registration by Gauss-Newton steps on a metric plus a Gaussian prior on the map's size and
 // shape (Ashburner et al. 1997). For the map's matrix A and its scale s, it raises
 //
-//   metric(A)  -  log(s)^2 / (2 size_sd^2)  -  |E|^2 / (2 strain_sd^2)
+//   N metric(A)  -  log(s)^2 / (2 size_sd^2)  -  |E|^2 / (2 strain_sd^2)
 //
-// where E = (A A' / s^2 - I) / 2 is the strain that is left without the rotation and the size.
+// where the metric is one sample's mean log-likelihood, N is kIndependentSamples, and
+// E = (A A' / s^2 - I) / 2 is the strain that is left without the rotation and the size.
 #pragma once
 
 #include "core/registration/metric.hpp"

@@ -12,6 +12,9 @@ AffineDerivatives derivatives_in(std::span<const std::int64_t> counts, double sa
   const auto sum = [&, weight = kIndependentSamples / samples](std::size_t i) {
     return weight * static_cast<double>(counts[i]) / kTallyUnit;
   };
+  // The Hessian is the sum of (g g') x (x x'), the Kronecker product of the gradient's and the
+  // homogeneous coordinates' outer products. Each factor is stored as a lower triangle.
+  constexpr std::size_t kCoordinates = 4;
   const auto packed = [](std::size_t a, std::size_t b) {
     return triangle(std::max(a, b)) + std::min(a, b);
   };
@@ -20,7 +23,9 @@ AffineDerivatives derivatives_in(std::span<const std::int64_t> counts, double sa
     found.gradient[a] = sum(ScoreAffines::kGradient + a);
     for (std::size_t b = 0; b <= a; ++b) {
       found.hessian(a, b) =
-          sum(ScoreAffines::kHessian + 10 * packed(a / 4, b / 4) + packed(a % 4, b % 4));
+          sum(ScoreAffines::kHessian +
+              triangle(kCoordinates) * packed(a / kCoordinates, b / kCoordinates) +
+              packed(a % kCoordinates, b % kCoordinates));
     }
   }
   return found;

@@ -2,11 +2,11 @@
 //
 //   sum over samples i of  log(e + sum over classes k of  prior_k(T(x_i)) p(b_i | k) / p(b_i)),
 //
-// where T takes the sample's position x_i to the atlas, b_i is the bin of its intensity, and e is a
-// small proportion of outliers. This is registration within a generative model, as in SPM
-// (Ashburner and Friston 2005) and SAMSEG (Puonti et al. 2016), but with histograms for p(b | k).
-// Its mean is close to the mutual information of class and bin, so nothing is assumed of the
-// contrast.
+// where T takes the sample's position x_i to the atlas, and b_i is the bin of its intensity. The
+// outlier term e, ProbabilityCells::kOutliers, bounds what one sample can cost. This is
+// registration within a generative model, as in SPM (Ashburner and Friston 2005) and SAMSEG (Puonti
+// et al. 2016), but with histograms for p(b | k). Its mean is close to the mutual information of
+// class and bin, so nothing is assumed of the contrast.
 //
 // Each evaluation is also an E-step and an M-step for those histograms.
 #pragma once
@@ -43,7 +43,8 @@ class ScatteredLikelihood final : public AffineMetric {
   std::vector<float> likelihoods_;
 };
 
-/// The metric of a displacement. It uses the sharpened histograms.
+/// The metric of a displacement. Each class's likelihood ratios are raised to its exponent, which
+/// narrows its histogram.
 class LatticeLikelihood final : public DenseMetric {
  public:
   /// The samples lie at these nodes of a lattice in the atlas's space, and are to be binned. The
@@ -54,7 +55,8 @@ class LatticeLikelihood final : public DenseMetric {
   /// Each sample's bin, or kNoBin, for the caller to write.
   [[nodiscard]] const Table<std::uint8_t>& bins() const { return points_.bins; }
 
-  /// Chooses a level of the atlas's pyramid. See `HistogramClasses` for the pseudo-counts.
+  /// Chooses a level of the atlas's pyramid. The pseudo-counts are the strength of the Dirichlet
+  /// prior that draws each class's histogram towards its group's.
   LatticeLikelihood& against(const DeviceMap& atlas, double pseudo_counts = kSharedHistogram);
 
   const GradientField& evaluate(const DeviceDisplacement& displacement) override;

@@ -32,6 +32,8 @@ LatticeVoxels voxels_at_nodes(const Lattice3& lattice, const Grid& grid, const A
                               const Bounds& valid,
                               const std::function<bool(const Vector3&)>& wanted) {
   const Affine to_indices = (affine * Affine::of(grid)).inverse();
+  // The upper bound is just under half a voxel, so that rounding stays within the last one.
+  constexpr double kUnderHalf = 0.499;
   const auto slice_of = [&](Range z) {
     LatticeVoxels some{};
     for (Site site{0, 0, static_cast<std::int32_t>(z.begin)}; site.y < lattice.size.y; ++site.y) {
@@ -41,8 +43,8 @@ LatticeVoxels voxels_at_nodes(const Lattice3& lattice, const Grid& grid, const A
         std::size_t voxel = 0;
         bool is_valid = true;
         for (std::size_t axis = 3; is_valid && axis-- > 0;) {
-          is_valid =
-              indices[axis] > valid.low[axis] - 0.5 && indices[axis] < valid.high[axis] + 0.499;
+          is_valid = indices[axis] > valid.low[axis] - 0.5 &&
+                     indices[axis] < valid.high[axis] + kUnderHalf;
           if (is_valid)
             voxel = voxel * grid.extent.axes()[axis] +
                     static_cast<std::size_t>(std::lround(indices[axis]));

@@ -3,8 +3,10 @@
 //
 //   metric(x + u(x))  -  stiffness / 2 times the sum over samples of |grad u|^2.
 //
-// A few Gauss-Seidel sweeps solve each step's equations. The lattice is refined from coarse to
-// fine, which carries large displacements far in few steps.
+// The stiffness is in nats a sample, as grad u has no unit. A step d solves (H + stiffness L) d =
+// g - stiffness L u, where g is the metric's gradient, H the sum of its outer products, and L the
+// lattice's Laplacian. A few damped Gauss-Seidel sweeps do that. The lattice is refined from coarse
+// to fine, which carries large displacements far in few steps.
 #pragma once
 
 #include "core/base/bounds.hpp"

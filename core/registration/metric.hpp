@@ -12,8 +12,9 @@
 
 namespace voxseg {
 
-/// A small affine change, applied after the present map. Parameter 4 i + j moves coordinate i by
-/// homogeneous coordinate j, which is a coordinate over kCoordinateUnit or, for j = 3, is 1.
+/// A step is a 3 x 4 matrix P, row by row, that is applied after the present map: x + P (x / L, 1).
+/// The length L is kCoordinateUnit, 64 of the atlas's units, which gives all parameters a like
+/// scale.
 constexpr std::size_t kAffineParameters = 12;
 constexpr double kCoordinateUnit = ScoreAffines::kCoordinateUnit;
 using AffineStep = std::array<double, kAffineParameters>;
@@ -23,9 +24,10 @@ using AffineStep = std::array<double, kAffineParameters>;
 constexpr double kIndependentSamples = 1000;
 
 struct AffineDerivatives {
-  /// The metric's value for one sample.
-  double bits = 0;
-  /// By the parameters of a step, in nats for kIndependentSamples. The Hessian is negated.
+  /// The metric's value: the mean log2 likelihood of a sample.
+  double mean_bits = 0;
+  /// Those of kIndependentSamples times the mean natural logarithm, by the parameters of a step.
+  /// The Hessian is negated.
   AffineStep gradient{};
   Triangle hessian{kAffineParameters};
 };
@@ -37,8 +39,8 @@ class AffineMetric {
 
   virtual ~AffineMetric() = default;
 
-  /// Calls `visit`, on any thread, with each map's index and derivatives. It skips a map of which
-  /// this call could only estimate the metric's own parameters.
+  /// Calls `visit`, on any thread, with each map's index and derivatives. A map's first evaluation
+  /// may only initialise the metric, such as its histograms, and then has no call.
   virtual void evaluate(std::span<const Affine> affines, const Visit& visit) = 0;
 };
 

@@ -23,17 +23,18 @@ struct DeformationStep {
   double sample_spacing;
   double node_spacing;
   std::size_t level;
+  /// So many Gauss-Newton steps are taken.
   int steps;
-  /// See `HistogramClasses`.
+  /// The strength of the Dirichlet prior that draws each class's histogram towards its group's.
   double pseudo_counts;
-  /// The field's terms up to this degree take a step; 0 for none.
+  /// The bias field's polynomial is updated up to this degree; 0 for not at all.
   int bias_degree;
 };
 
 struct Schedule {
   AffinePrior affine_prior;
   std::vector<SearchRound> search;
-  /// See `DeformableRegistration`.
+  /// The weight of the membrane energy, in nats a sample.
   double stiffness;
   /// The level at which the organ's outline is found, and how far from that samples are taken.
   std::size_t outline_level;

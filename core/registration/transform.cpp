@@ -19,12 +19,12 @@ Vector3 displaced(const DisplacementField& field, const Vector3& y) {
   return y + field.view().at(Float3::of(y)).as<Vector3>();
 }
 
-/// The tangent of y -> y + u(y).
-Affine tangent_of(const DisplacementField& field, const Vector3& y) {
+/// The first-order expansion of y -> y + u(y).
+Affine linearised(const DisplacementField& field, const Vector3& y) {
   const Corners corners = field.lattice.around(Float3::of(y));
   const auto fraction = corners.fraction.as<Vector3>();
   const auto slope = corners.slope.as<Vector3>();
-  Affine tangent;
+  Affine expansion;
   for (unsigned corner = 0; corner < 8; ++corner) {
     const auto vector = field.vectors[corners.node(corner)].as<Vector3>();
     for (unsigned j = 0; j < 3; ++j) {
@@ -32,11 +32,11 @@ Affine tangent_of(const DisplacementField& field, const Vector3& y) {
       double derivative = (corner >> j & 1) != 0 ? slope[j] : -slope[j];
       for (const unsigned other : {(j + 1) % 3, (j + 2) % 3})
         derivative *= (corner >> other & 1) != 0 ? fraction[other] : 1 - fraction[other];
-      for (std::size_t i = 0; i < 3; ++i) tangent.rows[i][j] += derivative * vector[i];
+      for (std::size_t i = 0; i < 3; ++i) expansion.rows[i][j] += derivative * vector[i];
     }
   }
-  tangent.translation = displaced(field, y) - tangent.linear(y);
-  return tangent;
+  expansion.translation = displaced(field, y) - expansion.linear(y);
+  return expansion;
 }
 
 /// Samples the map y -> `moved(y)` as a displacement, on a lattice over the bounds.
@@ -63,8 +63,8 @@ Vector3 Transform::operator()(const Vector3& x) const {
   return field_ ? after_(displaced(*field_, before_(x))) : before_(x);
 }
 
-Affine Transform::tangent(const Vector3& x) const {
-  return field_ ? after_ * tangent_of(*field_, before_(x)) * before_ : before_;
+Affine Transform::linearised_at(const Vector3& x) const {
+  return field_ ? after_ * linearised(*field_, before_(x)) * before_ : before_;
 }
 
 Transform Transform::inverse() const {
@@ -76,9 +76,9 @@ Transform Transform::inverse() const {
   const auto source_of = [&](const Vector3& target) {
     Vector3 y = target - (displaced(field, target) - target);
     for (int step = 0; step < kNewtonSteps; ++step) {
-      const Affine tangent = tangent_of(field, y);
-      if (!(tangent.determinant() > 0)) break;
-      y = tangent.inverse()(target);
+      const Affine expansion = linearised(field, y);
+      if (!(expansion.determinant() > 0)) break;
+      y = expansion.inverse()(target);
     }
     return y;
   };

@@ -35,9 +35,9 @@ class Transform {
 
   Vector3 operator()(const Vector3& x) const;
 
-  /// The affine map that touches it at x. Its matrix is the Jacobian, whose determinant is the
+  /// The first-order Taylor expansion at x. Its matrix is the Jacobian, whose determinant is the
   /// change of volume there, and is not positive where the transform folds.
-  [[nodiscard]] Affine tangent(const Vector3& x) const;
+  [[nodiscard]] Affine linearised_at(const Vector3& x) const;
 
   /// A field is inverted by Newton's method at the nodes of a lattice of half its spacing, which
   /// covers its image. It must not fold.

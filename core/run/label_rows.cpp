@@ -117,14 +117,13 @@ LabelRow row_in(const Cells& cells) {
 /// Classes that differ only in case are one, as it is first spelt. The background's becomes empty.
 void unify_classes(std::vector<LabelRow>& rows) {
   std::map<std::string, std::string> spellings;
-  for (const LabelRow& row : rows) {
-    if (row.label.number == 0) spellings[lower_case(row.class_name)] = "";
-  }
   std::size_t classes = 0;
   for (LabelRow& row : rows) {
-    const std::string lower = lower_case(row.class_name);
-    const auto [entry, is_new] =
-        spellings.emplace(lower, lower.starts_with("background") ? "" : row.class_name);
+    const std::string lower = row.label.number == 0 ? "" : lower_case(row.class_name);
+    // The atlas's own classes around the organ are called "background, shell 1" and so on.
+    const bool is_background =
+        lower.empty() || lower == "background" || lower.starts_with("background, ");
+    const auto [entry, is_new] = spellings.emplace(lower, is_background ? "" : row.class_name);
     row.class_name = entry->second;
     classes += is_new && !row.class_name.empty() ? 1 : 0;
   }

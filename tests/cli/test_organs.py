@@ -1,6 +1,7 @@
 """An atlas of any organ: its table, its making, and the scans that it labels."""
 
 import fcntl
+import json
 import os
 import shutil
 from pathlib import Path
@@ -105,6 +106,26 @@ def test_a_scan_of_something_else_is_refused(voxseg, atlas):
     voxseg.refuses("v.nii", "far too small", words=["--atlas", atlas])
 
 
+def test_a_labels_weight_moves_its_borders(voxseg, atlas):
+    line, _, cells = atlas.read_bytes().partition(b"\n")
+    source = SEVENTH.but(noise=20).save("v.nii")
+    volumes = []
+    for middle, outer in ((30, 100), (100, 30), (100, 0.01)):
+        header = json.loads(line)
+        for label in header["labels"]:
+            label["weight"] = {2: middle, 3: outer}.get(label["number"] // 1000, 1)
+        Path("a").write_bytes(json.dumps(header, separators=(",", ":")).encode() + b"\n" + cells)
+        volumes.append(voxseg.segment(source, "--atlas", "a")["classes"][2]["voxels"])
+    assert volumes[0] * 1.01 < volumes[1] < volumes[2] / 1.01
+
+
+def test_the_map_that_lies_otherwise_is_refused_even_if_it_is_first(voxseg):
+    organs = [SMALL.but(turn=(0, 0, 90), shape=(52, 52, 44)), SMALL.but(seed=2), SMALL.but(seed=3)]
+    maps = [own.save(f"{own.seed}.nii", own.labels()) for own in organs]
+    words = ["--labels", write_table(has_mirrors=True), "-o", "a"]
+    assert "1.nii: its header orients it" in voxseg.run("atlas", *maps, *words, code=3).stderr
+
+
 def test_sides_are_not_guessed(voxseg, atlas):
     organ = Organ(13, turn=(0, 0, 90), shape=(104, 104, 90))
     words = ["--atlas", atlas, "--structures", "s.nii"]
@@ -115,7 +136,7 @@ def test_sides_are_not_guessed(voxseg, atlas):
 
 def test_one_class_of_one_map_at_another_scale_will_do(voxseg):
     tiny = SMALL.but(voxel=0.008, radius=0.12)
-    Path("t.csv").write_text("number,name,class\n7,all,tissue\n")
+    Path("t.csv").write_text("number,name,class\n7,all,Background parenchyma\n")
     voxseg.run(
         "atlas",
         tiny.save("m.nii", np.uint8(7 * (tiny.labels() > 0))),
@@ -143,7 +164,7 @@ def lobes():
 
 def test_a_table_as_users_save_it_gives_the_same_atlas(voxseg):
     typed = (
-        "Our labels, 2026\r\n\r\nName; Index ;CLASS;Notes;Mirror\r\nClear label;0;background;;\r\n"
+        "Our labels, 2026\r\n\r\nName; Index ;CLASS;Notes;Mirror\r\nClear label;0;fluid;;\r\n"
         '"left lobe";1,0;lobe;"big; firm";Right Lobe\r\n;;;;\r\n'
         "right lobe ;2;Lobe;;\r\nduct;3;fluid;;n/a"
     )

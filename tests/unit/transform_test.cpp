@@ -88,7 +88,7 @@ TEST_CASE("the Jacobian is that of finite differences") {
     Vector3 y = draw.vector(3);
     for (double& coordinate : y) coordinate += 8 * std::round(draw.within(5)) + 4;
     const Vector3 x = transform.before().inverse()(y);
-    const Affine tangent = transform.tangent(x);
+    const Affine tangent = transform.linearised_at(x);
     CHECK(length(tangent(x) - transform(x)) < kExact);
     for (std::size_t axis = 0; axis < 3; ++axis) {
       Vector3 step{};

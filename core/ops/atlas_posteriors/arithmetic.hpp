@@ -12,36 +12,36 @@
 
 namespace voxseg {
 
-constexpr unsigned kGatedClasses = 3;
+constexpr unsigned kOutputClasses = 3;
 
 /// What one of the atlas's labels counts as.
 struct LabelRole {
   /// 1 for each output class that its voxels may get, and else 0.
-  Point<kGatedClasses> classes;
+  Point<kOutputClasses> classes;
   float weight;
   /// Its voxels belong to the mask.
   bool is_inside;
   /// They do so only near the organ.
   bool is_margin;
-  /// Its posterior, and not its prior, argues for a class: see `ClassGate`.
+  /// Its posterior, and not its prior, argues for a class: see `PriorCost`.
   bool goes_by_posterior;
 };
 
 /// How an output class's prior p becomes a cost in bits, given the summed posterior q of the labels
 /// that go by theirs:
 ///
-///   penalty max(q - penalty_from, 0) - log2 min(p / plausible + gain max(q - gain_from, 0), 1)
-struct ClassGate {
-  float plausible;
-  float gain;
-  float gain_from;
-  float penalty;
-  float penalty_from;
+///   penalty max(q - penalty_from, 0) - log2 min(p / saturation + gain max(q - gain_from, 0), 1)
+struct PriorCost {
+  float saturation;
+  float gain = 0;
+  float gain_from = 0;
+  float penalty = 0;
+  float penalty_from = 0;
 
   [[nodiscard]] VOXSEG_HOST_DEVICE PriorCode code(float prior, float posterior) const {
     // A floor of ten bits lets a clear intensity overrule a misplaced atlas.
     constexpr float kLeast = 1e-3F;
-    const float plausibility = prior / plausible + gain * at_least(posterior - gain_from, 0);
+    const float plausibility = prior / saturation + gain * at_least(posterior - gain_from, 0);
     const float bits = penalty * at_least(posterior - penalty_from, 0) -
                        portable_log2(at_most(plausibility + kLeast, 1));
     return code_of_bits(bits);
@@ -74,7 +74,8 @@ struct WeighLabels {
   /// For each of its entries, an index into `roles`.
   const std::uint8_t* entry_labels;
   const LabelRole* roles;
-  ClassGate gates[kGatedClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+  PriorCost
+      prior_costs[kOutputClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
   /// For `rule`. `in_organ` is 1 / kCellWeight for the organ's classes, or null to keep the margin.
   ProbabilityCells blurred;
   const float* in_organ;
@@ -153,7 +154,7 @@ struct WeighLabels {
 
   VOXSEG_HOST_DEVICE void write_nothing(const Patch& patch, std::uint64_t index) const {
     inside[index] = 0;
-    for (unsigned c = 0; c < kGatedClasses; ++c) {
+    for (unsigned c = 0; c < kOutputClasses; ++c) {
       priors[c * patch.plane + index] = 0;
       if (likeliest != nullptr) likeliest[c * patch.plane + index] = 0;
     }
@@ -175,8 +176,8 @@ struct WeighLabels {
     float within = 0;
     float margin = 0;
     float by_posterior = 0;
-    Point<kGatedClasses> class_priors{};
-    Point<kGatedClasses> best{};
+    Point<kOutputClasses> class_priors{};
+    Point<kOutputClasses> best{};
     std::uint32_t best_labels = 0;
     for (unsigned i = 0; i < local.count; ++i) {
       const unsigned label = local.labels[i];
@@ -188,7 +189,7 @@ struct WeighLabels {
       margin += role.is_margin ? posterior : 0;
       by_posterior += role.goes_by_posterior ? posterior : 0;
       VOXSEG_UNROLL
-      for (unsigned c = 0; c < kGatedClasses; ++c) {
+      for (unsigned c = 0; c < kOutputClasses; ++c) {
         if (!role.goes_by_posterior) class_priors.at[c] += local.priors[label] * role.classes.at[c];
         // A label of another class is taken only where there is none of this one.
         const float claim = role.is_inside ? posterior * (role.classes.at[c] + 1e-6F) : 0;
@@ -202,8 +203,9 @@ struct WeighLabels {
                                   : within / total;
     inside[index] = static_cast<std::uint8_t>(rounded_product(probability, 255));
     VOXSEG_UNROLL
-    for (unsigned c = 0; c < kGatedClasses; ++c) {
-      priors[c * patch.plane + index] = gates[c].code(class_priors.at[c], by_posterior / total);
+    for (unsigned c = 0; c < kOutputClasses; ++c) {
+      priors[c * patch.plane + index] =
+          prior_costs[c].code(class_priors.at[c], by_posterior / total);
       if (likeliest != nullptr)
         likeliest[c * patch.plane + index] = static_cast<std::uint8_t>(best_labels >> 8 * c);
     }

@@ -8,8 +8,8 @@ AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                              const BinnedLikelihoods& binned, const LabelRules& rules,
                              const Volume<Label>& mask, const Volume<Label>& ignored,
                              bool keeps_likeliest) {
-  AtlasPosteriors found{scan.make<std::uint8_t>(), scan.make<PriorCode>(kGatedClasses),
-                        scan.make<std::uint8_t>(keeps_likeliest ? kGatedClasses : 0)};
+  AtlasPosteriors found{scan.make<std::uint8_t>(), scan.make<PriorCode>(kOutputClasses),
+                        scan.make<std::uint8_t>(keeps_likeliest ? kOutputClasses : 0)};
   const Table<const std::uint16_t> labels = scan.queue->share(atlas.labels->words());
   const Footprint footprint =
       scan.footprint({reads(scan.samples), reads(mask), reads(ignored), writes(found.inside),
@@ -25,7 +25,7 @@ AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                       atlas.fine.cells(),
                       reinterpret_cast<const std::uint8_t*>(labels.data()),
                       slab.send<LabelRole>(rules.roles),
-                      {rules.gates[0], rules.gates[1], rules.gates[2]},
+                      {rules.prior_costs[0], rules.prior_costs[1], rules.prior_costs[2]},
                       atlas.blurred.cells(),
                       rules.in_organ.empty() ? nullptr : slab.send<float>(rules.in_organ),
                       rules.mask_rule,
@@ -59,7 +59,7 @@ Volume<Label> choose_structures(const Scan& scan, const Volume<std::uint8_t>& li
   Volume<Label> chosen = scan.make<Label>();
   scan.queue->run(scan.footprint({reads(likeliest), writes(chosen)}), [&](const Slab& slab) {
     apply(ChooseStructures{slab[likeliest], slab.send(structures),
-                           static_cast<std::uint32_t>(structures.size() / kGatedClasses),
+                           static_cast<std::uint32_t>(structures.size() / kOutputClasses),
                            slab[chosen]},
           slab);
   });

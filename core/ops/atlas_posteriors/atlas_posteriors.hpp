@@ -16,7 +16,7 @@ struct BinnedLikelihoods {
 /// What a recipe makes of the atlas's labels, of which there are at most 64. See `WeighLabels`.
 struct LabelRules {
   std::vector<LabelRole> roles;
-  std::array<ClassGate, kGatedClasses> gates;
+  std::array<PriorCost, kOutputClasses> prior_costs;
   /// Empty keeps all of the margin.
   std::vector<float> in_organ;
   MaskRule mask_rule;

@@ -60,8 +60,9 @@ struct ClassPriors {
   IndexView entry_labels;
   const LabelClass* labels;
   ProbabilityCells blurred;
-  /// For each intensity class, its output class.
+  /// For each intensity class, its output class and the mean weight of its labels.
   const Label* output_classes;
+  const float* class_weights;
   /// The blurred atlas's proportion in the mixture, and what is added to every prior.
   float blur;
   float floor;
@@ -79,7 +80,9 @@ struct ClassPriors {
   /// The priors of the output classes from `first` on, where 0 is the background.
   [[nodiscard]] VOXSEG_HOST_DEVICE Point<kGroup> group_at(Float3 at, unsigned first) const {
     Point<kGroup> sums{};
+    float total = 0;
     const auto add = [&](unsigned output_class, float amount) {
+      total += amount;
       VOXSEG_UNROLL
       for (unsigned i = 0; i < kGroup; ++i) sums.at[i] += output_class == first + i ? amount : 0;
     };
@@ -93,9 +96,11 @@ struct ClassPriors {
       });
       const float soft = blur * coarse.weight(i) / kCellWeight;
       blurred.for_entries(coarse.node(i), [&](std::uint32_t /*entry*/, unsigned k, float weight) {
-        add(output_classes[k], soft * weight);
+        add(output_classes[k], soft * weight * class_weights[k]);
       });
     }
+    VOXSEG_UNROLL
+    for (unsigned i = 0; i < kGroup; ++i) sums.at[i] /= total;
     return sums;
   }
 
@@ -111,8 +116,7 @@ struct ClassPriors {
       VOXSEG_UNROLL
       for (unsigned i = 0; i < kGroup; ++i) {
         if (first + i > classes) break;
-        // The offset leaves room for weights above 1. It is the same for all, and so cancels.
-        const float bits = 2 - portable_log2(sums.at[i] + floor);
+        const float bits = -portable_log2(at_most(sums.at[i] + floor, 1));
         if (first + i > 0) {
           own[(first + i - 1) * patch.plane] = code_of_bits(bits);
           continue;

@@ -32,7 +32,8 @@ Volume<PriorCode> class_priors(const Scan& scan, const PlacedAtlas& atlas,
   scan.queue->run(scan.footprint({writes(priors)}), [&](const Slab& slab) {
     apply(ClassPriors{position_in(atlas), atlas.fine.cells(), atlas.labels->view(labels.data()),
                       slab.send<LabelClass>(classes.labels), atlas.blurred.cells(),
-                      slab.send<Label>(classes.output_classes), smoothing.blur, smoothing.floor,
+                      slab.send<Label>(classes.output_classes),
+                      slab.send<float>(classes.class_weights), smoothing.blur, smoothing.floor,
                       static_cast<std::uint32_t>(classes.classes()), slab.send(component_bits),
                       static_cast<std::uint32_t>(component_bits.size()), slab[priors]},
           slab);

@@ -23,6 +23,7 @@ struct PlacedAtlas {
 struct LabelClasses {
   std::vector<LabelClass> labels;
   std::vector<Label> output_classes;
+  std::vector<float> class_weights;
   std::vector<std::uint16_t> fallbacks;
 
   [[nodiscard]] std::size_t classes() const { return fallbacks.size() - 1; }

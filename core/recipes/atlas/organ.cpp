@@ -127,12 +127,16 @@ Error organ_misfit(const std::string& fault) {
 LabelClasses label_classes(const LabelTable& table) {
   LabelClasses found{{},
                      std::vector<Label>(table.intensity_classes.size()),
+                     std::vector<float>(table.intensity_classes.size(), 1),
                      std::vector<std::uint16_t>(table.classes.size() + 1)};
+  std::vector<float> counts(table.intensity_classes.size());
   for (const std::uint16_t structure : table.structure_indices()) {
     const AtlasLabel& label = table.labels[found.labels.size()];
     const auto output = static_cast<Label>(label.classes.empty() ? 0 : label.classes.front());
     found.labels.push_back({output, structure, label.weight});
     found.output_classes[label.intensity_class] = output;
+    float& mean = found.class_weights[label.intensity_class];
+    mean += (label.weight - mean) / ++counts[label.intensity_class];
     if (found.fallbacks[output] == 0) found.fallbacks[output] = structure;
   }
   return found;

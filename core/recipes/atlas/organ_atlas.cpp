@@ -162,8 +162,7 @@ void lay_lattice(AtlasPlan& plan, std::span<const Member> members) {
   description.schedule = schedule_for(cell);
 }
 
-/// Registers each map to the first, however it lies, and then takes out their mean rotation and
-/// stretch. The atlas so lies as the maps' headers do on average.
+/// Registers each map to the first, however it lies.
 void align_to_first(AtlasPlan plan, std::span<Member> members) {
   // The first map need not lie squarely to its own mirror image.
   for (AtlasLabel& label : plan.shape.description.table.labels) label.mirror.reset();
@@ -183,6 +182,17 @@ void align_to_first(AtlasPlan plan, std::span<Member> members) {
                 rotated_starts(centred), first.description().schedule.search))
             .affine;
   });
+}
+
+/// Takes out the maps' mean stretch, and the mean rotation of the most maps that agree with each
+/// other. The atlas so lies as most headers say, whichever map was first.
+void remove_mean_pose(std::span<Member> members) {
+  const auto agrees = [](const Member& a, const Member& b) {
+    return agrees_with_axes(b.to_atlas.before().inverse() * a.to_atlas.before());
+  };
+  const Member& usual = *std::ranges::max_element(members, {}, [&](const Member& own) {
+    return std::ranges::count_if(members, [&](const Member& other) { return agrees(other, own); });
+  });
   Affine stretches{{}};
   Affine rotations{{}};
   for (const Member& member : members) {
@@ -192,7 +202,7 @@ void align_to_first(AtlasPlan plan, std::span<Member> members) {
     for (std::size_t i = 0; i < 3; ++i) {
       stretches.rows[i] =
           stretches.rows[i] + 1 / static_cast<double>(members.size()) * stretch.rows[i];
-      if (agrees_with_axes(affine)) rotations.rows[i] = rotations.rows[i] + rotation.rows[i];
+      if (agrees(member, usual)) rotations.rows[i] = rotations.rows[i] + rotation.rows[i];
     }
   }
   const Affine back = (stretches * rotation_of(rotations)).inverse();
@@ -319,6 +329,14 @@ Atlas OrganAtlasMaker::make(std::span<LabelMap> maps, std::span<const std::strin
     members.push_back({&map, Bounds::of(map.grid.extent), translated_by(-1 * centroid)});
   }
   align_to_first(plan, members);
+  remove_mean_pose(members);
+  for (std::size_t i = 0; i < members.size() && table_.has_mirrors(); ++i) {
+    if (agrees_with_axes(members[i].to_atlas.before())) continue;
+    throw input_error(
+        "its header orients it otherwise than the other maps, so left and right are not known",
+        "Correct its orientation, or leave it out")
+        .about(names[i]);
+  }
   lay_lattice(plan, members);
   Atlas atlas = make_atlas(plan, members, on_round);
   atlas.description.limits = limits_for(members, atlas);

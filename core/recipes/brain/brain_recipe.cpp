@@ -35,7 +35,7 @@ void set_brain_defaults(FitOptions& options) {
 }
 
 MemoryNeed BrainRecipe::memory(const JobShape& shape) const {
-  // Priors need samples in floats.
+  // Only the passes over floats take priors, so a scan of codes is converted.
   return memory_for_outline(shape, options()) + memory_to_find_head(options()) +
          Recipe::memory(shape) + memory_for_floats(shape, options().fit);
 }
@@ -96,7 +96,7 @@ void BrainRecipe::label_other(Job& job, const Scan& scan, const NoHead& none) co
   job.result.why_no_atlas = none.reason;
   job.result.warnings = {"it is labelled by intensity alone, as it is no human head: " +
                          none.reason};
-  label_brain_by_intensity(job, without_ripples(job, within_mask_file(job, scan)), is_t2_);
+  label_brain_by_intensity(job, without_ringing(job, within_mask_file(job, scan)), is_t2_);
 }
 
 }  // namespace voxseg

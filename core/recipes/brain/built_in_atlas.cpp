@@ -11,7 +11,7 @@ extern "C" [[gnu::visibility("hidden")]] const char voxseg_atlas_end[];  // NOLI
 namespace voxseg {
 namespace {
 
-static_assert(kTissues == kGatedClasses);
+static_assert(kTissues == kOutputClasses);
 
 std::string_view built_in_bytes() {
   return {&voxseg_atlas[0], &voxseg_atlas_end[0]};

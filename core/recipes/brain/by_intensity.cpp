@@ -95,7 +95,7 @@ std::optional<Scan> brain_in(Job& job, const Scan& scan, const AtlasPyramid& atl
 
 }  // namespace
 
-Scan without_ripples(const Job& job, const Scan& scan) {
+Scan without_ringing(const Job& job, const Scan& scan) {
   if (job.options.mask != Mask::unset) return scan;
   const IntensityParameters& own = kByIntensity;
   const std::vector<double> values = sorted_values(scan);
@@ -145,7 +145,7 @@ void BrainByIntensityRecipe::label(Job& job) const {
   const std::optional<Scan> brain =
       atlas_ != nullptr ? brain_in(job, scan, atlas_->get()) : std::nullopt;
   job.result.why_no_atlas = cause_ + " was given" + (brain ? ", so it only found the brain" : "");
-  label_brain_by_intensity(job, brain ? *brain : without_ripples(job, scan), is_t2_);
+  label_brain_by_intensity(job, brain ? *brain : without_ringing(job, scan), is_t2_);
 }
 
 }  // namespace voxseg

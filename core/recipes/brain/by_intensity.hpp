@@ -6,9 +6,9 @@
 
 namespace voxseg {
 
-/// Resampling leaves ripples on a background of zeros. Unless the user has given a mask, this keeps
-/// only what stands out from them.
-Scan without_ripples(const Job& job, const Scan& scan);
+/// Resampling leaves ringing on a background of zeros. Unless the user has given a mask, this keeps
+/// only what stands out from it.
+Scan without_ringing(const Job& job, const Scan& scan);
 
 /// Labels all of the scan. Three classes are taken for CSF, grey and white matter, in the order of
 /// a T1 or of a T2.

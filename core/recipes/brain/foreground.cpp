@@ -19,15 +19,18 @@ struct ForegroundParameters {
   double low_quantile = 0.01;
   double high_quantile = 0.98;
   float dark = 0.05F;
-  /// A voxel whose neighbours deviate by more than this proportion of its value is noise. Rician
-  /// noise deviates by 0.4 of its mean.
-  float rough = 0.22F;
+  /// A node is noise if its mean absolute deviation exceeds this proportion of its local mean. In
+  /// air the magnitudes are Rayleigh distributed, for which that proportion is 0.42.
+  float most_relative_deviation = 0.22F;
+  /// Such a node still counts as tissue if this proportion of the 27 around it do.
+  double least_support = 0.25;
   /// The foreground has 2^this bins, and its samples reach so many nodes beyond it.
   unsigned depth = 4;
   std::size_t margin_nodes = 4;
 
-  /// It is featureless if the median change from node to node is under this factor on the median
-  /// deviation, plus this proportion of the range. Noise alone gives a half.
+  /// A scan is featureless if the median difference between neighbouring nodes is under `factor`
+  /// times the median local deviation plus `floor` times the range. For pure noise that ratio is
+  /// about 0.5.
   float featureless_factor = 0.7F;
   float featureless_floor = 0.005F;
 
@@ -40,7 +43,7 @@ struct ForegroundParameters {
   /// would outweigh it.
   double head_radii = 3.8;
   double least_head_mm = 170;
-  /// A first plane with this proportion of the fullest one's voxels is a cut.
+  /// A first plane with this proportion of the fullest one's voxels shows a truncation.
   double cut_proportion = 0.25;
 };
 constexpr ForegroundParameters kForeground;
@@ -73,9 +76,9 @@ bool is_any_on_face(const Lattice3& lattice, std::span<const std::uint32_t> node
 }
 
 bool is_featureless(const Subgrid& subgrid, const LocalMeans& local,
-                    std::span<const std::uint16_t> is_solid, float range) {
+                    std::span<const std::uint16_t> is_foreground, float range) {
   const std::vector<std::uint32_t> pairs = items_where(local.size() - 1, [&](std::size_t i) {
-    return is_solid[i] != 0 && is_solid[i + 1] != 0 && (i + 1) % subgrid.counts()[0] != 0;
+    return is_foreground[i] != 0 && is_foreground[i + 1] != 0 && (i + 1) % subgrid.counts()[0] != 0;
   });
   if (pairs.empty()) return true;
   const std::vector<float> changes = map_items(pairs.size(), [&](std::size_t i) {
@@ -153,34 +156,37 @@ Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
                 [&] { uncut = uncut_nodes(subgrid, local); }});
   const float dark = low + kForeground.dark * (high - low);
 
-  // A node is solid if most of the 27 around it are bright and smooth.
-  const auto is_smooth = map_items(local.size(), [&](std::size_t i) -> std::uint16_t {
+  // A node is in the foreground if most of the 27 around it are neither dark nor noise.
+  const auto is_candidate = map_items(local.size(), [&](std::size_t i) -> std::uint16_t {
     return counts(i) && local.means[i] > dark &&
-           local.deviations[i] < kForeground.rough * (local.means[i] - low);
+           local.deviations[i] < kForeground.most_relative_deviation * (local.means[i] - low);
   });
-  const std::vector<std::uint16_t> support = subgrid.box_sums(is_smooth, 1);
-  const auto is_solid = map_items(
+  const std::vector<std::uint16_t> support = subgrid.box_sums(is_candidate, 1);
+  const auto is_foreground = map_items(
       local.size(), [&](std::size_t i) -> std::uint16_t { return 2 * support[i] > kCubeVoxels; });
-  const auto solid = items_where(local.size(), [&](std::size_t i) { return is_solid[i] != 0; });
+  const auto nodes =
+      items_where(local.size(), [&](std::size_t i) { return is_foreground[i] != 0; });
   found.positions =
-      map_items(solid.size(), [&](std::size_t i) { return subgrid.position(solid[i]); });
-  found.volume_ml = subgrid.volume(solid.size()) / 1000;
-  found.is_featureless = solid.empty();
-  if (solid.empty()) return found;
+      map_items(nodes.size(), [&](std::size_t i) { return subgrid.position(nodes[i]); });
+  found.volume_ml = subgrid.volume(nodes.size()) / 1000;
+  found.is_featureless = nodes.empty();
+  if (nodes.empty()) return found;
 
   double neck = 0;
   std::optional<Binning> binning;
   std::vector<std::uint16_t> nearness;
-  const auto is_bright = [&](std::size_t i) { return is_solid[i] != 0 && is_smooth[i] != 0; };
+  const auto is_binned = [&](std::size_t i) {
+    return is_foreground[i] != 0 && is_candidate[i] != 0;
+  };
   side_by_side(
-      {[&] { found.is_featureless = is_featureless(subgrid, local, is_solid, high - low); },
-       [&] { found.is_cut = is_any_on_face(subgrid.lattice(), solid); },
+      {[&] { found.is_featureless = is_featureless(subgrid, local, is_foreground, high - low); },
+       [&] { found.is_cut = is_any_on_face(subgrid.lattice(), nodes); },
        [&] { neck = height_of_neck(found.positions); },
        [&] {
-         binning.emplace(local.means, local.size(), items_where(local.size(), is_bright),
+         binning.emplace(local.means, local.size(), items_where(local.size(), is_binned),
                          kForeground.depth);
        },
-       [&] { nearness = subgrid.box_sums(is_solid, kForeground.margin_nodes); }});
+       [&] { nearness = subgrid.box_sums(is_foreground, kForeground.margin_nodes); }});
   found.valid = subgrid.in_indices(uncut);
   const auto near = items_where(local.size(), [&](std::size_t i) {
     return nearness[i] > 0 && !is_ignored(i) && uncut.holds(subgrid.steps(i)) &&
@@ -190,7 +196,8 @@ Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
   const std::size_t bins = binning.value().bins();
   const auto bin_of = [&](std::size_t i) -> std::size_t {
     if (local.is_blank(i) || local.means[i] <= dark) return bins;
-    if (is_smooth[i] == 0 && 4 * support[i] < kCubeVoxels) return bins + 1;
+    if (is_candidate[i] == 0 && support[i] < kForeground.least_support * kCubeVoxels)
+      return bins + 1;
     return binning->bin(local.means, local.size(), i);
   };
   found.samples = {

@@ -1,5 +1,7 @@
-// Separates a head from its background, on voxels about 4 mm apart, and draws the samples with
-// which its pose is sought.
+// Separates a head from its background, and draws the samples with which its pose is sought.
+//
+// At nodes about 4 mm apart, it thresholds the local mean and the local deviation over that mean. A
+// 3 x 3 x 3 majority filter then gives the foreground.
 #pragma once
 
 #include "core/base/bounds.hpp"
@@ -12,9 +14,10 @@ struct Foreground {
   /// The positions where there is something other than air, noise or nothing, and their volume.
   std::vector<Vector3> positions;
   double volume_ml = 0;
-  /// Of those and their surroundings, down to the neck.
+  /// Binned samples of the foreground and of a margin around it, above the neck.
   ScatteredSamples samples = {};
-  /// The indices of the voxels that count. Blank ones beyond a cut through the head do not.
+  /// The indices of the voxels that count. Where the head is truncated, the blank ones beyond do
+  /// not.
   Bounds valid = {};
   /// It varies over 4 mm by little more than its noise, as no brain does.
   bool is_featureless = false;
@@ -22,23 +25,23 @@ struct Foreground {
   bool is_cut = false;
 };
 
-/// `ignored` may hold nothing.
+/// `ignored` marks the voxels to leave out, and is empty if there are none.
 Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored);
 
 /// The upper 60 mm of a shape. A neck or a cut does not change them, as it would a centroid.
 struct Calvaria {
-  /// At its top, above its centre.
+  /// The top of the head, above its centre.
   Vector3 vertex;
   /// The root mean square of its horizontal distances from there.
   double radius;
 };
 
-/// Of some positions, once they are rotated.
+/// That of the shape which has these positions, after the rotation.
 Calvaria calvaria_of(std::span<const Vector3> positions, const Affine& rotation);
 
-/// `counts` has, for each axis, how much is not blank in each plane across it. A side is cut where
-/// the first plane that is not blank holds much, as a head's own outline starts small. Returns the
-/// planes between the cuts.
+/// `counts` has, for each axis, the voxels that are not blank in each plane across it. A side is
+/// truncated if its first such plane is already large, as a head's own outline starts small.
+/// Returns the planes between the truncated sides.
 Bounds between_cuts(const std::array<std::vector<std::size_t>, 3>& counts);
 
 }  // namespace voxseg

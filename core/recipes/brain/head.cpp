@@ -16,15 +16,15 @@ struct HeadSizes {
   /// The second longest side of a scan of part of a head, and of a whole one.
   double narrowest_part_mm = 60;
   double narrowest_head_mm = 100;
-  /// The foreground, which may take in the shoulders.
+  /// The limits of the foreground. The upper one admits a scan of a whole body.
   double least_ml = 100;
   double most_ml = 100'000;
   double newborn_brain_ml = 300;
 };
 constexpr HeadSizes kHeadSizes;
 
-/// The exponent on the likelihoods at single voxels. The samples have moved the atlas already, so
-/// they count for less a second time. Chosen on the real heads of docs/accuracy.md.
+/// Single voxels get a tempered posterior, prior times likelihood^this, because the registration
+/// has used their intensities already. Chosen on the real heads of docs/accuracy.md.
 constexpr float kTempering = 0.3F;
 
 std::optional<std::string> why_no_room(const Grid& grid, double least_side_mm) {

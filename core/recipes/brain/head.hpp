@@ -31,12 +31,12 @@ struct NoHead {
   bool may_be_one = false;
 };
 
-/// The atlas is fitted to the whole scan. `mask` says what is to be labelled; if it holds nothing,
+/// The atlas is fitted to the whole scan. `mask` says what is to be labelled; if it is empty,
 /// that is the brain.
 std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyramid& atlas,
                                      const Volume<Label>& mask);
 
-/// That of its volumes.
+/// The volumes that `find_head` needs on the device.
 MemoryNeed memory_to_find_head(const SegmentOptions& options);
 
 /// About how long one CPU thread takes.

@@ -11,22 +11,27 @@ struct HeadPoseParameters {
   /// needs the greater.
   double least_scale = 0.85;
   double most_scale = 1.6;
-  /// The ratios of scores by which a pose overrules the header, and by which the header's is clear.
+  /// A pose against the header wins if it scores so many times the best that agrees with it.
   double clearly_better = 1.02;
+  /// One that agrees is certain if it scores so many times the best that does not.
   double beyond_doubt = 1.1;
 };
 constexpr HeadPoseParameters kHeadPose;
 
-/// A head pitches most, so every orientation gets that tilt. The header's gets all.
+enum Axis : std::size_t { kPitch, kRoll, kYaw };
+
+/// All 24 orientations get a pitch of 0 and of 28 degrees either way, as heads vary most in that.
+/// The header's also gets 28 degrees of roll and of yaw, and 56 of pitch.
 std::vector<Affine> head_rotations() {
   constexpr auto kTilt = StartRotations::tilt;
   std::vector<Affine> rotations;
   for (const Affine& orientation : StartRotations::of_axes()) {
-    for (const Affine& pitch : {Affine{}, kTilt(0, 1), kTilt(0, -1)})
+    for (const Affine& pitch : {Affine{}, kTilt(kPitch, 1), kTilt(kPitch, -1)})
       rotations.push_back(pitch * orientation);
   }
   for (const double sign : {1, -1}) {
-    for (const Affine& more : {kTilt(1, sign), kTilt(2, sign), kTilt(0, sign) * kTilt(0, sign)})
+    for (const Affine& more :
+         {kTilt(kRoll, sign), kTilt(kYaw, sign), kTilt(kPitch, sign) * kTilt(kPitch, sign)})
       rotations.push_back(more);
   }
   return rotations;

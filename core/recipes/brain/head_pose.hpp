@@ -1,3 +1,4 @@
+// The multi-start affine registration of a head. Each start aligns the tops of the two skulls.
 #pragma once
 
 #include "core/atlas/pose_search.hpp"
@@ -11,7 +12,7 @@ struct HeadPose {
   PoseCertainty certainty;
 };
 
-/// The best affine map, from starts that put the atlas's vertex on the head's in all 24
+/// The best affine map, from starts that put the top of the atlas's head on the scan's in all 24
 /// orientations and with tilts. One that agrees with the scan's axes is taken unless another is
 /// clearly better.
 HeadPose find_head_pose(Queue& queue, const AtlasPyramid& atlas, std::span<const DeviceMap> levels,

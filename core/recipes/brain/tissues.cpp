@@ -15,32 +15,39 @@ namespace {
 struct TissueParameters {
   /// The most samples in a tissue's core.
   std::size_t core_samples = 1 << 12;
-  /// Young ventricles are so narrow that most of their voxels are mixed. The proportion that is
-  /// least like grey matter counts as pure.
+  /// Young subjects' ventricles are so narrow that most of their voxels are mixed. This proportion
+  /// of them, the least like grey matter, counts as pure CSF.
   double purest_csf = 0.15;
-  /// In a stripped scan, CSF has been cut away if it differs from grey matter by less than this
-  /// proportion of what white matter does. It is then put where a T1 has it: on the far side of
-  /// grey matter, by so many times that difference.
+  /// A stripped scan has lost its CSF if |CSF - GM| < least_csf_contrast |WM - GM|, for the
+  /// tissues' medians. CSF then gets the mean that it has in a T1: GM - usual_csf_contrast (WM -
+  /// GM).
   double least_csf_contrast = 0.8;
   double usual_csf_contrast = 2;
 
-  /// From these priors on, a tissue costs nothing. White matter must be nearly certain where it can
-  /// be confused with a mix.
-  float plausible_csf = 0.3F;
-  float plausible_grey = 0.1F;
-  float plausible_white = 0.1F;
-  float plausible_white_between = 1;
-  /// As the posterior of deep grey matter rises from 0.2 to 0.4, grey matter becomes plausible.
-  /// From 0.45 on, white matter costs so many more bits for each unit.
+  // A tissue with the prior p, at a voxel where deep grey matter has the posterior q, costs
+  //
+  //   penalty max(q - penalty_from, 0) - log2 min(p / saturation + gain max(q - gain_from, 0), 1)
+  //
+  // bits. So the atlas only rules tissues out, and the intensities decide among the rest.
+
+  /// From these priors on, a tissue costs nothing. White matter must be nearly certain where a mix
+  /// of the other two looks like it.
+  float saturation_csf = 0.3F;
+  float saturation_grey = 0.1F;
+  float saturation_white = 0.1F;
+  float saturation_white_between = 1;
+  /// Only grey matter has a gain, which frees it of its cost as q rises from 0.2 to 0.4. Only white
+  /// matter has a penalty, in bits for a q of 1.
   float deep_gain = 5;
   float deep_gain_from = 0.2F;
   float deep_penalty = 42;
   float deep_penalty_from = 0.45F;
-  /// The priors are scaled up so that pure grey matter counts as no more than so many bits against
-  /// white, however clean the scan is.
+  /// These costs are multiplied by max(1, d / this), where d is the log2 likelihood ratio of grey
+  /// to white matter at pure grey matter. They so still count in a scan with little noise.
   double contrast_bits = 7;
 
-  /// The mask takes in the CSF that is close to the brain, and what the brain encloses.
+  /// Thresholds on the brain's probability in a blurred atlas. The mask takes in CSF above `near`,
+  /// and any voxel above `enclosed`. Each is a linear ramp with this slope.
   MaskRule mask{.near = 0.17F, .enclosed = 0.3F, .slope = 5};
 };
 constexpr TissueParameters kTissueRules;
@@ -107,21 +114,23 @@ LabelRules tissue_rules(const LabelTable& table, const TissueCores& cores, bool 
   LabelRules rules{{}, {}, {}, own.mask};
   const std::size_t outer_csf = HeadClasses(table).csf;
   for (const AtlasLabel& label : table.labels) {
-    LabelRole role{{},
-                   label.weight,
-                   !label.classes.empty(),
-                   label.intensity_class == outer_csf,
-                   label.goes_by_posterior};
+    LabelRole role{.classes = {},
+                   .weight = label.weight,
+                   .is_inside = !label.classes.empty(),
+                   .is_margin = label.intensity_class == outer_csf,
+                   .goes_by_posterior = label.goes_by_posterior};
     for (const int tissue : label.classes) role.classes.at[tissue - 1] = 1;
     // Where a mask reaches beyond the brain, CSF is the least wrong of the three.
     if (!role.is_inside) role.classes.at[kCsf] = 1;
     rules.roles.push_back(role);
   }
-  rules.gates[kCsf] = {own.plausible_csf, 0, 0, 0, 0};
-  rules.gates[kGreyMatter] = {own.plausible_grey, own.deep_gain, own.deep_gain_from, 0, 0};
-  rules.gates[kWhiteMatter] = {
-      cores.is_white_between ? own.plausible_white_between : own.plausible_white, 0, 0,
-      own.deep_penalty, own.deep_penalty_from};
+  rules.prior_costs[kCsf] = {.saturation = own.saturation_csf};
+  rules.prior_costs[kGreyMatter] = {
+      .saturation = own.saturation_grey, .gain = own.deep_gain, .gain_from = own.deep_gain_from};
+  rules.prior_costs[kWhiteMatter] = {
+      .saturation = cores.is_white_between ? own.saturation_white_between : own.saturation_white,
+      .penalty = own.deep_penalty,
+      .penalty_from = own.deep_penalty_from};
   // A stripped scan has its own outline.
   if (!is_stripped) rules.in_organ = table.within(Zone::organ, 1.0F / kCellWeight);
   return rules;
@@ -133,8 +142,7 @@ void anchor_tissues(FitState& state, const TissueCores& cores, bool is_stripped,
   Anchors anchors(state, cores.voxels);
   if (!anchors.has(kGreyMatter) || !anchors.has(kWhiteMatter))
     throw head_misfit("it finds too little grey or white matter");
-  // In a whole head CSF can only be faint, as in a PD, and the atlas then tells it from grey
-  // matter.
+  // In a head that is not stripped, a low contrast of CSF is real, as in a proton-density scan.
   const bool is_distinct = contrast_between(anchors, kCsf, kGreyMatter, statistics) >
                            kTissueRules.least_csf_contrast *
                                contrast_between(anchors, kWhiteMatter, kGreyMatter, statistics);

@@ -12,11 +12,12 @@
 
 namespace voxseg {
 
-/// For each tissue, some voxels that lie well within it.
+/// The training samples of each tissue: voxels that the atlas places well within it, and so are
+/// pure.
 struct TissueCores {
   std::array<VoxelList, kTissues> voxels;
-  /// White matter lies between the other two in brightness, as in a FLAIR. A mix of CSF and grey
-  /// matter then looks like it.
+  /// White matter and CSF are both darker than grey matter, as in a FLAIR, or both brighter. A mix
+  /// of CSF and grey matter can then look like white matter.
   bool is_white_between;
 };
 
@@ -27,8 +28,8 @@ TissueCores find_cores(const LatticeSamples& samples, std::span<const std::uint8
 /// What each label counts as, and how its probability becomes the tissues' priors.
 LabelRules tissue_rules(const LabelTable& table, const TissueCores& cores, bool is_stripped);
 
-/// Gives the state its classes from the cores, and weighs its priors to suit them. Its samples must
-/// be free of the bias field.
+/// Estimates each tissue's Gaussian from its training samples, and scales the priors by the
+/// contrast between them. The state's samples must be free of the bias field.
 void anchor_tissues(FitState& state, const TissueCores& cores, bool is_stripped,
                     const LabelTable& table, double prior_weight);
 
