@@ -28,10 +28,10 @@ std::uint16_t structure_at(const Vector3& at, int structures) {
       1 + layer + kLayers * std::min(static_cast<int>(turns * sectors), sectors - 1));
 }
 
-/// The background's intensity classes are dark and bright in turn.
+/// Around the organ, every fifth intensity class is dark. In a head that is the skull.
 double intensity_of(const LabelTable& table, const AtlasLabel& label) {
   if (!label.classes.empty()) return 55.0 * label.classes.front() - 10;
-  return table.zone_of(label) == Zone::outside || label.intensity_class % 2 == 1 ? 15 : 105;
+  return table.zone_of(label) == Zone::outside || label.intensity_class % 5 == 0 ? 15 : 105;
 }
 
 struct DrawnScan {
