@@ -46,8 +46,10 @@ void BrainRecipe::label(Job& job) const {
   if (options().mask == Mask::body) scan = within_mask(job, scan);
   const std::variant<Head, NoHead> found =
       find_head(job, scan, atlas_.get(), users_mask(job, scan));
-  if (const Head* head = std::get_if<Head>(&found)) return label_head(job, *head);
-  label_other(job, scan, std::get<NoHead>(found));
+  if (const NoHead* none = std::get_if<NoHead>(&found)) return label_other(job, scan, *none);
+  // The head has labels of its own, so these are freed.
+  scan.labels = {};
+  label_head(job, std::get<Head>(found));
 }
 
 void BrainRecipe::label_head(Job& job, const Head& head) const {
