@@ -6,7 +6,7 @@
 
 namespace voxseg {
 
-/// Bounds what the jobs in flight hold together, such as bytes or a card's time. They get their
+/// Bounds what the jobs in flight hold together, such as bytes or a GPU's time. They get their
 /// turns in order, so a large one is not passed over; one that is larger than the bound runs alone.
 class Budget {
  public:

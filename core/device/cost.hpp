@@ -4,7 +4,7 @@
 
 namespace voxseg {
 
-/// The most that a voxel can cost an operation on a card, whatever the data, in steps. A step is
+/// The most that a voxel can cost an operation on a GPU, whatever the data, in steps. A step is
 /// about an instruction, and a byte of memory traffic is four. Stating several times too much only
 /// makes launches shorter than they need be.
 struct Cost {

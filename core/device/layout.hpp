@@ -1,4 +1,4 @@
-// How a card holds a volume. The padding is 0, which in labels is outside.
+// How a GPU holds a volume. The padding is 0, which in labels is outside.
 #pragma once
 
 #include <cstdint>

@@ -28,7 +28,7 @@ Load StagedLoad::whole() const {
   all.steps = [this](Range units) {
     double steps = 0;
     for_stages(units, [&](std::size_t stage, Range own) {
-      // A launch that leaves most of the card idle takes as long as one that does not.
+      // A launch that leaves most of the GPU idle takes as long as one that does not.
       const auto idle =
           static_cast<double>(stages_[stage].least_units) / static_cast<double>(own.size());
       steps += stages_[stage].steps(own) * std::max(idle, 1.0);
@@ -48,7 +48,7 @@ Plan::Chunk Plan::next(const Load& load, std::size_t first) const {
   const double limit = std::min(trusted_steps_, target_ms_ * steps_per_ms_);
   std::size_t end = first + std::min(load.units - first, load.most_units);
   if (const double all = load.steps({first, end}); all > limit) {
-    // Even chunks: a sliver at the end would be mostly latency, and make the card look slow.
+    // Even chunks: a sliver at the end would be mostly latency, and make the GPU look slow.
     const double goal = std::min(limit, 1.01 * all / std::ceil(all / limit));
     std::size_t fitting = std::min(first + std::max<std::size_t>(load.least_units, 1), end);
     while (fitting < end) {

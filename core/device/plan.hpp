@@ -36,15 +36,15 @@ class StagedLoad {
 
 /// Cuts one kernel's work into chunks that each keep a time budget.
 ///
-/// A chunk never has more steps than a card of the nominal speed would take in the target time, so
+/// A chunk never has more steps than a GPU of the nominal speed would take in the target time, so
 /// data that has been cheap so far cannot lead to a long launch. Measured times only lower that: a
-/// slower card gets smaller chunks.
+/// slower GPU gets smaller chunks.
 class Plan {
  public:
-  /// A chunk aims at this part of the budget, so a card may turn this much slower between two
+  /// A chunk aims at this part of the budget, so a GPU may turn this much slower between two
   /// chunks and still keep it.
   static constexpr double kHeadroom = 4;
-  /// The first chunk is smaller again by this factor, as nothing is known of the card.
+  /// The first chunk is smaller again by this factor, as nothing is known of the GPU.
   static constexpr double kFirstCaution = 16;
   /// Short times are noisy, so a chunk has at most this many times the steps of one that was timed.
   static constexpr double kMostGrowth = 4;

@@ -50,20 +50,20 @@ std::size_t voxel_bytes_of(const std::vector<Operand>& operands) {
   return divide_up(row_bytes, pitch);
 }
 
-/// Whole volumes on the host, and their rows `held` on a card.
+/// Whole volumes on the host, and their rows `held` on a GPU.
 struct Pair {
   const AnyVolume& shape;
   char* on_host;
-  char* on_card;
+  char* on_gpu;
   Box held;
 
-  void copy_bits(Stream& stream, std::size_t host_row, std::size_t card_row, std::size_t rows,
+  void copy_bits(Stream& stream, std::size_t host_row, std::size_t gpu_row, std::size_t rows,
                  Direction direction) const {
     const std::size_t bytes = bit_row_bytes(shape.extent());
     char* host = on_host + host_row * bytes;
-    char* card = on_card + card_row * bytes;
-    const bool is_up = direction == Direction::to_card;
-    stream.copy(is_up ? card : host, is_up ? host : card, rows * bytes, direction);
+    char* gpu = on_gpu + gpu_row * bytes;
+    const bool is_up = direction == Direction::to_gpu;
+    stream.copy(is_up ? gpu : host, is_up ? host : gpu, rows * bytes, direction);
   }
 
   void copy(Stream& stream, const Box& box, Direction direction) const {
@@ -75,14 +75,13 @@ struct Pair {
     for (std::size_t volume = 0; volume < shape.count(); ++volume) {
       for (std::size_t z = box.z.begin; z < box.z.end; z += slices) {
         const std::size_t host_row = (volume * extent.z + z) * extent.y + box.y.begin;
-        const std::size_t card_row =
-            (z - held.z.begin) * held.y.size() + box.y.begin - held.y.begin;
+        const std::size_t gpu_row = (z - held.z.begin) * held.y.size() + box.y.begin - held.y.begin;
         if (bytes == 0) {
-          copy_bits(stream, host_row, card_row, slices * box.y.size(), direction);
+          copy_bits(stream, host_row, gpu_row, slices * box.y.size(), direction);
           continue;
         }
         stream.copy({on_host + host_row * extent.x * bytes,
-                     on_card + (volume * plane_of(extent, held.rows()) + card_row * pitch) * bytes,
+                     on_gpu + (volume * plane_of(extent, held.rows()) + gpu_row * pitch) * bytes,
                      slices * box.y.size(), extent.x, pitch, bytes},
                     direction);
       }
@@ -152,12 +151,12 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
     volume.data_ = given != nullptr ? given : volume.storage_->on_host.data();
     return volume;
   }
-  volume.storage_->on_card = stream_->allocate(bytes);
-  volume.data_ = volume.storage_->on_card.get();
+  volume.storage_->on_gpu = stream_->allocate(bytes);
+  volume.data_ = volume.storage_->on_gpu.get();
   if (voxel_bytes > 0) stream_->clear(volume.data_, bytes);
   if (given != nullptr)
     Pair{volume, given, volume.data_, whole(extent)}.copy(*stream_, whole(extent),
-                                                          Direction::to_card);
+                                                          Direction::to_gpu);
   return volume;
 }
 
@@ -259,8 +258,7 @@ void Queue::run_slab(const Footprint& footprint, const Box& own, std::int64_t* c
     if (streams) {
       address = slab.zeros<char>(bytes_of(volume, slab.held.rows(), plane));
       if (is_read)
-        Pair{volume, volume.data_, address, slab.held}.copy(*stream_, slab.held,
-                                                            Direction::to_card);
+        Pair{volume, volume.data_, address, slab.held}.copy(*stream_, slab.held, Direction::to_gpu);
     }
     slab.addresses_.emplace_back(&volume, address);
   }
@@ -280,11 +278,11 @@ void Queue::run_slab(const Footprint& footprint, const Box& own, std::int64_t* c
 std::vector<std::int64_t> Queue::run(const Footprint& footprint,
                                      const std::function<void(const Slab&)>& form) {
   const std::vector<Box> slabs = slabs_for(footprint);
-  const bool uses_card = is_resident_ || is_streamed(footprint);
+  const bool uses_gpu = is_resident_ || is_streamed(footprint);
   std::vector<std::int64_t> counts(footprint.counters);
-  std::int64_t* counters = uses_card ? stream_->counters(counts.size()) : counts.data();
+  std::int64_t* counters = uses_gpu ? stream_->counters(counts.size()) : counts.data();
   for (const Box& own : slabs) run_slab(footprint, own, counters, form);
-  if (!uses_card) return counts;
+  if (!uses_gpu) return counts;
   most_slabs_ = std::max(most_slabs_, slabs.size());
   stream_->finish(counts);
   return counts;

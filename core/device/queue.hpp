@@ -21,7 +21,7 @@ struct Demand {
   /// In its `Table`s.
   std::size_t table_bytes = 0;
 
-  /// The tables, and the volumes as a card pads them.
+  /// The tables, and the volumes as a GPU pads them.
   [[nodiscard]] std::size_t held_bytes() const;
 };
 
@@ -63,13 +63,13 @@ struct Footprint {
 
 /// One job's place on a device, for one thread at a time.
 ///
-/// If the job fits the card, its volumes stay there. If not, they stay on the host, and every
-/// operation takes them through the card in slabs. The CPU works on the host's memory in place.
+/// If the job fits the GPU, its volumes stay there. If not, they stay on the host, and every
+/// operation takes them through the GPU in slabs. The CPU works on the host's memory in place.
 class Queue {
  public:
   /// On the CPU, with the threads of the caller's `with_threads`.
   explicit Queue(cpu::InstructionSet instructions = cpu::supported_instruction_sets().back());
-  /// On a card, of whose memory it may use `allowed_bytes`.
+  /// On a GPU, of whose memory it may use `allowed_bytes`.
   Queue(std::string device, std::unique_ptr<Stream> stream, const Demand& demand,
         std::size_t allowed_bytes);
   Queue(const Queue&) = delete;
@@ -77,8 +77,8 @@ class Queue {
 
   /// "cpu" or "cuda:N".
   [[nodiscard]] const std::string& device() const { return device_; }
-  [[nodiscard]] bool is_on_card() const { return stream_ != nullptr; }
-  /// An operation that returns nothing may still be running on a card. This waits for it.
+  [[nodiscard]] bool is_on_gpu() const { return stream_ != nullptr; }
+  /// An operation that returns nothing may still be running on a GPU. This waits for it.
   void wait();
   /// Of what has been waited for.
   [[nodiscard]] Usage usage() const;
@@ -88,7 +88,7 @@ class Queue {
   /// After a device error: whether it was for want of memory.
   [[nodiscard]] bool ran_out_of_memory() const { return stream_ && stream_->ran_out_of_memory(); }
 
-  /// Its voxels are for an operation to write. On a card they start as 0.
+  /// Its voxels are for an operation to write. On a GPU they start as 0.
   template <class T>
   Volume<T> make(const Extent& extent, std::size_t count = 1) {
     return Volume<T>(hold(extent, sizeof(T), count, nullptr));
@@ -138,7 +138,7 @@ class Queue {
 
   template <class T>
   void write(const Table<T>& table, std::span<const T> values) {
-    copy(table.data(), values.data(), values.size_bytes(), Direction::to_card);
+    copy(table.data(), values.data(), values.size_bytes(), Direction::to_gpu);
   }
 
   template <class T>
@@ -176,7 +176,7 @@ class Queue {
   std::unique_ptr<Stream> stream_;
   cpu::InstructionSet instructions_;
   std::size_t allowed_bytes_ = SIZE_MAX;
-  /// The volumes are on the card.
+  /// The volumes are on the GPU.
   bool is_resident_ = false;
   std::size_t voxel_bytes_ = 0;
   std::size_t peak_voxel_bytes_ = 0;

@@ -14,7 +14,7 @@
 
 namespace voxseg {
 
-/// The part of an operation's volumes that a processor holds: all of them, unless a card is too
+/// The part of an operation's volumes that a processor holds: all of them, unless a GPU is too
 /// small. Every address that it gives is that processor's, and holds while the slab lasts.
 class Slab {
  public:
@@ -56,7 +56,7 @@ class Slab {
   [[nodiscard]] const T* send(std::span<const T> values) const {
     if (stream == nullptr) return values.data();
     T* copy = scratch<T>(values.size());
-    stream->copy(copy, values.data(), values.size_bytes(), Direction::to_card);
+    stream->copy(copy, values.data(), values.size_bytes(), Direction::to_gpu);
     return copy;
   }
   [[nodiscard]] TermTable send(TermTable terms) const {

@@ -1,4 +1,4 @@
-// What a Queue asks of a card. cuda/runtime has the real one.
+// What a Queue asks of a GPU. cuda/runtime has the real one.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 namespace voxseg {
 
-/// What a job has asked of a card.
+/// What a job has asked of a GPU.
 struct Usage {
   std::uint64_t launches = 0;
   double longest_ms = 0;
@@ -23,19 +23,19 @@ struct Usage {
   std::map<std::string_view, double> kernel_ms = {};
 };
 
-enum class Direction { to_card, to_host };
+enum class Direction { to_gpu, to_host };
 
-/// Rows that follow one another on the host, and are `pitch` voxels apart on the card.
+/// Rows that follow one another on the host, and are `pitch` voxels apart on the GPU.
 struct Rows {
   char* on_host;
-  char* on_card;
+  char* on_gpu;
   std::size_t count;
   std::size_t width;
   std::size_t pitch;
   std::size_t voxel_bytes;
 };
 
-/// One job's work on a card, in order. Each call throws a device error if the card fails.
+/// One job's work on a GPU, in order. Each call throws a device error if the GPU fails.
 class Stream {
  public:
   virtual ~Stream() = default;
@@ -48,7 +48,7 @@ class Stream {
   virtual void copy(const Rows& rows, Direction direction) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
 
-  /// So many zeros on the card, for kernels to add to until `finish`.
+  /// So many zeros on the GPU, for kernels to add to until `finish`.
   virtual std::int64_t* counters(std::size_t count) = 0;
 
   /// Ends an operation. It waits only if there are counters to fetch.

@@ -9,7 +9,7 @@
 
 namespace voxseg {
 
-/// One volume or several on a grid, wherever its Queue keeps them: on the card, or on the host.
+/// One volume or several on a grid, wherever its Queue keeps them: on the GPU, or on the host.
 /// Only operations see the voxels. Copies of the handle share them, and none may outlive the queue.
 class AnyVolume {
  public:
@@ -38,7 +38,7 @@ class AnyVolume {
 
   struct Storage {
     Buffer<char> on_host;
-    std::shared_ptr<char> on_card;
+    std::shared_ptr<char> on_gpu;
   };
 
   Extent extent_;

@@ -47,7 +47,7 @@ struct Annealing {
   std::vector<SweepRecord> sweeps;
 };
 
-/// Sweeps until the labels have settled. Unless they are kept, the classes are estimated again
+/// Sweeps until the labels have converged. Unless they are kept, the classes are estimated again
 /// after each sweep.
 Annealing anneal(VoxelPasses& voxels, Mixture& mixture, const MrfOptions& options,
                  bool keeps_classes, const OnSweep& on_sweep);

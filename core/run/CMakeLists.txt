@@ -15,7 +15,7 @@ add_library(voxseg_run_steps OBJECT
   segment.cpp
   batch/batch.cpp
   batch/bids.cpp
-  batch/company.cpp
+  batch/lease.cpp
   batch/index_page.cpp
   batch/item.cpp
   batch/list.cpp

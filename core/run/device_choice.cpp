@@ -54,7 +54,7 @@ double classify_seconds(std::size_t voxels, const Model& model) {
 bool repays_gpu(double cpu_seconds, std::size_t jobs, int threads) {
   // What starting and leaving CUDA add to a process, beyond the reading that they overlap.
   constexpr double kStartSeconds = 0.19;
-  // A job's waits for the card, less what other jobs hide.
+  // A job's waits for the GPU, less what other jobs hide.
   constexpr double kJobSeconds = 0.002;
   return static_cast<double>(jobs) * (cpu_seconds / threads - kJobSeconds) > kStartSeconds;
 }

@@ -128,8 +128,8 @@ Segmentation Labelling::run(const Demand& demand,
   Segmentation result;
   std::optional<Usage> wasted;
   const auto on_device = [&](Queue& queue) {
-    // With waiting for room on the card, and with any try that failed.
-    if (queue.is_on_card() || wasted) stages_.end("start");
+    // With waiting for room on the GPU, and with any try that failed.
+    if (queue.is_on_gpu() || wasted) stages_.end("start");
     const Usage before = wasted.value_or(Usage{});
     const auto with_before = [&](Usage usage) {
       usage.bytes_to_device += before.bytes_to_device;

@@ -7,7 +7,7 @@ namespace voxseg::cuda {
 std::size_t blocks_for(const Slab& slab, const AnyKernel& kernel, std::size_t threads) {
   constexpr std::size_t kWaves = 4;
   return std::min(divide_up(threads, kBlockThreads),
-                  kWaves * launcher_of(slab).card().resident_blocks(kernel));
+                  kWaves * launcher_of(slab).gpu().resident_blocks(kernel));
 }
 
 Lattice own_lattice(const Slab& slab, std::int32_t step, Site parity) {
@@ -56,7 +56,7 @@ void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsign
                     SitesArguments& arguments, std::size_t bytes) {
   Launcher& launcher = launcher_of(slab);
   const Lattice lattice = own_lattice(slab);
-  const std::size_t least = launcher.card().multiprocessors() * kBlockThreads / threads;
+  const std::size_t least = launcher.gpu().multiprocessors() * kBlockThreads / threads;
   arguments.counters = counters_of(slab);
   launcher.run(kernel, load_of(slab, lattice, cost, least), [&](Chunk& chunk, Range units) {
     arguments.sites = sites_of(slab, lattice, units);
@@ -67,7 +67,7 @@ void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsign
 void run_over_items(const Slab& slab, const AnyKernel& kernel, Cost cost, std::uint64_t items,
                     unsigned threads, ItemsArguments& arguments, std::size_t bytes) {
   Launcher& launcher = launcher_of(slab);
-  const Load load{items, launcher.card().multiprocessors() * kBlockThreads / threads,
+  const Load load{items, launcher.gpu().multiprocessors() * kBlockThreads / threads,
                   kMostLaunchVoxels / threads, [=](Range some) {
                     return std::min(cost.occupied * static_cast<double>(some.size()),
                                     cost.most_in_all);

@@ -3,7 +3,7 @@
 
 #include "core/device/layout.hpp"
 #include "cuda/ops/sites.hpp"
-#include "cuda/runtime/card_stream.hpp"
+#include "cuda/runtime/gpu_stream.hpp"
 
 namespace voxseg::cuda {
 

@@ -24,7 +24,7 @@ struct ProfiledRange {
 
 void Launcher::check(cudaError_t status, std::string_view doing) {
   if (status != cudaSuccess) last_failure_ = status;
-  card_.health().check(status, doing);
+  gpu_.health().check(status, doing);
 }
 
 void Launcher::queue(Chunk& chunk) {
@@ -33,7 +33,7 @@ void Launcher::queue(Chunk& chunk) {
   early_start.val.programmaticStreamSerializationAllowed = 1;
   for (Chunk::Launch& launch : chunk.launches_) {
     const bool overlaps =
-        card_.architecture() >= kFirstToOverlap && &launch != chunk.launches_.data();
+        gpu_.architecture() >= kFirstToOverlap && &launch != chunk.launches_.data();
     const cudaLaunchConfig_t config{.gridDim = dim3(static_cast<unsigned>(launch.blocks)),
                                     .blockDim = dim3(kBlockThreads),
                                     .dynamicSmemBytes = launch.kernel.shared_bytes,
@@ -58,7 +58,7 @@ void Launcher::run(const AnyKernel& kernel, const Load& load,
   const ProfiledRange range(kernel.name);
   const std::string doing = std::string("running ") + kernel.name;
   Plan& plan =
-      plans_.try_emplace(kernel.entry, card_.options().max_launch_ms, card_.nominal_steps_per_ms())
+      plans_.try_emplace(kernel.entry, gpu_.options().max_launch_ms, gpu_.nominal_steps_per_ms())
           .first->second;
   for (std::size_t first = 0; first < load.units;) {
     // The plan may allow more once it has a time.
@@ -66,8 +66,8 @@ void Launcher::run(const AnyKernel& kernel, const Load& load,
     const Plan::Chunk planned = plan.next(load, first);
     Chunk chunk;
     fill(chunk, planned.units);
-    for (const Chunk::Launch& launch : chunk.launches_) card_.resident_blocks(launch.kernel);
-    check(card_.health().next_step(), doing);
+    for (const Chunk::Launch& launch : chunk.launches_) gpu_.resident_blocks(launch.kernel);
+    check(gpu_.health().next_step(), doing);
     if (!has_room_for(planned)) wait();
     const Lane::Marks& marks = lane_.marks[in_flight_.size()];
     const auto queue_timed = [&] {
@@ -75,7 +75,7 @@ void Launcher::run(const AnyKernel& kernel, const Load& load,
       queue(chunk);
       check(cudaEventRecord(marks.finished.get(), stream()), doing);
     };
-    check(card_.traffic().admit(stream(), marks.finished.get(), planned.expected_ms, queue_timed),
+    check(gpu_.traffic().admit(stream(), marks.finished.get(), planned.expected_ms, queue_timed),
           doing);
     in_flight_.push_back({kernel.name, &plan, planned});
     first = planned.units.end;
@@ -91,7 +91,7 @@ void Launcher::wait() {
   const std::string doing =
       flown.empty() ? "waiting for the GPU" : std::string("running ") + flown.back().name;
   const cudaError_t status = cudaStreamSynchronize(stream());
-  if (!flown.empty()) card_.traffic().forget(stream());
+  if (!flown.empty()) gpu_.traffic().forget(stream());
   check(status, doing);
   // A watchdog may count them as one.
   double together_ms = 0;

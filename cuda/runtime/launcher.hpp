@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/device/plan.hpp"
-#include "cuda/runtime/card.hpp"
+#include "cuda/runtime/gpu_context.hpp"
 
 namespace voxseg::cuda {
 
@@ -34,12 +34,12 @@ class Chunk {
 
 /// The one way for a job's kernels to the GPU. A Plan sizes their chunks. Small ones are queued
 /// without a wait, while together they are no more than one might be, and while the chunks of the
-/// card's other jobs leave room in the budget.
+/// GPU's other jobs leave room in the budget.
 class Launcher {
  public:
-  Launcher(Card& card, const Lane& lane) : card_(card), lane_(lane) {}
+  Launcher(GpuContext& gpu, const Lane& lane) : gpu_(gpu), lane_(lane) {}
 
-  [[nodiscard]] Card& card() const { return card_; }
+  [[nodiscard]] GpuContext& gpu() const { return gpu_; }
   [[nodiscard]] cudaStream_t stream() const { return lane_.stream.get(); }
   /// A word that kernels leave at 0.
   [[nodiscard]] std::uint32_t* tickets() const { return lane_.tickets(); }
@@ -73,7 +73,7 @@ class Launcher {
   /// Beside this job's chunks in flight.
   [[nodiscard]] bool has_room_for(const Plan::Chunk& chunk) const;
 
-  Card& card_;
+  GpuContext& gpu_;
   const Lane& lane_;
   std::map<const void*, Plan> plans_;
   std::vector<InFlight> in_flight_;

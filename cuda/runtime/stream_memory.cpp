@@ -22,14 +22,14 @@ std::shared_ptr<char> StreamMemory::allocate(Launcher& launcher, std::size_t byt
   constexpr std::size_t kSmallBytes = 1 << 16;
   bytes = bytes < kSmallBytes ? std::bit_ceil(std::max<std::size_t>(bytes, 512))
                               : divide_up(bytes, kClearedBytes) * kClearedBytes;
-  Card& card = launcher.card();
-  launcher.check(card.health().next_step(), kDoing);
+  GpuContext& gpu = launcher.gpu();
+  launcher.check(gpu.health().next_step(), kDoing);
   auto block = std::ranges::find(idle_, bytes, &Block::bytes);
   if (block == idle_.end()) {
     if (taken_ + bytes > limit_) free_idle();
     void* memory = nullptr;
-    const auto slow = card.traffic().hold_up();
-    launcher.check(cudaMallocFromPoolAsync(&memory, bytes, card.pool(), launcher.stream()), kDoing);
+    const auto slow = gpu.traffic().hold_up();
+    launcher.check(cudaMallocFromPoolAsync(&memory, bytes, gpu.pool(), launcher.stream()), kDoing);
     block = idle_.insert(idle_.end(), {bytes, {static_cast<char*>(memory), {launcher.stream()}}});
     taken_ += bytes;
   }

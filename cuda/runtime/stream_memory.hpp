@@ -6,12 +6,12 @@
 
 namespace voxseg::cuda {
 
-/// A stream's memory on the card. The driver serves all threads in turn, so a block that is given
+/// A stream's memory on the GPU. The driver serves all threads in turn, so a block that is given
 /// back is kept for the next of its size, while all together stay within the limit.
 class StreamMemory {
  public:
-  /// Waits until the card has so many bytes for it.
-  StreamMemory(Card& card, std::size_t limit) : share_(card.memory(), limit), limit_(limit) {}
+  /// Waits until the GPU has so many bytes for it.
+  StreamMemory(GpuContext& gpu, std::size_t limit) : share_(gpu.memory(), limit), limit_(limit) {}
 
   /// It must not outlive this.
   std::shared_ptr<char> allocate(Launcher& launcher, std::size_t bytes);

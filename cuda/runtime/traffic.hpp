@@ -9,7 +9,7 @@
 
 namespace voxseg::cuda {
 
-/// The chunks that all a card's jobs have in flight. A job that finds no room waits for the oldest
+/// The chunks that all a GPU's jobs have in flight. A job that finds no room waits for the oldest
 /// chunk itself, and not for that one's thread, which may be asleep or at other work.
 class Traffic {
  public:

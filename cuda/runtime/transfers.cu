@@ -44,8 +44,8 @@ __global__ void clear(const ClearArguments arguments) {
 
 __global__ void publish(const PublishArguments arguments) {
   if (own_item() >= arguments.count) return;
-  arguments.on_host[own_item()] = arguments.on_card[own_item()];
-  arguments.on_card[own_item()] = 0;
+  arguments.on_host[own_item()] = arguments.on_gpu[own_item()];
+  arguments.on_gpu[own_item()] = 0;
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ Kernel<ClearArguments> clear_kernel();
 /// Hands the counters to the host, and leaves them 0. A kernel that writes to pinned memory follows
 /// a pass sooner than a copy would, which must wait for another engine.
 struct PublishArguments {
-  Counter* on_card;
+  Counter* on_gpu;
   Counter* on_host;
   std::uint32_t count;
 };

@@ -1,4 +1,4 @@
-// Faults are injected at the launcher: the card itself never fails.
+// Faults are injected at the launcher: the GPU itself never fails.
 #include "core/base/error.hpp"
 #include "core/device/device.hpp"
 #include "core/device/recovery.hpp"
@@ -65,7 +65,7 @@ TEST_CASE("short of memory, a job shrinks and goes on; the next has all again") 
   CHECK(faulty.warnings.find("ran out of memory") != std::string::npos);
   const Segmentation next = faulty.run(Fallback::none);
   CHECK(next.labels_digest == faulty.expected);
-  // What no longer stays on the card may still go through it in one slab.
+  // What no longer stays on the GPU may still go through it in one slab.
   CHECK((std::pair(next.usage.slabs, next.usage.bytes_to_device) <
          std::pair(shrunk.usage.slabs, shrunk.usage.bytes_to_device)));
 }

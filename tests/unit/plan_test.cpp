@@ -58,7 +58,7 @@ struct Work {
   std::optional<Domain> domain;
 };
 
-/// A card that only notes how long each chunk would take.
+/// A GPU that only notes how long each chunk would take.
 struct FakeClock {
   /// As a part of the nominal.
   double speed = kUsualSpeed;
@@ -87,21 +87,21 @@ Work a_sweep() {
   return {{512, 512, 1024}, {100, 20}};
 }
 
-TEST_CASE("a fast card soon takes a whole pass in one chunk") {
+TEST_CASE("a fast GPU soon takes a whole pass in one chunk") {
   Plan plan(kBudgetMs, kNominalSteps);
-  FakeClock card;
-  card.run(plan, a_sweep());
-  CHECK(card.times.size() <= 3);
-  card.times.clear();
-  card.run(plan, a_sweep());
-  CHECK(card.times.size() == 1);
+  FakeClock gpu;
+  gpu.run(plan, a_sweep());
+  CHECK(gpu.times.size() <= 3);
+  gpu.times.clear();
+  gpu.run(plan, a_sweep());
+  CHECK(gpu.times.size() == 1);
 }
 
-TEST_CASE("chunks that fill one between them keep the budget together, on a card 60 times slower") {
+TEST_CASE("chunks that fill one between them keep the budget together, on a GPU 60 times slower") {
   const std::size_t rows = GENERATE(1, 30, 2000, 100'000);
   const Work work({512, rows, 1}, {100, 20});
   const Plan::Chunk chunk = Plan(kBudgetMs, kNominalSteps).next(work.load(), 0);
-  // A launch that leaves the card idle takes as long as one that fills it.
+  // A launch that leaves the GPU idle takes as long as one that fills it.
   const double steps = 100.0 * static_cast<double>(std::max(chunk.units.size(), kSideBySide));
   const double together = std::max(std::floor(1 / chunk.fullness), 1.0);
   CHECK(together * steps / (kNominalSteps / 60) <= kBudgetMs);
@@ -110,22 +110,22 @@ TEST_CASE("chunks that fill one between them keep the budget together, on a card
 
 TEST_CASE("without a budget, the first pass is one chunk already") {
   Plan plan(INFINITY, kNominalSteps);
-  FakeClock card;
-  card.run(plan, a_sweep());
-  card.run(plan, a_sweep());
-  CHECK(card.times.size() == 2);
+  FakeClock gpu;
+  gpu.run(plan, a_sweep());
+  gpu.run(plan, a_sweep());
+  CHECK(gpu.times.size() == 2);
 }
 
-TEST_CASE("a card 60 times slower than it should be keeps the budget, from the first chunk on") {
+TEST_CASE("a GPU 60 times slower than it should be keeps the budget, from the first chunk on") {
   Plan plan(kBudgetMs, kNominalSteps);
-  FakeClock card{1.0 / 60};
-  for (int pass = 0; pass < 3; ++pass) card.run(plan, a_sweep());
-  CHECK(card.longest() <= kBudgetMs);
+  FakeClock gpu{1.0 / 60};
+  for (int pass = 0; pass < 3; ++pass) gpu.run(plan, a_sweep());
+  CHECK(gpu.longest() <= kBudgetMs);
   // Not by crawling: the chunks use a fair part of the budget.
-  CHECK(card.times.back() > kBudgetMs / 10);
+  CHECK(gpu.times.back() > kBudgetMs / 10);
 }
 
-TEST_CASE("the hard loads keep the budget, on a fast card and a slow one, and without crawling") {
+TEST_CASE("the hard loads keep the budget, on a fast GPU and a slow one, and without crawling") {
   const double budget_ms = GENERATE(50.0, 2.0);
   // Down to the headroom, the budget holds whatever the data. Below it, only for steady data.
   const double speed = GENERATE(20.0, 1.05) / Plan::kHeadroom;
@@ -152,65 +152,65 @@ TEST_CASE("the hard loads keep the budget, on a fast card and a slow one, and wi
     work.emplace(Extent{1 << 20, 5, 3}, Cost{40000, 100}, [](std::size_t row) { return row > 11; });
   }
   Plan plan(budget_ms, kNominalSteps);
-  FakeClock card{speed};
-  card.run(plan, *work, least_units);
+  FakeClock gpu{speed};
+  gpu.run(plan, *work, least_units);
   CAPTURE(budget_ms, speed);
-  CHECK(card.longest() <= budget_ms);
+  CHECK(gpu.longest() <= budget_ms);
   const double stated_ms =
       work->load().steps({0, work->extent.voxels()}) / kNominalSteps / std::min(speed, 1.0);
-  CHECK(static_cast<double>(card.times.size()) < 5 + 2 * stated_ms / (budget_ms / Plan::kHeadroom));
+  CHECK(static_cast<double>(gpu.times.size()) < 5 + 2 * stated_ms / (budget_ms / Plan::kHeadroom));
 }
 
 TEST_CASE("data that has been cheap so far does not lead to a long launch") {
   // As a constant background is to EM, or a uniform one to the rims.
   const Work work({512, 512, 600}, {12000, 10});
   Plan plan(kBudgetMs, kNominalSteps);
-  FakeClock card;
-  card.before_chunk = [&](FakeClock& self, Range voxels) {
+  FakeClock gpu;
+  gpu.before_chunk = [&](FakeClock& self, Range voxels) {
     self.speed = voxels.end < work.extent.voxels() / 2 ? 500 : 1;
   };
-  card.run(plan, work);
-  CHECK(card.longest() <= kBudgetMs);
+  gpu.run(plan, work);
+  CHECK(gpu.longest() <= kBudgetMs);
 }
 
-TEST_CASE("a card that slows down midway keeps the budget") {
+TEST_CASE("a GPU that slows down midway keeps the budget") {
   Plan plan(kBudgetMs, kNominalSteps);
-  FakeClock card{0.05};
+  FakeClock gpu{0.05};
   SECTION("at once, by less than the headroom") {
-    card.before_chunk = [](FakeClock& self, Range) {
+    gpu.before_chunk = [](FakeClock& self, Range) {
       if (self.times.size() == 12) self.speed /= 3.9;
     };
   }
   SECTION("by half with each chunk, to a 64th of its speed") {
-    card.before_chunk = [](FakeClock& self, Range) {
+    gpu.before_chunk = [](FakeClock& self, Range) {
       if (self.times.size() >= 12 && self.times.size() < 18) self.speed /= 2;
     };
   }
-  for (int pass = 0; pass < 3; ++pass) card.run(plan, a_sweep());
-  REQUIRE(card.times.size() > 20);
-  CHECK(card.longest() <= kBudgetMs);
+  for (int pass = 0; pass < 3; ++pass) gpu.run(plan, a_sweep());
+  REQUIRE(gpu.times.size() > 20);
+  CHECK(gpu.longest() <= kBudgetMs);
 }
 
 TEST_CASE("after a collapse that no plan could foresee, only one chunk is late") {
   Plan plan(kBudgetMs, kNominalSteps);
-  FakeClock card{0.05};
-  card.before_chunk = [](FakeClock& self, Range) {
+  FakeClock gpu{0.05};
+  gpu.before_chunk = [](FakeClock& self, Range) {
     if (self.times.size() == 12) self.speed /= 100;
   };
-  for (int pass = 0; pass < 3; ++pass) card.run(plan, a_sweep());
-  CHECK(std::ranges::count_if(card.times, [](double time) { return time > kBudgetMs; }) == 1);
+  for (int pass = 0; pass < 3; ++pass) gpu.run(plan, a_sweep());
+  CHECK(std::ranges::count_if(gpu.times, [](double time) { return time > kBudgetMs; }) == 1);
 }
 
-TEST_CASE("stages too small to fill the card do not pile up in one chunk") {
+TEST_CASE("stages too small to fill the GPU do not pile up in one chunk") {
   // Each takes 0.4 ms, however few its units.
   const double steps = 0.4 * kNominalSteps / kSideBySide;
   const Load stage{8, kSideBySide, SIZE_MAX,
                    [&](Range some) { return steps * static_cast<double>(some.size()); }};
   const StagedLoad staged(std::vector(8, stage));
   Plan plan(2, kNominalSteps);
-  FakeClock card{1};
+  FakeClock gpu{1};
   std::vector<std::size_t> done(8);
-  card.run(plan, staged.whole(), [&](Range units) {
+  gpu.run(plan, staged.whole(), [&](Range units) {
     double all = 0;
     staged.for_stages(units, [&](std::size_t index, Range own) {
       CHECK(std::exchange(done[index], own.end) == own.begin);
@@ -219,10 +219,10 @@ TEST_CASE("stages too small to fill the card do not pile up in one chunk") {
     return all;
   });
   CHECK(done == std::vector<std::size_t>(8, 8));
-  CHECK(card.longest() <= 2);
+  CHECK(gpu.longest() <= 2);
 }
 
-TEST_CASE("any card, budget and mask: the units are covered once, within the budget") {
+TEST_CASE("any GPU, budget and mask: the units are covered once, within the budget") {
   std::mt19937 random(5);
   const auto log_uniform = [&](double low, double high) {
     return std::exp(std::uniform_real_distribution<double>(std::log(low), std::log(high))(random));
@@ -235,10 +235,10 @@ TEST_CASE("any card, budget and mask: the units are covered once, within the bud
     const Work work({4096 + axis(), axis(), 3}, {log_uniform(1e3, 1e5), 100},
                     [&](std::size_t row) { return row / period % 2 == 1; });
     Plan plan(budget_ms, kNominalSteps);
-    FakeClock card;
-    card.before_chunk = [&](FakeClock& self, Range) { self.speed = usual / log_uniform(1, 3); };
-    for (int pass = 0; pass < 2; ++pass) card.run(plan, work, 16);
-    CHECK(card.longest() <= budget_ms);
+    FakeClock gpu;
+    gpu.before_chunk = [&](FakeClock& self, Range) { self.speed = usual / log_uniform(1, 3); };
+    for (int pass = 0; pass < 2; ++pass) gpu.run(plan, work, 16);
+    CHECK(gpu.longest() <= budget_ms);
   }
 }
 

@@ -5,7 +5,7 @@
 #include "core/device/packing.hpp"
 #include "core/device/recovery.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/support/fake_card.hpp"
+#include "tests/support/fake_gpu.hpp"
 
 namespace voxseg::test {
 namespace {
@@ -72,13 +72,13 @@ struct ToyJob {
 
 TEST_CASE("a job that fits goes up once and comes down once") {
   ToyJob job({37, 20, 11}, 2);
-  FakeCard card(job.demand().held_bytes());
-  job(*card.open(job.demand(), SIZE_MAX));
+  FakeGpu gpu(job.demand().held_bytes());
+  job(*gpu.open(job.demand(), SIZE_MAX));
   CHECK(job.is_right());
   CHECK(job.usage.slabs == 1);
   CHECK(job.usage.bytes_to_device == job.labels.size());
   CHECK(job.usage.bytes_from_device == job.results.size() * sizeof(float));
-  CHECK(card.held_bytes == 0);
+  CHECK(gpu.held_bytes == 0);
 }
 
 TEST_CASE("one that does not gives the same in slabs, within the limit, for any shape and reach") {
@@ -88,10 +88,10 @@ TEST_CASE("one that does not gives the same in slabs, within the limit, for any 
     const std::size_t least = (std::size_t{49} * 80 + 512) * 9;
     const std::size_t limit = least + random() % job.demand().held_bytes();
     CAPTURE(to_string(job.extent), job.reach, limit);
-    FakeCard card(limit);
-    job(*card.open(job.demand(), SIZE_MAX));
+    FakeGpu gpu(limit);
+    job(*gpu.open(job.demand(), SIZE_MAX));
     CHECK(job.is_right());
-    CHECK(card.peak_bytes <= limit);
+    CHECK(gpu.peak_bytes <= limit);
     CHECK((job.usage.slabs > 1) == (limit < job.demand().held_bytes()));
   }
 }
@@ -104,13 +104,13 @@ TEST_CASE("an operation may use only the volumes that it names") {
                   std::logic_error);
 }
 
-TEST_CASE("a table stays on the card, and its room is taken from the slabs while it lasts") {
+TEST_CASE("a table stays on the GPU, and its room is taken from the slabs while it lasts") {
   ToyJob job({37, 40, 21}, 1);
   const std::vector<int> values(50'000, 7);
   Demand demand = job.demand();
   demand.table_bytes = std::span(values).size_bytes();
-  FakeCard card(demand.held_bytes() - 1000);
-  const std::unique_ptr<Queue> queue = card.open(demand, SIZE_MAX);
+  FakeGpu gpu(demand.held_bytes() - 1000);
+  const std::unique_ptr<Queue> queue = gpu.open(demand, SIZE_MAX);
   {
     const Table<int> table = queue->make_table<int>(values.size());
     CHECK(queue->read(table) == std::vector<int>(values.size()));
@@ -118,7 +118,7 @@ TEST_CASE("a table stays on the card, and its room is taken from the slabs while
     job(*queue);
     CHECK(job.is_right());
     CHECK(job.usage.slabs > 1);
-    CHECK(card.peak_bytes <= queue->allowed_bytes());
+    CHECK(gpu.peak_bytes <= queue->allowed_bytes());
     CHECK(queue->read(table) == values);
     CHECK_THROWS_AS(queue->make_table<char>(queue->allowed_bytes()), Error);
   }
@@ -127,30 +127,30 @@ TEST_CASE("a table stays on the card, and its room is taken from the slabs while
 
 TEST_CASE("a job outlives its device's failure, unless that device was demanded") {
   ToyJob job({40, 30, 20}, 1);
-  FakeCard card(SIZE_MAX);
+  FakeGpu gpu(SIZE_MAX);
   std::vector<std::string> warnings;
   const auto run = [&](Fallback fallback) {
     warnings.clear();
-    run_job(card, job.demand(), fallback, std::ref(job),
+    run_job(gpu, job.demand(), fallback, std::ref(job),
             [&](const std::string& text) { warnings.push_back(text); });
     CHECK(job.is_right());
     return job.device;
   };
-  card.true_bytes = job.demand().held_bytes() / 3;
+  gpu.true_bytes = job.demand().held_bytes() / 3;
   CHECK(run(Fallback::none) == "cuda:7");
   CHECK(warnings.size() == 2);
-  card.true_bytes = 100;
+  gpu.true_bytes = 100;
   CHECK(refusal_of(Fault::device, [&] { run(Fallback::none); }).find("not even the smallest") !=
         std::string::npos);
-  card.has_failed = true;
+  gpu.has_failed = true;
   CHECK(run(Fallback::cpu) == "cpu");
   CHECK(warnings == std::vector<std::string>{"cuda:7: it timed out. Wait. Finishing on the CPU."});
   CHECK(refusal_of(Fault::device, [&] { run(Fallback::none); }) == "cuda:7: it timed out. Wait.");
 }
 
 TEST_CASE("a job goes to the least busy device that still works") {
-  FakeCard first(0);
-  FakeCard second(0);
+  FakeGpu first(0);
+  FakeGpu second(0);
   const std::vector<const Device*> devices{&first, &second};
   CHECK(least_busy(devices, std::vector<std::size_t>{0, 3}) == 0);
   CHECK(least_busy(devices, std::vector<std::size_t>{4, 3}) == 1);

@@ -22,9 +22,10 @@ struct Likeness {
     const float power = portable_exp2(-bits);
     return bits < 16 ? power : 0;
   }
-  /// `pull` is the weighted sum of the neighbours' differences from the sample.
-  [[nodiscard]] VOXSEG_HOST_DEVICE float finish(float sample, float pull, float weights) const {
-    return fmaf(pull, strength * portable_reciprocal(1 + weights), sample);
+  /// `correction` is the weighted sum of the neighbours' differences from the sample.
+  [[nodiscard]] VOXSEG_HOST_DEVICE float finish(float sample, float correction,
+                                                float weights) const {
+    return fmaf(correction, strength * portable_reciprocal(1 + weights), sample);
   }
 };
 
@@ -69,8 +70,8 @@ struct Denoise : Likeness {
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site, bool is_own = true) const {
     const bool is_inside = is_own && patch.label(site) != kOutside;
     const float* own = samples + (is_own ? patch.index(site) : 0);
-    Point<kMaxChannels> pull;
-    for (std::uint32_t i = 0; i < channels; ++i) pull.at[i] = 0;
+    Point<kMaxChannels> correction;
+    for (std::uint32_t i = 0; i < channels; ++i) correction.at[i] = 0;
     float weights = 0;
     for (int neighbour = 0; neighbour < kCubeVoxels; ++neighbour) {
       if (neighbour == kCubeCentre) continue;
@@ -87,11 +88,12 @@ struct Denoise : Likeness {
       weights += share;
       const float* next = samples + patch.index(other);
       for (std::uint32_t i = 0; i < channels; ++i)
-        pull.at[i] = fmaf(share, next[i * patch.plane] - own[i * patch.plane], pull.at[i]);
+        correction.at[i] =
+            fmaf(share, next[i * patch.plane] - own[i * patch.plane], correction.at[i]);
     }
     for (std::uint32_t i = 0; is_own && i < channels; ++i)
       results[i * patch.plane + patch.index(site)] =
-          finish(own[i * patch.plane], pull.at[i], weights);
+          finish(own[i * patch.plane], correction.at[i], weights);
   }
 };
 

@@ -21,10 +21,10 @@ class DenoisingTile {
   static constexpr Site kOwn{44, 12, 12};
 
   DenoisingTile(const Denoise& op, const Patch& patch)
-      : op_(op), patch_(patch), samples_(op.channels * kRoom), pulls_(op.channels * kRoom) {}
+      : op_(op), patch_(patch), samples_(op.channels * kRoom), corrections_(op.channels * kRoom) {}
 
   void denoise(Site corner) {
-    std::ranges::fill(pulls_, 0.0F);
+    std::ranges::fill(corrections_, 0.0F);
     std::ranges::fill(weights_, 0.0F);
     load(corner);
     const Occupied occupied = find_occupied();
@@ -106,7 +106,7 @@ class DenoisingTile {
         float* results = op.results + i * patch_.plane + to;
         const std::size_t at = i * kRoom + from;
         for (int x = 0; x < count; ++x)
-          results[x] = op.finish(samples_[at + x], pulls_[at + x], weights_[from + x]);
+          results[x] = op.finish(samples_[at + x], corrections_[at + x], weights_[from + x]);
       }
     });
   }
@@ -157,9 +157,9 @@ class DenoisingTile {
     for (std::ptrdiff_t i = pairs.begin; i < pairs.end; ++i) weights[i] += own[i];
     for (std::size_t channel = 0; channel < op.channels; ++channel) {
       const float* x = &samples_[channel * kRoom + pairs.slice];
-      float* pulls = &pulls_[channel * kRoom + pairs.slice];
+      float* corrections = &corrections_[channel * kRoom + pairs.slice];
       for (std::ptrdiff_t i = pairs.begin; i < pairs.end; ++i)
-        pulls[i] = fmaf(own[i], x[i + pairs.step] - x[i], pulls[i]);
+        corrections[i] = fmaf(own[i], x[i + pairs.step] - x[i], corrections[i]);
     }
   }
 
@@ -180,7 +180,7 @@ class DenoisingTile {
   Denoise op_;
   Patch patch_;
   std::vector<float> samples_;
-  std::vector<float> pulls_;
+  std::vector<float> corrections_;
   /// All bits are set for a voxel that is inside.
   std::vector<std::uint32_t> inside_ = std::vector<std::uint32_t>(kRoom);
   std::vector<float> weights_ = std::vector<float>(kRoom);

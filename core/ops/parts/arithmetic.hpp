@@ -246,7 +246,7 @@ struct Measure : OverWords {
   std::uint32_t part_count;
   Sums* totals;
 
-  /// On a card the span is 1, or the smallest launch could take milliseconds.
+  /// On a GPU the span is 1, or the smallest launch could take milliseconds.
   [[nodiscard]] Cost cost() const { return forest.cost(250.0 * sizeof(Sums), items); }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {

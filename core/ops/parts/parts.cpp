@@ -46,7 +46,7 @@ class Parts {
   template <class Sums>
   [[nodiscard]] std::vector<Sums> measure(const std::vector<Region>& marks) {
     if (forest_.nodes > 0) count_ = enumerate(Enumerate::What::roots, forest_.nodes);
-    // A card takes as many at a time as it has room for.
+    // A GPU takes as many at a time as it has room for.
     const std::size_t most = std::max<std::size_t>(slab_.spare_bytes / 8 / sizeof(Sums), 256);
     const auto window = static_cast<std::uint32_t>(std::min<std::size_t>(count_, most));
     const std::uint32_t span = slab_.stream != nullptr ? 1 : 128;

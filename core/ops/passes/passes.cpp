@@ -8,7 +8,7 @@ Footprint VoxelPasses::footprint(std::vector<Operand> more, std::size_t reach,
                                  std::size_t counters) const {
   more.insert(more.end(), {reads(scan_.samples), reads(priors_.codes)});
   Footprint footprint = scan_.footprint(std::move(more), reach, counters);
-  // A card's general kernels keep the costs of a batch of voxels, and each batch takes launches.
+  // A GPU's general kernels keep the costs of a batch of voxels, and each batch takes launches.
   constexpr std::size_t kStep = 1 << 16;
   footprint.scratch_bytes =
       std::min(scan_.queue->allowed_bytes() / 8 / kStep * kStep, kMostScoreBytes);

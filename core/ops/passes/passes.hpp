@@ -10,7 +10,7 @@
 
 namespace voxseg {
 
-/// The scratch space of a card's general kernels. More would not stay in its second cache.
+/// The scratch space of a GPU's general kernels. More would not stay in its second cache.
 constexpr std::size_t kMostScoreBytes = std::size_t{32} << 20;
 
 /// They add to the costs in EM, in labelling and in sweeps, and need samples of floats.

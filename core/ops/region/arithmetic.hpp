@@ -73,7 +73,7 @@ struct Select : OverWords {
     const T* own = values + patch.index(site);
     Word word = 0;
 #ifdef __CUDA_ARCH__
-    // A card pads its rows to whole cells, which can be loaded as one.
+    // A GPU pads its rows to whole cells, which can be loaded as one.
     struct alignas(16) Cell {
       T at[kCellVoxels];
     };

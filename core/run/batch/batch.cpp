@@ -158,7 +158,7 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
   if (is_bids(request)) check_is_derivatives(folder);
   io::make_folder(state_folder(folder));
   // Once the names are claimed, no other run can take them unseen.
-  if (const Token lock = lock_folder(folder); !request.only_merges)
+  if (const Lease lock = lock_folder(folder); !request.only_merges)
     claims_.emplace(claim_names(own_items(), request));
   avoid_taken_names(items_, is_given, request, context);
   check_inputs_survive(items_, request);
@@ -170,7 +170,7 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
     check_item_outputs(*own[one.begin], request, apart);
   });
 
-  const Token lock = lock_folder(folder);
+  const Lease lock = lock_folder(folder);
   check_summaries(items_, request, context);
   if (is_bids(request)) describe_derivatives(folder, context.outputs);
   std::set<io::Path> folders{folder, state_folder(folder)};
@@ -196,7 +196,7 @@ Tally Batch::run(const OnItem& on_item) {
 std::size_t Batch::write_summaries() {
   const io::Path& folder = request_.each.output;
   io::PendingOutputs& outputs = context_.outputs;
-  std::optional<Token> lock;
+  std::optional<Lease> lock;
   // A merge reads every scan, which is too long to keep others waiting.
   if (!request_.only_merges) lock.emplace(lock_folder(folder));
   const std::vector<ItemResult> results = collect_results(items_, request_);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/run/batch/company.hpp"
+#include "core/run/batch/lease.hpp"
 #include "core/run/batch/runner.hpp"
 
 namespace voxseg::run {
@@ -24,7 +24,7 @@ class Batch {
   const BatchRequest& request_;
   Context& context_;
   std::vector<Item> items_;
-  std::optional<Token> claims_;
+  std::optional<Lease> claims_;
 };
 
 }  // namespace voxseg::run

@@ -196,8 +196,8 @@ void set_aside(const io::Path& folder, const io::Path& file, Context& context) {
                file.filename().string());
 }
 
-void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& record,
-                            Context& context) {
+void keep_or_set_aside_outputs(const Item& item, const BatchRequest& batch, Json& record,
+                               Context& context) {
   const io::Path& folder = batch.each.output;
   const Json report = read_report(folder, item);
   if (!report.empty() && !batch.each.overwrites &&

@@ -52,8 +52,8 @@ void set_aside(const io::Path& folder, const io::Path& file, Context& context);
 /// For the outputs of an earlier run that this one does not write. Those that still hold go into
 /// the record. The others would pass for new ones, and are moved to the folder's state. The labels
 /// and the report of other voxels are copied there.
-void settle_earlier_outputs(const Item& item, const BatchRequest& batch, Json& record,
-                            Context& context);
+void keep_or_set_aside_outputs(const Item& item, const BatchRequest& batch, Json& record,
+                               Context& context);
 
 /// Only if it failed under the same command: a typo in one must not hide the results of another.
 std::optional<std::string> read_failure(const Item& item, const BatchRequest& batch);

@@ -65,7 +65,7 @@ class Runner {
     for (const auto& [path, fields] : bids_sidecars(item, request, result.classes))
       path == request.report ? report.update(fields) : context.outputs.write(path, to_text(fields));
     for (const auto& [name, digest] : context.outputs.digests()) record["files"][name] = digest;
-    settle_earlier_outputs(item, batch_, record, context);
+    keep_or_set_aside_outputs(item, batch_, record, context);
     report["item"] = record;
     job.labelling().commit(result, report);
     return true;

@@ -37,7 +37,7 @@ void on_gpu(const Denoise& op, const Slab& slab) {
     return steps_of({span, voxels * bricks.count.x, voxels * some.size()}, cost, slab.domain);
   };
   const Load load{std::size_t{1} * bricks.count.x * bricks.count.y * bricks.count.z,
-                  launcher.card().multiprocessors() * kBlockThreads / threads,
+                  launcher.gpu().multiprocessors() * kBlockThreads / threads,
                   kMostLaunchVoxels / threads, steps};
   launcher.run(kernel, load, [&](Chunk& chunk, Range some) {
     chunk.add(kernel, blocks_for(slab, kernel, some.size() * threads),

@@ -77,8 +77,9 @@ struct Pulls {
         const auto step = [&](int c) { return at(other, c, z - 1, y + 1) - own[c][z - 1][y + 1]; };
         if (isnan(step(0))) return;
         weights[z - 2][y] += share;
-        unrolled<kChannels>(
-            [&](int c) { pulls[c][z - 2][y] = fmaf(share, step(c), pulls[c][z - 2][y]); });
+        unrolled<kChannels>([&](int c) {
+          corrections[c][z - 2][y] = fmaf(share, step(c), corrections[c][z - 2][y]);
+        });
       });
     });
   }
@@ -86,7 +87,7 @@ struct Pulls {
   float scales[kChannels];
   float own[kChannels][kAround][kAround];
   float weights[kOwn][kOwn] = {};
-  float pulls[kChannels][kOwn][kOwn] = {};
+  float corrections[kChannels][kOwn][kOwn] = {};
 };
 
 /// Every thread of the block must call it.
@@ -134,7 +135,7 @@ __global__ void __launch_bounds__(kBlockThreads, kChannels == 1 ? 4 : 2)
       if (!is_own(arguments, site)) return;
       unrolled<kChannels>([&](int c) {
         const std::uint64_t index = c * patch.plane + patch.index(site);
-        op.results[index] = op.finish(op.samples[index], sums.pulls[c][i / kOwn][i % kOwn],
+        op.results[index] = op.finish(op.samples[index], sums.corrections[c][i / kOwn][i % kOwn],
                                       sums.weights[i / kOwn][i % kOwn]);
       });
     });

@@ -19,7 +19,7 @@ struct DenoiseArguments {
 
 /// A block takes a brick of this many rows and slices.
 constexpr int kBrickRows = 8;
-/// More would not fit in the 64 KB of shared memory that every card has.
+/// More would not fit in the 64 KB of shared memory that every GPU has.
 constexpr std::uint32_t kMostBrickChannels = 3;
 Kernel<DenoiseArguments> brick_kernel(std::uint32_t channels);
 

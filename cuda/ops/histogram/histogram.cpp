@@ -6,12 +6,12 @@ namespace voxseg {
 
 void on_gpu(const CountCodes& op, const Slab& slab) {
   using namespace cuda;
-  // At worst, every voxel waits its turn at a counter of the card's.
+  // At worst, every voxel waits its turn at a counter of the GPU's.
   constexpr Cost kCost{2500, 40};
   // More blocks would only have more counts to hand over.
   constexpr std::size_t kBlocksEach = 4;
   Launcher& launcher = launcher_of(slab);
-  const std::size_t multiprocessors = launcher.card().multiprocessors();
+  const std::size_t multiprocessors = launcher.gpu().multiprocessors();
   auto* counts = slab.zeros<Counter>(kAllCodes + 1);
   launcher.run(histogram_kernel(), load_of_tiles(slab, kCost, multiprocessors * kBlockWarps),
                [&](Chunk& chunk, Range tiles) {

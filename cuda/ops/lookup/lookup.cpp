@@ -31,7 +31,7 @@ class Search {
     const std::size_t bounds_bytes = bounds_size(table_) * sizeof(float);
     const std::size_t room = slab.spare_bytes / 4 * 3;
     // The shortlist needs tensor cores.
-    if (launcher_of(slab).card().architecture() >= 80 && repays_shortlist(table_) &&
+    if (launcher_of(slab).gpu().architecture() >= 80 && repays_shortlist(table_) &&
         table_.groups * group_bytes + bounds_bytes <= room)
       bounds_ = bounds_of(table_);
     most_groups_ = std::clamp<std::size_t>(room / group_bytes, 1, table_.groups);
@@ -98,7 +98,7 @@ class Search {
     const std::size_t groups = std::min(most_groups_, table_.groups - group);
     if (std::exchange(held_group_, group) != group) {
       slab_.stream->copy(values_, table_.values + group * table_.group_size(),
-                         groups * table_.group_size() * sizeof(float), Direction::to_card);
+                         groups * table_.group_size() * sizeof(float), Direction::to_gpu);
     }
     arguments.samples = arguments_.batch.samples;
     arguments.plane = arguments_.batch.plane;
@@ -114,7 +114,7 @@ class Search {
         kLookupTileVoxels * (200 + 40.0 * table_.channels + steps * static_cast<double>(values));
     Launcher& launcher = launcher_of(slab_);
     const Load load{arguments.tiles * divide_up(groups, arguments.groups_per_span),
-                    launcher.card().multiprocessors(), kMostLaunchVoxels,
+                    launcher.gpu().multiprocessors(), kMostLaunchVoxels,
                     [=](Range units) { return unit_steps * static_cast<double>(units.size()); }};
     launcher.run(kernel, load, [&](Chunk& chunk, Range units) {
       arguments.first_unit = units.begin;

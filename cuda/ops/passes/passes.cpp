@@ -53,7 +53,7 @@ void run_tiles(const Pass& pass, const Choice& choice, const Slab& slab) {
   const double loads = 10 + 20.0 * terms.channels;
   const Load load =
       load_of_tiles(slab, {loads + terms.classes * choice.steps, loads},
-                    launcher.card().multiprocessors() * choice.block_voxels / kTileVoxels);
+                    launcher.gpu().multiprocessors() * choice.block_voxels / kTileVoxels);
   launcher.run(choice.kernel, load, [&](Chunk& chunk, Range tiles) {
     arguments.first_tile = tiles.begin;
     arguments.end_tile = tiles.end;
@@ -91,6 +91,6 @@ void run_general(const Pass& pass, const Slab& slab) {
 }  // namespace voxseg::cuda
 
 void voxseg::on_gpu(const Pass& pass, const Slab& slab) {
-  const auto choice = cuda::choose(pass, cuda::launcher_of(slab).card().most_shared_bytes());
+  const auto choice = cuda::choose(pass, cuda::launcher_of(slab).gpu().most_shared_bytes());
   choice ? cuda::run_tiles(pass, *choice, slab) : cuda::run_general(pass, slab);
 }

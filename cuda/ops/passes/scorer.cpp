@@ -26,7 +26,7 @@ Load Scorer::load(const Lattice& lattice, Cost more) const {
   const Cost cost{more.occupied + terms.classes * (30 + 5.0 * terms.stride()) +
                       shape_.groups * (80 + 30.0 * terms.channels),
                   more.empty + 80.0 * shape_.groups};
-  const std::size_t blocks = divide_up(launcher_of(slab_).card().multiprocessors(), shape_.groups);
+  const std::size_t blocks = divide_up(launcher_of(slab_).gpu().multiprocessors(), shape_.groups);
   Load load = load_of(slab_, lattice, cost,
                       std::min<std::size_t>(blocks * kBlockThreads, shape_.scores.room));
   load.most_units = kMostBatches * shape_.scores.room;

@@ -10,11 +10,11 @@ void on_gpu(const Summarise& op, const Slab& slab) {
   Launcher& launcher = launcher_of(slab);
   const auto kernel = summary_kernel();
   launcher.run(
-      kernel, load_of_tiles(slab, cost, launcher.card().multiprocessors() * kBlockWarps),
+      kernel, load_of_tiles(slab, cost, launcher.gpu().multiprocessors() * kBlockWarps),
       [&](Chunk& chunk, Range tiles) {
         chunk.add(
             kernel,
-            std::min(divide_up(tiles.size(), kBlockWarps), launcher.card().resident_blocks(kernel)),
+            std::min(divide_up(tiles.size(), kBlockWarps), launcher.gpu().resident_blocks(kernel)),
             SummaryArguments{op, tiles.begin, narrow(tiles.size()), counters_of(slab)});
       });
 }

@@ -14,7 +14,7 @@ constexpr unsigned kLaneVoxels = kTileVoxels / kWarpLanes;
 constexpr unsigned kKeptCounters = 64 * kSummaryCounters;
 static_assert(kTileVoxels <= PartialSummary::kMostVoxels);
 
-__device__ void add_to_card(Counter* counters, unsigned index, Counter part) {
+__device__ void add_to_gpu(Counter* counters, unsigned index, Counter part) {
   if (part == 0) return;
   if (index % kSummaryCounters == kGreatestReach) {
     atomicMax(&counters[index], part);
@@ -28,7 +28,7 @@ __device__ void add_class(const PartialSummary& sums, unsigned k, Counter* kept,
   unrolled<kSummaryCounters>([&](unsigned counter) {
     const unsigned index = k * kSummaryCounters + counter;
     const auto part = static_cast<Counter>(sums.part(counter));
-    if (index >= kKeptCounters) return add_to_card(counters, index, part);
+    if (index >= kKeptCounters) return add_to_gpu(counters, index, part);
     kept[index] = counter == kGreatestReach ? max(kept[index], part) : kept[index] + part;
   });
 }
@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   });
   __syncwarp();
   for (unsigned i = lane; i < kKeptCounters; i += kWarpLanes)
-    add_to_card(arguments.counters, i, kept[i]);
+    add_to_gpu(arguments.counters, i, kept[i]);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ Cost tuned_cost(const Sweep& sweep) {
 
 void sweep_strips(const Sweep& sweep, const Slab& slab) {
   Launcher& launcher = launcher_of(slab);
-  Card& card = launcher.card();
+  GpuContext& gpu = launcher.gpu();
   const TermTable& terms = sweep.terms;
   const Patch& patch = slab.patch;
   const bool is_proposing = proposes(sweep.rule.optimizer);
@@ -89,16 +89,16 @@ void sweep_strips(const Sweep& sweep, const Slab& slab) {
     arguments.keys[round] = round_key(sweep.rule.seed, round);
 
   const std::size_t block_strips = kBlockThreads / row_lanes;
-  const std::size_t resident_blocks = card.resident_blocks(kernel);
+  const std::size_t resident_blocks = gpu.resident_blocks(kernel);
   const std::size_t suited =
-      card.options().strip_period.value_or(period_for(slab, resident_blocks * block_strips));
+      gpu.options().strip_period.value_or(period_for(slab, resident_blocks * block_strips));
   const std::vector<Strips> stages =
       strips_of(slab.own, sweep.colours, sweep.colours.size() == 1 ? 2 : suited);
   std::vector<Load> loads;
   loads.reserve(stages.size());
   for (const Strips& strips : stages)
     loads.push_back(
-        load_of_strips(slab, strips, tuned_cost(sweep), card.multiprocessors() * block_strips));
+        load_of_strips(slab, strips, tuned_cost(sweep), gpu.multiprocessors() * block_strips));
   const StagedLoad staged(std::move(loads));
   launcher.run(kernel, staged.whole(), [&](Chunk& chunk, Range units) {
     staged.for_stages(units, [&](std::size_t stage, Range some) {
@@ -133,7 +133,7 @@ void sweep_parities(const Sweep& sweep, const Slab& slab) {
         lattices.emplace_back(own_lattice(slab, 2, {parity % 2, parity / 2 % 2, parity / 4}));
     loads.push_back(
         scorer ? scorer->load(lattice, cost)
-               : load_of(slab, lattice, cost, launcher.card().multiprocessors() * kBlockThreads));
+               : load_of(slab, lattice, cost, launcher.gpu().multiprocessors() * kBlockThreads));
   }
   const auto kernel = general_sweep_kernel(optimizer, terms);
   const StagedLoad staged(std::move(loads));

@@ -6,13 +6,13 @@
 
 namespace voxseg::cuda {
 
-/// It serves the thread whose present GPU is the card.
-class CardStream final : public Stream {
+/// It serves the thread whose present GPU is the GPU.
+class GpuStream final : public Stream {
  public:
-  /// Waits until the card has so many bytes for it.
-  CardStream(Card& card, std::size_t bytes)
-      : memory_(card, bytes), lane_(card.take_lane()), launcher_(card, *lane_) {}
-  ~CardStream() override;
+  /// Waits until the GPU has so many bytes for it.
+  GpuStream(GpuContext& gpu, std::size_t bytes)
+      : memory_(gpu, bytes), lane_(gpu.take_lane()), launcher_(gpu, *lane_) {}
+  ~GpuStream() override;
 
   std::shared_ptr<char> allocate(std::size_t bytes) override {
     return memory_.allocate(launcher_, bytes);
@@ -30,7 +30,7 @@ class CardStream final : public Stream {
 
  private:
   void queue_copy(void* to, const void* from, std::size_t bytes, Direction direction);
-  /// Between the rows' voxels `piece` and the lane's staging on the card.
+  /// Between the rows' voxels `piece` and the lane's staging on the GPU.
   void stage(Kernel<StagingArguments> kernel, const Rows& rows, Range piece, unsigned bits);
   void upload(const Rows& rows);
   void download(const Rows& rows);
@@ -46,7 +46,7 @@ class CardStream final : public Stream {
 
 /// For an operation's GPU form.
 inline Launcher& launcher_of(const Slab& slab) {
-  return dynamic_cast<CardStream&>(*slab.stream).launcher();
+  return dynamic_cast<GpuStream&>(*slab.stream).launcher();
 }
 
 }  // namespace voxseg::cuda

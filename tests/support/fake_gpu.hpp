@@ -7,10 +7,10 @@
 
 namespace voxseg::test {
 
-/// A card whose memory is the host's, for the tests of queues. It runs no kernel.
-class FakeCard final : public Device {
+/// A GPU whose memory is the host's, for the tests of queues. It runs no kernel.
+class FakeGpu final : public Device {
  public:
-  explicit FakeCard(std::size_t bytes) : bytes_(bytes) {}
+  explicit FakeGpu(std::size_t bytes) : bytes_(bytes) {}
 
   [[nodiscard]] std::string name() const override { return "cuda:7"; }
   [[nodiscard]] bool is_lost() const override { return has_failed; }
@@ -29,16 +29,16 @@ class FakeCard final : public Device {
  private:
   class FakeStream final : public Stream {
    public:
-    explicit FakeStream(FakeCard& card) : card_(card) {}
+    explicit FakeStream(FakeGpu& gpu) : gpu_(gpu) {}
 
     std::shared_ptr<char> allocate(std::size_t bytes) override {
-      if (card_.has_failed) throw Error(Fault::device, "", "it timed out", "Wait");
-      is_short_ = card_.held_bytes + bytes > card_.true_bytes;
+      if (gpu_.has_failed) throw Error(Fault::device, "", "it timed out", "Wait");
+      is_short_ = gpu_.held_bytes + bytes > gpu_.true_bytes;
       if (is_short_) throw Error(Fault::device, "", "it is full", "Free some");
-      card_.peak_bytes = std::max(card_.peak_bytes, card_.held_bytes += bytes);
+      gpu_.peak_bytes = std::max(gpu_.peak_bytes, gpu_.held_bytes += bytes);
       return {static_cast<char*>(std::memset(allocate_bulk(bytes), 0xCD, bytes)),
               [this, bytes](char* own) {
-                card_.held_bytes -= bytes;
+                gpu_.held_bytes -= bytes;
                 std::free(own);
               }};
     }
@@ -46,15 +46,14 @@ class FakeCard final : public Device {
     void copy(const Rows& rows, Direction direction) override {
       for (std::size_t row = 0; row < rows.count; ++row) {
         char* host = rows.on_host + row * rows.width * rows.voxel_bytes;
-        char* card = rows.on_card + row * rows.pitch * rows.voxel_bytes;
-        const bool is_up = direction == Direction::to_card;
-        copy(is_up ? card : host, is_up ? host : card, rows.width * rows.voxel_bytes, direction);
+        char* gpu = rows.on_gpu + row * rows.pitch * rows.voxel_bytes;
+        const bool is_up = direction == Direction::to_gpu;
+        copy(is_up ? gpu : host, is_up ? host : gpu, rows.width * rows.voxel_bytes, direction);
       }
     }
     void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
       std::memcpy(to, from, bytes);
-      (direction == Direction::to_card ? usage_.bytes_to_device : usage_.bytes_from_device) +=
-          bytes;
+      (direction == Direction::to_gpu ? usage_.bytes_to_device : usage_.bytes_from_device) += bytes;
     }
     std::int64_t* counters(std::size_t count) override {
       counters_.assign(count, 0);
@@ -68,7 +67,7 @@ class FakeCard final : public Device {
     [[nodiscard]] Usage usage() const override { return usage_; }
 
    private:
-    FakeCard& card_;
+    FakeGpu& gpu_;
     std::vector<std::int64_t> counters_;
     bool is_short_ = false;
     Usage usage_;

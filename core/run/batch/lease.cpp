@@ -1,4 +1,4 @@
-#include "core/run/batch/company.hpp"
+#include "core/run/batch/lease.hpp"
 
 #include <fstream>
 #include <random>
@@ -11,7 +11,7 @@
 
 namespace voxseg::run {
 
-Token::Token(const io::Path& folder, std::string_view suffix, std::string_view text)
+Lease::Lease(const io::Path& folder, std::string_view suffix, std::string_view text)
     : path_(state_folder(folder) / io::temporary_name(suffix)) {
   if (!(std::ofstream(path_) << text << std::flush)) {
     const std::string cause = io::system_message();
@@ -21,27 +21,27 @@ Token::Token(const io::Path& folder, std::string_view suffix, std::string_view t
   }
 }
 
-Token::~Token() {
+Lease::~Lease() {
   if (!path_.empty()) unlink(path_.c_str());
 }
 
-void Token::touch() const {
+void Lease::touch() const {
   std::error_code ignored;
   last_write_time(path_, std::chrono::file_clock::now(), ignored);
 }
 
-Token lock_folder(const io::Path& folder) {
+Lease lock_folder(const io::Path& folder) {
   constexpr std::chrono::minutes kLongestHeld(5);
   // Each shows itself before it looks for others, so two cannot both find none.
   for (unsigned longest_ms = 4;; longest_ms = std::min(2 * longest_ms, 1000U)) {
-    if (Token own(folder, ".lock", "");
+    if (Lease own(folder, ".lock", "");
         io::live_temporaries(state_folder(folder), ".lock", kLongestHeld).size() <= 1)
       return own;
     std::this_thread::sleep_for(std::chrono::milliseconds(std::random_device()() % longest_ms));
   }
 }
 
-Token claim_names(const std::vector<const Item*>& items, const BatchRequest& batch) {
+Lease claim_names(const std::vector<const Item*>& items, const BatchRequest& batch) {
   constexpr std::chrono::minutes kLongestItem(30);
   const io::Path& folder = batch.each.output;
   const std::string options = options_digest(batch.each);

@@ -7,11 +7,11 @@
 namespace voxseg::run {
 
 /// A file in the batch's folder that lasts as long as this object, or its process.
-class Token {
+class Lease {
  public:
-  Token(const io::Path& folder, std::string_view suffix, std::string_view text);
-  Token(Token&& other) noexcept : path_(std::exchange(other.path_, {})) {}
-  ~Token();
+  Lease(const io::Path& folder, std::string_view suffix, std::string_view text);
+  Lease(Lease&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~Lease();
 
   [[nodiscard]] const io::Path& path() const { return path_; }
   /// Shows other machines that its process lives.
@@ -22,10 +22,10 @@ class Token {
 };
 
 /// Waits until no other run holds the folder.
-Token lock_folder(const io::Path& folder);
+Lease lock_folder(const io::Path& folder);
 
 /// Throws an output error if another run is writing other results under one of the items' names.
 /// The folder must be locked.
-Token claim_names(const std::vector<const Item*>& items, const BatchRequest& batch);
+Lease claim_names(const std::vector<const Item*>& items, const BatchRequest& batch);
 
 }  // namespace voxseg::run

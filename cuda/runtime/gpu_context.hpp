@@ -31,10 +31,10 @@ struct Lane {
   [[nodiscard]] Counter* published() const {
     return reinterpret_cast<Counter*>(pinned.get() + 2 * kSlotBytes);
   }
-  [[nodiscard]] char* staged() const { return on_card.get(); }
+  [[nodiscard]] char* staged() const { return on_gpu.get(); }
   /// These and the tickets, which follow them, are 0 between operations.
   [[nodiscard]] Counter* counters() const {
-    return reinterpret_cast<Counter*>(on_card.get() + kSlotBytes);
+    return reinterpret_cast<Counter*>(on_gpu.get() + kSlotBytes);
   }
   [[nodiscard]] std::uint32_t* tickets() const {
     return reinterpret_cast<std::uint32_t*>(counters() + kCounters);
@@ -48,12 +48,12 @@ struct Lane {
   };
   std::array<Marks, 32> marks;
   PinnedMemory<char> pinned;
-  DeviceMemory<char> on_card;
+  DeviceMemory<char> on_gpu;
 };
 
-class Card final : public Device {
+class GpuContext final : public Device {
  public:
-  Card(int index, const GpuOptions& options);
+  GpuContext(int index, const GpuOptions& options);
 
   [[nodiscard]] std::string name() const override { return gpu_name(index_); }
   [[nodiscard]] bool is_lost() const override { return health_.is_lost(); }
@@ -63,7 +63,7 @@ class Card final : public Device {
   [[nodiscard]] std::size_t multiprocessors() const { return multiprocessors_; }
   /// That a block may ask for.
   [[nodiscard]] std::size_t most_shared_bytes() const { return most_shared_bytes_; }
-  /// That the kernels were compiled for, such as 90. The card's own may be later.
+  /// That the kernels were compiled for, such as 90. The GPU's own may be later.
   [[nodiscard]] int architecture() const { return architecture_; }
   /// Steps (core/device/cost.hpp) that it can be trusted to do.
   [[nodiscard]] double nominal_steps_per_ms() const;

@@ -1,4 +1,4 @@
-#include "cuda/runtime/card_stream.hpp"
+#include "cuda/runtime/gpu_stream.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -9,9 +9,9 @@ namespace voxseg::cuda {
 namespace {
 
 /// For the kernels of cuda/runtime/transfers.hpp.
-Load load_of(const Card& card, std::size_t items) {
+Load load_of(const GpuContext& gpu, std::size_t items) {
   constexpr double kSteps = 100;
-  return {items, card.multiprocessors() * kBlockThreads, std::size_t{1} << 30,
+  return {items, gpu.multiprocessors() * kBlockThreads, std::size_t{1} << 30,
           [](Range some) { return kSteps * static_cast<double>(some.size()); }};
 }
 
@@ -32,17 +32,17 @@ void copy_in_parallel(char* to, const char* from, std::size_t count) {
 
 }  // namespace
 
-CardStream::~CardStream() {
+GpuStream::~GpuStream() {
   more_counters_.reset();
   memory_.free_idle();
   const cudaError_t status = cudaStreamSynchronize(lane_->stream.get());
   warn_if_failed(status, "a CUDA stream");
-  launcher_.card().traffic().forget(lane_->stream.get());
-  if (status == cudaSuccess && !is_counting_) launcher_.card().return_lane(std::move(lane_));
+  launcher_.gpu().traffic().forget(lane_->stream.get());
+  if (status == cudaSuccess && !is_counting_) launcher_.gpu().return_lane(std::move(lane_));
 }
 
-void CardStream::clear(void* memory, std::size_t bytes) {
-  const Load load = load_of(launcher_.card(), divide_up(bytes, kClearedBytes));
+void GpuStream::clear(void* memory, std::size_t bytes) {
+  const Load load = load_of(launcher_.gpu(), divide_up(bytes, kClearedBytes));
   launcher_.run(clear_kernel(), load, [&](Chunk& chunk, Range items) {
     chunk.add(clear_kernel(), divide_up(items.size(), kBlockThreads),
               ClearArguments{static_cast<char*>(memory) + items.begin * kClearedBytes,
@@ -50,8 +50,8 @@ void CardStream::clear(void* memory, std::size_t bytes) {
   });
 }
 
-void CardStream::queue_copy(void* to, const void* from, std::size_t bytes, Direction direction) {
-  const bool is_up = direction == Direction::to_card;
+void GpuStream::queue_copy(void* to, const void* from, std::size_t bytes, Direction direction) {
+  const bool is_up = direction == Direction::to_gpu;
   launcher_.check(
       cudaMemcpyAsync(to, from, bytes, is_up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
                       lane_->stream.get()),
@@ -59,10 +59,10 @@ void CardStream::queue_copy(void* to, const void* from, std::size_t bytes, Direc
   (is_up ? launcher_.usage().bytes_to_device : launcher_.usage().bytes_from_device) += bytes;
 }
 
-void CardStream::copy(void* to, const void* from, std::size_t bytes, Direction direction) {
+void GpuStream::copy(void* to, const void* from, std::size_t bytes, Direction direction) {
   // The driver sends so few bytes along with its commands, and has them when it returns.
   constexpr std::size_t kFewBytes = 1 << 16;
-  const bool is_up = direction == Direction::to_card;
+  const bool is_up = direction == Direction::to_gpu;
   if (is_up && bytes <= kFewBytes) return queue_copy(to, from, bytes, direction);
   for (std::size_t done = 0; done < bytes; done += Lane::kSlotBytes) {
     const std::size_t count = std::min(bytes - done, Lane::kSlotBytes);
@@ -76,11 +76,11 @@ void CardStream::copy(void* to, const void* from, std::size_t bytes, Direction d
   }
 }
 
-void CardStream::stage(Kernel<StagingArguments> kernel, const Rows& rows, Range piece,
-                       unsigned bits) {
+void GpuStream::stage(Kernel<StagingArguments> kernel, const Rows& rows, Range piece,
+                      unsigned bits) {
   const auto narrow = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
-  char* first_row = rows.on_card + piece.begin / rows.width * rows.pitch * rows.voxel_bytes;
-  launcher_.run(kernel, load_of(launcher_.card(), piece.size()), [&](Chunk& chunk, Range voxels) {
+  char* first_row = rows.on_gpu + piece.begin / rows.width * rows.pitch * rows.voxel_bytes;
+  launcher_.run(kernel, load_of(launcher_.gpu(), piece.size()), [&](Chunk& chunk, Range voxels) {
     chunk.add(kernel, divide_up(voxels.size(), kBlockThreads),
               StagingArguments{lane_->staged(), first_row, narrow(piece.begin % rows.width),
                                narrow(rows.width), narrow(rows.pitch), narrow(rows.voxel_bytes),
@@ -88,7 +88,7 @@ void CardStream::stage(Kernel<StagingArguments> kernel, const Rows& rows, Range 
   });
 }
 
-void CardStream::upload(const Rows& rows) {
+void GpuStream::upload(const Rows& rows) {
   const std::vector<Range> pieces = pieces_of(rows);
   // What one piece needed, the next is likely to.
   unsigned bits = 0;
@@ -98,13 +98,13 @@ void CardStream::upload(const Rows& rows) {
     // So the other slot is free for the next piece.
     if (i > 0) launcher_.wait();
     queue_copy(lane_->staged(), lane_->slot(i), divide_up(pieces[i].size() * bits, 8),
-               Direction::to_card);
+               Direction::to_gpu);
     stage(unpack_kernel(), rows, pieces[i], bits);
   }
   launcher_.wait();
 }
 
-void CardStream::download(const Rows& rows) {
+void GpuStream::download(const Rows& rows) {
   const std::vector<Range> pieces = pieces_of(rows);
   const auto empty_slot = [&](std::size_t i) {
     copy_in_parallel(rows.on_host + pieces[i].begin * rows.voxel_bytes, lane_->slot(i),
@@ -120,11 +120,11 @@ void CardStream::download(const Rows& rows) {
   empty_slot(pieces.size() - 1);
 }
 
-void CardStream::copy(const Rows& rows, Direction direction) {
-  direction == Direction::to_card ? upload(rows) : download(rows);
+void GpuStream::copy(const Rows& rows, Direction direction) {
+  direction == Direction::to_gpu ? upload(rows) : download(rows);
 }
 
-std::int64_t* CardStream::counters(std::size_t count) {
+std::int64_t* GpuStream::counters(std::size_t count) {
   is_counting_ = true;
   if (count <= Lane::kCounters) return reinterpret_cast<std::int64_t*>(lane_->counters());
   more_counters_ = allocate(count * sizeof(Counter));
@@ -132,7 +132,7 @@ std::int64_t* CardStream::counters(std::size_t count) {
   return reinterpret_cast<std::int64_t*>(more_counters_.get());
 }
 
-void CardStream::finish(std::span<std::int64_t> counts) {
+void GpuStream::finish(std::span<std::int64_t> counts) {
   if (counts.size() > Lane::kCounters) {
     copy(counts.data(), more_counters_.get(), counts.size_bytes(), Direction::to_host);
     more_counters_.reset();
@@ -149,9 +149,9 @@ void CardStream::finish(std::span<std::int64_t> counts) {
   is_counting_ = false;
 }
 
-bool CardStream::ran_out_of_memory() const {
+bool GpuStream::ran_out_of_memory() const {
   return launcher_.last_failure() == cudaErrorMemoryAllocation &&
-         !launcher_.card().health().is_lost();
+         !launcher_.gpu().health().is_lost();
 }
 
 }  // namespace voxseg::cuda

@@ -1,4 +1,4 @@
-#include "cuda/runtime/card.hpp"
+#include "cuda/runtime/gpu_context.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/device/plan.hpp"
-#include "cuda/runtime/card_stream.hpp"
+#include "cuda/runtime/gpu_stream.hpp"
 #include "cuda/runtime/transfers.hpp"
 
 namespace voxseg::cuda {
@@ -33,14 +33,14 @@ cudaError_t status_of(InjectedFault::Kind kind) {
 }
 
 /// Takes a few voxels there and back, through two kernels.
-void run_trial(Card& card) {
+void run_trial(GpuContext& gpu) {
   const std::array<float, 3> sent{1, 2, 3};
   std::array<char, sizeof(sent)> back{};
-  CardStream stream(card, 0);
+  GpuStream stream(gpu, 0);
   const std::shared_ptr<char> there = stream.allocate(sizeof(sent));
   auto bytes = std::bit_cast<decltype(back)>(sent);
   stream.copy({bytes.data(), there.get(), 1, sent.size(), sent.size(), sizeof(float)},
-              Direction::to_card);
+              Direction::to_gpu);
   stream.copy({back.data(), there.get(), 1, sent.size(), sent.size(), sizeof(float)},
               Direction::to_host);
   if (back != bytes) {
@@ -53,12 +53,12 @@ void run_trial(Card& card) {
 
 Lane::Lane()
     : pinned(allocate_pinned(2 * kSlotBytes + kCounters * sizeof(Counter))),
-      on_card(allocate_device(kSlotBytes + (kCounters + 1) * sizeof(Counter))) {
+      on_gpu(allocate_device(kSlotBytes + (kCounters + 1) * sizeof(Counter))) {
   check(cudaMemsetAsync(counters(), 0, (kCounters + 1) * sizeof(Counter), stream.get()),
         "clearing GPU memory");
 }
 
-Card::Card(int index, const GpuOptions& options)
+GpuContext::GpuContext(int index, const GpuOptions& options)
     : index_(index),
       options_(options),
       memory_(std::min(options.max_memory_bytes, usable_bytes(index))),
@@ -71,21 +71,21 @@ Card::Card(int index, const GpuOptions& options)
   architecture_ = compiled.ptxVersion;
 }
 
-double Card::nominal_steps_per_ms() const {
+double GpuContext::nominal_steps_per_ms() const {
   // A warp's instruction a nanosecond: a seventh of what a multiprocessor can do at 1.75 GHz.
   return 1e6 * kWarpLanes * static_cast<double>(multiprocessors_);
 }
 
-std::unique_ptr<Queue> Card::open(const Demand& demand, std::size_t limit_bytes) {
+std::unique_ptr<Queue> GpuContext::open(const Demand& demand, std::size_t limit_bytes) {
   // For the scratch space that operations take if they can.
   constexpr std::size_t kSpareBytes = std::size_t{40} << 20;
   const std::size_t bytes = std::min(
       {demand.held_bytes() + demand.scratch_bytes + kSpareBytes, limit_bytes, memory_.limit()});
   health_.check(cudaSetDevice(index_), "starting the GPU");
-  return std::make_unique<Queue>(name(), std::make_unique<CardStream>(*this, bytes), demand, bytes);
+  return std::make_unique<Queue>(name(), std::make_unique<GpuStream>(*this, bytes), demand, bytes);
 }
 
-std::size_t Card::resident_blocks(const AnyKernel& kernel) {
+std::size_t GpuContext::resident_blocks(const AnyKernel& kernel) {
   constexpr std::string_view kDoing = "loading a kernel";
   const std::lock_guard lock(mutex_);
   std::size_t& known = resident_blocks_[{kernel.entry, kernel.shared_bytes}];
@@ -106,7 +106,7 @@ std::size_t Card::resident_blocks(const AnyKernel& kernel) {
   return known = static_cast<std::size_t>(std::max(blocks, 1)) * multiprocessors_;
 }
 
-std::unique_ptr<Lane> Card::take_lane() {
+std::unique_ptr<Lane> GpuContext::take_lane() {
   if (const std::lock_guard lock(mutex_); !idle_lanes_.empty()) {
     std::unique_ptr<Lane> lane = std::move(idle_lanes_.back());
     idle_lanes_.pop_back();
@@ -121,17 +121,17 @@ std::unique_ptr<Lane> Card::take_lane() {
   return std::make_unique<Lane>();
 }
 
-void Card::return_lane(std::unique_ptr<Lane> lane) {
+void GpuContext::return_lane(std::unique_ptr<Lane> lane) {
   const std::lock_guard lock(mutex_);
   idle_lanes_.push_back(std::move(lane));
 }
 
 std::unique_ptr<Device> open_gpu(int index, const GpuOptions& options) {
   return concerning(gpu_name(index), [&] {
-    auto card = std::make_unique<Card>(index, options);
-    run_trial(*card);
-    if (options.fault) card->health().inject(status_of(options.fault->kind), options.fault->after);
-    return card;
+    auto gpu = std::make_unique<GpuContext>(index, options);
+    run_trial(*gpu);
+    if (options.fault) gpu->health().inject(status_of(options.fault->kind), options.fault->after);
+    return gpu;
   });
 }
 
