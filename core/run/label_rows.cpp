@@ -114,12 +114,24 @@ LabelRow row_in(const Cells& cells) {
   return row;
 }
 
-/// Classes that differ only in case are one, as it is first spelt. The background's becomes empty.
+/// What two spellings of one class have in common: it has no capitals, one kind of space, and no
+/// full stop at its end.
+std::string class_key(const std::string& name) {
+  std::string key = lower_case(name);
+  for (const std::string_view space : {"_", "\u00A0", "  "}) {
+    for (auto at = key.find(space); at != std::string::npos; at = key.find(space, at))
+      key.replace(at, space.size(), " ");
+  }
+  if (key.size() > 1 && key.ends_with('.')) key.pop_back();
+  return key;
+}
+
+/// Classes with the same key are one, as it is first spelt. The background's becomes empty.
 void unify_classes(std::vector<LabelRow>& rows) {
   std::map<std::string, std::string> spellings;
   std::size_t classes = 0;
   for (LabelRow& row : rows) {
-    const std::string lower = row.label.number == 0 ? "" : lower_case(row.class_name);
+    const std::string lower = row.label.number == 0 ? "" : class_key(row.class_name);
     // The atlas's own classes around the organ are called "background, shell 1" and so on.
     const bool is_background =
         lower.empty() || lower == "background" || lower.starts_with("background, ");

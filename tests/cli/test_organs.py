@@ -166,7 +166,7 @@ def test_a_table_as_users_save_it_gives_the_same_atlas(voxseg):
     typed = (
         "Our labels, 2026\r\n\r\nName; Index ;CLASS;Notes;Mirror\r\nClear label;0;fluid;;\r\n"
         '"left lobe";1,0;lobe;"big; firm";Right Lobe\r\n;;;;\r\n'
-        "right lobe ;2;Lobe;;\r\nduct;3;fluid;;n/a"
+        "right lobe ;2;Lobe.;;\r\nduct;3;fluid;;n/a"
     )
     Path("clean.tsv").write_text(CLEAN)
     Path("typed.csv").write_text(typed, encoding="utf-16")
