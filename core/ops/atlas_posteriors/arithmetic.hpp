@@ -74,8 +74,8 @@ struct WeighLabels {
   /// For each of its entries, an index into `roles`.
   const std::uint8_t* entry_labels;
   const LabelRole* roles;
-  PriorCost
-      prior_costs[kOutputClasses];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only.
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array is host-only.
+  PriorCost prior_costs[kOutputClasses];
   /// For `rule`. `in_organ` is 1 / kCellWeight for the organ's classes, or null to keep the margin.
   ProbabilityCells blurred;
   const float* in_organ;

@@ -1,20 +1,21 @@
 // The passes that give each voxel wholly to one class: k-means, class sums by label, and labelling.
 // Layout: cuda/ops/passes/tile.cuh. Each reads a sample and a label per voxel (3 or 5 bytes);
-// labelling also writes the label.
+// labelling also writes the label, and reads any priors at a byte a class.
 #include "cuda/ops/passes/class_table.cuh"
 #include "cuda/ops/passes/tile.cuh"
 
 namespace voxseg::cuda {
 namespace {
 
-/// The label of the first class with the least `measure`, for each of the lane's voxels.
+/// The label of the first class with the least `measure(k, its term, i)`, for each of the lane's
+/// voxels.
 template <class Measure>
-__device__ void choose_least(const LaneVoxels& lane, const ClassTable& classes,
-                             const Measure& measure, std::uint32_t (&chosen)[kLaneVoxels]) {
+__device__ void choose_least(const ClassTable& classes, const Measure& measure,
+                             std::uint32_t (&chosen)[kLaneVoxels]) {
   float least[kLaneVoxels];
 #pragma unroll
   for (unsigned i = 0; i < kLaneVoxels; ++i) {
-    least[i] = measure(classes.terms[0], lane.samples[i]);
+    least[i] = measure(0, classes.terms[0], i);
     chosen[i] = 1;
   }
 #pragma unroll 1
@@ -22,7 +23,7 @@ __device__ void choose_least(const LaneVoxels& lane, const ClassTable& classes,
     const ClassTerm term = classes.terms[label - 1];
 #pragma unroll
     for (unsigned i = 0; i < kLaneVoxels; ++i) {
-      const float value = measure(term, lane.samples[i]);
+      const float value = measure(label - 1, term, i);
       if (value < least[i]) chosen[i] = label;
       least[i] = at_most(value, least[i]);
     }
@@ -49,7 +50,10 @@ __global__ void __launch_bounds__(kBlockThreads)
     std::uint32_t owners[kLaneVoxels];
     if constexpr (kOwner == Owner::nearest) {
       choose_least(
-          lane, arguments.classes, [](ClassTerm term, float x) { return distance(term, x); },
+          arguments.classes,
+          [&](unsigned /*k*/, ClassTerm term, unsigned i) {
+            return distance(term, lane.samples[i]);
+          },
           owners);
     }
     // The terms are whole numbers, of which a float holds the sum of eight exactly. Adding them so
@@ -82,20 +86,26 @@ __global__ void __launch_bounds__(kBlockThreads)
   sums.flush(arguments.counters);
 }
 
-template <class Sample>
+template <class Sample, bool kHasPriors>
 __global__ void __launch_bounds__(kBlockThreads)
     assign_cheapest(const __grid_constant__ TileArguments arguments) {
   for_tiles<Sample>(arguments, [&](const LaneVoxels& lane) {
     std::uint32_t chosen[kLaneVoxels];
-    choose_least(
-        lane, arguments.classes, [](ClassTerm term, float x) { return cost(term, x); }, chosen);
+    const auto cost_at = [&](unsigned k, ClassTerm term, unsigned i) {
+      const float own = cost(term, lane.samples[i]);
+      if (!kHasPriors) return own;
+      const std::uint32_t quad = __ldg(reinterpret_cast<const std::uint32_t*>(
+          arguments.priors + k * arguments.samples.plane + lane.start_of(i / 4)));
+      return with_prior(own, static_cast<PriorCode>(byte_of(quad, i % 4)), arguments.prior_unit);
+    };
+    choose_least(arguments.classes, cost_at, chosen);
     lane.relabel(arguments.labels, chosen);
   });
 }
 
 }  // namespace
 
-Kernel<TileArguments> hard_kernel(PassKind pass, bool is_float, unsigned classes) {
+Kernel<TileArguments> hard_kernel(PassKind pass, bool is_float, unsigned classes, bool has_priors) {
   if (pass == PassKind::nearest_moments) {
     return tile_kernel("a k-means pass", is_float, classes,
                        sum_by_owner<std::uint16_t, Owner::nearest>,
@@ -106,8 +116,9 @@ Kernel<TileArguments> hard_kernel(PassKind pass, bool is_float, unsigned classes
                        sum_by_owner<std::uint16_t, Owner::labelled>,
                        sum_by_owner<float, Owner::labelled>);
   }
-  return tile_kernel("a labelling pass", is_float, 0, assign_cheapest<std::uint16_t>,
-                     assign_cheapest<float>);
+  if (has_priors) return {"a labelling pass with priors", assign_cheapest<float, true>};
+  return tile_kernel("a labelling pass", is_float, 0, assign_cheapest<std::uint16_t, false>,
+                     assign_cheapest<float, false>);
 }
 
 }  // namespace voxseg::cuda

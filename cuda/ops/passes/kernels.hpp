@@ -34,8 +34,8 @@ struct TileArguments : PassArguments {
   std::uint32_t block_voxels;
 };
 
-/// For one channel. They read `classes`.
-Kernel<TileArguments> hard_kernel(PassKind pass, bool is_float, unsigned classes);
+/// For one channel. They read `classes`. Only labelling takes priors, and then samples of floats.
+Kernel<TileArguments> hard_kernel(PassKind pass, bool is_float, unsigned classes, bool has_priors);
 Kernel<TileArguments> mixture_kernel(bool is_float, unsigned classes);
 /// For two channels to kMostFastChannels. Each warp keeps all sums in shared memory, which bounds
 /// the classes. It reads `terms`.

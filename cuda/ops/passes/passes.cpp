@@ -30,12 +30,14 @@ std::optional<Choice> choose(const Pass& pass, std::size_t most_shared_bytes) {
                                              100 + (is_mixture ? 8 : 4) * stride};
     return choice.kernel.shared_bytes < most_shared_bytes ? std::optional(choice) : std::nullopt;
   }
-  if (pass.priors != nullptr && (is_mixture || pass.kind == PassKind::assign)) return std::nullopt;
+  const bool has_priors = pass.priors != nullptr && (is_mixture || pass.kind == PassKind::assign);
+  if (has_priors && (is_mixture || terms.channels > 1)) return std::nullopt;
   constexpr std::size_t kVoxels = std::size_t{kBlockWarps} * kTileVoxels;
   const bool is_float = pass.samples.samples.is_float;
   if (terms.channels == 1) {
     return is_mixture ? Choice{mixture_kernel(is_float, terms.classes), kVoxels, 30}
-                      : Choice{hard_kernel(pass.kind, is_float, terms.classes), kVoxels, 10};
+                      : Choice{hard_kernel(pass.kind, is_float, terms.classes, has_priors), kVoxels,
+                               has_priors ? 20.0 : 10.0};
   }
   if (terms.classes > kMostFastClasses) return std::nullopt;
   return Choice{few_channels_kernel(pass.kind, terms), kVoxels, is_mixture ? 150.0 : 80.0};

@@ -41,9 +41,9 @@ constexpr unsigned kMostNibbleClasses = 6;
 Kernel<SweepArguments> proposing_kernel(bool is_float, const TermTable& terms, std::size_t pitch,
                                         bool is_all_inside);
 
-/// Gibbs, ICM and mean field, for one channel. It reads `classes`.
+/// Gibbs, ICM and mean field, for one channel. It reads `classes`. Only ICM takes priors.
 constexpr unsigned kMostWeighedClasses = 5;
-Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, unsigned classes);
+Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, unsigned classes, bool has_priors);
 
 /// Sites of one parity class. Only the optimisers that weigh every label need the scores.
 struct ParityArguments : ScoredBatch {

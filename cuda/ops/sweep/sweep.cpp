@@ -16,7 +16,8 @@ constexpr std::size_t kMostStripSegments = 32;
 
 bool has_tuned_kernel(const Sweep& sweep, std::size_t pitch) {
   const TermTable& terms = sweep.terms;
-  if (sweep.priors != nullptr || pitch > kMostStripSegments * kSegmentVoxels) return false;
+  if (sweep.priors != nullptr && sweep.rule.optimizer != Optimizer::icm) return false;
+  if (pitch > kMostStripSegments * kSegmentVoxels) return false;
   return proposes(sweep.rule.optimizer)
              ? terms.channels <= kMostFastChannels
              : terms.channels == 1 && terms.classes <= kMostWeighedClasses;
@@ -52,7 +53,9 @@ Load load_of_strips(const Slab& slab, const Strips& strips, Cost cost, std::size
 Cost tuned_cost(const Sweep& sweep) {
   const Optimizer optimizer = sweep.rule.optimizer;
   if (proposes(optimizer)) return {sweep.terms.channels == 1 ? 100.0 : 400.0, 20};
-  return {40 + sweep.terms.classes * (optimizer == Optimizer::icm ? 25.0 : 50.0), 20};
+  return {40 + sweep.terms.classes *
+                   (optimizer == Optimizer::icm && sweep.priors == nullptr ? 25.0 : 50.0),
+          20};
 }
 
 void sweep_strips(const Sweep& sweep, const Slab& slab) {
@@ -63,9 +66,10 @@ void sweep_strips(const Sweep& sweep, const Slab& slab) {
   const bool is_proposing = proposes(sweep.rule.optimizer);
   const bool is_all_inside = patch.pitch == slab.extent.x && slab.domain != nullptr &&
                              slab.domain->inside_voxels() == slab.extent.voxels();
-  const auto kernel = is_proposing ? proposing_kernel(sweep.samples.samples.is_float, terms,
-                                                      patch.pitch, is_all_inside)
-                                   : weighing_kernel(sweep.rule.optimizer, terms.classes);
+  const auto kernel =
+      is_proposing
+          ? proposing_kernel(sweep.samples.samples.is_float, terms, patch.pitch, is_all_inside)
+          : weighing_kernel(sweep.rule.optimizer, terms.classes, sweep.priors != nullptr);
   const std::uint32_t row_lanes = std::min(std::bit_ceil(patch.pitch / kCellVoxels), kWarpLanes);
   const bool has_quick_way =
       is_proposing && terms.channels == 1 && terms.classes <= kMostNibbleClasses;

@@ -5,7 +5,7 @@
 // part in it serves three voxels. So a lane first weighs these rows for each class, and then goes
 // through its voxels with only the two neighbours in the row left to add. It is bound by its
 // instructions. Per voxel it moves a sample and a label, and for mean field a byte a class both
-// ways.
+// ways. ICM may also read a prior for each class.
 #include "cuda/ops/sweep/cells.cuh"
 #include "cuda/ops/sweep/data_terms.cuh"
 
@@ -179,7 +179,7 @@ __device__ void load_samples(const SweepArguments& arguments, std::uint64_t voxe
 }
 
 /// Every lane must call it.
-template <Optimizer kOptimizer, unsigned kRoom>
+template <Optimizer kOptimizer, unsigned kRoom, bool kHasPriors>
 __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, const Cell& cell,
                            SweepTally& tally) {
   constexpr bool kIsSoft = kOptimizer == Optimizer::mean_field;
@@ -189,6 +189,15 @@ __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, cons
   float x[kCellVoxels];
   arguments.samples.samples.is_float ? load_samples<float>(arguments, voxel, x)
                                      : load_samples<std::uint16_t>(arguments, voxel, x);
+  uint4 priors[kRoom];
+  if constexpr (kHasPriors) {
+    unrolled<kRoom>([&](unsigned k) {
+      // A class that only fills the room reads the first one's, and its cost rules it out.
+      priors[k] = __ldcs(reinterpret_cast<const uint4*>(
+          arguments.priors + (k < arguments.classes.count ? k : 0) * arguments.samples.plane +
+          voxel));
+    });
+  }
   InRow labels{{own.x, own.y, own.z, own.w}, 0, 0};
   std::conditional_t<kIsSoft, BeliefSupports<kRoom>, LabelSupports<kRoom>> supports(
       arguments, voxel, row, cell, labels);
@@ -201,8 +210,12 @@ __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, cons
     const float sample = clamp_to(arguments.samples.windows[0], x[i]);
     float energies[kRoom];
     unrolled<kRoom>([&](unsigned k) {
-      energies[k] = local_energy(rule, cost(arguments.classes.terms[k], sample),
-                                 supports.of(k, i, labels, row));
+      float data = cost(arguments.classes.terms[k], sample);
+      if constexpr (kHasPriors) {
+        data = with_prior(data, static_cast<PriorCode>(byte_of(word_of(priors[k], i / 4), i % 4)),
+                          arguments.prior_unit);
+      }
+      energies[k] = local_energy(rule, data, supports.of(k, i, labels, row));
     });
     std::uint32_t beliefs[kRoom];
     const std::uint32_t label = choose<kOptimizer>(rule, arguments.classes.count, energies,
@@ -237,26 +250,29 @@ __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, cons
 }
 
 /// Fewer blocks to a multiprocessor leave a thread more registers.
-template <Optimizer kOptimizer, unsigned kRoom>
-__global__ void __launch_bounds__(kBlockThreads, kRoom <= kMostWordClasses ? 4 : 3)
+template <Optimizer kOptimizer, unsigned kRoom, bool kHasPriors>
+__global__ void __launch_bounds__(kBlockThreads,
+                                  (kRoom <= kMostWordClasses ? 4 : 3) - (kHasPriors ? 1 : 0))
     weigh_rows(const __grid_constant__ SweepArguments arguments) {
   await_previous_kernel();
   SweepTally tally;
   for_cells<Shape::any>(arguments, [&](const Row& row, const Cell& cell) {
-    weigh_cell<kOptimizer, kRoom>(arguments, row, cell, tally);
+    weigh_cell<kOptimizer, kRoom, kHasPriors>(arguments, row, cell, tally);
   });
   tally.flush(arguments.counters);
 }
 
-template <Optimizer kOptimizer>
+template <Optimizer kOptimizer, bool kHasPriors = false>
 Kernel<SweepArguments> kernel_with_room(unsigned classes) {
-  return {"a sweep", classes <= kMostWordClasses ? weigh_rows<kOptimizer, kMostWordClasses>
-                                                 : weigh_rows<kOptimizer, kMostWeighedClasses>};
+  return {kHasPriors ? "a sweep with priors" : "a sweep",
+          classes <= kMostWordClasses ? weigh_rows<kOptimizer, kMostWordClasses, kHasPriors>
+                                      : weigh_rows<kOptimizer, kMostWeighedClasses, kHasPriors>};
 }
 
 }  // namespace
 
-Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, unsigned classes) {
+Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, unsigned classes, bool has_priors) {
+  if (has_priors) return kernel_with_room<Optimizer::icm, true>(classes);
   if (optimizer == Optimizer::icm) return kernel_with_room<Optimizer::icm>(classes);
   if (optimizer == Optimizer::gibbs) return kernel_with_room<Optimizer::gibbs>(classes);
   return kernel_with_room<Optimizer::mean_field>(classes);
