@@ -144,18 +144,14 @@ void remove_mean_displacement(std::span<Member> members, bool is_mirrored) {
 /// A sum for each cell and label. Few labels occur in any run of cells, so only these take room.
 class LabelSums {
  public:
-  LabelSums(std::size_t cells, std::size_t labels)
-      : runs_(divide_up(cells, kRunCells)), last_(labels) {}
+  explicit LabelSums(std::size_t cells) : runs_(divide_up(cells, kRunCells)) {}
 
-  void add(std::uint32_t cell, std::uint16_t label, float amount) {
-    std::vector<Run>& runs = runs_[cell / kRunCells];
-    // Successive voxels mostly find their label in the same place.
-    std::size_t& index = last_[label];
-    if (index >= runs.size() || runs[index].label != label) {
-      index = static_cast<std::size_t>(std::ranges::find(runs, label, &Run::label) - runs.begin());
-      if (index == runs.size()) runs.push_back({label, {}});
-    }
-    runs[index].sums[cell % kRunCells] += amount;
+  /// Adds to a cell and to the next one along x, which mostly lie in one run.
+  void add(std::uint32_t cell, std::uint32_t next, std::uint16_t label, float own, float of_next) {
+    Run* run = &run_of(cell, label);
+    run->sums[cell % kRunCells] += own;
+    if (next / kRunCells != cell / kRunCells) run = &run_of(next, label);
+    run->sums[next % kRunCells] += of_next;
   }
 
   /// Calls `visit(label, sum)`.
@@ -171,11 +167,36 @@ class LabelSums {
     std::array<float, kRunCells> sums;
   };
 
+  Run& run_of(std::uint32_t cell, std::uint16_t label) {
+    std::vector<Run>& runs = runs_[cell / kRunCells];
+    for (Run& run : runs) {
+      if (run.label == label) return run;
+    }
+    return runs.emplace_back(Run{label, {}});
+  }
+
   std::vector<std::vector<Run>> runs_;
-  std::vector<std::size_t> last_;
 };
 
-/// Spreads the volume of each voxel over the eight cells around it.
+/// A voxel, or a part of one, in the atlas's space.
+struct Located {
+  Float3 position;
+  std::uint16_t label;
+};
+
+/// Spreads the volume of each over the eight cells around it, with trilinear weights.
+void spread(std::span<const Located> voxels, float volume, const Lattice3& cells, LabelSums& sums) {
+  for (const auto& [position, label] : voxels) {
+    const Corners corners = cells.around(position);
+    if (corners.slope.x == 0 || corners.slope.y == 0 || corners.slope.z == 0) continue;
+    for (unsigned i = 0; i < 8; i += 2) {
+      sums.add(corners.node(i), corners.node(i + 1), label, volume * corners.weight(i),
+               volume * corners.weight(i + 1));
+    }
+  }
+}
+
+/// Adds the volumes of a member's labels to the sums.
 void splat(const Member& member, const ProbabilityMap& map, LabelSums& sums) {
   const Grid& grid = member.map->grid;
   const std::optional<DisplacementField>& field = member.to_atlas.field();
@@ -199,16 +220,30 @@ void splat(const Member& member, const ProbabilityMap& map, LabelSums& sums) {
   const FloatAffine from_indices = FloatAffine::of(affine * Affine::of(grid));
   const Bounds reached = bounds_of(map).grown_by(kMaking.longest_displacement);
   const Lattice3 cells = map.lattice();
-  member.map->for_voxels(member.valid, stride, [&](const Vector3& indices, std::uint16_t label) {
-    for (const Vector3& offset : offsets) {
-      Float3 position = from_indices(Float3::of(indices + offset));
-      if (!reached.holds(position.as<Vector3>())) continue;
-      if (field) position = field->view()(position);
-      const Corners corners = cells.around(position);
-      if (corners.slope.x == 0 || corners.slope.y == 0 || corners.slope.z == 0) continue;
-      for (unsigned i = 0; i < 8; ++i) sums.add(corners.node(i), label, volume * corners.weight(i));
-    }
-  });
+  const auto locate = [&](const Bounds& some, std::vector<Located>& found) {
+    found.clear();
+    member.map->for_voxels(some, stride, [&](const Vector3& indices, std::uint16_t label) {
+      for (const Vector3& offset : offsets) {
+        const Float3 position = from_indices(Float3::of(indices + offset));
+        if (reached.holds(position.as<Vector3>()))
+          found.push_back({field ? field->view()(position) : position, label});
+      }
+    });
+  };
+  // Slices are located side by side, but added in their order, so that the sums' rounding is fixed.
+  constexpr std::size_t kSlicesAtOnce = 16;
+  std::array<std::vector<Located>, kSlicesAtOnce> slices;
+  const auto last = static_cast<std::size_t>(member.valid.high[2]);
+  for (auto z = static_cast<std::size_t>(member.valid.low[2]); z <= last;
+       z += kSlicesAtOnce * stride) {
+    const std::size_t count = std::min((last - z) / stride + 1, kSlicesAtOnce);
+    for_pieces(count, 1, [&](Range i) {
+      Bounds slice = member.valid;
+      slice.low[2] = slice.high[2] = static_cast<double>(z + i.begin * stride);
+      locate(slice, slices[i.begin]);
+    });
+    for (std::size_t i = 0; i < count; ++i) spread(slices[i], volume, cells, sums);
+  }
 }
 
 }  // namespace
@@ -260,7 +295,7 @@ Atlas average_maps(const AtlasPlan& plan, std::span<const Member> members) {
   Atlas atlas = plan.shape;
   const LabelTable& table = atlas.description.table;
   const Lattice3 cells = atlas.map.lattice();
-  LabelSums sums(cells.nodes(), table.labels.size());
+  LabelSums sums(cells.nodes());
   for (const Member& member : members) splat(member, atlas.map, sums);
 
   const auto index_of = table.indices_by_number();
