@@ -9,6 +9,7 @@ target_link_libraries(voxseg_test_data PUBLIC voxseg_recipes voxseg_phantom)
 target_include_directories(voxseg_test_data PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(voxseg_test_support STATIC
+  parity/alignment.cpp
   parity/parity.cpp
   parity/operations.cpp
   parity/regions.cpp

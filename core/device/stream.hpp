@@ -1,6 +1,7 @@
 // What a Queue asks of a GPU. cuda/runtime has the real one.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -21,6 +22,17 @@ struct Usage {
   std::uint64_t bytes_from_device = 0;
   /// `total_ms`, by the kernels' names.
   std::map<std::string_view, double> kernel_ms = {};
+
+  Usage& operator+=(const Usage& more) {
+    launches += more.launches;
+    longest_ms = std::max(longest_ms, more.longest_ms);
+    total_ms += more.total_ms;
+    slabs = std::max(slabs, more.slabs);
+    bytes_to_device += more.bytes_to_device;
+    bytes_from_device += more.bytes_from_device;
+    for (const auto& [name, ms] : more.kernel_ms) kernel_ms[name] += ms;
+    return *this;
+  }
 };
 
 enum class Direction { to_gpu, to_host };

@@ -56,6 +56,12 @@ struct FloatAffine {
   }
 };
 
+/// A value between a lattice's nodes, and its gradient by the position.
+struct Interpolated {
+  float value;
+  Float3 gradient;
+};
+
 /// The eight nodes around a point. Corner i is bit 0 further along x, bit 1 along y, bit 2 along z.
 struct Corners {
   std::uint32_t first;
@@ -77,6 +83,37 @@ struct Corners {
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t nearest() const {
     return first + (fraction.x > 0.5F ? 1 : 0) + (fraction.y > 0.5F ? row : 0) +
            (fraction.z > 0.5F ? slice : 0);
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool is_beyond() const {
+    return slope.x == 0 || slope.y == 0 || slope.z == 0;
+  }
+
+  /// From a value at each corner.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Interpolated interpolate(const Point<8>& values) const {
+    const Float3 at = fraction;
+    const auto lerp = [](float from, float to, float part) { return from + part * (to - from); };
+    Point<4> rises;
+    Point<4> along;
+    VOXSEG_UNROLL
+    for (unsigned i = 0; i < 4; ++i) {
+      // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): they are under 8.
+      rises.at[i] = values.at[2 * i + 1] - values.at[2 * i];
+      along.at[i] = values.at[2 * i] + at.x * rises.at[i];
+      // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
+    }
+    const float low = lerp(along.at[0], along.at[1], at.y);
+    const float high = lerp(along.at[2], along.at[3], at.y);
+    const Float3 rise{
+        lerp(lerp(rises.at[0], rises.at[1], at.y), lerp(rises.at[2], rises.at[3], at.y), at.z),
+        lerp(along.at[1] - along.at[0], along.at[3] - along.at[2], at.z), high - low};
+    return {lerp(low, high, at.z), {slope.x * rise.x, slope.y * rise.y, slope.z * rise.z}};
+  }
+  /// From a value at each of the lattice's nodes.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Interpolated interpolate(const float* nodes) const {
+    Point<8> values;
+    VOXSEG_UNROLL
+    for (unsigned i = 0; i < 8; ++i) values.at[i] = nodes[node(i)];
+    return interpolate(values);
   }
 };
 

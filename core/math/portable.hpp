@@ -24,6 +24,9 @@ namespace voxseg {
 /// Bits per nat. Costs are kept in bits, where exp and log are cheapest.
 constexpr double kLog2E = 1.4426950408889634;
 
+/// The bits of a float that is not a number.
+constexpr std::uint32_t kQuietNan = 0x7FC00000;
+
 VOXSEG_HOST_DEVICE std::uint32_t bits_of(float value) {
 #ifdef __CUDA_ARCH__
   return __float_as_uint(value);

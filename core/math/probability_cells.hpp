@@ -74,28 +74,9 @@ struct ProbabilityCells {
     Point<8> sums;
     VOXSEG_UNROLL
     for (unsigned i = 0; i < 8; ++i) sums.at[i] = weighted_sum(corners.node(i), likelihoods);
-    const Float3 at = corners.fraction;
-    const auto lerp = [](float from, float to, float fraction) {
-      return from + fraction * (to - from);
-    };
-    Point<4> rises;
-    Point<4> along;
-    VOXSEG_UNROLL
-    for (unsigned i = 0; i < 4; ++i) {
-      // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): they are under 8.
-      rises.at[i] = sums.at[2 * i + 1] - sums.at[2 * i];
-      along.at[i] = sums.at[2 * i] + at.x * rises.at[i];
-      // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
-    }
-    const float low = lerp(along.at[0], along.at[1], at.y);
-    const float high = lerp(along.at[2], along.at[3], at.y);
-    const float total = lerp(low, high, at.z) + kOutliers * kCellWeight;
-    const Float3 rise{
-        lerp(lerp(rises.at[0], rises.at[1], at.y), lerp(rises.at[2], rises.at[3], at.y), at.z),
-        lerp(along.at[1] - along.at[0], along.at[3] - along.at[2], at.z), high - low};
-    const Float3 slope = corners.slope;
-    return {total / kCellWeight,
-            1 / total * Float3{slope.x * rise.x, slope.y * rise.y, slope.z * rise.z}};
+    const Interpolated sum = corners.interpolate(sums);
+    const float total = sum.value + kOutliers * kCellWeight;
+    return {total / kCellWeight, 1 / total * sum.gradient};
   }
 };
 

@@ -22,6 +22,18 @@ struct AffinePrior {
 std::vector<double> register_affines(AffineMetric& metric, std::span<Affine> affines,
                                      AffinePrior prior, double longest_step, int steps);
 
+struct RigidSteps {
+  double longest;
+  int most;
+  /// The greatest factor on a Gauss-Newton step. A large one travels far, but may not settle.
+  double most_relaxation;
+};
+
+/// The same with steps that only rotate and translate, and so without a prior. It ends early
+/// once all maps have converged.
+std::vector<double> register_rigidly(AffineMetric& metric, std::span<Affine> maps,
+                                     const RigidSteps& steps);
+
 /// The root mean square of E's eigenvalues: how far the map is from a similarity transform.
 double strain_of(const Affine& affine);
 

@@ -2,43 +2,7 @@
 
 #include <algorithm>
 
-#include "core/math/philox.hpp"
-
 namespace voxseg {
-namespace {
-
-/// From one map's counters of `ScoreAffines`.
-AffineDerivatives derivatives_in(std::span<const std::int64_t> counts, double samples) {
-  const auto sum = [&, weight = kIndependentSamples / samples](std::size_t i) {
-    return weight * static_cast<double>(counts[i]) / kTallyUnit;
-  };
-  // The Hessian is the sum of (g g') x (x x'), the Kronecker product of the gradient's and the
-  // homogeneous coordinates' outer products. Each factor is stored as a lower triangle.
-  constexpr std::size_t kCoordinates = 4;
-  const auto packed = [](std::size_t a, std::size_t b) {
-    return triangle(std::max(a, b)) + std::min(a, b);
-  };
-  AffineDerivatives found{static_cast<double>(counts[0]) / kTallyUnit / samples};
-  for (std::size_t a = 0; a < kAffineParameters; ++a) {
-    found.gradient[a] = sum(ScoreAffines::kGradient + a);
-    for (std::size_t b = 0; b <= a; ++b) {
-      found.hessian(a, b) =
-          sum(ScoreAffines::kHessian +
-              triangle(kCoordinates) * packed(a / kCoordinates, b / kCoordinates) +
-              packed(a % kCoordinates, b % kCoordinates));
-    }
-  }
-  return found;
-}
-
-}  // namespace
-
-ScatteredSamples ScatteredSamples::thinned(std::size_t wanted) const {
-  const auto count = static_cast<std::uint32_t>(positions.size());
-  const auto chosen =
-      items_where(count, [&](std::size_t i) { return philox({}, i).a % count < wanted; });
-  return {items_at(positions, chosen), items_at(bins, chosen), bin_count};
-}
 
 ScatteredLikelihood::ScatteredLikelihood(Queue& queue, const DeviceMap& atlas,
                                          const ScatteredSamples& samples,

@@ -16,16 +16,6 @@
 
 namespace voxseg {
 
-/// Binned samples at scattered positions, on the host.
-struct ScatteredSamples {
-  std::vector<Float3> positions;
-  std::vector<std::uint8_t> bins;
-  std::size_t bin_count;
-
-  /// About `wanted` of them, at random.
-  [[nodiscard]] ScatteredSamples thinned(std::size_t wanted) const;
-};
-
 /// The metric of affine maps. All the classes of a group share a histogram.
 class ScatteredLikelihood final : public AffineMetric {
  public:

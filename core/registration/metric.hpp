@@ -12,11 +12,21 @@
 
 namespace voxseg {
 
+/// Binned samples at scattered positions, on the host.
+struct ScatteredSamples {
+  std::vector<Float3> positions;
+  std::vector<std::uint8_t> bins;
+  std::size_t bin_count;
+
+  /// About `wanted` of them, at random.
+  [[nodiscard]] ScatteredSamples thinned(std::size_t wanted) const;
+};
+
 /// A step is a 3 x 4 matrix P, row by row, that is applied after the present map: x + P (x / L, 1).
 /// The length L is kCoordinateUnit, 64 of the atlas's units, which gives all parameters a like
 /// scale.
 constexpr std::size_t kAffineParameters = 12;
-constexpr double kCoordinateUnit = ScoreAffines::kCoordinateUnit;
+constexpr double kCoordinateUnit = AffineSums::kCoordinateUnit;
 using AffineStep = std::array<double, kAffineParameters>;
 
 /// Neighbouring samples err together, so however many there are, they count as this many
@@ -31,6 +41,9 @@ struct AffineDerivatives {
   AffineStep gradient{};
   Triangle hessian{kAffineParameters};
 };
+
+/// From one map's counters of an `AffineSums` over so many samples.
+AffineDerivatives derivatives_in(std::span<const std::int64_t> counts, double samples);
 
 /// A metric of several affine maps at once, which a GPU evaluates in one launch.
 class AffineMetric {

@@ -42,8 +42,9 @@ template Volume<std::uint16_t> resample_labels(Queue&, std::span<const std::uint
 
 Volume<float> resample_channel(Queue& queue, const Image& source, std::size_t channel,
                                const Grid& onto, const Transform& to_source) {
+  // The other half of a GPU's memory is for the result's slabs.
   return resample_linear(queue, source, channel, index_map(source.grid, onto, to_source),
-                         onto.extent);
+                         onto.extent, queue.allowed_bytes() / 2);
 }
 
 Affine index_to_index(const Grid& from, const Grid& to) {

@@ -4,6 +4,7 @@
 #include "core/device/device.hpp"
 #include "core/math/neighbourhood.hpp"
 #include "core/ops/passes/histogram_passes.hpp"
+#include "tests/parity/alignment.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/parity/regions.hpp"
@@ -143,6 +144,13 @@ TEST_CASE("regions, parts and filters are what plain loops give, with every inst
 
 TEST_CASE("resampling follows its transform") {
   check_resampling(*open_cpu(), GENERATE(false, true));
+}
+
+TEST_CASE("an alignment finds the motion, whatever the instruction set and the threads") {
+  std::vector<double> expected;
+  with_threads(1, [&] { expected = check_alignment(*open_cpu()).first; });
+  for (const auto set : cpu::supported_instruction_sets())
+    with_threads(3, [&] { CHECK(check_alignment(*open_cpu(set)).first == expected); });
 }
 
 TEST_CASE("a job's volumes never take more than it demands") {

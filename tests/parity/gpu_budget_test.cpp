@@ -7,6 +7,7 @@
 #include "core/ops/mask/mask.hpp"
 #include "core/ops/parts/parts.hpp"
 #include "cuda/runtime/gpu.hpp"
+#include "tests/parity/alignment.hpp"
 #include "tests/parity/atlas_scans.hpp"
 #include "tests/parity/regions.hpp"
 #include "tests/support/catch.hpp"
@@ -102,6 +103,10 @@ TEST_CASE("an atlas's recipe keeps the budget", "[.][budget][atlas]") {
                           kind.spacing, kind.channels),
               [&](Device& gpu) { return label_drawn_scan(gpu, atlas, kind).result.usage; });
   }
+}
+
+TEST_CASE("an alignment keeps the budget", "[.][budget]") {
+  check_job("an alignment", [](Device& gpu) { return check_alignment(gpu).second; });
 }
 
 TEST_CASE("parts and morphology keep the budget", "[.][budget][regions]") {

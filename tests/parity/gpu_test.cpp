@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
+#include "tests/parity/alignment.hpp"
 #include "tests/parity/atlas_scans.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
@@ -257,6 +258,12 @@ TEST_CASE("resampling gives the CPU's bits, whole, in chunks or in slabs", "[sma
   CHECK((check_resampling(*cuda::open_gpu(0), has_field) == expected));
   CHECK((check_resampling(*cuda::open_gpu(0, {kImpossibleBudgetMs, 400'000}), has_field) ==
          expected));
+}
+
+TEST_CASE("an alignment gives the CPU's bits, whole or in chunks", "[small]") {
+  const std::vector<double> expected = check_alignment(*open_cpu()).first;
+  CHECK(check_alignment(*cuda::open_gpu(0)).first == expected);
+  CHECK(check_alignment(*cuda::open_gpu(0, {kImpossibleBudgetMs, 16 << 20})).first == expected);
 }
 
 TEST_CASE("a subject crosses the bus once") {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/base/bounds.hpp"
+#include "core/ops/resample/resample.hpp"
 #include "core/registration/resampling.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/volumes.hpp"
@@ -45,6 +46,12 @@ std::vector<std::uint32_t> check_resampling(Device& device, bool has_field) {
   const Buffer<std::uint16_t> labels =
       queue->take(resample_labels<std::uint16_t>(*queue, numbers, from, onto, transform));
   const Buffer<float> values = queue->take(resample_channel(*queue, source, 0, onto, transform));
+  // With no room, the source goes a slice at a time.
+  const IndexMap map{index_to_index(onto, from) * transform.before()};
+  const auto in_parts_of = [&](std::size_t bytes) {
+    return queue->take_bytes(resample_linear(*queue, source, 0, map, onto.extent, bytes));
+  };
+  CHECK(std::ranges::equal(in_parts_of(0), in_parts_of(SIZE_MAX)));
 
   const Bounds box = Bounds::of(from.extent);
   std::size_t inside = 0;

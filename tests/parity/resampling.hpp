@@ -7,7 +7,8 @@
 namespace voxseg::test {
 
 /// Resampled labels are those of the nearest voxel, and a resampled ramp is the ramp, wherever the
-/// transform takes a voxel. Returns the bits of all that was resampled.
+/// transform takes a voxel. Parts of the source give what the whole does. Returns the bits of all
+/// that was resampled.
 std::vector<std::uint32_t> check_resampling(Device& device, bool has_field);
 
 }  // namespace voxseg::test

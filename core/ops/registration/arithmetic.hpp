@@ -1,6 +1,7 @@
-// The sums of a registration of a probabilistic atlas to binned samples.
-// core/registration/atlas_likelihood.hpp has the objective. Each sample's gradient times itself
-// stands for its Hessian, which keeps the matrices positive semi-definite (Berndt et al. 1974).
+// The sums of a registration of a probabilistic atlas, or of an image, to binned samples.
+// atlas_likelihood.hpp and mutual_information.hpp in core/registration have the objectives. Each
+// sample's gradient times itself stands for its Hessian, which keeps the matrices positive
+// semi-definite (Berndt et al. 1974).
 #pragma once
 
 #include "core/math/kd_tree.hpp"
@@ -35,9 +36,9 @@ VOXSEG_HOST_DEVICE std::uint8_t tally_posteriors(const ProbabilityCells& atlas, 
   return likeliest;
 }
 
-/// Evaluates several affine maps on the same points. An item is a run of points under one map.
-struct ScoreAffines : Tallying {
-  static constexpr const char* kName = "the affine registration";
+/// The base of the operations that evaluate several affine maps on the same points. An item is a
+/// run of points under one map.
+struct AffineSums : Tallying {
   static constexpr std::uint32_t kRunPoints = 32;
   /// Homogeneous coordinates are (x, y, z) / this, and 1. It is about the radius of an atlas, so
   /// that all twelve parameters of a step move its points by similar distances.
@@ -49,25 +50,24 @@ struct ScoreAffines : Tallying {
   static constexpr unsigned kGradient = 1;
   /// The Kronecker product of two lower triangles: gradient by gradient, coordinate by coordinate.
   static constexpr unsigned kHessian = kGradient + 3 * 4;
-  /// The posteriors, for each bin and class.
+  /// A joint histogram, with a row for each bin of the points.
   static constexpr unsigned kHistograms = kHessian + 6 * 10;
 
-  ProbabilityCells atlas;
   const Float3* points;
   const std::uint8_t* point_bins;
   std::uint32_t point_count;
-  std::uint32_t bins;
+  /// The shape of a map's histogram.
+  std::uint32_t rows;
+  std::uint32_t columns;
   const FloatAffine* affines;
-  /// For each map, bin and class.
+  /// For each map, a likelihood ratio for each entry of its histogram.
   const float* likelihoods;
-
-  [[nodiscard]] static Cost cost() { return {kRunPoints * (ProbabilityCells::kSteps + 1500), 0}; }
 
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t runs() const {
     return (point_count + kRunPoints - 1) / kRunPoints;
   }
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t map_counters() const {
-    return kHistograms + bins * atlas.classes;
+    return kHistograms + rows * columns;
   }
 
   VOXSEG_HOST_DEVICE static void add_point(Point<kHistograms>& sums, Float3 position,
@@ -102,33 +102,103 @@ struct ScoreAffines : Tallying {
     return static_cast<std::uint32_t>(item / runs()) * map_counters();
   }
 
-  /// Adds the item's points from `begin` to `end`, as far as it has them, in their order.
-  template <class Tally>
-  VOXSEG_HOST_DEVICE void add_points(std::uint64_t item, std::uint32_t begin, std::uint32_t end,
-                                     Point<kHistograms>& sums, const Tally& tally) const {
+  /// Calls `visit(position under the map, row of likelihoods, that row's first counter)` for the
+  /// item's points from `begin` to `end`, as far as it has them, in their order.
+  template <class Visit>
+  VOXSEG_HOST_DEVICE void for_points(std::uint64_t item, std::uint32_t begin, std::uint32_t end,
+                                     const Visit& visit) const {
     const auto map = static_cast<std::uint32_t>(item / runs());
     const auto first = static_cast<std::uint32_t>(item % runs()) * kRunPoints;
     const std::uint32_t histograms = first_counter(item) + kHistograms;
     for (std::uint32_t i = first + begin; i < first + end && i < point_count; ++i) {
-      const std::uint32_t row = point_bins[i] * atlas.classes;
-      const float* own = likelihoods + std::size_t{map} * bins * atlas.classes + row;
-      const Float3 position = affines[map](points[i]);
+      const std::uint32_t row = point_bins[i] * columns;
+      visit(affines[map](points[i]), likelihoods + std::size_t{map} * rows * columns + row,
+            histograms + row);
+    }
+  }
+
+  template <class Tally>
+  VOXSEG_HOST_DEVICE void tally_sums(std::uint64_t item, const Point<kHistograms>& sums,
+                                     const Tally& tally) const {
+    const std::uint32_t counter = first_counter(item);
+    for (unsigned i = 0; i < kHistograms; ++i) tally(counter + i, tallied(sums.at[i]));
+  }
+};
+
+/// Against an atlas. A histogram has a column for each class, and sums the posteriors.
+struct ScoreAffines : AffineSums {
+  static constexpr const char* kName = "the affine registration";
+
+  ProbabilityCells atlas;
+
+  [[nodiscard]] static Cost cost() { return {kRunPoints * (ProbabilityCells::kSteps + 1500), 0}; }
+
+  /// See `for_points`.
+  template <class Tally>
+  VOXSEG_HOST_DEVICE void add_points(std::uint64_t item, std::uint32_t begin, std::uint32_t end,
+                                     Point<kHistograms>& sums, const Tally& tally) const {
+    for_points(item, begin, end, [&](Float3 position, const float* own, std::uint32_t counter) {
       const Corners corners = atlas.lattice.around(position);
       add_point(sums, position, atlas.evidence(corners, own));
-      tally_posteriors(atlas, corners.nearest(), own, histograms + row, tally);
-    }
+      tally_posteriors(atlas, corners.nearest(), own, counter, tally);
+    });
   }
 
   template <class Tally>
   VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
     Point<kHistograms> sums{};
     add_points(item, 0, kRunPoints, sums, tally);
-    const std::uint32_t counter = first_counter(item);
-    for (unsigned i = 0; i < kHistograms; ++i) tally(counter + i, tallied(sums.at[i]));
+    tally_sums(item, sums, tally);
   }
 };
 
 void on_gpu(const ScoreAffines& op, const Slab& slab);
+
+/// An image whose intensities are in bins, from 0 to the last one's number. NaN stands for no data.
+struct BinnedImage {
+  /// Its nodes are the voxels, at their indices.
+  Lattice3 lattice;
+  const float* values;
+  /// From a position to those indices.
+  FloatAffine to_indices;
+
+  /// The value is NaN beyond the image, and beside a voxel without data.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Interpolated at(Float3 position) const {
+    const Corners corners = lattice.around(to_indices(position));
+    if (corners.is_beyond()) return {float_of(kQuietNan), {}};
+    const Interpolated found = corners.interpolate(values);
+    const Float3 rise = found.gradient;
+    return {found.value, rise.x * to_indices.x + rise.y * to_indices.y + rise.z * to_indices.z};
+  }
+};
+
+/// Against an image. A histogram has a column for each of its bins, and a point is shared between
+/// the two that are nearest to its intensity there. One that meets no data adds nothing.
+struct ScoreAgainstImage : AffineSums {
+  static constexpr const char* kName = "aligning a channel";
+
+  BinnedImage image;
+
+  [[nodiscard]] static Cost cost() { return {kRunPoints * 3000, 0}; }
+
+  template <class Tally>
+  VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
+    Point<kHistograms> sums{};
+    for_points(item, 0, kRunPoints, [&](Float3 position, const float* own, std::uint32_t counter) {
+      const Interpolated found = image.at(position);
+      if (!(found.value >= 0)) return;
+      const auto bin =
+          static_cast<std::uint32_t>(at_most(found.value, static_cast<float>(columns - 2)));
+      const float fraction = found.value - static_cast<float>(bin);
+      const float rise = own[bin + 1] - own[bin];
+      const float ratio = own[bin] + fraction * rise;
+      add_point(sums, position, {ratio, rise / ratio * found.gradient});
+      tally(counter + bin, tallied(1) - tallied(fraction));
+      tally(counter + bin + 1, tallied(fraction));
+    });
+    tally_sums(item, sums, tally);
+  }
+};
 
 /// The E-step at some nodes of a lattice, under a displacement. An item is such a point, and there
 /// is a counter for each bin and class.

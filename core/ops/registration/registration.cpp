@@ -3,20 +3,23 @@
 #include "core/ops/apply.hpp"
 
 namespace voxseg {
+namespace {
 
-std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
-                                        const Points<Float3>& points,
-                                        std::span<const FloatAffine> affines,
-                                        std::span<const float> likelihoods) {
-  ScoreAffines op{
-      {},
-      atlas.cells(),
-      points.locations.data(),
-      points.bins.data(),
-      static_cast<std::uint32_t>(points.size()),
-      static_cast<std::uint32_t>(likelihoods.size() / affines.size() / atlas.map->classes),
-      nullptr,
-      nullptr};
+/// `against` is what the operation has beside its base.
+template <class Op, class Against>
+std::vector<std::int64_t> run_affine_sums(Queue& queue, const Against& against, std::size_t columns,
+                                          const Points<Float3>& points,
+                                          std::span<const FloatAffine> affines,
+                                          std::span<const float> likelihoods) {
+  Op op{{{},
+         points.locations.data(),
+         points.bins.data(),
+         static_cast<std::uint32_t>(points.size()),
+         static_cast<std::uint32_t>(likelihoods.size() / affines.size() / columns),
+         static_cast<std::uint32_t>(columns),
+         nullptr,
+         nullptr},
+        against};
   op.items = affines.size() * op.runs();
   op.counters = static_cast<std::uint32_t>(affines.size()) * op.map_counters();
   return queue.run_on_tables(op.counters, [&](const Slab& slab) {
@@ -24,6 +27,23 @@ std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
     op.likelihoods = slab.send(likelihoods);
     apply(op, slab);
   });
+}
+
+}  // namespace
+
+std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
+                                        const Points<Float3>& points,
+                                        std::span<const FloatAffine> affines,
+                                        std::span<const float> likelihoods) {
+  return run_affine_sums<ScoreAffines>(queue, atlas.cells(), atlas.map->classes, points, affines,
+                                       likelihoods);
+}
+
+std::vector<std::int64_t> score_against_image(Queue& queue, const BinnedImage& image,
+                                              std::size_t bins, const Points<Float3>& points,
+                                              std::span<const FloatAffine> affines,
+                                              std::span<const float> likelihoods) {
+  return run_affine_sums<ScoreAgainstImage>(queue, image, bins, points, affines, likelihoods);
 }
 
 std::vector<std::int64_t> lattice_e_step(Queue& queue, const DeviceMap& atlas,

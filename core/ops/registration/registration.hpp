@@ -54,6 +54,12 @@ std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
                                         std::span<const FloatAffine> affines,
                                         std::span<const float> likelihoods);
 
+/// The same for `ScoreAgainstImage`. The image has so many bins, and its values are on the device.
+std::vector<std::int64_t> score_against_image(Queue& queue, const BinnedImage& image,
+                                              std::size_t bins, const Points<Float3>& points,
+                                              std::span<const FloatAffine> affines,
+                                              std::span<const float> likelihoods);
+
 /// The points are nodes of the gradients' lattice. Writes their gradients and likeliest classes,
 /// and returns the posteriors' sums, which have the shape of `likelihoods`.
 std::vector<std::int64_t> lattice_e_step(Queue& queue, const DeviceMap& atlas,

@@ -74,34 +74,46 @@ struct ResampleNearest : Resampling {
 };
 
 /// Trilinear interpolation between the voxels that have data. The result is NaN beyond the source,
-/// and where the nearest voxel has none.
+/// and where the nearest voxel has none. The source may come in parts, one after another.
 struct ResampleLinear : Resampling {
   static constexpr const char* kName = "resampling";
 
+  /// The part is for the points whose nearest voxel is in this range.
+  std::uint64_t own_begin;
+  std::uint64_t own_end;
+  /// The tables start at this voxel, and have the slices on either side of that range too.
+  std::uint64_t first_held;
   SampleView source;
   const Label* has_data;
   float* resampled;
 
   [[nodiscard]] static Cost cost() { return {25000, 25000}; }
 
-  [[nodiscard]] VOXSEG_HOST_DEVICE bool is_valid(std::uint64_t voxel) const {
-    return voxel != kBeyond && has_data[voxel] != kOutside;
-  }
-
   [[nodiscard]] VOXSEG_HOST_DEVICE double interpolate(const Double3& point) const {
     // Rounding must not mix a voxel on the same lattice with its neighbours.
     constexpr double kLeastWeight = 1e-4;
+    const Double3 low{{floor(point.at[0]), floor(point.at[1]), floor(point.at[2])}};
+    // A node beyond the source has no weight.
+    const auto weight_along = [&](unsigned axis, unsigned side, std::int32_t count) {
+      const double node = low.at[axis] + side;
+      return node >= 0 && node < count ? 1 - fabs(node - point.at[axis]) : 0;
+    };
+    const std::int64_t row = size.x;
+    const std::int64_t slice = row * size.y;
+    const std::int64_t first =
+        static_cast<std::int64_t>((low.at[2] * size.y + low.at[1]) * size.x + low.at[0]) -
+        static_cast<std::int64_t>(first_held);
     double sum = 0;
     double total = 0;
+    VOXSEG_UNROLL
     for (unsigned corner = 0; corner < 8; ++corner) {
-      Double3 node{};
-      double weight = 1;
-      for (unsigned axis = 0; axis < 3; ++axis) {
-        node.at[axis] = floor(point.at[axis]) + (corner >> axis & 1);
-        weight *= 1 - fabs(node.at[axis] - point.at[axis]);
-      }
-      const std::uint64_t voxel = nearest(node);
-      if (weight < kLeastWeight || !is_valid(voxel)) continue;
+      const unsigned x = corner & 1;
+      const unsigned y = corner >> 1 & 1;
+      const unsigned z = corner >> 2;
+      const double weight =
+          weight_along(0, x, size.x) * weight_along(1, y, size.y) * weight_along(2, z, size.z);
+      const std::int64_t voxel = first + x + y * row + z * slice;
+      if (weight < kLeastWeight || has_data[voxel] == kOutside) continue;
       sum += weight * source[voxel];
       total += weight;
     }
@@ -109,10 +121,13 @@ struct ResampleLinear : Resampling {
   }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
-    constexpr std::uint32_t kQuietNan = 0x7FC00000;
     const Double3 point = position(site + patch.corner);
-    resampled[patch.index(site)] =
-        is_valid(nearest(point)) ? static_cast<float>(interpolate(point)) : float_of(kQuietNan);
+    const std::uint64_t voxel = nearest(point);
+    if (voxel >= own_begin && voxel < own_end && has_data[voxel - first_held] != kOutside) {
+      resampled[patch.index(site)] = static_cast<float>(interpolate(point));
+    } else if (own_begin == 0) {
+      resampled[patch.index(site)] = float_of(kQuietNan);
+    }
   }
 };
 

@@ -1,4 +1,4 @@
-// The source goes to the device whole, and the result may pass through it in slabs.
+// The result may pass through the device in slabs. Labels go there whole, and a channel in parts.
 // core/registration/resampling.hpp has the calls that take a Transform.
 #pragma once
 
@@ -21,8 +21,9 @@ template <class T>
 Volume<T> resample_nearest(Queue& queue, std::span<const T> source, const Extent& from,
                            const IndexMap& map, const Extent& onto);
 
-/// See `ResampleLinear`. The result is in the channel's sample units.
+/// See `ResampleLinear`. The result is in the channel's sample units. A part of the source has as
+/// many slices as fit in `part_bytes`, but no fewer than three.
 Volume<float> resample_linear(Queue& queue, const Image& source, std::size_t channel,
-                              const IndexMap& map, const Extent& onto);
+                              const IndexMap& map, const Extent& onto, std::size_t part_bytes);
 
 }  // namespace voxseg

@@ -41,6 +41,7 @@ void on_gpu(const ScoreAffines& op, const Slab& slab) {
                  op.items, cuda::kWarpLanes, arguments, sizeof(arguments));
 }
 
+template void on_gpu(const ScoreAgainstImage&, const Slab&);
 template void on_gpu(const LatticeEStep&, const Slab&);
 template void on_gpu(const AssembleEquations&, const Slab&);
 template void on_gpu(const RelaxNodes&, const Slab&);
