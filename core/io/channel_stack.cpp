@@ -14,18 +14,15 @@ constexpr Label kNoData = 2;
 
 }  // namespace
 
-ChannelStack::ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros)
-    : channels_(channels), zeros_(zeros), stack_{{grid, {}, {}, {}}, 0, NAN, NAN} {
+ChannelStack::ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros, Gaps gaps)
+    : channels_(channels), zeros_(zeros), gaps_(gaps), stack_{{grid, {}, {}, {}}, 0, NAN, NAN} {
   if (channels > 1) require_memory(grid.extent, 0, (channels + 1) * sizeof(float));
 }
 
 void ChannelStack::add(StoredVoxels stored, const Alignment& alignment) {
   if (channels_ == 1) {
     stack_ = to_image(std::move(stored), stack_.image.grid, zeros_);
-    std::visit([&](auto& samples) { reorder(samples, alignment); }, stack_.image.samples);
-    if (zeros_ == Zeros::exclude || stack_.no_data_voxels > 0)
-      reorder(stack_.image.labels, alignment);
-    return;
+    return reorder(stack_, zeros_, alignment);
   }
   // Only now, as the first file has shown that it holds what it claims.
   if (Image& image = stack_.image; image.channels() == 0) {
@@ -47,13 +44,24 @@ void ChannelStack::add_channel(const Channel& channel, const Alignment& alignmen
   }
   const LoadedImage loaded = to_image(channel, image.grid, Zeros::keep);
   float* plane = &std::get<Buffer<float>>(image.samples)[image.channels() * image.labels.size()];
+  Calibration calibration = loaded.image.calibrations.front();
+  const bool fills = gaps_ == Gaps::zero && image.channels() > 0 && loaded.no_data_voxels > 0;
   loaded.image.with_channel(0, [&](auto samples) {
-    alignment.for_voxels([&](std::size_t to, std::size_t from) {
+    const Label* has_data = loaded.image.labels.data();
+    if (fills) {
+      // Only without an offset is there sure to be a sample whose value is exactly 0.
+      const float zero = calibration.zero();
+      calibration = {0, calibration.scale, calibration.is_whole && zero == std::rint(zero)};
+      return alignment.for_voxels([=](std::size_t to, std::size_t from) {
+        plane[to] = has_data[from] == kOutside ? 0 : static_cast<float>(samples[from]) - zero;
+      });
+    }
+    alignment.for_voxels([=](std::size_t to, std::size_t from) {
       plane[to] = samples[from];
-      if (loaded.image.labels[from] == kOutside) flags[to] |= kNoData;
+      if (has_data[from] == kOutside) flags[to] |= kNoData;
     });
   });
-  image.calibrations.push_back(loaded.image.calibrations.front());
+  image.calibrations.push_back(calibration);
   stack_.lowest = std::fmin(stack_.lowest, loaded.lowest);
   stack_.highest = std::fmax(stack_.highest, loaded.highest);
 }

@@ -5,12 +5,15 @@
 
 namespace voxseg::io {
 
-/// Builds an image a file at a time. A voxel has no data if one of its channels has none, and
-/// is 0 if all of them are.
+/// What becomes of a voxel for which a channel after the first has no data: it has none at all, or
+/// that channel has the value 0 there.
+enum class Gaps { no_data, zero };
+
+/// Builds an image a file at a time. A voxel is 0 if all its channels are.
 class ChannelStack {
  public:
   /// Throws an input error if the image will not fit in memory.
-  ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros);
+  ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros, Gaps gaps = Gaps::no_data);
 
   /// The first channel must lie on the image's own grid.
   void add(StoredVoxels stored, const Alignment& alignment);
@@ -23,6 +26,7 @@ class ChannelStack {
 
   std::size_t channels_;
   Zeros zeros_;
+  Gaps gaps_;
   /// With several channels, its labels hold flags until it is finished.
   LoadedImage stack_;
 };

@@ -65,4 +65,16 @@ template void reorder(Buffer<std::uint16_t>&, const Alignment&);
 template void reorder(Buffer<std::uint32_t>&, const Alignment&);
 template void reorder(Buffer<float>&, const Alignment&);
 
+void reorder(LoadedImage& loaded, Zeros zeros, const Alignment& alignment) {
+  std::visit([&](auto& samples) { reorder(samples, alignment); }, loaded.image.samples);
+  if (zeros == Zeros::exclude || loaded.no_data_voxels > 0) reorder(loaded.image.labels, alignment);
+}
+
+Image in_standard_order(const Channel& channel, const Geometry& geometry, Zeros zeros) {
+  const Geometry standard = in_standard_order(geometry);
+  LoadedImage loaded = to_image(channel, standard.grid, zeros);
+  reorder(loaded, zeros, {standard, geometry, ""});
+  return std::move(loaded.image);
+}
+
 }  // namespace voxseg::io

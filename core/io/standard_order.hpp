@@ -3,6 +3,7 @@
 
 #include "core/base/buffer.hpp"
 #include "core/io/alignment.hpp"
+#include "core/io/stored_voxels.hpp"
 
 namespace voxseg::io {
 
@@ -10,8 +11,14 @@ namespace voxseg::io {
 /// slices or of a single one last. A volume without a place stays as it is.
 Geometry in_standard_order(const Geometry& geometry);
 
+/// A channel with that geometry, as an image in that order.
+Image in_standard_order(const Channel& channel, const Geometry& geometry, Zeros zeros);
+
 /// Turns one volume or several from the order of the alignment's other volume into its image's.
 template <class T>
 void reorder(Buffer<T>& volumes, const Alignment& alignment);
+
+/// The same for a lone channel that was loaded with those `zeros`.
+void reorder(LoadedImage& loaded, Zeros zeros, const Alignment& alignment);
 
 }  // namespace voxseg::io

@@ -272,6 +272,14 @@ LoadedImage convert_channel(const Channel& channel, const Grid& grid, Zeros zero
 
 }  // namespace
 
+void StoredVoxels::add(Buffer<char> floats, const Calibration& calibration) {
+  channels.push_back({{floats.data(),
+                       floats.size() / sizeof(float),
+                       1,
+                       {VoxelType::float32, calibration.scale, calibration.offset}}});
+  storage.push_back(std::move(floats));
+}
+
 LoadedImage to_image(const Channel& channel, const Grid& grid, Zeros zeros) {
   return convert_channel(channel, grid, zeros, {});
 }

@@ -37,6 +37,9 @@ struct StoredVoxels {
   std::vector<Channel> channels;
   /// What the slabs point into.
   std::vector<Buffer<char>> storage;
+
+  /// Takes over a channel of floats. NaN stands for no data.
+  void add(Buffer<char> floats, const Calibration& calibration);
 };
 
 enum class Zeros { keep, exclude };

@@ -2,6 +2,7 @@ find_package(spdlog REQUIRED)
 
 # What loops over no voxel is optimised less, which compiles far sooner.
 add_library(voxseg_run_steps OBJECT
+  channel_aligner.cpp
   classify.cpp
   device_choice.cpp
   device_pool.cpp

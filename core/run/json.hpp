@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "core/base/grid.hpp"
+#include "core/base/affine.hpp"
 
 namespace voxseg::run {
 
@@ -30,15 +30,22 @@ inline std::string as_utf8(const std::string& bytes) {
   return Json::parse(to_text(bytes));
 }
 
+/// The rows of its 4 x 4 matrix.
+inline Json json_of(const Affine& affine) {
+  Json rows = Json::array();
+  for (std::size_t i = 0; i < 3; ++i) {
+    const Vector3& row = affine.rows[i];
+    rows.push_back({row[0], row[1], row[2], affine.translation[i]});
+  }
+  rows.push_back({0.0, 0.0, 0.0, 1.0});
+  return rows;
+}
+
 /// `affine` takes a voxel's index to RAS millimetres.
 inline Json json_of(const Grid& grid) {
-  Json affine = Json::array();
-  for (std::size_t row = 0; row < 3; ++row) {
-    affine.push_back(
-        {grid.steps[0][row], grid.steps[1][row], grid.steps[2][row], grid.origin[row]});
-  }
-  affine.push_back({0.0, 0.0, 0.0, 1.0});
-  return {{"size", grid.extent.axes()}, {"spacing_mm", grid.spacing()}, {"affine", affine}};
+  return {{"size", grid.extent.axes()},
+          {"spacing_mm", grid.spacing()},
+          {"affine", json_of(Affine::of(grid))}};
 }
 
 }  // namespace voxseg::run

@@ -11,6 +11,7 @@
 #include "core/io/standard_order.hpp"
 #include "core/io/volume_writer.hpp"
 #include "core/model/padding.hpp"
+#include "core/run/channel_aligner.hpp"
 #include "core/run/outputs.hpp"
 #include "core/run/report.hpp"
 #include "core/run/uneven_volumes.hpp"
@@ -108,8 +109,14 @@ void Labelling::read_model(const io::Path& path) {
 
 Image& Labelling::load(double cpu_seconds, std::size_t classes) {
   check_replaceable(files_of(request_, classes), request_.overwrites, context_);
-  devices_.start(cpu_seconds);
-  loaded_ = subject_.load(context_);
+  devices_.start(cpu_seconds +
+                 static_cast<double>(subject_.aligned_inputs()) *
+                     ChannelAligner::cpu_seconds(subject_.geometry().grid.extent.voxels()));
+  ChannelAligner aligner(devices_, stages_, context_);
+  Subject::Channels channels = subject_.load(aligner, context_);
+  loaded_ = std::move(channels.loaded);
+  alignments_ = std::move(channels.alignments);
+  load_usage_ = aligner.usage();
   mask_ = subject_.load_mask(context_);
   return loaded_.image;
 }
@@ -145,6 +152,7 @@ Segmentation Labelling::run(const Demand& demand,
     result.usage = with_before(result.usage);
   };
   concerning(request_.subject.inputs.front(), [&] { devices_.run(demand, on_device, context_); });
+  result.usage += load_usage_;
   mask_ = {};
   log_result(result);
   return result;

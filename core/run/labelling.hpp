@@ -31,10 +31,13 @@ class Labelling {
   [[nodiscard]] const io::LoadedImage& loaded() const { return loaded_; }
   /// Once the results are written, it has the labels in the order of the first input.
   [[nodiscard]] Image& image() { return loaded_.image; }
+  /// See `Subject::Channels`.
+  [[nodiscard]] const std::vector<Affine>& alignments() const { return alignments_; }
   /// If the request names one.
   [[nodiscard]] const std::optional<Model>& model() const { return model_; }
 
-  /// Reads the voxels while the device starts. `cpu_seconds` is what the job would take one thread.
+  /// Reads the voxels while the device starts, and aligns those that need it. `cpu_seconds` is what
+  /// the job would take one thread.
   Image& load(double cpu_seconds, std::size_t classes = 1);
 
   /// Counts them as voxels without data.
@@ -87,6 +90,9 @@ class Labelling {
   MapFiles maps_{request_.outputs, request_.kept, subject_, context_};
   std::optional<Model> model_;
   io::LoadedImage loaded_;
+  std::vector<Affine> alignments_;
+  /// What loading has asked of GPUs.
+  Usage load_usage_;
   Buffer<Label> mask_;
 };
 

@@ -85,6 +85,12 @@ void check_atlas(const SegmentRequest& request) {
   }
 }
 
+/// A brain's scans have zeros where they show nothing, and a patient moves between them.
+void set_brain_inputs(SubjectRequest& subject, bool are_of_brain) {
+  subject.leaves_out_zeros = subject.expects_motion = are_of_brain;
+  subject.gaps = are_of_brain ? io::Gaps::zero : io::Gaps::no_data;
+}
+
 Mask mask_of(const SubjectRequest& subject) {
   if (subject.wants_body()) return Mask::body;
   if (!subject.mask) return Mask::unset;
@@ -122,7 +128,7 @@ SegmentOptions options_of(const SegmentRequest& request, std::size_t priors,
 void apply_preset(Preset preset, SegmentRequest& request) {
   request.preset = preset;
   request.subject.keeps_to_body = preset == Preset::ct;
-  request.subject.leaves_out_zeros = preset != Preset::ct;
+  set_brain_inputs(request.subject, preset != Preset::ct);
   (preset == Preset::ct ? set_ct_defaults : set_brain_defaults)(request.options.fit);
 }
 
@@ -134,7 +140,7 @@ void apply_atlas(SegmentRequest& request) {
     return;
   }
   // Zeros may be one of its classes, or its background.
-  request.subject.leaves_out_zeros = false;
+  set_brain_inputs(request.subject, false);
   set_atlas_defaults(request.options.fit);
   request.options.fit.classes =
       static_cast<int>(request.atlas_file->header.shape.description.table.classes.size());

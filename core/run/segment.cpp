@@ -61,8 +61,9 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   const Subject& subject = labelling_.subject();
   recipe_->prepare();
   Image& image = labelling_.load(recipe_->cpu_seconds(shape()), shape().classes);
+  const bool has_zeros_for_gaps = image.channels() > 1 && request_.subject.gaps == io::Gaps::zero;
   if (const Padding padding = recipe_->padding(); padding != Padding::none)
-    labelling_.leave_out_padding(padding == Padding::any);
+    labelling_.leave_out_padding(padding == Padding::any && !has_zeros_for_gaps);
   const io::LoadedImage& loaded = labelling_.loaded();
   Inputs inputs{.image = image,
                 .mask = labelling_.mask(),
@@ -91,6 +92,7 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
     context_.log.info("a class holds little but zeros; --mask nonzero would leave them out");
   labelling_.write_results(result);
   report.update(fit_json(result));
+  for (const Affine& map : labelling_.alignments()) report["alignments"].push_back(json_of(map));
   report["options"] = reported_options(request_, result.in_force, result.atlas.has_value());
   context_.log.debug("noise {}, options {}", report.value("noise", Json()).dump(),
                      report["options"].dump());

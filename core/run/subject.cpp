@@ -6,7 +6,6 @@
 
 #include "core/base/error.hpp"
 #include "core/io/byte_source.hpp"
-#include "core/io/channel_stack.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/mask_values.hpp"
 #include "core/io/numbered_files.hpp"
@@ -14,6 +13,7 @@
 #include "core/math/channels.hpp"
 #include "core/ops/priors/priors.hpp"
 #include "core/registration/resampling.hpp"
+#include "core/run/channel_aligner.hpp"
 #include "core/run/given_inputs.hpp"
 
 namespace voxseg::run {
@@ -40,21 +40,15 @@ Buffer<Value> labels_onto(const Buffer<Value>& labels, const Grid& from, const G
   return host.take(resample_labels(host, labels.span(), from, onto));
 }
 
-io::StoredVoxels channels_onto(const io::StoredVoxels& stored, const Grid& from, const Grid& onto) {
+io::StoredVoxels channels_onto(const io::StoredVoxels& stored, const Grid& from, const Grid& onto,
+                               io::Zeros zeros) {
   io::require_memory(onto.extent, 0, stored.channels.size() * sizeof(float));
   Queue host;
   io::StoredVoxels resampled;
   for (const io::Channel& channel : stored.channels) {
-    const Image image = io::to_image(channel, from, io::Zeros::keep).image;
-    const Calibration calibration = image.calibrations.front();
-    const char* bytes =
-        resampled.storage.emplace_back(host.take_bytes(resample_channel(host, image, 0, onto)))
-            .data();
-    resampled.channels.push_back(
-        {{bytes,
-          onto.extent.voxels(),
-          1,
-          {io::VoxelType::float32, calibration.scale, calibration.offset}}});
+    const Image image = io::to_image(channel, from, zeros).image;
+    resampled.add(host.take_bytes(resample_channel(host, image, 0, onto)),
+                  image.calibrations.front());
   }
   return resampled;
 }
@@ -68,10 +62,11 @@ io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Co
   return stored;
 }
 
-io::StoredVoxels Subject::Part::read(Context& context) const {
+io::StoredVoxels Subject::Part::read(Context& context, io::Zeros zeros) const {
   return concerning(path, [&] {
     io::StoredVoxels stored = read_logged(input, role, context);
-    return onto ? channels_onto(stored, input.header.geometry.grid, *onto) : std::move(stored);
+    if (!onto || is_aligned) return stored;
+    return channels_onto(stored, input.header.geometry.grid, *onto, zeros);
   });
 }
 
@@ -96,6 +91,9 @@ Subject::Subject(const SubjectRequest& request, VoxelOrder order)
     : grid_role_(request.grid_role),
       in_memory_(request.in_memory),
       resamples_(request.resamples),
+      aligns_(request.aligns),
+      expects_motion_(request.expects_motion),
+      gaps_(request.gaps),
       pads_crops_(request.pads_crops),
       order_(order) {
   const std::vector<io::Path> paths = distinct_inputs(request);
@@ -109,7 +107,7 @@ Subject::Subject(const SubjectRequest& request, VoxelOrder order)
     io::Selection selection = request.selection;
     if (!request.series.empty()) selection.series = request.series[i % request.series.size()];
     inputs_.push_back(
-        open(paths[i], count == 1 ? "input" : fmt::format("input {}", i + 1), selection));
+        open(paths[i], count == 1 ? "input" : fmt::format("input {}", i + 1), selection, true));
     channels_ += inputs_.back().input.channels;
     if (channels_ > kMaxChannels) {
       throw input_error(
@@ -141,7 +139,7 @@ std::string Subject::scan_digest() const {
 }
 
 Subject::Part Subject::open(const io::Path& path, const std::string& role,
-                            const io::Selection& selection) {
+                            const io::Selection& selection, bool is_channel) {
   io::Input input = concerning(path, [&] {
     if (!in_memory_.contains(path)) return io::open_input(path, selection);
     return in_memory_.at(path)(selection, inputs_.empty() ? nullptr : &geometry());
@@ -159,8 +157,11 @@ Subject::Part Subject::open(const io::Path& path, const std::string& role,
     const io::Geometry& own = input.header.geometry;
     if (inputs_.empty())
       loaded_as_ = order_ == VoxelOrder::standard ? io::in_standard_order(own) : own;
-    if (!inputs_.empty() && needs_resampling(own, role, selection.is_inspection))
-      return Part{path, role, std::move(input), loaded_as_.grid, {loaded_as_, loaded_as_, role}};
+    const bool is_aligned = !inputs_.empty() && is_channel && needs_aligning(own, role);
+    if (is_aligned || (!inputs_.empty() && needs_resampling(own, role, selection.is_inspection)))
+      return Part{
+          path,      role, std::move(input), loaded_as_.grid, {loaded_as_, loaded_as_, role},
+          is_aligned};
     // An error gives the grid as the user knows it.
     io::Alignment alignment(inputs_.empty() ? own : geometry(), own, role, grid_role_);
     if (order_ == VoxelOrder::standard) alignment = {loaded_as_, own, role, grid_role_};
@@ -177,17 +178,40 @@ bool Subject::needs_resampling(const io::Geometry& own, const std::string& role,
       is_cropped_from(own.grid, image.grid))
     return true;
   if (!resamples_) return false;
-  if (!have_places || !image.uneven_slices.empty() || !own.uneven_slices.empty()) {
+  check_places(own, role, "resampled");
+  return true;
+}
+
+bool Subject::needs_aligning(const io::Geometry& own, const std::string& role) const {
+  const bool shares_grid = io::share_a_grid(geometry(), own);
+  if (!aligns_.value_or(expects_motion_ && !shares_grid)) return false;
+  // Two volumes on one grid need no places, as their indices give a start.
+  if (!shares_grid || !geometry().uneven_slices.empty() || !own.uneven_slices.empty())
+    check_places(own, role, "aligned");
+  if (!ImagePyramid::is_volume(geometry().grid.extent) ||
+      !ImagePyramid::is_volume(own.grid.extent)) {
     throw input_error(
-        "the " + role +
-            " cannot be resampled, as it or the image states no place, or has uneven slices",
+        fmt::format("the {} cannot be aligned, as it or the image has fewer than {} slices", role,
+                    ImagePyramid::kLeastSide),
+        "If both headers are right, give --no-align --resample");
+  }
+  return true;
+}
+
+void Subject::check_places(const io::Geometry& own, const std::string& role,
+                           const char* deed) const {
+  const io::Geometry& image = geometry();
+  if (!image.is_placed || !own.is_placed || !image.uneven_slices.empty() ||
+      !own.uneven_slices.empty()) {
+    throw input_error(
+        fmt::format("the {} cannot be {}, as it or the image states no place, or has uneven slices",
+                    role, deed),
         "Bring both onto one grid first");
   }
   if (!may_overlap(own.grid, image.grid)) {
     throw input_error("by their headers, the " + role + " and the image do not overlap",
-                      "Register the one to the other first");
+                      "Correct the header that is wrong, or register the one to the other first");
   }
-  return true;
 }
 
 Subject::Part Subject::open_overlay(const io::Path& path, const std::string& role,
@@ -214,13 +238,43 @@ void Subject::open_priors(const std::vector<io::Path>& names, io::Selection sele
   }
 }
 
-io::LoadedImage Subject::load(Context& context) const {
+Subject::Channels Subject::stack_channels(ChannelAligner& aligner, Context& context) const {
+  // Where 0 stands for a gap, mixing it with data would draw a dark rim around that.
+  const io::Zeros zeros = gaps_ == io::Gaps::zero ? io::Zeros::exclude : io::Zeros::keep;
+  io::ChannelStack stack(loaded_as_.grid, channels_, zeros_, gaps_);
+  std::vector<Affine> maps;
+  for (const Part& part : inputs_) {
+    ChannelAligner::Aligned placed{part.read(context, zeros), {}};
+    const io::Geometry& own = part.input.header.geometry;
+    if (maps.empty() && aligned_inputs() > 0)
+      aligner.set_first(placed.voxels.channels.front(), own);
+    if (part.is_aligned) {
+      placed = concerning(part.path, [&] {
+        return aligner.align(placed.voxels, own, loaded_as_.grid, zeros, part.role);
+      });
+    }
+    maps.insert(maps.end(), part.input.channels, placed.map);
+    stack.add(std::move(placed.voxels), part.alignment);
+  }
+  return {stack.finish(), {maps.begin() + 1, maps.end()}};
+}
+
+void Subject::check_motion(const Image& image, ChannelAligner& aligner) const {
+  std::size_t channel = 0;
+  for (const Part& part : inputs_) {
+    if (channel > 0 && !part.is_aligned) aligner.check_motion(image, channel, part.role);
+    channel += part.input.channels;
+  }
+}
+
+Subject::Channels Subject::load(ChannelAligner& aligner, Context& context) const {
   const Grid& grid = geometry().grid;
-  io::LoadedImage loaded = concerning(inputs_.front().path, [&] {
-    io::ChannelStack stack(loaded_as_.grid, channels_, zeros_);
-    for (const Part& part : inputs_) stack.add(part.read(context), part.alignment);
-    return stack.finish();
+  Channels found = concerning(inputs_.front().path, [&] {
+    Channels stacked = stack_channels(aligner, context);
+    if (expects_motion_ && !aligns_.has_value()) check_motion(stacked.loaded.image, aligner);
+    return stacked;
   });
+  const io::LoadedImage& loaded = found.loaded;
   const io::Header& header = inputs_.front().input.header;
   const Vector3 spacing = grid.spacing();
   context.log.info("read {} {}, {} voxels of {:.4g} x {:.4g} x {:.4g} mm{}", header.format,
@@ -228,7 +282,7 @@ io::LoadedImage Subject::load(Context& context) const {
                    channels_ > 1 ? fmt::format(", {} channels", channels_) : "");
   if (loaded.no_data_voxels > 0)
     context.log.info("{} voxels hold no data, and get label 0", loaded.no_data_voxels);
-  return loaded;
+  return found;
 }
 
 Buffer<Label> Subject::load_mask(Context& context) const {

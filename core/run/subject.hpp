@@ -6,12 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "core/base/affine.hpp"
 #include "core/io/alignment.hpp"
+#include "core/io/channel_stack.hpp"
 #include "core/io/input.hpp"
 #include "core/math/prior.hpp"
 #include "core/run/context.hpp"
 
 namespace voxseg::run {
+
+class ChannelAligner;
 
 /// In place of a file, for `--mask`.
 constexpr std::string_view kNonzeroMask = "nonzero";
@@ -40,6 +44,11 @@ struct SubjectRequest {
   std::vector<io::Path> priors = {};
   /// What lies on another grid is brought onto the first input's.
   bool resamples = false;
+  /// The user's own choice of whether further inputs are registered to the first.
+  std::optional<bool> aligns = std::nullopt;
+  /// Without that choice, those on another grid are, and the others are checked for motion.
+  bool expects_motion = false;
+  io::Gaps gaps = io::Gaps::no_data;
   /// Labels or a mask that is cropped to its extent is 0 elsewhere.
   bool pads_crops = true;
   /// By their names: how to open those that are no files, given where the first input lies.
@@ -82,7 +91,18 @@ class Subject {
   /// Of the channels' files.
   [[nodiscard]] std::string scan_digest() const;
 
-  io::LoadedImage load(Context& context) const;
+  /// How many of the inputs are to be registered to the first.
+  [[nodiscard]] std::size_t aligned_inputs() const {
+    return std::ranges::count(inputs_, true, &Part::is_aligned);
+  }
+
+  struct Channels {
+    io::LoadedImage loaded;
+    /// For each channel after the first, the map from the first one's millimetres to its own.
+    std::vector<Affine> alignments;
+  };
+
+  Channels load(ChannelAligner& aligner, Context& context) const;
 
   /// 0 where a mask's file leaves a voxel out, in the image's order. Empty if there is none.
   Buffer<Label> load_mask(Context& context) const;
@@ -105,10 +125,13 @@ class Subject {
     /// If it is to be resampled, which comes before the alignment.
     std::optional<Grid> onto;
     io::Alignment alignment;
+    /// It is resampled where a registration puts it, and not where its header does.
+    bool is_aligned = false;
 
     /// Of what `read` gives.
     [[nodiscard]] const Grid& grid() const { return onto ? *onto : input.header.geometry.grid; }
-    [[nodiscard]] io::StoredVoxels read(Context& context) const;
+    /// `zeros` says whether those are data to interpolate.
+    [[nodiscard]] io::StoredVoxels read(Context& context, io::Zeros zeros = io::Zeros::keep) const;
     /// 0 where it leaves a voxel out or has no data, in the image's order.
     [[nodiscard]] Buffer<Label> read_mask(Context& context) const;
     /// From its own grid to the image's order.
@@ -116,15 +139,25 @@ class Subject {
     [[nodiscard]] Buffer<Value> placed(Buffer<Value> labels) const;
   };
 
-  Part open(const io::Path& path, const std::string& role, const io::Selection& selection);
+  [[nodiscard]] Channels stack_channels(ChannelAligner& aligner, Context& context) const;
+  void check_motion(const Image& image, ChannelAligner& aligner) const;
+
+  Part open(const io::Path& path, const std::string& role, const io::Selection& selection,
+            bool is_channel = false);
   [[nodiscard]] bool needs_resampling(const io::Geometry& own, const std::string& role,
                                       bool is_overlay) const;
+  [[nodiscard]] bool needs_aligning(const io::Geometry& own, const std::string& role) const;
+  /// Throws an input error unless the headers say where it lies against the first input.
+  void check_places(const io::Geometry& own, const std::string& role, const char* deed) const;
   Part open_overlay(const io::Path& path, const std::string& role, io::Selection selection);
   void open_priors(const std::vector<io::Path>& names, io::Selection selection);
 
   std::string grid_role_;
   decltype(SubjectRequest::in_memory) in_memory_;
   bool resamples_;
+  std::optional<bool> aligns_;
+  bool expects_motion_;
+  io::Gaps gaps_;
   bool pads_crops_;
   VoxelOrder order_;
   io::Geometry loaded_as_;

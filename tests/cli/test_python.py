@@ -251,6 +251,15 @@ def test_the_keywords_are_the_commands_options(voxseg):
     assert "The number of classes" in segment.__doc__
 
 
+def test_align():
+    first, moved = Head(spacing=(3, 3, 3)), Head("T2", spacing=(3, 3, 4), centre=(6, -8, 5))
+    images = [nib.Nifti1Image(head.values(), head.affine) for head in (first, moved)]
+    (matrix,) = segment(images, align=True).report["alignments"]
+    assert np.array(matrix)[:3, 3] == pytest.approx(moved.centre, abs=0.3)
+    with pytest.raises(package.Error, match="another grid"):
+        segment(images, preset="brain", align=False)
+
+
 def test_mypy_knows_the_keywords():
     pytest.importorskip("mypy")
     calls = [

@@ -51,6 +51,12 @@ inline Field flag_field(bool& variable) {
   return flag_field(variable, true, false);
 }
 
+/// Its value is null until it is given.
+inline Field flag_field(std::optional<bool>& variable) {
+  return {Arity::flag, "", [&variable](const std::string& text) { variable = parse_truth(text); },
+          value_of(variable)};
+}
+
 template <class Variable>
 Field real_field(Variable& variable, const char* placeholder, double low, double high) {
   const auto held = held_in(variable);

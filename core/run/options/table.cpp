@@ -134,6 +134,17 @@ void add_subject(Options& table, SubjectRequest& subject, bool finds_body) {
   add_group(table, kInputGroup, std::move(rows));
 }
 
+void add_alignment(Options& table, SubjectRequest& subject) {
+  Options rows{{"align",
+                flag_field(subject.aligns),
+                Effect::data,
+                "Register further inputs rigidly to the first, and bring them onto its grid",
+                {.is_negatable = true,
+                 .usual = "under the brain preset, those on another grid",
+                 .note = "See [channels](channels.md)"}}};
+  add_group(table, kInputGroup, std::move(rows));
+}
+
 void add_classes(Options& table, SegmentRequest& request) {
   FitOptions& options = request.options.fit;
   Field classes = whole_field(request.classes, "N", 2, kMaxClasses);
@@ -301,6 +312,7 @@ void add_device(Options& table, DeviceRequest& request, bool is_batch) {
 void add_segmentation(Options& table, SegmentRequest& request, bool is_batch) {
   add_preset(table, request);
   add_subject(table, request.subject, true);
+  add_alignment(table, request.subject);
   add_classes(table, request);
   add_corrections(table, request);
   add_outputs(table, request, is_batch);
