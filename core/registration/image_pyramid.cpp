@@ -158,7 +158,7 @@ ScatteredSamples PyramidLevel::samples(std::size_t wanted, const Affine& to_worl
     const float value = image.at(position).value;
     if (!(value > 0)) return;
     found.positions.push_back(position);
-    found.bins.push_back(static_cast<std::uint8_t>(value + 0.5F));
+    found.bins.push_back(static_cast<std::uint8_t>(std::rint(value)));
   });
   return found.thinned(wanted);
 }

@@ -19,7 +19,7 @@ struct AlignmentLimits {
   double doubtful_sharpness = 0.23;
   /// In bits. No two subjects have so high a peak, so a broad one is that of blurred scans.
   double conclusive_far_loss = 0.45;
-  /// A channel that is so many millimetres off mixes the tissues across a cortex's thickness.
+  /// In millimetres. Rough fits of channels that were registered elsewhere reach about half of it.
   double most_unaligned_mm = 2;
 };
 constexpr AlignmentLimits kAlignment;

@@ -121,7 +121,7 @@ def main():
             if has_ants:
                 theirs, *measures = pair.measure(by_ants, options.ants_motions)
                 found += (*cells(*measures), f"{pair.distance(ours, theirs):.2f}")
-        spacing = " × ".join(f"{mm:.1f}" for mm in pair.other.header.get_zooms())
+        spacing = "x".join(f"{mm:.1f}" for mm in pair.other.header.get_zooms())
         row(other.name.partition(".")[0], spacing, *found)
     if worst > TOLERANCE_MM:
         raise SystemExit(f"a channel came back {worst:.2f} mm off")

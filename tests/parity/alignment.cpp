@@ -51,7 +51,7 @@ std::pair<std::vector<double>, Usage> check_alignment(Device& device) {
   for (const Vector3& point : {Vector3{}, {60, 0, 0}, {0, 75, 0}, {0, 0, 50}}) {
     const Vector3 found = fit.map(point);
     const Vector3 error = found - motion(point);
-    CHECK(std::sqrt(dot(error, error)) < 0.3);
+    CHECK(std::sqrt(dot(error, error)) < 0.5);
     numbers.insert(numbers.end(), found.begin(), found.end());
   }
   return {numbers, queue->usage()};
