@@ -28,6 +28,10 @@ Affine in_millimetres(const Affine& affine, const Grid& given, const Grid& in_un
   return {affine.rows, unit_mm * affine(in_units.origin - 1 / unit_mm * given.origin)};
 }
 
+double blank_share(const HistogramClasses& histograms, std::size_t k) {
+  return histograms.count(histograms.bins() - 1, k) / std::max(histograms.count(k), 1.0);
+}
+
 AtlasFit::AtlasFit(const AtlasFitInputs& inputs)
     : inputs_(inputs),
       schedule_(inputs.atlas.description().schedule),
@@ -93,15 +97,20 @@ void AtlasFit::fit_finely() {
   for (const DeformationStep& step : schedule_.fine) run(step);
 }
 
-FitMeasures AtlasFit::measure(std::size_t level) {
-  return measure_fit(
-      inputs_.atlas, transform(),
-      metric_.value().against(inputs_.levels[level]).by_priors(registration_.displacement()),
-      inputs_.scan.grid, inputs_.valid);
+HistogramClasses AtlasFit::by_priors(std::size_t level) {
+  return metric_.value().against(inputs_.levels[level]).by_priors(registration_.displacement());
 }
 
-std::vector<std::uint8_t> AtlasFit::classify_samples() {
+FitMeasures AtlasFit::measure(std::size_t level) {
+  return measure_fit(inputs_.atlas, transform(), by_priors(level), inputs_.scan.grid,
+                     inputs_.valid);
+}
+
+void AtlasFit::update_histograms() {
   em_iteration(schedule_.fine.back().level, schedule_.fine.back().pseudo_counts);
+}
+
+std::vector<std::uint8_t> AtlasFit::likeliest_classes() const {
   return metric_.value().likeliest_classes();
 }
 

@@ -36,6 +36,9 @@ struct AtlasFitInputs {
   Affine affine;
 };
 
+/// The proportion of an intensity class's samples that are blank, in the histograms of a fit.
+double blank_share(const HistogramClasses& histograms, std::size_t k);
+
 class AtlasFit {
  public:
   /// Takes the coarse samples, and estimates first histograms from them.
@@ -52,12 +55,15 @@ class AtlasFit {
   bool fit_coarsely(bool estimates_bias = true);
   void fit_finely();
 
+  /// See `LatticeLikelihood::by_priors`.
+  [[nodiscard]] HistogramClasses by_priors(std::size_t level);
   /// How plausible the fit is now, judged at this level.
   [[nodiscard]] FitMeasures measure(std::size_t level);
 
-  /// A last E-step and M-step, as in the schedule's last step. Returns each sample's likeliest
-  /// intensity class, or kNoClass.
-  std::vector<std::uint8_t> classify_samples();
+  /// A last E-step and M-step, as in the schedule's last step.
+  void update_histograms();
+  /// From that: each sample's likeliest intensity class, or kNoClass.
+  [[nodiscard]] std::vector<std::uint8_t> likeliest_classes() const;
   /// The likelihood ratios that such a step would use, each raised to its class's exponent.
   [[nodiscard]] std::vector<float> likelihoods() const;
 

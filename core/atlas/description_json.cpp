@@ -40,7 +40,6 @@ Json json_of(const LabelTable& table, const AtlasLabel& label) {
   // By way of its shortest text, as a float's 0.3 is a double's 0.30000001192.
   if (label.weight != 1) json["weight"] = std::stod(fmt::format("{}", label.weight));
   if (label.counts_to) json["counts_to"] = *label.counts_to;
-  if (label.goes_by_posterior) json["by_posterior"] = true;
   if (!label.aliases.empty()) json["aliases"] = label.aliases;
   return json;
 }
@@ -150,7 +149,6 @@ AtlasLabel label_in(const Json& json, const LabelTable& table) {
   if (json.contains("mirror")) label.mirror = label_number(json["mirror"]);
   if (json.contains("weight")) label.weight = number_at<float>(json, "weight", 1e-3, 1e3);
   if (json.contains("counts_to")) label.counts_to = label_number(json["counts_to"]);
-  label.goes_by_posterior = json.value("by_posterior", false);
   for (const Json& range : json.value("aliases", Json::array())) {
     const std::uint16_t first = label_number(range.at(0));
     label.aliases.push_back(

@@ -24,6 +24,11 @@ std::size_t LabelTable::intensity_class(std::string_view name) const {
   return static_cast<std::size_t>(found - intensity_classes.begin());
 }
 
+std::size_t LabelTable::first_label_of(std::size_t intensity_class) const {
+  return static_cast<std::size_t>(
+      std::ranges::find(labels, intensity_class, &AtlasLabel::intensity_class) - labels.begin());
+}
+
 std::vector<float> LabelTable::within(Zone zone, float value) const {
   std::vector<float> values;
   for (const IntensityClass& own : intensity_classes)

@@ -49,8 +49,6 @@ struct AtlasLabel {
   float weight = 1;
   /// The number of the structure that it counts to, if it is none itself.
   std::optional<std::uint16_t> counts_to = std::nullopt;
-  /// It keeps its output class wherever it is probable, however much it looks like another.
-  bool goes_by_posterior = false;
   /// Ranges of further numbers that stand for it in label maps.
   std::vector<std::array<std::uint16_t, 2>> aliases = {};
 
@@ -74,6 +72,9 @@ struct LabelTable {
 
   /// The index of the intensity class with this name. Throws an input error if there is none.
   [[nodiscard]] std::size_t intensity_class(std::string_view name) const;
+
+  /// The index of the first label of an intensity class, or the number of labels if it has none.
+  [[nodiscard]] std::size_t first_label_of(std::size_t intensity_class) const;
 
   [[nodiscard]] Zone zone_of(const AtlasLabel& label) const {
     return intensity_classes[label.intensity_class].zone;

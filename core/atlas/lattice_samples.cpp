@@ -1,7 +1,5 @@
 #include "core/atlas/lattice_samples.hpp"
 
-#include "core/base/statistics.hpp"
-
 namespace voxseg {
 namespace {
 
@@ -9,9 +7,6 @@ namespace {
 struct SampleParameters {
   /// One channel has 2^this bins. Several have as many as a byte can hold.
   unsigned depth = 6;
-  /// A sample further than so many MADs from its class's median has no say in the bias field. It is
-  /// a lesion, or the atlas has misplaced it.
-  float most_mads = 4;
 };
 constexpr SampleParameters kSamples;
 
@@ -25,21 +20,6 @@ LatticeVoxels without_ignored(const Scan& scan, const Volume<Label>& ignored, La
   const auto rest =
       items_where(is_ignored.size(), [&](std::size_t i) { return is_ignored[i] == 0; });
   return {all.lattice, items_at(all.nodes, rest), items_at(all.voxels, rest)};
-}
-
-/// Hampel's identifier within each of so many labels, which count from 1.
-void reject_outliers(std::span<const float> samples, std::span<Label> labels, std::size_t count) {
-  std::vector<std::vector<float>> members(count + 1);
-  for (std::size_t i = 0; i < labels.size(); ++i) members[labels[i]].push_back(samples[i]);
-  const auto statistics = map_pieces(members.size(), 1, [&](Range label) {
-    std::vector<float>& own = members[label.begin];
-    return label.begin == kOutside || own.empty() ? std::nullopt
-                                                  : std::optional(RobustStatistics(std::move(own)));
-  });
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    const auto& own = statistics[labels[i]];
-    if (own && own->deviation_of(samples[i]) > kSamples.most_mads * own->mad) labels[i] = kOutside;
-  }
 }
 
 }  // namespace
@@ -87,8 +67,7 @@ void LatticeSamples::refine(BiasField& field, std::span<const std::uint32_t> cho
       samples.push_back(zero + value(i, channel));
       labels.push_back(label_of[classes[i]]);
     }
-    reject_outliers(samples, labels, table.intensity_classes.size());
-    field.refine(channel, samples, labels, degree);
+    field.refine(channel, samples, without_outliers(samples, std::move(labels)), degree);
   }
   correct(field.polynomials());
 }

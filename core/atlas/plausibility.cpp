@@ -64,13 +64,44 @@ std::optional<std::string> fault_of(const FitMeasures& measures, const Plausibil
   return std::nullopt;
 }
 
+double anatomy_factor(const FitMeasures& measures, const PlausibilityLimits& limits) {
+  // The real heads of docs/accuracy.md have at least so many times the limit.
+  constexpr double kSound = 1.4;
+  double factor = 1;
+  for (std::size_t i = 0; i < limits.contrasts.size(); ++i) {
+    const double sound = kSound * limits.contrasts[i].least_bits.front();
+    if (measures.contrast_bits[i] < sound)
+      factor = std::min(factor, std::max(measures.contrast_bits[i], 0.0) / sound);
+  }
+  return factor;
+}
+
+Quality registration_quality(const FitMeasures& measures, const PlausibilityLimits& limits) {
+  Quality quality{anatomy_factor(measures, limits) * 2 * measures.in_view / (1 + measures.in_view),
+                  {{"coverage", measures.in_view}}};
+  if (!measures.contrast_bits.empty())
+    quality.measures.emplace_back("atlas_fit_bits", measures.contrast_bits.front());
+  return quality;
+}
+
 std::optional<std::string> coverage_warning(const FitMeasures& measures,
                                             const PlausibilityLimits& limits) {
   // Whole scans reach this proportion, although an atlas's outline is blurred.
-  constexpr double kNearlyAll = 0.9;
+  constexpr double kNearlyAll = 0.975;
   if (measures.in_view >= kNearlyAll) return std::nullopt;
   return fmt::format("the scan covers {:.0f} % of the {}, so the tissues' volumes are of that part",
                      100 * measures.in_view, limits.name);
+}
+
+std::optional<std::string> shape_warning(const FitMeasures& measures,
+                                         const PlausibilityLimits& limits) {
+  // The real heads of docs/accuracy.md reach two thirds of their limit.
+  constexpr double kUnusual = 0.75;
+  if (measures.strain <= kUnusual * limits.most_strain) return std::nullopt;
+  return fmt::format(
+      "the {} is {:.0f} % out of shape; check the header's voxel size and the distance between "
+      "slices, on which the volumes depend",
+      limits.name, 100 * measures.strain);
 }
 
 }  // namespace voxseg

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/atlas/pyramid.hpp"
+#include "core/base/quality.hpp"
 
 namespace voxseg {
 
@@ -27,8 +28,19 @@ FitMeasures measure_fit(const AtlasPyramid& atlas, const Transform& to_atlas,
 std::optional<std::string> fault_of(const FitMeasures& measures, const PlausibilityLimits& limits,
                                     PoseCertainty certainty);
 
+/// 1 unless the anatomy is so faint that it comes near its limit.
+double anatomy_factor(const FitMeasures& measures, const PlausibilityLimits& limits);
+
+/// That, times the Dice which the part in view could reach with the whole organ.
+Quality registration_quality(const FitMeasures& measures, const PlausibilityLimits& limits);
+
 /// A warning if the scan lacks so much of the organ that its volumes would mislead.
 std::optional<std::string> coverage_warning(const FitMeasures& measures,
                                             const PlausibilityLimits& limits);
+
+/// A warning if the strain is within its limit, but unusual. Mostly the header's voxel size is
+/// wrong.
+std::optional<std::string> shape_warning(const FitMeasures& measures,
+                                         const PlausibilityLimits& limits);
 
 }  // namespace voxseg

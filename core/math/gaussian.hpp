@@ -7,10 +7,18 @@
 
 namespace voxseg {
 
+/// sqrt(log2(e) / 2): a deviation in standard deviations, times this, has its square in bits.
+constexpr double kScalePerSd = 0.8493218002880191;
+constexpr auto kBitsPerSd = static_cast<float>(kScalePerSd);
+
 /// The samples that take part in fits. Those beyond it are outliers.
 struct Window {
   float low;
   float high;
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool holds(float sample) const {
+    return sample >= low && sample <= high;
+  }
 };
 
 /// Always finite, even for NaN. A sample is in the window if this leaves it unchanged.

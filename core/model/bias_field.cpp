@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
+#include "core/base/statistics.hpp"
 #include "core/model/terms.hpp"
 
 namespace voxseg {
@@ -19,6 +21,8 @@ struct BiasParameters {
   double least_penalty = 10;
   /// The least s, as a proportion of m.
   double least_variation = 0.02;
+  /// A sample is an outlier beyond so many MADs. Chosen on the real heads of docs/accuracy.md.
+  float most_mads = 4;
 };
 constexpr BiasParameters kBias;
 
@@ -60,6 +64,22 @@ std::vector<double> solve_step(BiasEquations equations, std::span<const float> c
 }
 
 }  // namespace
+
+std::vector<Label> without_outliers(std::span<const float> samples, std::vector<Label> labels) {
+  if (labels.empty()) return labels;
+  std::vector<std::vector<float>> members(std::ranges::max(labels) + 1);
+  for (std::size_t i = 0; i < labels.size(); ++i) members[labels[i]].push_back(samples[i]);
+  const auto statistics = map_pieces(members.size(), 1, [&](Range label) {
+    std::vector<float>& own = members[label.begin];
+    return label.begin == kOutside || own.empty() ? std::nullopt
+                                                  : std::optional(RobustStatistics(std::move(own)));
+  });
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const auto& own = statistics[labels[i]];
+    if (own && own->deviation_of(samples[i]) > kBias.most_mads * own->mad) labels[i] = kOutside;
+  }
+  return labels;
+}
 
 BiasField::BiasField(const Scan& scan, const VoxelList& voxels)
     : factors_(scan.channels(), std::vector<float>(voxels.size(), 1)) {

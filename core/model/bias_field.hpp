@@ -26,6 +26,10 @@ struct BiasEstimate {
   std::vector<std::array<double, 2>> ranges;
 };
 
+/// The labels, with kOutside for each sample that lies far from the median of its label's (Hampel's
+/// identifier). It is a lesion, or an atlas has misplaced it.
+std::vector<Label> without_outliers(std::span<const float> samples, std::vector<Label> labels);
+
 /// The fields while they are being fitted.
 class BiasField {
  public:

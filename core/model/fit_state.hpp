@@ -54,6 +54,9 @@ struct FitState {
   /// The model describes pure voxels. After a plain fit, mixed ones have widened its classes.
   bool has_pure_classes = false;
 
+  /// The priors are the whole of a generative model's costs, and the classes are all alike.
+  bool has_costs = false;
+
   /// As they were given, and with their weight.
   Volume<PriorCode> prior_codes = {};
   Priors priors = {};

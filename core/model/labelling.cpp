@@ -12,7 +12,7 @@ namespace {
 /// Which of the steps run. It is derived once, and then fixed.
 struct LabellingPlan {
   LabellingPlan(const FitState& state, const FitOptions& options)
-      : ends_with_kmeans(options.stop_after == Stage::kmeans),
+      : ends_with_kmeans(options.stop_after == Stage::kmeans && !state.has_costs),
         fits_pure_voxels(state.start != Start::anchored &&
                          (state.corrects_bias || (options.partial_volume && !state.is_fixed))),
         // A pass over all voxels would let the mixed ones back in.

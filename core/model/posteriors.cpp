@@ -39,7 +39,7 @@ PosteriorVolumes posteriors_of(const FitState& state, const FitOptions& options,
                                const Volume<Label>& optimised_labels,
                                const Volume<Label>& final_labels, const VolumeIndices& indices) {
   const Mixture mixture(state.model, state.covariance, state.statistics);
-  const Stage stage = options.stop_after;
+  const Stage stage = std::max(options.stop_after, state.has_costs ? Stage::em : Stage::kmeans);
   const ClassTerms terms =
       stage == Stage::kmeans
           ? mixture.distance_terms()
@@ -50,7 +50,7 @@ PosteriorVolumes posteriors_of(const FitState& state, const FitOptions& options,
                                                 .beta = stage == Stage::mrf ? state.beta : 0});
   if (stage == Stage::kmeans) {
     rule.inverse_temperature = static_cast<float>(inverse_temperature_of_kmeans(mixture, terms));
-  } else if (options.partial_volume) {
+  } else if (options.partial_volume && !state.has_costs) {
     rule.inverse_temperature = static_cast<float>(inverse_temperature_of_mixes(terms));
   }
   return find_posteriors(

@@ -10,8 +10,6 @@
 namespace voxseg {
 namespace {
 
-/// sqrt(log2(e) / 2): a deviation scaled by this over the sd has its square in bits.
-constexpr double kScalePerSd = 0.8493218002880191;
 constexpr double kLeastWeight = 1e-300;
 
 /// A mean within so many standard deviations of 0 loses under 1e-4 of one to single precision.

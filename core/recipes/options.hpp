@@ -16,6 +16,7 @@ namespace voxseg {
 enum class Output {
   model,
   structures,
+  lesions,
   mask,
   posteriors,
   fractions,

@@ -18,7 +18,7 @@ struct Inputs {
   std::span<const std::uint16_t> init = {};
   /// The voxels that are outside the image are zeros, and none lacks data.
   bool lacks_only_zeros = true;
-  /// The values go far below 0, so they are no magnitudes. It is found only for a bias field.
+  /// The values go far below 0, so they are no magnitudes.
   bool is_centred = false;
   /// It takes the maps in parts, which the result then lacks.
   OnMap on_map = {};

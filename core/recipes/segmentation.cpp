@@ -7,6 +7,17 @@
 
 namespace voxseg {
 
+ClassSummary lesion_row(double volume_ml) {
+  // The number and the name are FreeSurfer's.
+  constexpr int kLesionNumber = 99;
+  ClassSummary row;
+  row.label = kLesionNumber;
+  row.name = "Lesion";
+  row.colour = kLesionColour;
+  row.volume_ml = volume_ml;
+  return row;
+}
+
 VoxelList sample_for_preview(const Scan& scan) {
   // So many give a smooth histogram.
   constexpr std::size_t kShownVoxels = 1 << 16;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/affine.hpp"
+#include "core/base/quality.hpp"
 #include "core/measure/label_volume.hpp"
 #include "core/model/markov_field.hpp"
 #include "core/ops/sample/sample.hpp"
@@ -25,6 +26,19 @@ struct AtlasPlacement {
   /// A head has one.
   std::optional<double> intracranial_ml = std::nullopt;
 };
+
+/// What a report says of a head's lesions.
+struct LesionLoad {
+  double volume_ml;
+  /// Its connected components, with 26 neighbours.
+  std::uint64_t count;
+};
+
+/// That of lesions in pictures and colour tables.
+constexpr Colour kLesionColour{255, 0, 64};
+
+/// Their row among the structures.
+ClassSummary lesion_row(double volume_ml = 0);
 
 /// What a recipe gives. The labels themselves replace those of its image.
 struct Segmentation {
@@ -59,6 +73,8 @@ struct Segmentation {
   /// A recipe that has an atlas gives one of these two.
   std::optional<AtlasPlacement> atlas;
   std::optional<std::string> why_no_atlas;
+  std::optional<LesionLoad> lesions;
+  std::optional<Quality> quality;
   /// They wait here for the job's end, as a fault of the GPU makes it start again.
   std::vector<std::string> warnings;
 

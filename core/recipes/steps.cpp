@@ -109,8 +109,8 @@ std::size_t class_count(const Job& job, const FitState& state) {
                                      : state.model.classes.size();
 }
 
-void label_voxels(Job& job, FitState& state) {
-  fit_and_label(state, job.options.fit, job.stages, job.inputs.on_sweep);
+void label_voxels(Job& job, FitState& state, const FitOptions& options) {
+  fit_and_label(state, options, job.stages, job.inputs.on_sweep);
   if (wants_posteriors(job.options)) job.optimised_labels = with_own_labels(state.scan).labels;
 }
 
@@ -119,7 +119,7 @@ void label_by_intensity(Job& job, FitState& state) {
   screen(state, fit, job.stages);
   prepare_samples(state, fit, job.stages);
   choose_start(state, fit);
-  label_voxels(job, state);
+  label_voxels(job, state, fit);
   label_outliers(state);
   dissolve_rims(state, fit, job.stages);
 }
@@ -159,16 +159,25 @@ MemoryNeed memory_to_measure(const JobShape& shape, const SegmentOptions& option
           .passing = component_voxel_bytes(shape.grid.extent, options.wants(Output::components))};
 }
 
-void make_maps(Job& job, const FitState& state, const std::function<FractionMap()>& fractions) {
+void make_maps(Job& job, const FitState& state, const MakeFractions& fractions) {
   MapParts maps(state.input.grid, job.result, job.inputs.on_map);
   if (wants_posteriors(job.options)) map_posteriors(job, state, maps);
-  if (job.options.wants(Output::fractions)) {
-    const FractionMap map = fractions();
-    maps.give_classes(Output::fractions,
-                      [&](const VolumeIndices& indices) { return map.volumes(indices); });
-  }
+  if (job.options.wants(Output::fractions)) maps.give_classes(Output::fractions, fractions);
   if (state.bias) map_bias(job, state.input, *state.bias, maps);
   if (wanted_maps(job.options) > 0) job.stages.end("maps");
+}
+
+void make_maps(Job& job, const FitState& state, const std::function<FractionMap()>& fractions) {
+  std::optional<FractionMap> map;
+  std::size_t placed = 0;
+  make_maps(job, state, [&](const VolumeIndices& indices) {
+    if (!map) map = fractions();
+    Buffer<float> volumes = map->volumes(indices);
+    // The last part frees it for the maps that follow.
+    placed += indices.size() - static_cast<std::size_t>(std::ranges::count(indices, kNoPlace));
+    if (placed == indices.size()) map.reset();
+    return volumes;
+  });
 }
 
 void make_maps(Job& job, const FitState& state) {

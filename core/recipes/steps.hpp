@@ -17,7 +17,7 @@ FitState begin_with_given_classes(const Job& job, const Scan& scan);
 std::size_t class_count(const Job& job, const FitState& state);
 
 /// Fits the classes and labels the voxels, from a state that has its start.
-void label_voxels(Job& job, FitState& state);
+void label_voxels(Job& job, FitState& state, const FitOptions& options);
 
 /// From a state that was just begun to its labels: it screens and prepares the samples, chooses a
 /// start, labels the voxels and the outliers, and dissolves rims.
@@ -37,7 +37,12 @@ struct ClassOrder {
 void measure_classes(Job& job, const FitState& state, const ClassOrder& order = {});
 MemoryNeed memory_to_measure(const JobShape& shape, const SegmentOptions& options);
 
-/// Makes the maps that are wanted. `fractions` is called only if they are among them.
+/// Gives some classes' fractions: see `FractionMap::volumes`.
+using MakeFractions = std::function<Buffer<float>(const VolumeIndices&)>;
+
+/// Makes the maps that are wanted.
+void make_maps(Job& job, const FitState& state, const MakeFractions& fractions);
+/// The same, with a map of fractions that is found only if they are among them.
 void make_maps(Job& job, const FitState& state, const std::function<FractionMap()>& fractions);
 /// The same, with fractions that follow the values.
 void make_maps(Job& job, const FitState& state);

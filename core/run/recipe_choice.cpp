@@ -74,8 +74,11 @@ void check_thresholds(const SegmentRequest& request) {
 
 void check_atlas(const SegmentRequest& request) {
   const bool insists = request.atlas && request.atlas != kNoAtlas;
-  if (!insists && !request.outputs.contains(Output::structures)) return;
-  const char* option = insists ? "--atlas" : "--structures";
+  const bool has_lesions = request.outputs.contains(Output::lesions);
+  if (has_lesions && !is_brain(request))
+    throw Error(Fault::usage, "--lesions", "only a head's are found", "Give --preset brain");
+  if (!insists && !has_lesions && !request.outputs.contains(Output::structures)) return;
+  const char* option = insists ? "--atlas" : has_lesions ? "--lesions" : "--structures";
   if (!request.preset && !request.atlas)
     throw Error(Fault::usage, option, "it needs an atlas", "Add --preset brain, or --atlas FILE");
   if (const auto other = what_replaces_atlas(request)) {

@@ -55,6 +55,14 @@ Json fit_json(const Segmentation& result) {
     keys["atlas"] = json_of(*result.atlas);
     if (const auto ml = result.atlas->intracranial_ml) keys["intracranial_ml"] = *ml;
   }
+  if (result.quality) {
+    keys["quality"]["score"] = result.quality->score;
+    for (const auto& [name, value] : result.quality->measures) keys["quality"][name] = value;
+  }
+  if (result.lesions) {
+    keys["lesions_ml"] = result.lesions->volume_ml;
+    keys["lesion_count"] = result.lesions->count;
+  }
   for (const std::optional<double>& sd : result.noise)
     keys["noise"].push_back(sd ? Json(*sd) : Json());
   return keys;

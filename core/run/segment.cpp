@@ -68,8 +68,7 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
   Inputs inputs{.image = image,
                 .mask = labelling_.mask(),
                 .lacks_only_zeros = loaded.no_data_voxels == 0,
-                .is_centred = recipe_->options().fit.bias &&
-                              is_centred(image, labelling_.mask(), loaded.lowest, loaded.highest),
+                .is_centred = is_centred(image, labelling_.mask(), loaded.lowest, loaded.highest),
                 .on_map = labelling_.map_writer(),
                 .on_sweep = on_sweep};
   concerning(request_.subject.inputs.front(), [&] { recipe_->check_values(inputs); });

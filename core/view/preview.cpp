@@ -62,7 +62,9 @@ std::string preview_png(const io::LoadedImage& loaded, const Segmentation& resul
   Canvas canvas(kWidth, kHeight + (lines > 0 ? kStructuresHeight + legend_height + 24 : 0),
                 {24, 24, 24});
   draw_slices(canvas, {0, 0, kWidth, 720}, scene);
-  draw_legend(canvas, {20, 732, 320, 190}, result.classes);
+  std::vector<ClassSummary> classes = result.classes;
+  if (result.lesions) classes.push_back(lesion_row(result.lesions->volume_ml));
+  draw_legend(canvas, {20, 732, 320, 190}, classes);
   draw_histogram(canvas, {400, 732, 700, 190}, scene);
   if (lines > 0) draw_structures(canvas, {0, kHeight, kWidth, kStructuresHeight}, scene);
   for (std::size_t first = 0; first < std::min(structures.size(), kColumns * lines);

@@ -212,14 +212,26 @@ class Painter {
     const bool has_structures = panel.overlay == Overlay::structures;
     const std::span<const ClassSummary> regions =
         has_structures ? result.structures() : result.classes;
+    // Only a head has lesions, and its labels are small.
+    constexpr std::uint16_t kLesion = UINT16_MAX;
+    const auto lesions = result.label_volumes.find(Output::lesions);
+    const bool shows_lesions = !has_structures && lesions != result.label_volumes.end();
     const auto colour_for = [&](int label) {
+      if (shows_lesions && label == kLesion) return kLesionColour;
       return colour_of(*std::ranges::lower_bound(regions, label, {}, &ClassSummary::label));
     };
-    const std::vector<std::uint16_t> labels =
-        has_structures ? std::visit([&](const auto& own) { return gather(own.span(), widened); },
-                                    result.label_volumes.at(Output::structures).voxels)
+    const auto labels_of = [&](const LabelVolume& volume) {
+      return std::visit([&](const auto& own) { return gather(own.span(), widened); },
+                        volume.voxels);
+    };
+    std::vector<std::uint16_t> labels =
+        has_structures                  ? labels_of(result.label_volumes.at(Output::structures))
         : result.wide_labels.size() > 0 ? gather(result.wide_labels.span(), widened)
                                         : gather(scene_.image.labels.span(), widened);
+    if (shows_lesions) {
+      std::ranges::transform(labels, labels_of(lesions->second), labels.begin(),
+                             [](auto label, auto mark) { return mark != 0 ? kLesion : label; });
+    }
     const bool outlines = panel.overlay == Overlay::outlines;
     // A border is drawn once, on the side of the higher label.
     const auto is_border = [&](int x, int y, const std::uint16_t* own) {

@@ -7,6 +7,7 @@ from pathlib import Path
 import ants
 import any_organ
 import numpy as np
+import quality
 from markdown_table import header, row
 from real import ct_table, head_tables
 from scans import Cell, coarsen, dice, load, save, simulate, smooth_field
@@ -141,11 +142,15 @@ def main():
     parser.add_argument(
         "--organs", nargs="*", metavar="MAP", help="only atlases of other organs; maps of heads"
     )
+    parser.add_argument("--quality", action="store_true", help="only the calibration of quality")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     bench = Bench(options.build / "voxseg", options.build / "accuracy")
     bench.folder.mkdir(exist_ok=True)
 
+    if options.quality:
+        quality.table(bench, options.real)
+        return
     if options.organs is not None:
         any_organ.made_up_table(bench)
         if options.organs and options.real:

@@ -48,6 +48,7 @@ struct DrawnScan {
         FloatAffine::of(Affine{{{{1.05, 0, 0}, {0, 1, 0.15}, {0, -0.15, 1}}}, {3, -2, 4}} *
                         scaled_by(1 / unit) * Affine::of(grid));
     const LabelTable& table = atlas.description.table;
+    const bool is_head = atlas.description.recipe == kBrainRecipe;
     const std::size_t voxels = grid.extent.voxels();
     std::vector<double> values(voxels * kind.channels);
     std::mt19937 random(5);
@@ -57,7 +58,9 @@ struct DrawnScan {
       const CellEntry& likeliest = *std::ranges::max_element(entries, {}, &CellEntry::weight);
       const AtlasLabel& label = table.labels[atlas.labels[&likeliest - atlas.map.entries.data()]];
       const bool is_inside = table.zone_of(label) >= Zone::margin;
-      const double first = intensity_of(table, label);
+      const Float3 from_mass = at - Float3{-28, -10, 25};
+      const bool is_mass = is_head && dot(from_mass, from_mass) < 250;
+      const double first = is_mass ? 195 : intensity_of(table, label);
       for (std::size_t i = 0; i < kind.channels; ++i) {
         const double value = (i % 2 == 0 ? first : 200 - first) * (1 + at.y / 600) +
                              static_cast<double>(random() % 1000) / 50;
@@ -81,6 +84,7 @@ std::unique_ptr<Recipe> recipe_for(SharedAtlas& atlas, const ScanKind& kind) {
                          .outputs = {Output::structures, Output::fractions}};
   if (atlas.get().description().recipe == kBrainRecipe) {
     set_brain_defaults(options.fit);
+    options.outputs.insert({Output::lesions, Output::posteriors});
     return std::make_unique<BrainRecipe>(options, atlas, false, true);
   }
   set_atlas_defaults(options.fit);
@@ -123,6 +127,11 @@ void check_same_scans(const LabelledScan& first, const LabelledScan& second) {
   const AtlasPlacement& expected = first.result.atlas.value();
   CHECK(second.result.atlas.value().affine.rows == expected.affine.rows);
   CHECK(second.result.atlas.value().intracranial_ml == expected.intracranial_ml);
+  CHECK(second.result.quality.value().measures == first.result.quality.value().measures);
+  if (first.result.lesions) {
+    CHECK(second.result.lesions.value().volume_ml == first.result.lesions->volume_ml);
+    CHECK(second.result.lesions.value().count == first.result.lesions->count);
+  }
   check_same_results(first.result, second.result);
 }
 

@@ -52,6 +52,7 @@ class Result:
         self.bias_out: NDArray[np.float32] | None = volumes.get("bias-out")
         self.corrected: NDArray[np.float32] | None = volumes.get("corrected")
         self.structures: NDArray[np.uint8 | np.uint16] | None = volumes.get("structures")
+        self.lesions: NDArray[np.uint8] | None = volumes.get("lesions")
         self.mask_out: NDArray[np.uint8] | None = volumes.get("mask-out")
         self.components: NDArray[np.uint32] | None = volumes.get("components")
 

@@ -2,11 +2,10 @@
 //
 //   posterior(label) ~ prior(label) weight(label) likelihood(bin | the label's intensity class)
 //
-// The results serve a labelling in which the intensities decide between three output classes, and
-// the atlas only rules out those that are implausible.
+// That gives the organ's mask, and each output class's likeliest label. The classes themselves are
+// decided by core/ops/mixels, from the priors that this leaves.
 #pragma once
 
-#include "core/math/prior.hpp"
 #include "core/math/probability_cells.hpp"
 #include "core/ops/local_means/arithmetic.hpp"
 
@@ -16,36 +15,13 @@ constexpr unsigned kOutputClasses = 3;
 
 /// What one of the atlas's labels counts as.
 struct LabelRole {
-  /// 1 for each output class that its voxels may get, and else 0.
+  /// Each output class's share of its prior.
   Point<kOutputClasses> classes;
   float weight;
   /// Its voxels belong to the mask.
   bool is_inside;
   /// They do so only near the organ.
   bool is_margin;
-  /// Its posterior, and not its prior, argues for a class: see `PriorCost`.
-  bool goes_by_posterior;
-};
-
-/// How an output class's prior p becomes a cost in bits, given the summed posterior q of the labels
-/// that go by theirs:
-///
-///   penalty max(q - penalty_from, 0) - log2 min(p / saturation + gain max(q - gain_from, 0), 1)
-struct PriorCost {
-  float saturation;
-  float gain = 0;
-  float gain_from = 0;
-  float penalty = 0;
-  float penalty_from = 0;
-
-  [[nodiscard]] VOXSEG_HOST_DEVICE PriorCode code(float prior, float posterior) const {
-    // A floor of ten bits lets a clear intensity overrule a misplaced atlas.
-    constexpr float kLeast = 1e-3F;
-    const float plausibility = prior / saturation + gain * at_least(posterior - gain_from, 0);
-    const float bits = penalty * at_least(posterior - penalty_from, 0) -
-                       portable_log2(at_most(plausibility + kLeast, 1));
-    return code_of_bits(bits);
-  }
 };
 
 /// Trims the margin and fills holes, by the organ's probability in a blurred atlas. Each rule ramps
@@ -74,21 +50,24 @@ struct WeighLabels {
   /// For each of its entries, an index into `roles`.
   const std::uint8_t* entry_labels;
   const LabelRole* roles;
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array is host-only.
-  PriorCost prior_costs[kOutputClasses];
+  /// For each output class and each node of this lattice: the nearest label of that class.
+  Lattice3 nearest_lattice;
+  const std::uint8_t* nearest;
   /// For `rule`. `in_organ` is 1 / kCellWeight for the organ's classes, or null to keep the margin.
   ProbabilityCells blurred;
   const float* in_organ;
   MaskRule rule;
+  /// See `MajorityMask`.
+  bool fills_blanks;
   /// Either may be null. With a mask, only the voxels inside it count.
   const Label* mask;
   const Label* ignored;
 
   /// The probability of being inside, from 0 to 255.
   std::uint8_t* inside;
-  /// A volume for each output class.
-  PriorCode* priors;
-  /// For each output class, the likeliest label if the voxel gets that class. May be null.
+  /// A volume for each output class: its prior, from 0 to kCellWeight.
+  std::uint8_t* priors;
+  /// Likewise: its likeliest label, or the nearest one if the atlas has none there.
   std::uint8_t* likeliest;
 
   [[nodiscard]] Cost cost() const {
@@ -152,18 +131,30 @@ struct WeighLabels {
     return at_least(within - margin * (1 - ramp(rule.near)), ramp(rule.enclosed));
   }
 
+  /// Whether one of the four in its slice is not blank.
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool has_neighbour(const Patch& patch, Site site) const {
+    bool has = false;
+    VOXSEG_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const Site face = face_offset(i);
+      const Site other = site + Site{face.x * samples.steps.x, face.y * samples.steps.y, 0};
+      has |= patch.label(other) != kOutside;
+    }
+    return has;
+  }
+
   VOXSEG_HOST_DEVICE void write_nothing(const Patch& patch, std::uint64_t index) const {
     inside[index] = 0;
-    for (unsigned c = 0; c < kOutputClasses; ++c) {
-      priors[c * patch.plane + index] = 0;
-      if (likeliest != nullptr) likeliest[c * patch.plane + index] = 0;
-    }
+    for (unsigned c = 0; c < kOutputClasses; ++c)
+      priors[c * patch.plane + index] = likeliest[c * patch.plane + index] = 0;
   }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
+    // `MajorityMask` may fill a blank voxel, which then needs its priors.
+    const bool is_blank = mask == nullptr && samples.is_blank(patch, index);
     if (mask != nullptr ? mask[index] == kOutside || patch.labels[index] == kOutside
-                        : samples.is_blank(patch, index))
+                        : is_blank && !(fills_blanks && has_neighbour(patch, site)))
       return write_nothing(patch, index);
     const Float3 position = displacement(affine(Float3::at(site + patch.corner)));
     const Corners corners = atlas.lattice.around(position);
@@ -175,7 +166,6 @@ struct WeighLabels {
     float total = 0;
     float within = 0;
     float margin = 0;
-    float by_posterior = 0;
     Point<kOutputClasses> class_priors{};
     Point<kOutputClasses> best{};
     std::uint32_t best_labels = 0;
@@ -187,12 +177,10 @@ struct WeighLabels {
       total += posterior;
       within += role.is_inside ? posterior : 0;
       margin += role.is_margin ? posterior : 0;
-      by_posterior += role.goes_by_posterior ? posterior : 0;
       VOXSEG_UNROLL
       for (unsigned c = 0; c < kOutputClasses; ++c) {
-        if (!role.goes_by_posterior) class_priors.at[c] += local.priors[label] * role.classes.at[c];
-        // A label of another class is taken only where there is none of this one.
-        const float claim = role.is_inside ? posterior * (role.classes.at[c] + 1e-6F) : 0;
+        class_priors.at[c] += local.priors[label] * role.classes.at[c];
+        const float claim = posterior * role.classes.at[c];
         if (claim <= best.at[c]) continue;
         best.at[c] = claim;
         best_labels = (best_labels & ~(0xFFU << 8 * c)) | label << 8 * c;
@@ -201,13 +189,15 @@ struct WeighLabels {
     const float probability = in_organ != nullptr && within - margin < total
                                   ? near_organ(position, within / total, margin / total)
                                   : within / total;
-    inside[index] = static_cast<std::uint8_t>(rounded_product(probability, 255));
+    inside[index] = is_blank ? 0 : static_cast<std::uint8_t>(rounded_product(probability, 255));
     VOXSEG_UNROLL
     for (unsigned c = 0; c < kOutputClasses; ++c) {
       priors[c * patch.plane + index] =
-          prior_costs[c].code(class_priors.at[c], by_posterior / total);
-      if (likeliest != nullptr)
-        likeliest[c * patch.plane + index] = static_cast<std::uint8_t>(best_labels >> 8 * c);
+          static_cast<std::uint8_t>(rounded_product(class_priors.at[c], kCellWeight));
+      likeliest[c * patch.plane + index] =
+          best.at[c] > 0
+              ? static_cast<std::uint8_t>(best_labels >> 8 * c)
+              : nearest[c * nearest_lattice.nodes() + nearest_lattice.around(position).nearest()];
     }
   }
 };
@@ -222,8 +212,9 @@ struct MajorityMask {
   const std::uint8_t* inside;
   /// Blank voxels amid the mask join it too, as scanners round dark fluid down to 0.
   bool fills_blanks;
-  /// The samples if they are codes, which hold anything outside. Filled voxels get the least code.
+  /// The samples if they are codes, which hold anything outside. Filled voxels get `zero`.
   std::uint16_t* codes;
+  std::uint16_t zero;
   Label* mask;
 
   [[nodiscard]] static Cost cost() { return {kCubeVoxels * 80, kCubeVoxels * 80}; }
@@ -266,7 +257,7 @@ struct MajorityMask {
     const bool is_filled = fills_blanks && touches_inside(patch, site) &&
                            is_mostly_inside(patch, site, kCubeVoxels / 3 + 1);
     mask[index] = is_filled ? 1 : kOutside;
-    if (is_filled && codes != nullptr) codes[index] = 0;
+    if (is_filled && codes != nullptr) codes[index] = zero;
   }
 };
 
@@ -276,9 +267,8 @@ struct ChooseStructures {
 
   /// See `WeighLabels`.
   const std::uint8_t* likeliest;
-  /// For each output class, and each of `labels` labels.
+  /// For each label.
   const Label* structures;
-  std::uint32_t labels;
   Label* chosen;
 
   [[nodiscard]] static Cost cost() { return {150, 100}; }
@@ -287,9 +277,7 @@ struct ChooseStructures {
     const std::uint64_t index = patch.index(site);
     const Label own = patch.labels[index];
     chosen[index] =
-        own == kOutside
-            ? kOutside
-            : structures[(own - 1) * labels + likeliest[(own - 1) * patch.plane + index]];
+        own == kOutside ? kOutside : structures[likeliest[(own - 1) * patch.plane + index]];
   }
 };
 

@@ -7,13 +7,15 @@ namespace voxseg {
 AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                              const BinnedLikelihoods& binned, const LabelRules& rules,
                              const Volume<Label>& mask, const Volume<Label>& ignored,
-                             bool keeps_likeliest) {
-  AtlasPosteriors found{scan.make<std::uint8_t>(), scan.make<PriorCode>(kOutputClasses),
-                        scan.make<std::uint8_t>(keeps_likeliest ? kOutputClasses : 0)};
+                             bool fills_blanks) {
+  AtlasPosteriors found{
+      scan.make<std::uint8_t>(),
+      {scan.make<std::uint8_t>(kOutputClasses), scan.make<std::uint8_t>(kOutputClasses)}};
+  const Table<const std::uint8_t> nearest = scan.queue->share(std::span(rules.nearest.labels));
   const Table<const std::uint16_t> labels = scan.queue->share(atlas.labels->words());
   const Footprint footprint =
       scan.footprint({reads(scan.samples), reads(mask), reads(ignored), writes(found.inside),
-                      writes(found.priors), writes(found.likeliest)},
+                      writes(found.classes.priors), writes(found.classes.likeliest)},
                      neighbour_reach(scan.grid));
   scan.queue->run(footprint, [&](const Slab& slab) {
     apply(WeighLabels{local_samples(scan, slab, Neighbours::near),
@@ -25,15 +27,17 @@ AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                       atlas.fine.cells(),
                       reinterpret_cast<const std::uint8_t*>(labels.data()),
                       slab.send<LabelRole>(rules.roles),
-                      {rules.prior_costs[0], rules.prior_costs[1], rules.prior_costs[2]},
+                      rules.nearest.lattice,
+                      nearest.data(),
                       atlas.blurred.cells(),
                       rules.in_organ.empty() ? nullptr : slab.send<float>(rules.in_organ),
                       rules.mask_rule,
+                      fills_blanks,
                       slab[mask],
                       slab[ignored],
                       slab[found.inside],
-                      slab[found.priors],
-                      slab[found.likeliest]},
+                      slab[found.classes.priors],
+                      slab[found.classes.likeliest]},
           slab);
   });
   return found;
@@ -44,11 +48,13 @@ Volume<Label> majority_mask(const Scan& scan, const Volume<std::uint8_t>& inside
   Volume<Label> mask = scan.make<Label>();
   const auto codes = fills_blanks && !scan.has_floats() ? Volume<std::uint16_t>(scan.samples)
                                                         : Volume<std::uint16_t>();
+  const auto zero = static_cast<std::uint16_t>(
+      std::clamp(std::rint(scan.calibrations[0].zero()), 0.0F, 65535.0F));
   const Footprint footprint =
       scan.footprint({updates(codes), reads(inside), writes(mask)}, neighbour_reach(scan.grid));
   scan.queue->run(footprint, [&](const Slab& slab) {
     apply(MajorityMask{neighbour_steps(scan.grid, Neighbours::near), slab[inside], fills_blanks,
-                       slab[codes], slab[mask]},
+                       slab[codes], zero, slab[mask]},
           slab);
   });
   return mask;
@@ -58,10 +64,7 @@ Volume<Label> choose_structures(const Scan& scan, const Volume<std::uint8_t>& li
                                 std::span<const Label> structures) {
   Volume<Label> chosen = scan.make<Label>();
   scan.queue->run(scan.footprint({reads(likeliest), writes(chosen)}), [&](const Slab& slab) {
-    apply(ChooseStructures{slab[likeliest], slab.send(structures),
-                           static_cast<std::uint32_t>(structures.size() / kOutputClasses),
-                           slab[chosen]},
-          slab);
+    apply(ChooseStructures{slab[likeliest], slab.send(structures), slab[chosen]}, slab);
   });
   return chosen;
 }

@@ -13,27 +13,36 @@ struct BinnedLikelihoods {
   std::span<const float> likelihoods;
 };
 
+/// See `WeighLabels`.
+struct NearestLabels {
+  Lattice3 lattice;
+  std::vector<std::uint8_t> labels;
+};
+
 /// What a recipe makes of the atlas's labels, of which there are at most 64. See `WeighLabels`.
 struct LabelRules {
   std::vector<LabelRole> roles;
-  std::array<PriorCost, kOutputClasses> prior_costs;
+  NearestLabels nearest;
   /// Empty keeps all of the margin.
   std::vector<float> in_organ;
   MaskRule mask_rule;
 };
 
 /// See `WeighLabels`.
+struct AtlasPriors {
+  Volume<std::uint8_t> priors;
+  Volume<std::uint8_t> likeliest;
+};
 struct AtlasPosteriors {
   Volume<std::uint8_t> inside;
-  Volume<PriorCode> priors;
-  Volume<std::uint8_t> likeliest;
+  AtlasPriors classes;
 };
 
 /// `mask` and `ignored` may hold nothing.
 AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                              const BinnedLikelihoods& binned, const LabelRules& rules,
                              const Volume<Label>& mask, const Volume<Label>& ignored,
-                             bool keeps_likeliest);
+                             bool fills_blanks);
 
 /// See `MajorityMask`. It may change the scan's samples where they are outside.
 Volume<Label> majority_mask(const Scan& scan, const Volume<std::uint8_t>& inside,

@@ -77,7 +77,7 @@ void AtlasRecipe::label(Job& job) const {
   fit_organ_classes(state, organ, table, fit.prior_weight);
   job.stages.end("anchors");
 
-  label_voxels(job, state);
+  label_voxels(job, state, fit);
   drop_background(job, state, table.classes.size());
   dissolve_rims(state, fit, job.stages);
   measure_classes(job, state);

@@ -159,12 +159,14 @@ Organ find_organ(Job& job, const Scan& given, const AtlasPyramid& atlas, bool es
   fit.fit_finely();
   job.stages.end("deformation");
 
-  const std::vector<std::uint8_t> classes = fit.classify_samples();
+  fit.update_histograms();
+  const std::vector<std::uint8_t> classes = fit.likeliest_classes();
   std::vector<VoxelList> cores = cores_of(fit.samples(), classes, description.table);
   std::vector<float> surroundings =
       sample_surroundings(fit.samples(), classes, description.table, scan);
   job.result.atlas = {in_millimetres(pose.affine, given.grid, scan.grid, description.unit_mm),
                       agrees_with_axes(pose.affine), measures.in_view};
+  job.result.quality = registration_quality(measures, description.limits);
   if (const auto warning = coverage_warning(measures, description.limits))
     job.result.warnings.push_back(*warning);
   return {fit.finish(kOrgan.blurred_level), *job.result.atlas, fit.bias_field().estimate(),

@@ -23,8 +23,8 @@ Error organ_misfit(const std::string& fault);
 
 LabelClasses label_classes(const LabelTable& table);
 
-/// Also gives the job's result the placement and any warnings. Throws an input error unless the fit
-/// is within the atlas's limits.
+/// Also gives the job's result the placement, its quality and any warnings. Throws an input error
+/// unless the fit is within the atlas's limits.
 Organ find_organ(Job& job, const Scan& given, const AtlasPyramid& atlas, bool estimates_bias);
 
 /// The scan, with only the voxels inside that may be the organ's.

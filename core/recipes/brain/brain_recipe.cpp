@@ -5,15 +5,18 @@
 #include "core/model/denoising.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/recipes/brain/by_intensity.hpp"
+#include "core/recipes/brain/head_quality.hpp"
+#include "core/recipes/brain/structures.hpp"
+#include "core/recipes/brain/tissues.hpp"
+#include "core/recipes/ct/hounsfield.hpp"
 #include "core/recipes/specimen/outline.hpp"
 #include "core/recipes/steps.hpp"
 
 namespace voxseg {
 namespace {
 
-/// Where a mix of CSF and cortex looks like white matter, the cortex would have a rim of it that is
-/// up to so many voxels thick. Chosen on the FLAIRs of docs/accuracy.md.
-constexpr int kFlairRimVoxels = 2;
+/// `find_lesions` holds at most so many regions at a time.
+constexpr int kLesionRegions = 6;
 
 /// The voxels that the user wants labelled. Without a mask it holds nothing, and the brain is
 /// found.
@@ -22,6 +25,50 @@ Volume<Label> users_mask(const Job& job, const Scan& scan) {
   // Any other mask than a file has narrowed the scan already.
   return job.options.mask == Mask::file ? job.queue.upload(scan.grid.extent, job.inputs.mask)
                                         : scan.labels;
+}
+
+/// Grey and white matter are 10 HU apart, and bone would pass for the brightest of tissues.
+void refuse_hounsfield(const Scan& scan, const Image& image) {
+  if (why_not_hounsfield(scan, image)) return;
+  throw input_error(
+      "its values are Hounsfield units, so it is a CT, and the brain preset is for MR",
+      "Use --preset ct");
+}
+
+/// A head whose voxels have their tissues.
+struct LabelledHead {
+  const Head& head;
+  const LabelTable& table;
+  const TissueModel& model;
+  const Lesions& lesions;
+  /// See `label_by_costs`.
+  const FitState& state;
+  const FitState& field;
+};
+
+Scan with_tissues(const Job& job, Scan scan) {
+  scan.labels = job.final_labels;
+  return scan;
+}
+
+void make_maps_and_structures(Job& job, const LabelledHead& found) {
+  const auto& [head, table, model, lesions, state, field] = found;
+  const bool has_structures = job.options.wants(Output::structures);
+  const Scan tissues = with_tissues(job, state.scan);
+  const SweepRule rule = first_sweep_rule(
+      tissues.grid, {.neighbors = job.options.fit.mrf.neighbors, .beta = state.beta});
+  StructureFractions sums(tissues, head.atlas, lesions, table);
+  make_maps(job, field, [&](const VolumeIndices& indices) {
+    Volume<float> fractions = mixel_fractions(tissues, found.model.mixels, found.head.atlas, rule,
+                                              found.lesions.marks, indices);
+    if (has_structures) sums.add(fractions, indices);
+    return job.queue.take(std::move(fractions));
+  });
+  if (!has_structures) return;
+  LabelVolume& structures = job.result.label_volumes[Output::structures] =
+      find_structures(with_tissues(job, state.input), head.atlas, lesions, table, state.model);
+  if (job.options.wants(Output::fractions)) sums.write_to(structures.regions);
+  job.stages.end("structures");
 }
 
 }  // namespace
@@ -36,13 +83,17 @@ void set_brain_defaults(FitOptions& options) {
 
 MemoryNeed BrainRecipe::memory(const JobShape& shape) const {
   // Only the passes over floats take priors, so a scan of codes is converted.
-  return memory_for_outline(shape, options()) + memory_to_find_head(options()) +
+  // The costs and the lesions' odds, marks and mask last, and the lesions' regions pass.
+  const MemoryNeed model{.lasting = kTissues + 3,
+                         .passing = 1 + region_voxel_bytes(shape.grid.extent, kLesionRegions)};
+  return memory_for_outline(shape, options()) + memory_to_find_head() + model +
          Recipe::memory(shape) + memory_for_floats(shape, options().fit);
 }
 
 void BrainRecipe::label(Job& job) const {
   // A mask's file says what to label, but the head is found in the whole scan.
   Scan scan = upload(job.queue, job.inputs.image);
+  if (job.inputs.is_centred && options().fit.bias) refuse_hounsfield(scan, job.inputs.image);
   if (options().mask == Mask::body) scan = within_mask(job, scan);
   const std::variant<Head, NoHead> found =
       find_head(job, scan, atlas_.get(), users_mask(job, scan));
@@ -54,9 +105,8 @@ void BrainRecipe::label(Job& job) const {
 
 void BrainRecipe::label_head(Job& job, const Head& head) const {
   const FitOptions& fit = options().fit;
-  const LabelTable& table = atlas_.get().description().table;
-  const bool has_structures = options().wants(Output::structures);
-  if (has_structures && !head.placement.agrees_with_axes) {
+  const AtlasDescription& atlas = atlas_.get().description();
+  if (options().wants(Output::structures) && !head.placement.agrees_with_axes) {
     throw input_error("the head does not lie as its header says, so left and right are not known",
                       "Correct its orientation, or leave out --structures");
   }
@@ -65,36 +115,41 @@ void BrainRecipe::label_head(Job& job, const Head& head) const {
 
   FitState state = begin_fit(head.scan, job.ignored, fit, Start::anchored);
   prepare_samples(state, fit, job.stages);
-  state.prior_codes = head.priors;
-  divide_known_bias(state, head.bias);
-  anchor_tissues(state, head.cores, head.is_stripped, table, fit.prior_weight);
-  job.stages.end("anchors");
+  const TissueModel model = fit_tissues(state, head, atlas.table, fit);
+  const HeadQuality judged = judge_head(state, head, model, atlas);
+  job.result.quality = judged.quality;
+  if (judged.warning) job.result.warnings.push_back(*judged.warning);
+  job.stages.end("em");
+  const ClassCosts costs = mixel_costs(state.scan, model.mixels, head.atlas);
+  job.stages.end("costs");
+  const Lesions lesions =
+      find_lesions(state.scan, costs, head.atlas, job.ignored, model.has_flair());
+  job.result.lesions = {lesions.volume_ml, lesions.count};
+  job.stages.end("lesions");
 
-  label_voxels(job, state);
-  if (head.cores.is_white_between)
-    state.rims.thickness = std::max(fit.label_rims(), kFlairRimVoxels);
+  const FitState field = label_by_costs(job, state, costs.costs);
   dissolve_rims(state, fit, job.stages);
   measure_classes(job, state);
-  make_maps(job, state);
-  if (has_structures) {
-    Scan tissues = state.input;
-    tissues.labels = job.final_labels;
-    job.result.label_volumes[Output::structures] =
-        find_structures(tissues, head.likeliest_labels, table, state.model);
-    job.stages.end("structures");
-  }
+  make_maps_and_structures(job, {head, atlas.table, model, lesions, state, field});
+  // A preview shows them too.
+  if (options().wants(Output::lesions) || options().keeps_sample)
+    job.result.label_volumes[Output::lesions] = {job.queue.take(lesion_mask(state.scan, lesions))};
   finish(job, state);
 }
 
 void BrainRecipe::label_other(Job& job, const Scan& scan, const NoHead& none) const {
   if (none.may_be_one) throw head_misfit(none.reason);
-  const bool has_structures = options().wants(Output::structures);
-  if (insists_ || has_structures) {
+  const char* needing = options().wants(Output::structures) ? "--structures"
+                        : options().wants(Output::lesions)  ? "--lesions"
+                        : insists_                          ? "--atlas"
+                                                            : nullptr;
+  if (needing != nullptr) {
     throw input_error(
         "it is no human head: " + none.reason,
         fmt::format("Check its voxel size, or leave out {} to label it by intensity alone",
-                    has_structures ? "--structures" : "--atlas"));
+                    needing));
   }
+  Recipe::check_values(job.inputs);
   job.result.why_no_atlas = none.reason;
   job.result.warnings = {"it is labelled by intensity alone, as it is no human head: " +
                          none.reason};

@@ -28,6 +28,8 @@ class BrainRecipe final : public Recipe {
   }
   /// The atlas has classes for whatever surrounds a head.
   [[nodiscard]] Padding padding() const override { return Padding::none; }
+  /// A head that goes far below 0 is shifted, so such values wait until it proves to be none.
+  void check_values(const Inputs& /*inputs*/) const override {}
 
  private:
   void label(Job& job) const override;

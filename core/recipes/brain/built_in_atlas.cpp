@@ -24,6 +24,7 @@ HeadClasses::HeadClasses(const LabelTable& table)
       vessel(table.intensity_class("vessel")),
       csf(table.intensity_class("CSF")),
       ventricle(table.intensity_class("ventricle")),
+      plexus(table.intensity_class("choroid plexus")),
       cortex(table.intensity_class("cortex")),
       cerebellar_cortex(table.intensity_class("cerebellar cortex")),
       white_matter(table.intensity_class("white matter")),

@@ -23,6 +23,7 @@ struct HeadClasses {
   std::size_t vessel;
   std::size_t csf;
   std::size_t ventricle;
+  std::size_t plexus;
   std::size_t cortex;
   std::size_t cerebellar_cortex;
   std::size_t white_matter;

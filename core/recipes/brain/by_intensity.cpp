@@ -133,7 +133,7 @@ double BrainByIntensityRecipe::cpu_seconds(const JobShape& shape) const {
 
 MemoryNeed BrainByIntensityRecipe::memory(const JobShape& shape) const {
   return memory_for_outline(shape, options()) + Recipe::memory(shape) +
-         (atlas_ != nullptr ? memory_to_find_head(options()) : MemoryNeed{});
+         (atlas_ != nullptr ? memory_to_find_head() : MemoryNeed{});
 }
 
 std::size_t BrainByIntensityRecipe::table_bytes(const JobShape& shape) const {

@@ -22,7 +22,13 @@ struct ForegroundParameters {
   /// A node is noise if its mean absolute deviation exceeds this proportion of its local mean. In
   /// air the magnitudes are Rayleigh distributed, for which that proportion is 0.42.
   float most_relative_deviation = 0.22F;
-  /// Such a node still counts as tissue if this proportion of the 27 around it do.
+  /// The scan is noisy if its bright nodes, those above this quantile, have over half of that
+  /// proportion. Then a node is also tissue if its mean is this many times their median deviation,
+  /// which air's is 1.7 times, and if its own deviation is under so many times that.
+  double bright_quantile = 0.85;
+  float least_signal = 2.4F;
+  float most_deviation = 1.8F;
+  /// A node of noise still counts as tissue if this proportion of the 27 around it do.
   double least_support = 0.25;
   /// The foreground has 2^this bins, and its samples reach so many nodes beyond it.
   unsigned depth = 4;
@@ -87,6 +93,18 @@ bool is_featureless(const Subgrid& subgrid, const LocalMeans& local,
   return median_of(changes) <
          kForeground.featureless_factor * median_of(items_at(local.deviations, pairs)) +
              kForeground.featureless_floor * range;
+}
+
+/// The median local deviation of the bright nodes, if it shows the scan to be noisy.
+std::optional<float> strong_noise(const LocalMeans& local, std::span<const float> values,
+                                  float low) {
+  const float bright =
+      quantile_of(std::vector(values.begin(), values.end()), kForeground.bright_quantile);
+  const auto nodes = items_where(
+      local.size(), [&](std::size_t i) { return !local.is_blank(i) && local.means[i] >= bright; });
+  const float deviation = median_of(items_at(local.deviations, nodes));
+  if (2 * deviation <= kForeground.most_relative_deviation * (bright - low)) return std::nullopt;
+  return deviation;
 }
 
 double height_of_neck(std::span<const Vector3> positions) {
@@ -157,9 +175,15 @@ Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
   const float dark = low + kForeground.dark * (high - low);
 
   // A node is in the foreground if most of the 27 around it are neither dark nor noise.
+  const std::optional<float> noise = strong_noise(local, values, low);
+  found.is_noisy = noise.has_value();
   const auto is_candidate = map_items(local.size(), [&](std::size_t i) -> std::uint16_t {
+    const float signal = local.means[i] - low;
+    const float deviation = local.deviations[i];
     return counts(i) && local.means[i] > dark &&
-           local.deviations[i] < kForeground.most_relative_deviation * (local.means[i] - low);
+           (deviation < kForeground.most_relative_deviation * signal ||
+            (noise && signal > kForeground.least_signal * *noise &&
+             deviation < kForeground.most_deviation * *noise));
   });
   const std::vector<std::uint16_t> support = subgrid.box_sums(is_candidate, 1);
   const auto is_foreground = map_items(

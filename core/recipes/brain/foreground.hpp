@@ -21,6 +21,8 @@ struct Foreground {
   Bounds valid = {};
   /// It varies over 4 mm by little more than its noise, as no brain does.
   bool is_featureless = false;
+  /// Its noise is so strong that it hides much of the anatomy.
+  bool is_noisy = false;
   /// It reaches a face of the grid.
   bool is_cut = false;
 };

@@ -5,6 +5,8 @@
 #include "core/atlas/atlas_fit.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/recipes/brain/head_pose.hpp"
+#include "core/recipes/brain/label_rules.hpp"
+#include "core/recipes/brain/lead_channel.hpp"
 #include "core/recipes/shared_atlas.hpp"
 
 namespace voxseg {
@@ -20,12 +22,23 @@ struct HeadSizes {
   double least_ml = 100;
   double most_ml = 100'000;
   double newborn_brain_ml = 300;
+  /// The cranium holds about this much at one year, when myelin has given most white matter its
+  /// adult contrast.
+  double infant_ml = 950;
 };
 constexpr HeadSizes kHeadSizes;
 
 /// Single voxels get a tempered posterior, prior times likelihood^this, because the registration
 /// has used their intensities already. Chosen on the real heads of docs/accuracy.md.
 constexpr float kTempering = 0.3F;
+
+/// A scan is stripped if this proportion of the soft tissue is blank, and has had its CSF cut away
+/// if this proportion of the ventricles is too. Noise that is clipped at 0 leaves under 0.05.
+constexpr double kStrippedTissue = 0.5;
+constexpr double kBlankVentricles = 0.3;
+
+/// A generous mask of the brain has up to so many times the volume of the cranium.
+constexpr double kMostOfCranium = 1.3;
 
 std::optional<std::string> why_no_room(const Grid& grid, double least_side_mm) {
   if (std::ranges::min(grid.extent.axes()) < 3) return "it has fewer than 3 slices";
@@ -50,7 +63,9 @@ std::optional<std::string> why_no_head(const Foreground& foreground) {
 /// A fit that fails shows that a doubtful scan is no head. Any other may be one.
 NoHead explain_fault(const std::string& fault, const Foreground& foreground, const Grid& grid) {
   if (foreground.is_featureless)
-    return {"it is made of even regions, as a phantom is, and the atlas does not fit it"};
+    return {
+        "it is made of even regions, as a phantom is, or noise hides all else; and the atlas does "
+        "not fit it"};
   if (!foreground.is_cut && foreground.volume_ml < kHeadSizes.newborn_brain_ml)
     return {"it is smaller than a newborn's brain, and the atlas does not fit it"};
   if (const auto reason = why_no_room(grid, kHeadSizes.narrowest_head_mm))
@@ -58,35 +73,44 @@ NoHead explain_fault(const std::string& fault, const Foreground& foreground, con
   return {fault, true};
 }
 
-/// Whether blank voxels stand where most of the scalp and the face should be.
-bool is_stripped(const HistogramClasses& histograms, const HeadClasses& classes) {
-  return 2 * histograms.count(histograms.bins() - 1, classes.soft_tissue) >
-         histograms.count(classes.soft_tissue);
+/// Scanners round dark fluid down to 0, but a stripped brain's zeros are its outline.
+bool fills_blanks(const Job& job, bool is_stripped) {
+  return !is_stripped && job.inputs.lacks_only_zeros;
 }
 
-/// From the finished fit to each voxel's priors, and to the mask.
-Head apply_atlas(const Job& job, const Scan& scan, const AtlasPyramid& atlas, AtlasFit& fit,
-                 const Volume<Label>& mask, bool stripped) {
-  const LabelTable& table = atlas.description().table;
-  TissueCores cores = find_cores(fit.samples(), fit.classify_samples(), table, scan.channels());
+/// From the finished fit of `scan` to each voxel's priors.
+AtlasPosteriors apply_atlas(const Job& job, const Scan& scan, const AtlasPyramid& atlas,
+                            AtlasFit& fit, const Volume<Label>& mask, bool is_stripped) {
+  fit.update_histograms();
   std::vector<float> likelihoods = fit.likelihoods();
   raise_to_power(likelihoods, kTempering);
-  const AtlasPosteriors posteriors =
-      weigh_labels(scan, fit.finish(atlas.description().schedule.outline_level),
-                   {fit.bias_field().polynomials(), fit.binning().splits(), likelihoods},
-                   tissue_rules(table, cores, stripped), mask, job.ignored,
-                   job.options.wants(Output::structures));
-  const bool fills_blanks = !stripped && job.inputs.lacks_only_zeros;
-  return {.scan = mask.count() > 0
-                      ? masked(scan, mask)
-                      : with_labels(scan, majority_mask(scan, posteriors.inside, fills_blanks)),
-          .placement = {},
-          .warnings = {},
-          .bias = fit.bias_field().estimate(),
-          .priors = posteriors.priors,
-          .likeliest_labels = posteriors.likeliest,
-          .cores = std::move(cores),
-          .is_stripped = stripped};
+  return weigh_labels(scan, fit.finish(atlas.description().schedule.outline_level),
+                      {fit.bias_field().polynomials(), fit.binning().splits(), likelihoods},
+                      label_rules(atlas.atlas(), is_stripped), mask, job.ignored,
+                      fills_blanks(job, is_stripped));
+}
+
+double ml_inside(const Scan& scan) {
+  return static_cast<double>(scan.domain->inside_voxels()) * scan.grid.voxel_volume_mm3() / 1000;
+}
+
+std::vector<std::string> warnings_of(const Head& head, const PlausibilityLimits& limits) {
+  std::vector<std::string> warnings;
+  if (!head.placement.agrees_with_axes)
+    warnings.emplace_back("the head does not lie as its header says; the labels allow for that");
+  for (const auto& warning :
+       {coverage_warning(head.measures, limits), shape_warning(head.measures, limits)}) {
+    if (warning) warnings.push_back(*warning);
+  }
+  const double labelled_ml = ml_inside(head.scan);
+  if (labelled_ml > kMostOfCranium * head.measures.volume_ml) {
+    warnings.push_back(
+        fmt::format("the mask holds {:.0f} ml and the cranium {:.0f}, so what lies around the "
+                    "brain counts to its "
+                    "tissues; leave out --mask to have the brain found",
+                    labelled_ml, head.measures.volume_ml));
+  }
+  return warnings;
 }
 
 }  // namespace
@@ -94,51 +118,72 @@ Head apply_atlas(const Job& job, const Scan& scan, const AtlasPyramid& atlas, At
 std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyramid& atlas,
                                      const Volume<Label>& mask) {
   const AtlasDescription& description = atlas.description();
+  const HeadClasses known(description.table);
   if (auto reason = why_no_room(given.grid, kHeadSizes.narrowest_part_mm)) return NoHead{*reason};
-  Scan scan = given;
-  scan.grid = in_atlas_units(given.grid, description.unit_mm);
-  const Foreground foreground = find_foreground(scan, job.ignored);
+  Scan all = job.inputs.is_centred ? as_magnitudes(given) : given;
+  all.grid = in_atlas_units(given.grid, description.unit_mm);
+  const Foreground foreground = clearest_foreground(all, job.ignored);
   if (auto reason = why_no_head(foreground)) return NoHead{*reason};
   const std::vector<DeviceMap> levels = atlas.upload(job.queue);
   const HeadPose pose = find_head_pose(job.queue, atlas, levels, foreground);
+  const auto inputs_of = [&](const Scan& scan) -> AtlasFitInputs {
+    return {scan,       job.ignored, foreground.valid, atlas, levels, atlas.histogram_priors(),
+            pose.affine};
+  };
+  const std::size_t lead = lead_channel(inputs_of(all));
   job.stages.end("affine");
 
-  AtlasFit fit(
-      {scan, job.ignored, foreground.valid, atlas, levels, atlas.histogram_priors(), pose.affine});
+  const Scan scan = all.channel(lead);
+  AtlasFit fit(inputs_of(scan));
+  const bool is_stripped = blank_share(fit.histograms(), known.soft_tissue) > kStrippedTissue;
+  const bool is_csf_blank =
+      is_stripped && blank_share(fit.histograms(), known.ventricle) > kBlankVentricles;
   // Around a stripped brain, blank voxels say where it ends. Elsewhere they are a face cut away.
-  const bool stripped = is_stripped(fit.histograms(), HeadClasses(description.table));
-  if (!stripped) fit.disregard_blanks();
-  const std::optional<std::string> fault =
-      fit.fit_coarsely() ? fault_of(fit.measure(description.schedule.class_level),
-                                    description.limits, pose.certainty)
-                         : "it finds no brain";
+  if (!is_stripped) fit.disregard_blanks();
+  if (!fit.fit_coarsely()) return explain_fault("it finds no brain", foreground, given.grid);
+  const FitMeasures coarse = fit.measure(description.schedule.class_level);
   job.stages.end("deformation");
-  if (fault) return explain_fault(*fault, foreground, given.grid);
+  if (const auto fault = fault_of(coarse, description.limits, pose.certainty))
+    return explain_fault(*fault + doubt_of_age(coarse), foreground, given.grid);
   fit.fit_finely();
   const FitMeasures measures = fit.measure(0);
   job.stages.end("deformation");
 
-  Head head = apply_atlas(job, scan, atlas, fit, mask, stripped);
-  head.scan.grid = given.grid;
-  // The atlas is stiff, so a brain that it has found may reach a little beyond its cranium.
-  const std::size_t brain_voxels = mask.count() > 0 ? 0 : head.scan.domain->inside_voxels();
-  const double brain_ml = static_cast<double>(brain_voxels) * given.grid.voxel_volume_mm3() / 1000;
-  head.placement = {in_millimetres(pose.affine, given.grid, scan.grid, description.unit_mm),
-                    agrees_with_axes(pose.affine), measures.in_view,
-                    std::max(measures.volume_ml, brain_ml)};
-  if (!head.placement.agrees_with_axes)
-    head.warnings.emplace_back(
-        "the head does not lie as its header says; the labels allow for that");
-  if (const auto warning = coverage_warning(measures, description.limits))
-    head.warnings.push_back(*warning);
+  const AtlasPosteriors posteriors = apply_atlas(job, scan, atlas, fit, mask, is_stripped);
+  Head head{.scan = mask.count() > 0
+                        ? masked(given, mask)
+                        : with_labels(given, majority_mask(given.channel(lead), posteriors.inside,
+                                                           fills_blanks(job, is_stripped))),
+            .magnitudes = all.calibrations,
+            .lead = lead,
+            .bias = fit.bias_field().estimate(),
+            .placement = {in_millimetres(pose.affine, given.grid, scan.grid, description.unit_mm),
+                          agrees_with_axes(pose.affine), measures.in_view, measures.volume_ml},
+            .measures = measures,
+            .warnings = {},
+            .atlas = posteriors.classes,
+            .is_csf_blank = is_csf_blank,
+            .is_stripped = is_stripped};
+  if (mask.count() == 0) {
+    // The atlas is stiff, so a brain that it has found may reach a little beyond its cranium.
+    head.placement.intracranial_ml = std::max(measures.volume_ml, ml_inside(head.scan));
+  }
+  head.warnings = warnings_of(head, description.limits);
   job.stages.end("atlas");
   return head;
 }
 
-MemoryNeed memory_to_find_head(const SegmentOptions& options) {
+std::string doubt_of_age(const FitMeasures& measures) {
+  if (measures.volume_ml < kHeadSizes.newborn_brain_ml || measures.volume_ml > kHeadSizes.infant_ml)
+    return "";
+  return fmt::format(
+      "; a cranium of {:.0f} ml may be an infant's, whose brain the adult atlas does not suit",
+      measures.volume_ml);
+}
+
+MemoryNeed memory_to_find_head() {
   // The user's mask and the brain's take a byte each, and each tissue has its prior and its label.
-  const std::size_t per_tissue = options.wants(Output::structures) ? 2 : 1;
-  return {.lasting = 2 + per_tissue * kTissues, .passing = 1};
+  return {.lasting = 2 + 2 * kTissues, .passing = 1};
 }
 
 double seconds_to_find_head(const Grid& grid) {

@@ -3,9 +3,10 @@
 
 #include <variant>
 
-#include "core/atlas/pyramid.hpp"
+#include "core/atlas/plausibility.hpp"
 #include "core/model/bias_field.hpp"
-#include "core/recipes/brain/tissues.hpp"
+#include "core/ops/atlas_posteriors/atlas_posteriors.hpp"
+#include "core/recipes/brain/built_in_atlas.hpp"
 #include "core/recipes/recipe.hpp"
 
 namespace voxseg {
@@ -13,14 +14,19 @@ namespace voxseg {
 struct Head {
   /// The scan, with only the voxels inside that are to get a tissue.
   Scan scan;
-  AtlasPlacement placement;
-  /// What the user should know of the fit.
-  std::vector<std::string> warnings;
+  /// For each channel, the calibration in which it is a magnitude: see `as_magnitudes`.
+  std::vector<Calibration> magnitudes;
+  /// The channel that the atlas was registered to, and its bias field.
+  std::size_t lead;
   BiasEstimate bias;
-  /// For each tissue: its prior, and if structures are wanted its likeliest label.
-  Volume<PriorCode> priors;
-  Volume<std::uint8_t> likeliest_labels;
-  TissueCores cores;
+  AtlasPlacement placement;
+  FitMeasures measures;
+  /// What the user should know of the registration.
+  std::vector<std::string> warnings;
+  /// For each tissue: its prior, and its likeliest label.
+  AtlasPriors atlas;
+  /// See `TissueModelOptions`.
+  bool is_csf_blank;
   /// The scan is a brain amid zeros.
   bool is_stripped;
 };
@@ -36,8 +42,11 @@ struct NoHead {
 std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyramid& atlas,
                                      const Volume<Label>& mask);
 
+/// What to add to the cause of a poor fit if the cranium has an infant's size, and else nothing.
+std::string doubt_of_age(const FitMeasures& measures);
+
 /// The volumes that `find_head` needs on the device.
-MemoryNeed memory_to_find_head(const SegmentOptions& options);
+MemoryNeed memory_to_find_head();
 
 /// About how long one CPU thread takes.
 double seconds_to_find_head(const Grid& grid);

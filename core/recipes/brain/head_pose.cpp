@@ -15,19 +15,27 @@ struct HeadPoseParameters {
   double clearly_better = 1.02;
   /// One that agrees is certain if it scores so many times the best that does not.
   double beyond_doubt = 1.1;
+  /// A thick skull or scalp leaves a brain smaller than its head suggests, by about this factor.
+  double thick_skull = 1.12;
+  /// The search on the cranium alone.
+  std::array<SearchRound, 2> cranium_rounds{{{2, 3000, 12, 2}, {1, 12000, 10, 1}}};
 };
 constexpr HeadPoseParameters kHeadPose;
 
 enum Axis : std::size_t { kPitch, kRoll, kYaw };
 
-/// All 24 orientations get a pitch of 0 and of 28 degrees either way, as heads vary most in that.
+/// A pitch of 0 and of 28 degrees either way, as heads vary most in that.
+std::array<Affine, 3> pitches() {
+  return {Affine{}, StartRotations::tilt(kPitch, 1), StartRotations::tilt(kPitch, -1)};
+}
+
+/// All 24 orientations get those pitches.
 /// The header's also gets 28 degrees of roll and of yaw, and 56 of pitch.
 std::vector<Affine> head_rotations() {
   constexpr auto kTilt = StartRotations::tilt;
   std::vector<Affine> rotations;
   for (const Affine& orientation : StartRotations::of_axes()) {
-    for (const Affine& pitch : {Affine{}, kTilt(kPitch, 1), kTilt(kPitch, -1)})
-      rotations.push_back(pitch * orientation);
+    for (const Affine& pitch : pitches()) rotations.push_back(pitch * orientation);
   }
   for (const double sign : {1, -1}) {
     for (const Affine& more :
@@ -56,19 +64,50 @@ std::vector<Affine> head_starts(const AtlasPyramid& atlas, const Foreground& for
   return starts;
 }
 
+/// Searches again around these poses, with only the samples that they put in or near the cranium.
+std::vector<Pose> search_on_cranium(Queue& queue, const AtlasPyramid& atlas,
+                                    std::span<const DeviceMap> levels,
+                                    const ScatteredSamples& samples, std::span<const Pose> poses) {
+  const auto near = items_where(samples.bins.size(), [&](std::size_t i) {
+    return std::ranges::any_of(poses, [&](const Pose& pose) {
+      return atlas.is_near_organ(pose.affine(samples.positions[i].as<Vector3>()));
+    });
+  });
+  if (near.empty()) return {poses.begin(), poses.end()};
+  std::vector<Affine> starts;
+  for (const Pose& pose : poses) {
+    for (const Affine& pitch : pitches()) {
+      for (const double scale : {1.0, kHeadPose.thick_skull})
+        starts.push_back(scaled_by(scale) * pitch * pose.affine);
+    }
+  }
+  return search_poses(
+      queue, atlas, levels, atlas.histogram_priors(),
+      {items_at(samples.positions, near), items_at(samples.bins, near), samples.bin_count}, starts,
+      kHeadPose.cranium_rounds);
+}
+
+/// Whether the first pose agrees with the header, and no other comes near it.
+bool is_clear(std::span<const Pose> poses) {
+  return agrees_with_axes(poses.front().affine) &&
+         poses.front().score > kHeadPose.beyond_doubt * best_against_axes(poses).score;
+}
+
 }  // namespace
 
 HeadPose find_head_pose(Queue& queue, const AtlasPyramid& atlas, std::span<const DeviceMap> levels,
                         const Foreground& foreground) {
-  const std::vector<Pose> poses =
+  const std::vector<Pose> of_head =
       search_poses(queue, atlas, levels, atlas.histogram_priors(), foreground.samples,
                    head_starts(atlas, foreground), atlas.description().schedule.search);
+  std::vector<Pose> candidates{of_head.front()};
+  if (!is_clear(of_head)) candidates.push_back(best_against_axes(of_head));
+  const std::vector<Pose> poses =
+      search_on_cranium(queue, atlas, levels, foreground.samples, candidates);
+  if (is_clear(of_head) || is_clear(poses)) return {poses.front().affine, PoseCertainty::clear};
   const Pose& other = best_against_axes(poses);
   const Pose& best =
       other.score > kHeadPose.clearly_better * poses.front().score ? other : poses.front();
-  const bool is_clear =
-      agrees_with_axes(best.affine) && best.score > kHeadPose.beyond_doubt * other.score;
-  if (is_clear) return {best.affine, PoseCertainty::clear};
   return {best.affine,
           foreground.is_featureless ? PoseCertainty::featureless : PoseCertainty::unclear};
 }

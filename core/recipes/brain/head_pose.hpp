@@ -1,4 +1,8 @@
 // The multi-start affine registration of a head. Each start aligns the tops of the two skulls.
+//
+// A first search takes the whole head, whose outline guides it from afar. But that outline tells
+// little of the brain behind a thick skull or large sinuses. So a second search takes the cranium
+// alone.
 #pragma once
 
 #include "core/atlas/pose_search.hpp"

@@ -35,7 +35,7 @@ void label_tissues(Job& job, FitState& state) {
   state.rims.last_class = kSoftTissue;
   prepare_samples(state, job.options.fit, job.stages);
   choose_start(state, job.options.fit);
-  label_voxels(job, state);
+  label_voxels(job, state, job.options.fit);
   dissolve_rims(state, job.options.fit, job.stages);
 }
 

@@ -116,10 +116,14 @@ std::optional<std::string> why_not_hounsfield(std::span<const double> values) {
                      most);
 }
 
-void require_hounsfield(const Scan& scan, const Image& image) {
+std::optional<std::string> why_not_hounsfield(const Scan& scan, const Image& image) {
   std::vector<double> values = sorted_values(scan);
   for (const double padding : padding_values(image)) std::erase(values, padding);
-  if (const auto reason = why_not_hounsfield(values)) {
+  return why_not_hounsfield(values);
+}
+
+void require_hounsfield(const Scan& scan, const Image& image) {
+  if (const auto reason = why_not_hounsfield(scan, image)) {
     throw input_error("the ct preset needs Hounsfield units, and " + *reason,
                       "Give the scan as the scanner stored it, or leave out --preset");
   }

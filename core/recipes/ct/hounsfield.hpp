@@ -13,9 +13,11 @@ std::vector<double> sorted_values(const Scan& scan);
 
 /// It gives nothing if such values can be Hounsfield units.
 std::optional<std::string> why_not_hounsfield(std::span<const double> values);
+/// The same for a scan that is the whole image. Its padding is not judged, whether or not that has
+/// been left out.
+std::optional<std::string> why_not_hounsfield(const Scan& scan, const Image& image);
 
-/// Throws an input error unless they can be. The scan is the whole image, whose padding is not
-/// judged, whether or not that has been left out.
+/// Throws an input error unless its values can be.
 void require_hounsfield(const Scan& scan, const Image& image);
 
 }  // namespace voxseg

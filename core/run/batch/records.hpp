@@ -17,7 +17,7 @@ Json read_report(const io::Path& folder, const Item& item);
 Json recorded_files(const io::Path& folder, const Item& item);
 
 /// It rises whenever a version may give other results or records than the one before.
-constexpr int kRevision = 5;
+constexpr int kRevision = 6;
 /// Of a report that is not empty.
 int recorded_revision(const Json& report);
 

@@ -1,0 +1,52 @@
+#include "core/recipes/brain/structures.hpp"
+
+#include "core/recipes/segmentation.hpp"
+#include "core/recipes/shared_atlas.hpp"
+
+namespace voxseg {
+namespace {
+
+/// For each label, the place of its structure from 1.
+std::vector<Label> structure_indices(const LabelTable& table) {
+  const std::vector<std::uint16_t> indices = table.structure_indices();
+  return {indices.begin(), indices.end()};
+}
+
+}  // namespace
+
+LabelVolume find_structures(const Scan& scan, const AtlasPriors& atlas, const Lesions& lesions,
+                            const LabelTable& table, const Model& tissues) {
+  std::vector<ClassSummary> rows = structures_of(table);
+  rows.push_back(lesion_row());
+  const Volume<Label> chosen = choose_structures(scan, atlas.likeliest, structure_indices(table));
+  paint(lesions.region, static_cast<Label>(rows.size()), chosen);
+  return measure_regions(scan, chosen, std::move(rows),
+                         {tissues.is_full, {tissues.classes[kGreyMatter]}});
+}
+
+StructureFractions::StructureFractions(const Scan& scan, const AtlasPriors& atlas,
+                                       const Lesions& lesions, const LabelTable& table)
+    : scan_(scan),
+      atlas_(atlas),
+      lesions_(lesions),
+      indices_(structure_indices(table)),
+      voxels_(table.structures().size() + 1) {}
+
+void StructureFractions::add(const Volume<float>& fractions, std::span<const std::uint8_t> places) {
+  for (std::size_t tissue = 0; tissue < places.size(); ++tissue) {
+    if (places[tissue] == kNoPlace) continue;
+    const std::vector<double> sums = sum_fractions(
+        scan_, Volume<float>(fractions.part(places[tissue])),
+        Volume<std::uint8_t>(atlas_.likeliest.part(tissue)), lesions_.marks, indices_.size());
+    for (std::size_t label = 0; label < sums.size(); ++label)
+      voxels_[indices_[label]] += sums[label];
+  }
+}
+
+void StructureFractions::write_to(std::span<ClassSummary> rows) const {
+  for (std::size_t i = 1; i < voxels_.size(); ++i)
+    rows[i - 1].fraction_ml = voxels_[i] * scan_.grid.voxel_volume_mm3() / 1000;
+  rows.back().fraction_ml = lesions_.volume_ml;
+}
+
+}  // namespace voxseg
