@@ -32,6 +32,7 @@ add_executable(voxseg-tests
   unit/limits_test.cpp
   unit/main.cpp
   unit/math_test.cpp
+  unit/mixels_test.cpp
   unit/plan_test.cpp
   unit/queue_test.cpp
   unit/quick_rule_test.cpp

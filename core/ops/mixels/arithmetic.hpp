@@ -46,18 +46,15 @@ struct Ramp {
   }
 };
 
-/// One channel's factor in a lesion's shape: the product of two ramps and a constant. It is 1
-/// everywhere unless they are set.
+/// One channel's factor in a lesion's shape. Where its ramps are not set, it says nothing.
 struct LesionShape {
+  /// A usual lesion begins here, and its shape then rises to `factor`.
   Ramp from = {};
-  Ramp to = {};
-  float factor = 4;
-  /// Its value where the sample is missing.
+  float factor = 2;
+  /// What that is where the sample is missing.
   float unseen = 1;
-
-  VOXSEG_HOST_DEVICE float operator()(float sample) const {
-    return factor * from(sample) * to(sample);
-  }
+  /// No lesion of any kind goes beyond this.
+  Ramp to = {};
 };
 
 /// In sample units.
@@ -106,6 +103,8 @@ struct MixelPriors {
   /// p_lesion is at least this, and a lesion's shape at least the second.
   float least_lesions = 0;
   float least_shape = 0;
+  /// `deep_lesions` are halved so many times where the second class's prior is 1.
+  float lesion_depth = 0;
   /// The classes' priors are raised to this power.
   float exponent;
 };
@@ -175,6 +174,7 @@ struct Mixels {
     Point<kOutputClasses> peaks{{1, 1, 1}};
     float uniform_bits = 0;
     float lesion_shape = 1;
+    float lesion_bound = 1;
   };
 
   [[nodiscard]] VOXSEG_HOST_DEVICE Deviations deviations(std::uint64_t index) const {
@@ -184,9 +184,11 @@ struct Mixels {
       const float given = samples[i * plane + index];
       const float sample = clamp_to(channel.window, given);
       const bool is_missing = channel.missing.holds(given);
-      const float shape = is_missing ? channel.lesion.unseen : channel.lesion(sample);
+      const LesionShape& lesion = channel.lesion;
+      const float shape = is_missing ? lesion.unseen : lesion.factor * lesion.from(sample);
       found.lesion_shape = at_most(at_least(found.lesion_shape * shape, 1e-9F), 1e3F);
       if (is_missing) continue;
+      if (lesion.to.slope != 0) found.lesion_bound *= lesion.to(sample);
       Point<kOutputClasses> z;
       VOXSEG_UNROLL
       for (unsigned a = 0; a < kOutputClasses; ++a) {
@@ -218,13 +220,14 @@ struct Mixels {
     float outliers = rule.least_outliers + rule.foreign_outliers * foreign;
     float lesions = rule.least_lesions;
     float variants = 0;
+    const float depth = portable_exp2(-rule.lesion_depth * prior(1, index));
     Point<kOutputClasses> p;
     VOXSEG_UNROLL
     for (unsigned a = 0; a < kOutputClasses; ++a) {
       const MixelLabel& own = label(a, index);
       const float given = prior(a, index);
       outliers += own.outliers * given;
-      lesions += (own.lesions + own.deep_lesions * given) * given;
+      lesions += (own.lesions + own.deep_lesions * depth * given) * given;
       variants += own.variants * given;
       p.at[a] = own.weight * (a == 0 ? given + foreign : given) + rule.floors.at[a];
       if (rule.exponent != 1) p.at[a] = portable_power(p.at[a], rule.exponent);
@@ -251,7 +254,7 @@ struct Mixels {
     }
     const float uniform = portable_exp2(found.offset - z.uniform_bits);
     found.outlier = outliers * uniform;
-    found.true_lesion = lesions * (z.lesion_shape + rule.least_shape) * uniform;
+    found.true_lesion = lesions * (z.lesion_shape + rule.least_shape) * z.lesion_bound * uniform;
     found.lesion = found.true_lesion + variants * z.lesion_shape * uniform;
     found.total = found.outlier + found.lesion;
     // The integral of 2^(-x^2).

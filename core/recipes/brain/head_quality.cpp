@@ -15,6 +15,10 @@ struct QualityParameters {
   double intercept = -1.738;
   double certainty_slope = 3.312;
   double sharpness_slope = 0.163;
+  /// The atlas alone reaches the first Dice, and each unit of contrast to noise adds at most the
+  /// second.
+  double atlas_alone = 0.72;
+  double contrast_slope = 0.2;
   /// The sharpness is this quantile of the local deviations at so many voxels.
   double edge_quantile = 0.9;
   std::size_t samples = 1 << 13;
@@ -95,10 +99,11 @@ HeadQuality judge_head(const FitState& state, const Head& head, const TissueMode
                        const AtlasDescription& atlas) {
   const ImageMeasures image = measure_image(state, model, HeadClasses(atlas.table));
   const double log_sharpness = log2_of(std::max(image.sharpness, 1e-6)) / kLog2E;
-  const double dice =
-      image.order * std::clamp(kQuality.intercept + kQuality.certainty_slope * model.fit.certainty +
-                                   kQuality.sharpness_slope * log_sharpness,
-                               0.0, 1.0);
+  const double regression = kQuality.intercept + kQuality.certainty_slope * model.fit.certainty +
+                            kQuality.sharpness_slope * log_sharpness;
+  const double bound =
+      std::min(kQuality.atlas_alone + kQuality.contrast_slope * image.contrast, 1.0);
+  const double dice = image.order * std::clamp(regression, 0.0, bound);
   Quality quality = registration_quality(head.measures, atlas.limits);
   quality.score *= dice;
   quality.measures.insert(quality.measures.end(), {{"certainty", model.fit.certainty},

@@ -6,8 +6,9 @@
 //
 //   score = (a + b certainty + c ln sharpness) order registration
 //
-// The last two factors are 1 unless the classes lie as in no MR contrast, the scan hardly follows
-// the atlas, or it lacks part of the brain.
+// Without contrast, the first factor is no more than the atlas alone reaches. The last two factors
+// are 1 unless the classes lie as in no MR contrast, the scan hardly follows the atlas, or it lacks
+// part of the brain.
 #pragma once
 
 #include "core/recipes/brain/head.hpp"

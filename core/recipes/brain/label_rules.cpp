@@ -10,7 +10,7 @@ struct LabelParameters {
   /// Thresholds on the brain's probability in a blurred atlas. The mask takes in CSF above the
   /// first, and any voxel above the second. Each is a linear ramp with this slope.
   float near = 0.17F;
-  float enclosed = 0.2F;
+  float enclosed = 0.225F;
   float slope = 5;
   /// The nearest labels are found among every so many cells of the atlas.
   std::int32_t nearest_stride = 2;

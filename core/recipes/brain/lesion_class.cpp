@@ -5,25 +5,26 @@ namespace {
 
 /// Chosen on the patients of docs/accuracy.md, and on its healthy heads.
 struct LesionClassParameters {
-  /// The header's a and b, with and without a FLAIR, and the most that they may give.
-  float attenuated_prior = 0.02F;
-  float attenuated_gain = 7;
-  float plain_prior = 0.05F;
-  float plain_gain = 10;
+  /// With a FLAIR: the header's a and b, and the most that they may give.
+  float attenuated_prior = 0.04F;
+  float attenuated_gain = 5;
   float most_prior = 0.5F;
+  /// Without one: the header's w and d.
+  float plain_weight = 1.8F;
+  float plain_depth = 50;
   /// The prior in grey matter, where only a FLAIR shows lesions; and anywhere.
-  float grey_prior = 0.003F;
+  float grey_prior = 0.002F;
   float least_prior = 1e-4F;
   /// The priors of what is healthy and yet bright in a FLAIR: the plexus and flowing CSF, limbic
   /// cortex, and the tracts of the brain stem.
-  float ventricle_variants = 0.03F;
+  float ventricle_variants = 0.04F;
   float grey_variants = 0.003F;
   float stem_variants = 0.02F;
 
   /// In standard deviations: how far above healthy tissue a FLAIR's lesions begin, and how far
   /// from white matter those of other contrasts do.
   float attenuated_margin = 1.75F;
-  float plain_margin = 2;
+  float plain_margin = 1.5F;
   /// The last part of the way from white matter to CSF is fluid in a cavity, and no lesion.
   float fluid_part = 0.25F;
   /// The shape of a lesion of any intensity, such as a tumour that enhances; and where the FLAIR
@@ -43,8 +44,8 @@ LesionShape plain_shape(const TypicalMeans& means, float sd) {
   const float margin = kLesionClass.plain_margin * sd;
   const float fluid = std::max(margin, kLesionClass.fluid_part * std::abs(means.csf - means.white));
   return {.from = {means.white + towards_csf * margin, towards_csf * kBitsPerSd / sd},
-          .to = {means.csf - towards_csf * fluid, -towards_csf * kBitsPerSd / sd},
-          .factor = 1};
+          .factor = 1,
+          .to = {means.csf - towards_csf * fluid, -towards_csf * kBitsPerSd / sd}};
 }
 
 }  // namespace
@@ -63,12 +64,13 @@ void derive_lesion_class(TissueModel& model, const HeadClasses& known) {
     }
   }
   mixels.rule.least_lesions = own.least_prior;
+  mixels.rule.lesion_depth = has_flair ? 0 : own.plain_depth;
   mixels.rule.least_shape = own.least_shape;
 
   const auto load = static_cast<float>(model.fit.lesions);
-  const float prior = std::min(has_flair ? own.attenuated_prior + own.attenuated_gain * load
-                                         : own.plain_prior + own.plain_gain * load,
-                               own.most_prior);
+  const float prior =
+      has_flair ? std::min(own.attenuated_prior + own.attenuated_gain * load, own.most_prior)
+                : own.plain_weight;
   const std::size_t labels = mixels.labels.size() / kTissues;
   for (std::size_t i = 0; i < labels; ++i) {
     MixelLabel& csf = mixels.labels[kCsf * labels + i];

@@ -9,20 +9,19 @@ namespace {
 
 /// Chosen on the patients of docs/accuracy.md, and on its healthy heads.
 struct LesionParameters {
-  /// The least log2 odds in a lesion's core.
+  /// The least log2 odds in a lesion's core, and in its rim.
   float core_bits = 1;
-  /// The same in its rim, and the least volume of its core; with and without a FLAIR.
-  float attenuated_rim_bits = -4;
-  double attenuated_core_ml = 0.006;
-  float plain_rim_bits = -2;
-  double plain_core_ml = 0.02;
+  float rim_bits = -4;
+  /// The least volume of its core, with and without a FLAIR.
+  double attenuated_core_ml = 0.008;
+  double plain_core_ml = 0.03;
   /// A rim reaches so far from its core.
-  double rim_mm = 2.3;
+  double rim_mm = 3.1;
   /// A lesion of this volume is a mass, whose core may look like healthy tissue. Its outline is
   /// closed by this radius.
   double least_mass_ml = 10;
   double closing_mm = 3;
-  /// CSF whose cost is under so many bits stays CSF within a mass.
+  /// A voxel is fluid, also within a mass, if CSF costs less than so many bits there.
   float fluid_bits = 1;
   /// Factors on the priors of the tissues that a lesion gets. Most lesions lie in white matter.
   Point<kTissues> places{{0.5F, 1, 2}};
@@ -35,7 +34,6 @@ constexpr Links kLinks{.neighbors = 26};
 
 Lesions find_lesions(const Scan& scan, const ClassCosts& costs, const AtlasPriors& atlas,
                      const Volume<Label>& ignored, bool has_flair) {
-  const float rim_bits = has_flair ? kLesions.attenuated_rim_bits : kLesions.plain_rim_bits;
   const double core_ml = has_flair ? kLesions.attenuated_core_ml : kLesions.plain_core_ml;
   const double voxel_ml = scan.grid.voxel_volume_mm3() / 1000;
   const auto ml_of = [&](std::int64_t voxels) { return static_cast<double>(voxels) * voxel_ml; };
@@ -43,20 +41,22 @@ Lesions find_lesions(const Scan& scan, const ClassCosts& costs, const AtlasPrior
     return select(scan, costs.lesion_odds, static_cast<Label>(kEvenOdds + kOddsStepsPerBit * bits),
                   UINT8_MAX);
   };
-  const Region core = odds_from(kLesions.core_bits);
+  const Region inside = inside_of(scan);
+  const Region fluid = inside & select(scan, Volume<PriorCode>(costs.costs.part(kCsf)), 0,
+                                       code_of_bits(kLesions.fluid_bits));
+  Region core = odds_from(kLesions.core_bits);
+  // Only a FLAIR tells a lesion from white matter that is mixed with CSF.
+  if (!has_flair) core = core - with_neighbours(fluid);
   bool has_mass = false;
-  Region found = parts_where(odds_from(rim_bits) & dilated(core, kLesions.rim_mm), {}, {core},
-                             [&](const PartSums& part, std::int64_t largest) {
+  Region found = parts_where(odds_from(kLesions.rim_bits) & dilated(core, kLesions.rim_mm), {},
+                             {core}, [&](const PartSums& part, std::int64_t largest) {
                                has_mass = ml_of(largest) >= kLesions.least_mass_ml;
                                return ml_of(part.marked[0]) >= core_ml;
                              });
-  const Region inside = inside_of(scan);
   if (has_mass) {
     const Region masses = parts_where(found, {}, {}, [&](const PartSums& part, std::int64_t) {
       return ml_of(part.voxels) >= kLesions.least_mass_ml;
     });
-    const Region fluid = select(scan, Volume<PriorCode>(costs.costs.part(kCsf)), 0,
-                                code_of_bits(kLesions.fluid_bits));
     found = found | ((filled(closed(masses, kLesions.closing_mm)) & inside) - fluid);
   }
   const Volume<Label> marks = with_own_labels(scan).labels;

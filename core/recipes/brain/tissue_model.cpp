@@ -14,24 +14,33 @@ struct TissueModelParameters {
   float cortex_weight = 1.75F;
   /// See `MixelPriors`.
   float csf_floor = 0.003F;
-  float grey_floor = 0.025F;
+  float grey_floor = 0.02F;
   float white_floor = 0.01F;
   float cavities = 0.01F;
-  /// The prior of an outlier among the meninges and the plexus, in what is no brain, and anywhere.
-  float csf_outliers = 0.005F;
+  /// The prior of an outlier among the meninges, in the plexus, in the rest of the ventricles, in
+  /// what is no brain, and anywhere.
+  float csf_outliers = 0.002F;
+  float plexus_outliers = 0.08F;
+  float ventricle_outliers = 0.006F;
   float foreign_outliers = 0.05F;
   float least_outliers = 1e-5F;
   /// In a FLAIR, the part of a mix with grey matter and with white matter that CSF must fill. The
   /// pulse also darkens what borders on fluid less than in proportion.
-  float attenuated_grey_border = 0.35F;
-  float attenuated_white_border = 0.2F;
-  /// See `MixelChannel`.
+  float attenuated_grey_border = 0.3F;
+  float attenuated_white_border = 0.35F;
+  /// See `MixelChannel`. It is 0 in the lead channel, or in one with so many times its contrast to
+  /// noise.
   float fraction_sd = 0.4F;
+  float clearer = 1.5F;
+  /// How far noise may carry the end of the range beyond the mean of CSF: in the lead channel as a
+  /// proportion of the range of the means, and in the others in standard deviations.
+  float lead_overshoot = 0.035F;
+  float overshoot = 2;
   /// A channel is attenuated if CSF is dark, and grey matter lies less than this part of the way
   /// from white matter to CSF. T1s have 0.2 to 0.5, and FLAIRs -0.3 to 0.
   float attenuated_below = 0.1F;
   /// The uniform density spans so many times the range of the means.
-  float uniform_span = 1.5F;
+  float uniform_span = 2;
 
   /// A mean starts from the samples that have this proportion of the greatest prior or more.
   float core_prior = 0.75F;
@@ -56,8 +65,8 @@ MixelLabel mixel_label(const HeadClasses& known, const AtlasLabel& label, Tissue
     return MixelLabel{static_cast<std::uint32_t>(component), weight, outliers};
   };
   if (tissue == kCsf) {
-    if (k == known.ventricle) return of(k, 1);
-    if (k == known.plexus) return of(known.ventricle, 1, own.csf_outliers);
+    if (k == known.ventricle) return of(k, 1, own.ventricle_outliers);
+    if (k == known.plexus) return of(known.ventricle, 1, own.plexus_outliers);
     return of(known.csf, k == known.csf ? own.outer_csf_weight : 1, own.csf_outliers);
   }
   if (tissue == kWhiteMatter) return of(k, 1);
@@ -99,10 +108,37 @@ bool is_attenuated(const TypicalMeans& means) {
          means.white - means.grey < kTissueModel.attenuated_below * (means.white - means.csf);
 }
 
+/// The lead channel, unless another has far more contrast to noise between grey and white matter.
+std::size_t clearest_channel(const TissueModel& model, const HeadClasses& known) {
+  const auto contrast = [&](std::size_t i) {
+    const TypicalMeans means(model.mixels, known, i);
+    return std::abs(means.white - means.grey) / model.mixels.sd(i);
+  };
+  std::size_t clearest = model.lead;
+  float most = kTissueModel.clearer * contrast(clearest);
+  for (std::size_t i = 0; i < model.mixels.channels.size(); ++i) {
+    if (contrast(i) > most) most = contrast(clearest = i);
+  }
+  return clearest;
+}
+
+/// The end of a noisy channel's range lies beyond the mean of CSF, which is then the ventricles'.
+void bound_outer_csf(TissueModel& model, const HeadClasses& known, std::span<const float> ends) {
+  MixelModel& mixels = model.mixels;
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    const float reach = i == model.lead
+                            ? kTissueModel.lead_overshoot * TypicalMeans(mixels, known, i).range()
+                            : kTissueModel.overshoot * mixels.sd(i);
+    mixels.means[known.csf * ends.size() + i] =
+        std::clamp(mixels.mean(known.ventricle, i), ends[i] - reach, ends[i] + reach);
+  }
+}
+
 /// Sets all that follows from the means and the variances: windows, outliers and lesions.
 void derive_shapes(TissueModel& model, const HeadClasses& known) {
   const TissueModelParameters& own = kTissueModel;
   MixelModel& mixels = model.mixels;
+  const std::size_t clearest = clearest_channel(model, known);
   for (std::size_t i = 0; i < mixels.channels.size(); ++i) {
     const TypicalMeans means(mixels, known, i);
     model.is_attenuated[i] = is_attenuated(means) ? 1 : 0;
@@ -114,10 +150,10 @@ void derive_shapes(TissueModel& model, const HeadClasses& known) {
     constexpr float kGaussianWidth = 2.5066F;
     channel.uniform_bits = static_cast<float>(
         log2_of(1 + own.uniform_span * means.range() / (kGaussianWidth * mixels.sd(i))));
-    channel.fraction_sd = i == model.lead ? 0 : own.fraction_sd;
+    channel.fraction_sd = i == clearest ? 0 : own.fraction_sd;
   }
   mixels.rule.borders =
-      model.is_attenuated[model.lead] != 0
+      model.is_attenuated[clearest] != 0
           ? Point<kTissues>{{1 - own.attenuated_grey_border, 0.5F, own.attenuated_white_border}}
           : Point<kTissues>{{0.5F, 0.5F, 0.5F}};
   derive_lesion_class(model, known);
@@ -126,14 +162,17 @@ void derive_shapes(TissueModel& model, const HeadClasses& known) {
 void run_em(const DeviceMixels& samples, TissueModel& model, const HeadClasses& known,
             int iterations) {
   std::vector<float> least_sds;
+  std::vector<float> ends;
   for (std::size_t i = 0; i < model.mixels.channels.size(); ++i) {
     least_sds.push_back(kTissueModel.least_sd * TypicalMeans(model.mixels, known, i).range());
+    ends.push_back(model.mixels.mean(known.csf, i));
     float& scale = model.mixels.channels[i].scale;
     scale = std::min(scale, kBitsPerSd / least_sds.back());
   }
   derive_shapes(model, known);
   for (int iteration = 0; iteration < iterations; ++iteration) {
     model.fit = mixel_em_step(samples, model.mixels, known.csf, least_sds);
+    if (iterations > 1) bound_outer_csf(model, known, ends);
     derive_shapes(model, known);
   }
 }
@@ -158,32 +197,6 @@ std::vector<std::uint8_t> cores_of(const MixelModel& model, const MixelSamples& 
   return components;
 }
 
-/// Sets a channel's means to the components' medians, and its variance by white matter's MAD. A
-/// component with too few samples gets the median of all.
-void start_channel(MixelModel& model, const HeadClasses& known, std::size_t channel,
-                   std::span<const float> values, std::span<const std::uint8_t> components) {
-  const Window missing = model.channels[channel].missing;
-  std::vector<std::vector<float>> members(model.components());
-  std::vector<float> all;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (components[i] == kNoClass || missing.holds(values[i])) continue;
-    members[components[i]].push_back(all.emplace_back(values[i]));
-  }
-  if (all.empty()) all.assign(values.begin(), values.end());
-  const auto statistics_of = [&](std::size_t k) {
-    return RobustStatistics(members[k].size() < kTissueModel.least_core_samples ? all : members[k]);
-  };
-  const RobustStatistics white = statistics_of(known.white_matter);
-  const float grey = statistics_of(known.cortex).median;
-  for (std::size_t k = 0; k < members.size(); ++k) {
-    const float usual = k == known.brain_stem ? white.median : grey;
-    model.means[k * model.channels.size() + channel] =
-        members[k].size() < kTissueModel.least_core_samples ? usual : median_of(members[k]);
-  }
-  model.means[known.white_matter * model.channels.size() + channel] = white.median;
-  model.channels[channel].scale = kBitsPerSd / std::max(static_cast<float>(white.sd()), 1e-20F);
-}
-
 /// The two candidates for the mean of CSF: the ends of the interior's range.
 Window ends_of(const MixelModel& model, const MixelSamples& samples, std::size_t channel) {
   const Mixels view = mixels_on_host(model, samples);
@@ -199,14 +212,46 @@ Window ends_of(const MixelModel& model, const MixelSamples& samples, std::size_t
           quantile_of(interior, 1 - kTissueModel.pure_csf)};
 }
 
+/// Sets a channel's means to the components' medians, and its variance by white matter's MAD. A
+/// component with too few samples gets the median of all.
+void start_channel(MixelModel& model, const HeadClasses& known, std::size_t channel,
+                   std::span<const float> values, std::span<const std::uint8_t> components,
+                   Window ends) {
+  const Window missing = model.channels[channel].missing;
+  std::vector<std::vector<float>> members(model.components());
+  std::vector<float> all;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (components[i] == kNoClass || missing.holds(values[i])) continue;
+    members[components[i]].push_back(all.emplace_back(values[i]));
+  }
+  if (all.empty()) all.assign(values.begin(), values.end());
+  const auto statistics_of = [&](std::size_t k) {
+    return RobustStatistics(members[k].size() < kTissueModel.least_core_samples ? all : members[k]);
+  };
+  const RobustStatistics white = statistics_of(known.white_matter);
+  const float grey = statistics_of(known.cortex).median;
+  // A cavity may have taken the place of most of a nucleus.
+  const auto [low, high] = std::minmax({grey, white.median});
+  const float reach = std::max(low - ends.low, ends.high - high) / 2;
+  const Window solid{low - reach, high + reach};
+  for (std::size_t k = 0; k < members.size(); ++k) {
+    if (k != known.ventricle) std::erase_if(members[k], [&](float y) { return !solid.holds(y); });
+    const float usual = k == known.brain_stem ? white.median : grey;
+    model.means[k * model.channels.size() + channel] =
+        members[k].size() < kTissueModel.least_core_samples ? usual : median_of(members[k]);
+  }
+  model.means[known.white_matter * model.channels.size() + channel] = white.median;
+  model.channels[channel].scale = kBitsPerSd / std::max(static_cast<float>(white.sd()), 1e-20F);
+}
+
 }  // namespace
 
 TissueModel fit_tissue_model(Queue& queue, const LabelTable& table, const MixelSamples& samples,
                              float zero, const TissueModelOptions& options) {
   const HeadClasses known(table);
   TissueModel dark = blank_model(table, 1, options);
-  start_channel(dark.mixels, known, 0, samples.values, cores_of(dark.mixels, samples));
   const Window ends = ends_of(dark.mixels, samples, 0);
+  start_channel(dark.mixels, known, 0, samples.values, cores_of(dark.mixels, samples), ends);
   const DeviceMixels on_device(queue, samples);
   TissueModel bright = dark;
   dark.mixels.means[known.csf] = dark.mixels.means[known.ventricle] =
@@ -233,8 +278,8 @@ TissueModel fit_tissue_model(Queue& queue, const LabelTable& table, const MixelS
   for (std::size_t i = 0; i < zeros.size(); ++i) {
     if (i == model.lead) continue;
     mixels.channels[i].missing = {zeros[i], zeros[i]};
-    start_channel(mixels, known, i, samples.channel(i), components);
     const Window ends = ends_of(mixels, samples, i);
+    start_channel(mixels, known, i, samples.channel(i), components, ends);
     const bool is_dark = mixels.mean(known.ventricle, i) < mixels.mean(known.white_matter, i);
     for (const std::size_t k : {known.csf, known.ventricle})
       mixels.means[k * zeros.size() + i] = is_dark ? ends.low : ends.high;

@@ -3,7 +3,7 @@
 //
 // Each of the atlas's intensity classes has a mean of its own. CSF is the darkest or the brightest
 // thing in a brain, and the model takes the more likely of the two. Few voxels around the brain are
-// pure CSF, so that mean stays at the end of the range, while EM fits the ventricles'.
+// pure CSF, so that mean stays near the end of the range, while EM fits the ventricles'.
 #pragma once
 
 #include "core/model/mixel_em.hpp"

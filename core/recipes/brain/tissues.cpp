@@ -14,7 +14,7 @@ struct TissueParameters {
   std::array<int, 5> bias_degrees{1, 2, 3, 4, 4};
   /// The Markov field's beta, as a proportion of its default. The costs of a mixed voxel's two
   /// classes differ little, and the default would erase thin sulci.
-  double beta_factor = 0.4;
+  double beta_factor = 0.5;
 };
 constexpr TissueParameters kTissueFit;
 
