@@ -12,6 +12,7 @@ from markdown_table import header, row
 from scans import load
 
 METHODS = ("`--preset brain`", "with `--atlas none`", "N4, Atropos", "SAMSEG")
+HEAD_GROUPS = ("stripped", "altered", "heads", "clinical")
 
 
 def overlap(first, second):
@@ -66,7 +67,8 @@ def scores_of(bench, scan, with_samseg):
             tissues = ants.atropos([scan.path], mask, bench.folder, with_n4=True)
             found[METHODS[2]] = scan.scores_by_intensity(tissues.astype(np.uint8))
     if with_samseg and samseg_peer.is_installed():
-        found[METHODS[3]] = scan.scores(*samseg_peer.label(scan.path, bench.folder))
+        theirs = samseg_peer.label([scan.path], bench.folder)
+        found[METHODS[3]] = scan.scores(theirs["labels"], theirs["structures"])
     return found
 
 
@@ -83,7 +85,7 @@ def print_rows(title, scans, methods):
 def head_tables(bench, list_path, samseg_names):
     groups, singles = defaultdict(list), {}
     for entry in json.loads(list_path.read_text()):
-        if "brain" not in entry["args"]:
+        if entry["group"] not in HEAD_GROUPS:
             continue
         found = scores_of(bench, Scan(entry, list_path.parent), entry["name"] in samseg_names)
         groups[entry["group"]].append(found)
@@ -102,7 +104,7 @@ def head_tables(bench, list_path, samseg_names):
 def ct_table(bench, list_path):
     header("scan", "measure", "`--preset ct`")
     for entry in json.loads(list_path.read_text()):
-        if "ct" not in entry["args"]:
+        if entry["group"] != "ct":
             continue
         scan = Scan(entry, list_path.parent)
         labels = bench.segment(scan.path, *entry["args"])

@@ -7,6 +7,7 @@ from pathlib import Path
 import ants
 import any_organ
 import numpy as np
+import patients
 import quality
 from markdown_table import header, row
 from real import ct_table, head_tables
@@ -158,6 +159,8 @@ def main():
         return
     if options.real:
         head_tables(bench, options.real, options.samseg)
+        patients.tables(bench, options.real, options.samseg)
+        patients.volume_table(bench, options.real)
         ct_table(bench, options.real)
     labels = load(options.brainweb[1]) if options.brainweb else None
     if options.brainweb:
