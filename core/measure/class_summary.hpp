@@ -23,6 +23,9 @@ struct ClassSummary {
   /// components.
   std::optional<double> fraction_ml = std::nullopt;
   std::optional<std::uint64_t> components = std::nullopt;
+  /// Of a CT's structure: the 15th percentile of its values, and its per cent below -950 HU.
+  std::optional<double> percentile_15 = std::nullopt;
+  std::optional<double> percent_below_950 = std::nullopt;
   /// An atlas may give it one.
   std::optional<Colour> colour = std::nullopt;
 };

@@ -28,6 +28,8 @@ Json json_of(std::span<const ClassSummary> rows) {
     if (!row.name.empty()) all.back()["name"] = row.name;
     all.back()["percent"] = percent_of(row, labelled);
     if (row.fraction_ml) all.back()["fraction_ml"] = *row.fraction_ml;
+    if (row.percentile_15) all.back()["percentile_15"] = *row.percentile_15;
+    if (row.percent_below_950) all.back()["percent_below_950"] = *row.percent_below_950;
     if (row.components) all.back()["components"] = *row.components;
   }
   return all;
