@@ -19,6 +19,7 @@ BY_PLACEHOLDER = {
     "": "bool",
     "FILE": PATH,
     "N": "int",
+    "N,...": "str | int",
     "S": "int",
     "ID": "str | int",
     "SIZE": "str | int",

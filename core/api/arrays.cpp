@@ -37,6 +37,7 @@ io::Geometry geometry_of(const Array& array, const io::Geometry* first) {
   }
   if (first == nullptr) return {.grid = {extent}, .knows_sides = false};
   if (first->grid.extent == extent) return *first;
+  if (first->uneven && first->uneven->stacked.extent == extent) return {first->uneven->stacked};
   throw input_error(fmt::format("it has {} voxels, and the first input has {}", to_string(extent),
                                 to_string(first->grid.extent)),
                     "Give arrays of one shape, or images that say where they lie");

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/base/grid.hpp"
+#include "core/io/header.hpp"
 
 namespace voxseg::io {
 
@@ -16,6 +16,13 @@ std::size_t checked_count(double count, const std::string& what);
 /// Refuses a grid whose steps are not finite or do not span a volume. An axis of one voxel that has
 /// no step gets one of 1 mm, at right angles to the others.
 Grid checked_grid(Grid grid);
+
+/// Whether no scanner or microscope has such voxels. Work in millimetres would take very long on
+/// them. An axis of one voxel does not count, and neither does one whose spacing is only assumed.
+bool has_absurd_spacing(const Geometry& geometry);
+
+/// Refuses those.
+void check_spacing(const Geometry& geometry);
 
 /// Refuses a volume that, with `stored_bytes` of it as read from the file, cannot fit in memory.
 void require_memory(const Extent& extent, double stored_bytes, std::size_t sample_bytes);

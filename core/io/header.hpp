@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,12 +22,19 @@ struct NiftiPlacement {
   std::array<std::array<double, 4>, 3> srow{};
 };
 
-/// Where a slice really is, in a stack that is laid out as if it were even.
-struct UnevenSlice {
-  /// At right angles to it, towards the later slices.
-  double shift_mm;
-  /// Its thickness over the grid's.
-  double weight;
+/// How a stack of uneven slices fills an even grid.
+struct UnevenSlices {
+  /// One of the stack's slices, and where its first pixel lies in the grid's.
+  struct Source {
+    std::size_t slice;
+    std::size_t column;
+    std::size_t row;
+  };
+
+  /// The slices at equal steps from the first to the last, as other programs read them.
+  Grid stacked;
+  /// One for each slice of the grid; empty in a gap.
+  std::vector<std::optional<Source>> sources;
 };
 
 /// Where a volume lies. An output takes its input's.
@@ -43,8 +51,8 @@ struct Geometry {
   /// If it is placed: false for a format without an orientation, and for forms that disagree.
   bool knows_sides = true;
   std::array<bool, 3> lacks_spacing{};
-  /// None if the slices are even.
-  std::vector<UnevenSlice> uneven_slices = {};
+  /// If the file's slices are not the grid's.
+  std::shared_ptr<const UnevenSlices> uneven = nullptr;
 };
 
 /// What is known of an input before its voxels are read.

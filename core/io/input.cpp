@@ -135,11 +135,13 @@ void set_spacing(Header& header, const Vector3& given) {
   Geometry& geometry = header.geometry;
   const Vector3 stated = geometry.grid.spacing();
   const bool is_plain = is_writers_default(geometry.grid) && header.format != "DICOM";
+  const bool states_none = header.has_unknown_unit || is_plain || has_absurd_spacing(geometry);
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (geometry.lacks_spacing[axis] || header.has_unknown_unit || is_plain ||
+    if (geometry.lacks_spacing[axis] || states_none ||
         (!geometry.is_placed && may_be_default(stated[axis]))) {
       geometry.grid.steps[axis] = given[axis] / stated[axis] * geometry.grid.steps[axis];
       geometry.nifti.reset();
+      geometry.lacks_spacing[axis] = false;
     } else if (std::abs(given[axis] / stated[axis] - 1) > 0.01) {
       throw input_error(
           fmt::format("it states the spacing {:g} mm, and --spacing is for files that state none",

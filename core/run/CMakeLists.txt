@@ -34,11 +34,11 @@ target_compile_definitions(voxseg_run_steps PRIVATE VOXSEG_VERSION="${PROJECT_VE
 add_library(voxseg_run STATIC
   atlas_files.cpp
   comparison.cpp
+  label_values.cpp
   map_files.cpp
   phantom_files.cpp
   subject.cpp
   tables.cpp
-  uneven_volumes.cpp
   $<TARGET_OBJECTS:voxseg_run_steps>)
 
 foreach(target voxseg_run voxseg_run_steps)

@@ -14,7 +14,6 @@
 #include "core/run/channel_aligner.hpp"
 #include "core/run/outputs.hpp"
 #include "core/run/report.hpp"
-#include "core/run/uneven_volumes.hpp"
 #include "core/view/palette.hpp"
 #include "core/view/preview.hpp"
 
@@ -84,12 +83,6 @@ Labelling::Labelling(const LabellingRequest& request, VoxelOrder order, DevicePo
     io::check_fits_format(
         path, subject_.geometry(), spec.is_map() ? io::VoxelType::float32 : io::VoxelType::uint8,
         spec.volume_count(2, subject_.channels()) > 1 && !io::with_number(path.filename(), 1));
-  }
-  if (request.outputs.contains(Output::component_table) &&
-      !subject_.geometry().uneven_slices.empty()) {
-    throw input_error("its slices are uneven, so the sizes of its components would be wrong",
-                      "Leave out --component-table, or resample the scan first")
-        .about(request.subject.inputs.front());
   }
   if (request.model) read_model(*request.model);
 }
@@ -192,10 +185,6 @@ void Labelling::write_labels(const io::Path& path, const LabelVolume& volume) {
 }
 
 void Labelling::write_results(Segmentation& result) {
-  if (!subject_.geometry().uneven_slices.empty())
-    weigh_uneven_slices(loaded_.image, subject_.geometry(), result);
-  for (std::size_t k = 0; k < maps_.uneven_fraction_ml().size(); ++k)
-    result.classes[k].fraction_ml = maps_.uneven_fraction_ml()[k];
   write_descriptions(result);
   reorder(loaded_.image.labels, result, subject_.to_stored());
   loaded_.image.grid = subject_.geometry().grid;

@@ -4,7 +4,6 @@
 #include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
 #include "core/run/outputs.hpp"
-#include "core/run/uneven_volumes.hpp"
 
 namespace voxseg::run {
 
@@ -55,13 +54,6 @@ void MapFiles::hide_surplus() const {
 void MapFiles::take(MapPart part) {
   const io::Geometry& stored = subject_.geometry();
   io::reorder(part.volumes, subject_.to_stored());
-  if (part.map == Output::fractions && !stored.uneven_slices.empty()) {
-    const std::size_t voxels = stored.grid.extent.voxels();
-    fraction_ml_.resize(part.first);
-    for (std::size_t at = 0; at < part.volumes.size(); at += voxels)
-      fraction_ml_.push_back(
-          uneven_volume(part.volumes.span().subspan(at, voxels), stored.grid, stored));
-  }
   if (kept_names_.contains(paths_.at(part.map))) return keep(std::move(part));
   const io::VolumeData data = io::float_data(
       part.volumes.span(), part.all,

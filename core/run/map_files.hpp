@@ -26,9 +26,6 @@ class MapFiles {
   /// Files that were numbered beyond this run's would pass for its own.
   void hide_surplus() const;
 
-  /// For each class, if the slices are uneven and there are fractions.
-  [[nodiscard]] const std::vector<double>& uneven_fraction_ml() const { return fraction_ml_; }
-
  private:
   void keep(MapPart part);
   void write_each(const MapPart& part, io::VolumeData data);
@@ -40,7 +37,6 @@ class MapFiles {
   std::map<Output, Buffer<float>> kept_;
   std::set<io::Path> surplus_;
   std::optional<io::VolumeWriter> writer_;
-  std::vector<double> fraction_ml_;
 };
 
 }  // namespace voxseg::run

@@ -32,16 +32,12 @@ JobShape SegmentJob::shape() const {
 void SegmentJob::check_headers() const {
   const io::Geometry& geometry = labelling_.subject().geometry();
   recipe_->check_channels(labelling_.subject().channels());
-  if (request_.outputs.contains(Output::structures)) {
-    if (recipe_->needs_sides() && !(geometry.is_placed && geometry.knows_sides)) {
-      throw input_error(geometry.nifti && geometry.is_placed
-                            ? "its sform and its qform disagree about left and right"
-                            : "it states no orientation, so left and right are not known",
-                        "Correct its header, or leave out --structures");
-    }
-    if (!geometry.uneven_slices.empty())
-      throw input_error("its slices are uneven, so its structures would be misplaced",
-                        "Resample it first, or leave out --structures");
+  if (request_.outputs.contains(Output::structures) && recipe_->needs_sides() &&
+      !(geometry.is_placed && geometry.knows_sides)) {
+    throw input_error(geometry.nifti && geometry.is_placed
+                          ? "its sform and its qform disagree about left and right"
+                          : "it states no orientation, so left and right are not known",
+                      "Correct its header, or leave out --structures");
   }
   const MemoryNeed need = recipe_->memory(shape());
   io::require_memory(geometry.grid.extent, 0, need.voxel_bytes() - need.occasional);

@@ -1,8 +1,6 @@
 #include "core/run/subject.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <cmath>
 
 #include "core/base/error.hpp"
 #include "core/io/byte_source.hpp"
@@ -10,11 +8,13 @@
 #include "core/io/mask_values.hpp"
 #include "core/io/numbered_files.hpp"
 #include "core/io/standard_order.hpp"
+#include "core/io/uneven_slices.hpp"
 #include "core/math/channels.hpp"
 #include "core/ops/priors/priors.hpp"
 #include "core/registration/resampling.hpp"
 #include "core/run/channel_aligner.hpp"
 #include "core/run/given_inputs.hpp"
+#include "core/run/label_values.hpp"
 
 namespace voxseg::run {
 namespace {
@@ -55,6 +55,12 @@ io::StoredVoxels channels_onto(const io::StoredVoxels& stored, const Grid& from,
 
 }  // namespace
 
+void check_mask_labels(const SubjectRequest& request) {
+  if (request.mask_labels.empty() || (request.mask && !is_mask_word(*request.mask))) return;
+  throw Error(Fault::usage, "--mask-label", "it needs a mask that is a file",
+              "Give a volume of labels as the mask, or leave out --mask-label");
+}
+
 io::StoredVoxels read_logged(const io::Input& input, const std::string& role, Context& context) {
   std::vector<std::string> warnings = input.header.warnings;
   io::StoredVoxels stored = input.read(warnings);
@@ -77,10 +83,12 @@ Buffer<Value> Subject::Part::placed(Buffer<Value> labels) const {
   return labels;
 }
 
-Buffer<Label> Subject::Part::read_mask(Context& context) const {
+Buffer<Label> Subject::Part::read_mask(Context& context,
+                                       const std::set<std::uint16_t>& labels) const {
   return concerning(path, [&] {
     io::StoredVoxels stored = read_logged(input, role, context);
     const io::Geometry& own = input.header.geometry;
+    if (!labels.empty()) return placed(where_labelled(stored, own.grid, labels, context));
     io::ChannelStack stack(own.grid, stored.channels.size(), io::Zeros::exclude);
     stack.add(std::move(stored), {own, own, role});
     return placed(io::inside_of_mask(stack.finish()));
@@ -95,7 +103,9 @@ Subject::Subject(const SubjectRequest& request, VoxelOrder order)
       expects_motion_(request.expects_motion),
       gaps_(request.gaps),
       pads_crops_(request.pads_crops),
-      order_(order) {
+      order_(order),
+      mask_labels_(request.mask_labels) {
+  check_mask_labels(request);
   const std::vector<io::Path> paths = distinct_inputs(request);
   const std::size_t count = paths.size();
   if (request.series.size() > 1 && request.series.size() != count) {
@@ -121,8 +131,10 @@ Subject::Subject(const SubjectRequest& request, VoxelOrder order)
                         .spacing = request.selection.spacing};
   if (request.mask ? request.mask == kNonzeroMask : request.leaves_out_zeros) {
     zeros_ = io::Zeros::exclude;
-  } else if (request.mask && request.mask != kNoMask && request.mask != kBodyMask) {
-    mask_ = open_overlay(*request.mask, "mask", overlay);
+  } else if (request.mask && !is_mask_word(*request.mask)) {
+    io::Selection selection = overlay;
+    if (!mask_labels_.empty()) selection.palette = io::Palette::indices;
+    mask_ = open_overlay(*request.mask, "mask", selection);
   }
   if (request.ignore) ignore_ = open_overlay(*request.ignore, "mask to ignore", overlay);
   if (!request.priors.empty()) open_priors(request.priors, overlay);
@@ -146,14 +158,16 @@ Subject::Part Subject::open(const io::Path& path, const std::string& role,
   });
   files_.insert(files_.end(), input.files.begin(), input.files.end());
   return concerning(path, [&] {
-    // Painting programs save a mask as RGB.
-    const bool is_painted =
-        role.starts_with("mask") && !input.header.geometry.is_placed && input.channels == 3;
+    // Painting programs save a mask as RGB, but colours are no labels.
+    const bool is_painted = role.starts_with("mask") && selection.palette == io::Palette::colours &&
+                            !input.header.geometry.is_placed && input.channels == 3;
     if (selection.is_inspection && !selection.all_volumes &&
         (!input.read || input.header.volumes > 1 || (input.channels > 1 && !is_painted))) {
       throw input_error("it holds several volumes or channels, and the " + role + " must be one",
                         "Save the one that is meant as a file of its own");
     }
+    if (is_channel) io::check_spacing(input.header.geometry);
+    if (!inputs_.empty()) input = io::follow_uneven_slices(std::move(input), geometry());
     const io::Geometry& own = input.header.geometry;
     if (inputs_.empty())
       loaded_as_ = order_ == VoxelOrder::standard ? io::in_standard_order(own) : own;
@@ -186,8 +200,7 @@ bool Subject::needs_aligning(const io::Geometry& own, const std::string& role) c
   const bool shares_grid = io::share_a_grid(geometry(), own);
   if (!aligns_.value_or(expects_motion_ && !shares_grid)) return false;
   // Two volumes on one grid need no places, as their indices give a start.
-  if (!shares_grid || !geometry().uneven_slices.empty() || !own.uneven_slices.empty())
-    check_places(own, role, "aligned");
+  if (!shares_grid) check_places(own, role, "aligned");
   if (!ImagePyramid::is_volume(geometry().grid.extent) ||
       !ImagePyramid::is_volume(own.grid.extent)) {
     throw input_error(
@@ -201,11 +214,9 @@ bool Subject::needs_aligning(const io::Geometry& own, const std::string& role) c
 void Subject::check_places(const io::Geometry& own, const std::string& role,
                            const char* deed) const {
   const io::Geometry& image = geometry();
-  if (!image.is_placed || !own.is_placed || !image.uneven_slices.empty() ||
-      !own.uneven_slices.empty()) {
+  if (!image.is_placed || !own.is_placed) {
     throw input_error(
-        fmt::format("the {} cannot be {}, as it or the image states no place, or has uneven slices",
-                    role, deed),
+        fmt::format("the {} cannot be {}, as it or the image states no place", role, deed),
         "Bring both onto one grid first");
   }
   if (!may_overlap(own.grid, image.grid)) {
@@ -287,9 +298,11 @@ Subject::Channels Subject::load(ChannelAligner& aligner, Context& context) const
 
 Buffer<Label> Subject::load_mask(Context& context) const {
   if (!mask_) return {};
-  Buffer<Label> inside = mask_->read_mask(context);
+  Buffer<Label> inside = mask_->read_mask(context, mask_labels_);
   if (std::ranges::all_of(inside, [](Label label) { return label == kOutside; })) {
-    throw input_error("the mask is empty: no voxel is other than 0",
+    throw input_error(mask_labels_.empty()
+                          ? "the mask is empty: no voxel is other than 0"
+                          : "the mask is empty: its chosen labels lie outside the image",
                       "Check that it is the right file")
         .about(mask_->path);
   }
@@ -302,32 +315,10 @@ Buffer<Label> Subject::load_ignored(Context& context) const {
 
 Buffer<std::uint16_t> Subject::load_init(Context& context) const {
   const Part& init = init_.value();
-  const Image given =
-      io::to_image(
-          concerning(init.path, [&] { return read_logged(init.input, init.role, context); }),
-          init.input.header.geometry.grid, io::Zeros::keep)
-          .image;
-  Buffer<std::uint16_t> labels(given.labels.size());
-  std::atomic<bool> is_labels = true;
-  given.with_channel(0, [&](auto samples) {
-    for_pieces(labels.size(), kVoxelsPerPiece, [&](Range piece) {
-      for (std::size_t i = piece.begin; i < piece.end; ++i) {
-        const double value =
-            given.labels[i] == kOutside ? 0 : given.calibrations.front().value(samples[i]);
-        // Some writers scale labels to fill an integer type, which leaves them a little off.
-        const bool is_label =
-            value > -0.5 && value < 65535.5 && std::abs(value - std::rint(value)) < 0.05;
-        labels[i] = static_cast<std::uint16_t>(is_label ? std::rint(value) : 0);
-        if (!is_label) is_labels = false;
-      }
-    });
+  return concerning(init.path, [&] {
+    const io::StoredVoxels stored = read_logged(init.input, init.role, context);
+    return init.placed(labels_of(stored.channels.front(), init.input.header.geometry.grid));
   });
-  if (!is_labels) {
-    throw input_error("its values are not all whole numbers from 0 to 65535",
-                      "Give a volume of labels")
-        .about(init.path);
-  }
-  return init.placed(std::move(labels));
 }
 
 Buffer<PriorCode> Subject::load_priors(Context& context) const {

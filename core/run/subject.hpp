@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ constexpr std::string_view kNonzeroMask = "nonzero";
 constexpr std::string_view kNoMask = "none";
 constexpr std::string_view kBodyMask = "body";
 
+inline bool is_mask_word(const io::Path& mask) {
+  return mask == kNonzeroMask || mask == kNoMask || mask == kBodyMask;
+}
+
 /// What stands in a request, and in errors, for the path of a volume that is no file.
 inline std::string name_in_memory(const std::string& what) {
   return "<" + what + ">";
@@ -34,6 +39,8 @@ struct SubjectRequest {
   io::Selection selection = {};
   /// The user's own. Without one, a preset may leave out the zeros, or all but the body.
   std::optional<io::Path> mask = std::nullopt;
+  /// If there are any, only these labels of the mask's file are inside.
+  std::set<std::uint16_t> mask_labels = {};
   bool leaves_out_zeros = false;
   bool keeps_to_body = false;
   /// Voxels that take no part in any fit.
@@ -59,6 +66,9 @@ struct SubjectRequest {
 
   [[nodiscard]] bool wants_body() const { return mask ? mask == kBodyMask : keeps_to_body; }
 };
+
+/// Throws a usage error if labels are chosen, and the mask is no file.
+void check_mask_labels(const SubjectRequest& request);
 
 /// In which a subject's voxels are loaded: see core/io/standard_order.hpp.
 enum class VoxelOrder { stored, standard };
@@ -132,8 +142,10 @@ class Subject {
     [[nodiscard]] const Grid& grid() const { return onto ? *onto : input.header.geometry.grid; }
     /// `zeros` says whether those are data to interpolate.
     [[nodiscard]] io::StoredVoxels read(Context& context, io::Zeros zeros = io::Zeros::keep) const;
-    /// 0 where it leaves a voxel out or has no data, in the image's order.
-    [[nodiscard]] Buffer<Label> read_mask(Context& context) const;
+    /// 0 where it leaves a voxel out or has no data, in the image's order. With `labels`, it leaves
+    /// out all others.
+    [[nodiscard]] Buffer<Label> read_mask(Context& context,
+                                          const std::set<std::uint16_t>& labels = {}) const;
     /// From its own grid to the image's order.
     template <class Value>
     [[nodiscard]] Buffer<Value> placed(Buffer<Value> labels) const;
@@ -160,6 +172,7 @@ class Subject {
   io::Gaps gaps_;
   bool pads_crops_;
   VoxelOrder order_;
+  std::set<std::uint16_t> mask_labels_;
   io::Geometry loaded_as_;
   std::vector<io::Path> files_;
   /// So many of them, at the front, are the channels'.

@@ -124,10 +124,7 @@ std::string slice_table(const Image& image, const Segmentation& result,
   for (std::size_t slice = 0; slice < stored.extent.z; ++slice) {
     const std::size_t own =
         image.grid.steps[axis] == stored.steps[2] ? slice : stored.extent.z - 1 - slice;
-    const double shift =
-        geometry.uneven_slices.empty() ? 0 : geometry.uneven_slices[slice].shift_mm;
-    const double position = dot(
-        stored.position({0, 0, static_cast<double>(slice)}) + shift / pixel_mm2 * across, normal);
+    const double position = dot(stored.position({0, 0, static_cast<double>(slice)}), normal);
     for (std::size_t k = 0; k < result.classes.size(); ++k) {
       const auto [voxels, samples] = sums[own * (result.classes.size() + 1) + k + 1];
       const double mm2 = static_cast<double>(voxels) * pixel_mm2;

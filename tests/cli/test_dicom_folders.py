@@ -201,8 +201,8 @@ def test_uneven_slices(voxseg, scene, shift, says):
     moved = scene.but(affine=scene.affine @ nib.affines.from_matvec(np.eye(3), shift))
     store_all(slices_of(scene)[:6] + slices_of(moved)[6:])
     voxseg.refuses(SCAN, "005.dcm and 006.dcm", says)
-    assert "stacked evenly" in voxseg.segment(SCAN, "--allow-uneven-slices")["log"]
-    assert np.array_equal(nib.load(voxseg.output).dataobj, scene.labels)
+    assert "12 even slices" in voxseg.segment(SCAN, "--allow-uneven-slices")["log"]
+    assert np.array_equal(voxseg.labels()[-24:, :, 6:], scene.labels[..., 6:])
 
 
 def test_nothing_of_the_patient_comes_out(voxseg, scene):

@@ -1,15 +1,12 @@
-"""Series with mappings, dimensions, fragments, scouts, diffusion, uneven slices."""
+"""Series with mappings, dimensions, fragments, scouts, diffusion."""
 
-import csv
 import random
 from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
 from dicom_files import dataset, enhanced_of, slices_of, store, store_all
-from phantoms import get
 from pydicom.encaps import encapsulate, generate_pixel_data_frame
 from scene import make_scene
 from test_dicom_pixels import compress
@@ -101,31 +98,6 @@ def test_a_diffusion_series_is_sorted_by_its_makers_attributes(
     voxseg.refuses(store_all(slices), "3 volumes", "0: 12 slices, b 1000", "2: 12 slices, b 500")
     for t, scene in enumerate(scenes):
         voxseg.reads("scan", scene, "--volume", t)
-
-
-@pytest.mark.parametrize("plane", PLANES[:2])
-def test_each_uneven_slice_counts_with_its_own_thickness(voxseg, scene, plane):
-    thicknesses = np.repeat([1.0, 3.0], 6)
-    places = np.cumsum(thicknesses) - thicknesses / 2
-    slices = slices_of(scene, ImageOrientationPatient=plane)
-    for each, place, thickness in zip(slices, places, thicknesses, strict=True):
-        each.ImagePositionPatient = list(place * np.cross(plane[:3], plane[3:]))
-        each.SliceThickness = thickness
-    words = ["--allow-uneven-slices", "--fractions", "f.nii", "--slice-table", "s.tsv"]
-    report = voxseg.segment(store_all(slices), *words)
-    voxel_ml = 0.9 * 1.1 * thicknesses / 1000
-    for row in report["classes"]:
-        ml = ((scene.labels == row["label"]) * voxel_ml).sum()
-        assert row["volume_ml"] == pytest.approx(ml)
-        assert row["percent"] == pytest.approx(100 * ml / (480 * voxel_ml.sum()))
-        assert row["fraction_ml"] == pytest.approx(
-            (get("f.nii")[..., row["label"] - 1] * voxel_ml).sum()
-        )
-    with Path("s.tsv").open() as file:
-        positions = [float(row["position_mm"]) for row in csv.DictReader(file, delimiter="\t")]
-    assert np.abs(positions[::3]) == pytest.approx(places, abs=1e-4)
-    assert nib.load(voxseg.output).shape == scene.labels.shape
-    voxseg.refuses("scan", "uneven", words=[words[0], "--component-table", "c.tsv"])
 
 
 def test_whole_files_are_not_called_cut_short(voxseg, scene):

@@ -144,6 +144,24 @@ def test_kept_volumes_are_the_commands_files_and_outlive_the_result(voxseg, nois
         assert np.array_equal(array, get(f"{name}.nii")), name
 
 
+def test_labels_of_a_mask(scene):
+    regions = 200 * (np.indices(scene.labels.shape)[1] % 3)
+    for chosen in (400, [200, 400], np.array([200])):
+        result = segment(scene.values, mask=regions, mask_label=chosen)
+        assert np.array_equal(result.labels, scene.labels * np.isin(regions, chosen))
+    with pytest.raises(package.Error, match="needs a mask"):
+        segment(scene.values, mask_label=1)
+
+
+def test_an_array_with_a_slice_for_each_uneven_one_is_a_mask(scene):
+    slices = slices_of(scene)
+    folder = store_all(slices[:4] + slices[5:])
+    z = np.indices(scene.labels.shape)[2]
+    with pytest.warns(package.SegmentationWarning, match="gaps"):
+        result = segment(folder, allow_uneven_slices=True, mask=np.delete(z < 8, 4, axis=2))
+    assert np.array_equal(result.labels, scene.labels * (z < 8) * (z != 4))
+
+
 def test_files_are_written_and_guarded(scene):
     result = segment(
         scene.values, output="l.nii", preview=Path("p.png"), thresholds=np.array([40, 80])

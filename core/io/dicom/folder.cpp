@@ -14,6 +14,7 @@
 #include "core/io/dicom/placement.hpp"
 #include "core/io/dicom/scan.hpp"
 #include "core/io/jobs.hpp"
+#include "core/io/uneven_slices.hpp"
 
 namespace voxseg::io::dicom {
 namespace {
@@ -83,7 +84,7 @@ std::vector<PlacedVolume> choose_slices(const Stack& stack, const Selection& sel
   for (std::size_t i = chosen.begin; i < chosen.end; ++i) {
     placed.push_back(place_slices(volumes[i], selection.allow_uneven_slices));
     // Slices always rise along the normal, so volumes on one grid have one order.
-    Alignment({placed.front().grid}, {placed.back().grid}, fmt::format("volume {}", i),
+    Alignment(placed.front().geometry, placed.back().geometry, fmt::format("volume {}", i),
               "first volume");
   }
   return placed;
@@ -98,13 +99,13 @@ StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volum
   std::map<const File*, std::size_t> place_of;
   double bytes = 0;
   for (const PlacedVolume& volume : volumes) {
-    for (const auto& slice : volume.slices) {
-      if (!slice || !place_of.emplace(slice->file, files.size()).second) continue;
-      files.push_back(slice->file);
-      bytes += static_cast<double>(frame_bytes(*slice->file) * slice->file->frames.size());
+    for (const Slice& slice : volume.slices) {
+      if (!place_of.emplace(slice.file, files.size()).second) continue;
+      files.push_back(slice.file);
+      bytes += static_cast<double>(frame_bytes(*slice.file) * slice.file->frames.size());
     }
   }
-  require_memory(volumes.front().grid.extent, bytes, 2);
+  require_memory(volumes.front().geometry.grid.extent, bytes, 2);
 
   StoredVoxels stored;
   stored.storage.resize(files.size());
@@ -119,14 +120,13 @@ StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volum
     }
   });
   for (const PlacedVolume& volume : volumes) {
-    Channel& channel = stored.channels.emplace_back();
-    for (const auto& slice : volume.slices) {
-      Slab& slab = channel.emplace_back();
-      slab.voxels = volume.grid.extent.x * volume.grid.extent.y;
-      if (!slice) continue;
-      slab.bytes = &stored.storage[place_of[slice->file]][slice->index * frame_bytes(*slice->file)];
-      slab.meaning = slice->frame().meaning;
+    Channel stack;
+    for (const Slice& slice : volume.slices) {
+      const File& file = *slice.file;
+      stack.push_back({&stored.storage[place_of[&file]][slice.index * frame_bytes(file)],
+                       file.columns * file.rows, 1, slice.frame().meaning});
     }
+    stored.channels.push_back(spread_slices(stack, volume.geometry));
   }
   return stored;
 }
@@ -191,10 +191,8 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
 
   Header& header = input.header;
   const std::vector<PlacedVolume> volumes = choose_slices(*chosen, selection, header);
-  const PlacedVolume& volume = volumes.front();
   input.channels = volumes.size();
-  header.geometry.grid = volume.grid;
-  header.geometry.uneven_slices = volume.uneven_slices;
+  header.geometry = volumes.front().geometry;
   header.type = chosen->slices.front().frame().meaning.type;
   for (const PlacedVolume& each : volumes) {
     if (!each.warning.empty()) header.warnings.push_back(each.warning);

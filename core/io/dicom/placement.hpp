@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,12 +8,10 @@
 namespace voxseg::io::dicom {
 
 struct PlacedVolume {
-  Grid grid;
-  /// One for each slice of the grid; empty where the series has none.
-  std::vector<std::optional<Slice>> slices;
+  Geometry geometry;
+  std::vector<Slice> slices;
   /// How uneven slices were placed, if they were.
-  std::string warning;
-  std::vector<UnevenSlice> uneven_slices = {};
+  std::string warning = {};
 };
 
 /// The grid on which one volume's slices lie. The step between slices comes from their positions,

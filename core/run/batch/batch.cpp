@@ -127,6 +127,17 @@ void set_aside_other_tables(const std::string& volumes, const BatchRequest& batc
   }
 }
 
+/// A list may give each item its own mask, so the command's alone says nothing.
+void check_masks(const std::vector<Item>& items, const BatchRequest& batch) {
+  for (const Item& item : items) {
+    try {
+      check_mask_labels(request_for(item, batch).subject);
+    } catch (const Error& error) {
+      throw error.followed_by(fmt::format(" The item '{}' has none.", item.name));
+    }
+  }
+}
+
 /// One item's labels must not become another's input, nor a table replace the list.
 void check_inputs_survive(const std::vector<Item>& items, const BatchRequest& batch) {
   std::vector<io::Path> outputs = paths_of(summaries_of(batch));
@@ -154,6 +165,7 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
     io::read_model(*request.each.model, warnings);
   items_ = gather_items(request, context);
   const std::vector<bool> is_given = name_items(items_, context);
+  check_masks(items_, request);
   io::make_folder(folder);
   if (is_bids(request)) check_is_derivatives(folder);
   io::make_folder(state_folder(folder));

@@ -28,6 +28,15 @@ std::smatch parts_of(const std::string& text, const std::string& pattern,
   return match;
 }
 
+/// Without the spaces around them. Empty ones are kept, so that they are refused.
+std::vector<std::string> between_commas(const std::string& text) {
+  std::vector<std::string> words;
+  std::istringstream all(text + ",");
+  for (std::string word; std::getline(all >> std::ws, word, ',');)
+    words.push_back(word.erase(word.find_last_not_of(' ') + 1));
+  return words;
+}
+
 }  // namespace
 
 bool parse_truth(const std::string& text) {
@@ -88,9 +97,7 @@ Field mask_field(SubjectRequest& subject, bool finds_body) {
       path_field(subject.mask, finds_body ? "FILE|body|nonzero|none" : "FILE|nonzero|none");
   field.value = [&subject] {
     const io::Path name = subject.mask.value_or("");
-    const bool is_word =
-        name.empty() || name == kNonzeroMask || name == kNoMask || name == kBodyMask;
-    return Json(is_word ? name.string() : "file");
+    return Json(name.empty() || is_mask_word(name) ? name.string() : "file");
   };
   return field;
 }
@@ -116,9 +123,8 @@ Field texts_field(std::vector<std::string>& texts, const char* placeholder) {
 
 Field borders_field(std::vector<double>& borders) {
   const auto take = [&borders](const std::string& text) {
-    std::istringstream all(text + ",");
-    for (std::string word; std::getline(all >> std::ws, word, ',');) {
-      const double border = parse_real(word.erase(word.find_last_not_of(' ') + 1), -1e30, 1e30);
+    for (const std::string& word : between_commas(text)) {
+      const double border = parse_real(word, -1e30, 1e30);
       if ((!borders.empty() && border <= borders.back()) || std::ssize(borders) + 1 == kMaxClasses)
         throw is_not(text, "up to 254 numbers that rise");
       borders.push_back(border);
@@ -126,6 +132,14 @@ Field borders_field(std::vector<double>& borders) {
   };
   return {Arity::repeated, "A,B,...", take,
           [&borders] { return borders.empty() ? Json() : Json(borders); }};
+}
+
+Field labels_field(std::set<std::uint16_t>& labels) {
+  const auto take = [&labels](const std::string& text) {
+    for (const std::string& word : between_commas(text))
+      labels.insert(static_cast<std::uint16_t>(parse_whole(word, 1, UINT16_MAX)));
+  };
+  return {Arity::repeated, "N,...", take, value_of(labels)};
 }
 
 Field component_size_field(std::optional<ComponentSize>& size) {

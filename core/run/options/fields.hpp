@@ -139,6 +139,8 @@ Field texts_field(std::vector<std::string>& texts, const char* placeholder);
 
 /// Rising numbers, with commas between them or one at a time.
 Field borders_field(std::vector<double>& borders);
+/// Numbers from 1 to 65,535 in any order, given in the same ways.
+Field labels_field(std::set<std::uint16_t>& labels);
 /// Voxels, or a volume such as 0.5ml.
 Field component_size_field(std::optional<ComponentSize>& size);
 

@@ -126,6 +126,11 @@ void add_subject(Options& table, SubjectRequest& subject, bool finds_body) {
                 finds_body ? "Label only within a mask, the body, or where the input is not 0"
                            : "Label only within a mask, or where the input is not 0",
                 {.note = "See [masks](bodies.md#masks); `none` undoes a preset's"}},
+               {"mask-label",
+                labels_field(subject.mask_labels),
+                Effect::data,
+                "Only these labels of the mask's file are inside",
+                {.note = "See [labels as a mask](inputs-and-outputs.md#labels-as-a-mask)"}},
                {"resample",
                 flag_field(subject.resamples),
                 Effect::data,
