@@ -20,11 +20,11 @@ constexpr std::size_t kMaxPlanes = std::size_t{1} << 20;
 /// A picometre is finer than an electron microscope's pixel, and 100 m coarser than a seismic one.
 constexpr double kLeastSpacingMm = 1e-9;
 constexpr double kMostSpacingMm = 1e5;
-/// A voxel's longest side over its shortest. Sections 2 mm apart with pixels of 0.25 µm have 8,000.
-constexpr double kMostElongation = 1e4;
-/// Its middle side over its shortest. No scan comes near, and the time to find a body grows with
-/// it.
-constexpr double kMostFlatness = 1e3;
+/// A pixel's side over the voxel's shortest. No scan comes near, and the time to find a body grows
+/// with it.
+constexpr double kMostPixelRatio = 1e3;
+/// The same for the step between slices. Sections 2 mm apart with pixels of 0.25 µm have 8,000.
+constexpr double kMostSliceRatio = 1e4;
 
 void complete_flat_axes(Grid& grid) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -80,28 +80,29 @@ Grid checked_grid(Grid grid) {
 
 bool has_absurd_spacing(const Geometry& geometry) {
   const Vector3 spacing = geometry.grid.spacing();
-  std::vector<double> sides;
+  std::vector<std::size_t> axes;
+  double shortest = INFINITY;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (geometry.grid.extent.axes()[axis] > 1 && !geometry.lacks_spacing[axis])
-      sides.push_back(spacing[axis]);
+    if (geometry.grid.extent.axes()[axis] == 1 || geometry.lacks_spacing[axis]) continue;
+    axes.push_back(axis);
+    shortest = std::min(shortest, spacing[axis]);
   }
-  if (sides.empty()) return false;
-  std::ranges::sort(sides);
-  // Headers have single precision, which must not decide at a limit itself.
-  const auto over_shortest = [&](double side) { return std::round(side / sides.front()); };
-  return sides.front() < kLeastSpacingMm || sides.back() > kMostSpacingMm ||
-         over_shortest(sides.back()) > kMostElongation ||
-         (sides.size() == 3 && over_shortest(sides[1]) > kMostFlatness);
+  return std::ranges::any_of(axes, [&](std::size_t axis) {
+    // Headers have single precision, which must not decide at a limit itself.
+    const double ratio = std::round(spacing[axis] / shortest);
+    return spacing[axis] < kLeastSpacingMm || spacing[axis] > kMostSpacingMm ||
+           ratio > (axis == 2 ? kMostSliceRatio : kMostPixelRatio);
+  });
 }
 
 void check_spacing(const Geometry& geometry) {
   if (!has_absurd_spacing(geometry)) return;
   throw input_error(
-      fmt::format("its spacing of {:g} mm is not that of a scan: a voxel's sides must be {:g} to "
-                  "{:g} mm, the longest at most {:g} times the shortest, and the middle one at "
-                  "most {:g} times",
-                  fmt::join(geometry.grid.spacing(), " x "), kLeastSpacingMm, kMostSpacingMm,
-                  kMostElongation, kMostFlatness),
+      fmt::format(
+          "its spacing of {:g} mm is not that of a scan: a voxel's sides must be {:g} to {:g} mm, "
+          "and at most {:g} times the shortest, or {:g} times between slices",
+          fmt::join(geometry.grid.spacing(), " x "), kLeastSpacingMm, kMostSpacingMm,
+          kMostPixelRatio, kMostSliceRatio),
       "Give the true one with --spacing, or mend the header");
 }
 

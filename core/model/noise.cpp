@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "core/base/statistics.hpp"
 #include "core/ops/sample/sample.hpp"
@@ -14,24 +15,57 @@ namespace {
 struct NoiseParameters {
   std::size_t sample_voxels = 1 << 12;
   std::size_t least_residuals = 100;
+  /// Slices are repeated along an axis if this share more of the voxels show it than along any
+  /// other. So many repeats lower the estimate by some 10 %.
+  double least_repeated = 0.15;
 };
 constexpr NoiseParameters kNoise;
 
-/// The squares of its weights add up to 1. Axes too short for it are left out.
-std::vector<Tap<double>> second_differences(const Extent& extent, int lag) {
+Site along(int axis, int step) {
+  return {axis == 0 ? step : 0, axis == 1 ? step : 0, axis == 2 ? step : 0};
+}
+
+bool is_too_short(const Extent& extent, int axis) {
+  return extent.axes()[axis] < 5;
+}
+
+/// The squares of its weights add up to 1. Axes too short for it are left out, as is `skipped`.
+std::vector<Tap<double>> second_differences(const Extent& extent, int lag,
+                                            std::optional<int> skipped) {
   std::vector<Tap<double>> taps{{{}, 1}};
   for (int axis = 0; axis < 3; ++axis) {
-    if (extent.axes()[axis] < 5) continue;
+    if (is_too_short(extent, axis) || axis == skipped) continue;
     std::vector<Tap<double>> wider;
     for (const Tap<double>& tap : taps) {
       for (const int step : {-lag, 0, lag}) {
-        const Site aside{axis == 0 ? step : 0, axis == 1 ? step : 0, axis == 2 ? step : 0};
-        wider.push_back({tap.offset + aside, tap.weight * (step == 0 ? -2 : 1) / std::sqrt(6.0)});
+        wider.push_back(
+            {tap.offset + along(axis, step), tap.weight * (step == 0 ? -2 : 1) / std::sqrt(6.0)});
       }
     }
     taps = std::move(wider);
   }
   return taps;
+}
+
+/// The axis along which slices are copies of their neighbours, as where thick ones fill a finer
+/// grid. Differences along it would miss their noise.
+std::optional<int> repeated_axis(const Scan& scan, const VoxelList& voxels) {
+  std::array<double, 3> shares{};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (is_too_short(scan.grid.extent, axis)) return std::nullopt;
+    // Each pair cancels exactly in a copy. A constant neighbourhood has another mark than 0.
+    std::vector<Tap<double>> taps;
+    for (const Tap<double>& tap : second_differences(scan.grid.extent, 1, axis))
+      taps.insert(taps.end(), {tap, {tap.offset + along(axis, 1), -tap.weight}});
+    const std::vector<double> residuals = residuals_at(scan.channel(0), taps, voxels);
+    const auto varied = std::ranges::count_if(residuals, [](double size) { return size >= 0; });
+    if (std::cmp_less(varied, kNoise.least_residuals)) return std::nullopt;
+    shares[axis] =
+        static_cast<double>(std::ranges::count(residuals, 0.0)) / static_cast<double>(varied);
+  }
+  const auto axis = static_cast<int>(std::ranges::max_element(shares) - shares.begin());
+  const double next = std::max(shares[(axis + 1) % 3], shares[(axis + 2) % 3]);
+  return shares[axis] - next > kNoise.least_repeated ? std::optional(axis) : std::nullopt;
 }
 
 /// `residuals` are one channel's, at voxels that have the `samples`.
@@ -58,8 +92,9 @@ std::optional<double> noise_of(std::span<const double> residuals, const float* s
 std::vector<std::optional<Noise>> measure_noise(const Scan& scan) {
   const VoxelList voxels = sample_voxels(scan, kNoise.sample_voxels);
   const std::vector<float> samples = samples_at(scan, voxels);
+  const std::optional<int> skipped = repeated_axis(scan, voxels);
   const auto at_lag = [&](int lag) {
-    return residuals_at(scan, second_differences(scan.grid.extent, lag), voxels);
+    return residuals_at(scan, second_differences(scan.grid.extent, lag, skipped), voxels);
   };
   const std::vector<double> near = at_lag(1);
   const std::vector<double> far = at_lag(2);

@@ -14,7 +14,15 @@ def spaced(scene, spacing):
 
 @pytest.mark.parametrize("words", RECIPES)
 @pytest.mark.parametrize(
-    "spacing", [(3, 3, 1e-5), (2e-3, 3, 3), (1, 11000, 1), (1e7, 1e7, 1e7), (1e-10, 1e-10, 1e-10)]
+    "spacing",
+    [
+        (3, 3, 1e-5),
+        (2e-3, 3, 3),
+        (1, 1100, 1),
+        (1, 1, 11000),
+        (1e7, 1e7, 1e7),
+        (1e-10, 1e-10, 1e-10),
+    ],
 )
 def test_an_absurd_spacing_is_refused(voxseg, scene, spacing, words):
     save(spaced(scene, spacing), "v.nii")

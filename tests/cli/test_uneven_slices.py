@@ -176,6 +176,15 @@ def test_further_outputs_lie_on_the_even_grid(voxseg):
         assert sum(parts) == pytest.approx(series.ml(series.labels() == label), rel=1e-4)
 
 
+@pytest.mark.parametrize("plane", [[0, 1, 2, 3], [0, 2, 1, 3]])
+@pytest.mark.parametrize("thick", [2, 8])
+def test_repeated_slices_do_not_hide_the_noise(voxseg, thick, plane):
+    labels = 1 + np.indices((48, 48, 24))[0] // 16
+    values = np.rint(100 * labels + np.random.default_rng(1).normal(0, 12, labels.shape))
+    series = Series(np.repeat([1, thick], 12), scene=Scene(values, labels, np.eye(4)[plane]))
+    assert voxseg.segment(series.store(), ALLOW)["noise"] == pytest.approx([12], rel=0.15)
+
+
 def test_a_heads_structures_are_in_their_places(voxseg):
     head = Head()
     # Above its middle, each slice of 6 mm shows the middle one of three.
