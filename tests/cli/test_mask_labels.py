@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from batches import OUT, batch
 from PIL import Image
-from scene import SHAPE, save, write
+from scene import LPS, SHAPE, save, write
 
 X, Y, Z = np.indices(SHAPE)
 REGIONS = np.array([0, 1, 2, 256, 257, 65535])[(Y + Z) // 3 % 6]
@@ -71,6 +71,20 @@ def test_a_palette_gives_its_indices_and_colours_are_no_labels(voxseg, scene):
     assert np.array_equal(voxseg.labels().squeeze() > 0, Y[..., 0] % 3 == 2)
     picture.convert("RGB").save("m.png")
     voxseg.refuses("v.png", "m.png", "channels", words=["--mask", "m.png", "--mask-label", 255])
+
+
+def test_the_layers_of_a_slicer_segmentation(voxseg, scene):
+    layers = np.stack([REGIONS * (REGIONS < 3), 7 * (X > 12)]).astype("u1")
+    steps, origin = (LPS @ scene.affine)[:3, :3].T, (LPS @ scene.affine)[:3, 3]
+    vectors = [f"({x},{y},{z})" for x, y, z in [*steps, origin]]
+    header = (
+        "NRRD0004\ntype: uint8\ndimension: 4\nspace: left-posterior-superior\nsizes: 2 24 20 12\n"
+        f"space directions: none {' '.join(vectors[:3])}\nkinds: list domain domain domain\n"
+        f"encoding: raw\nspace origin: {vectors[3]}\n\n"
+    )
+    mask = write(Path("m.seg.nrrd"), header.encode() + layers.tobytes("F"))
+    inside = (REGIONS == 2) | (X > 12)
+    voxseg.reads("v.nii", scene.without(~inside), "--mask", mask, "--mask-label", "2,7")
 
 
 def test_absent_labels_do_not_pass_in_silence(voxseg, scene):
