@@ -217,7 +217,7 @@ void fuzz_stacking(Fields fields) {
     std::size_t placed = 0;
     for (const auto& slices : dicom::split_into_volumes(stack)) {
       require(!dicom::describe_volume(slices).empty());
-      for (const auto& slice : dicom::place_slices(slices, true).slices) placed += slice ? 1 : 0;
+      placed += dicom::place_slices(slices, true).slices.size();
     }
     require(placed == stack.slices.size());
   }
