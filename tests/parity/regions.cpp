@@ -167,13 +167,13 @@ void check_filling(const Pitch& pitch, Links links) {
   })));
 }
 
-/// Labels of 1 to 3 grow into the pattern.
-void check_absorbing(const Pitch& pitch) {
+/// Labels of 1 to 3 grow into the region.
+void check_absorbing(const Pitch& pitch, const Region& region) {
   const Volume<Label> labels = with_own_labels(pitch.scan).labels;
   paint(at_least(pitch.scan, 1000), 1, labels);
   paint(at_least(pitch.scan, 2000), 3, labels);
   Flags expected = pitch.download(labels);
-  for (Flags waits = pitch.drawn, before; waits != before;) {
+  for (Flags waits = pitch.flags(region), before; waits != before;) {
     before = waits;
     for (std::size_t i = 0; i < waits.size(); ++i) {
       std::array<int, 4> votes{};
@@ -187,7 +187,7 @@ void check_absorbing(const Pitch& pitch) {
       waits[i] = 2;
     }
   }
-  absorb(pitch.region, labels);
+  absorb(region, labels);
   CHECK((pitch.download(labels) == expected));
 }
 
@@ -264,7 +264,10 @@ Usage check_regions(Device& device, const Extent& extent) {
       check_parts(pitch, links);
     for (const Links links : {Links{}, Links{6, 0}, Links{6, 1}, Links{6, 2}})
       check_filling(pitch, links);
-    check_absorbing(pitch);
+    check_absorbing(pitch, pitch.region);
+    // From a few voxels at the ends it takes so many layers that the host follows a front.
+    if (pattern == Pattern::sparse)
+      check_absorbing(pitch, ~(pitch.region & faces_of(pitch.scan, {true, false, false})));
     check_filters(pitch);
     usage = pitch.queue->usage();
   }

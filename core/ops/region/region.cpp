@@ -198,21 +198,6 @@ void paint(const Region& region, Label label, const Volume<Label>& labels) {
                   });
 }
 
-void absorb(Region region, const Volume<Label>& labels) {
-  const Scan scan = region.scan();
-  for (std::int64_t absorbed = 1; absorbed > 0;) {
-    const Region left(scan);
-    absorbed = scan.queue->run(
-        footprint_of(scan, {reads(region.bits()), updates(labels), writes(left.bits())}, 1, 1),
-        [&](const Slab& slab) {
-          apply(Absorb{own_words(slab), slab[region.bits()], slab[labels], slab[left.bits()],
-                       slab.counters},
-                slab);
-        })[0];
-    region = left;
-  }
-}
-
 Scan masked(Scan scan, const Region& region) {
   scan = with_own_labels(std::move(scan));
   paint(inside_of(scan) - region, kOutside, scan.labels);

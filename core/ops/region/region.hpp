@@ -59,7 +59,8 @@ Region with_neighbours(const Region& region);
 /// Changes no label that is kOutside, which may itself be painted.
 void paint(const Region& region, Label label, const Volume<Label>& labels);
 
-/// The labels around the region grow into it, as far as they can reach.
+/// The labels around the region grow into it, as far as they can reach, in time proportional to
+/// the voxels. The region must lie inside.
 void absorb(Region region, const Volume<Label>& labels);
 
 /// The scan with labels of its own, and only the region inside.
