@@ -10,6 +10,7 @@ target_include_directories(voxseg_test_data PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(voxseg_test_support STATIC
   parity/alignment.cpp
+  parity/distances.cpp
   parity/parity.cpp
   parity/operations.cpp
   parity/regions.cpp

@@ -3,8 +3,10 @@
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
 #include "core/math/neighbourhood.hpp"
+#include "core/ops/distance/arithmetic.hpp"
 #include "core/ops/passes/histogram_passes.hpp"
 #include "tests/parity/alignment.hpp"
+#include "tests/parity/distances.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/parity/regions.hpp"
@@ -140,6 +142,45 @@ TEST_CASE("regions, parts and filters are what plain loops give, with every inst
   for (const auto set : cpu::supported_instruction_sets()) {
     for (const Extent extent : region_extents()) check_regions(*open_cpu(set), extent);
   }
+}
+
+TEST_CASE("distances are exact, and they and thicknesses have one set of bits", "[distances]") {
+  for (const Extent extent : distance_extents()) {
+    std::vector<float> expected;
+    with_threads(1, [&] { expected = check_distances(*open_cpu(), extent); });
+    for (const auto set : cpu::supported_instruction_sets())
+      with_threads(3, [&] { CHECK((check_distances(*open_cpu(set), extent) == expected)); });
+  }
+}
+
+TEST_CASE("a line that is taken in rounds, as on a GPU, gets its lower envelope", "[distances]") {
+  const int steps = GENERATE(1, 2, 7, 1000);
+  std::mt19937 random(steps);
+  for (int trial = 0; trial < 300; ++trial) {
+    const int size = 1 + trial % 60;
+    const unsigned one_in = 1 + trial % 7;
+    std::vector<Parabola> line(size, {Parabola::kNone, 0});
+    for (std::uint32_t i = 0; i < line.size(); ++i) {
+      if (random() % one_in == 0) line[i] = {static_cast<float>(random() % 400) - 200, i};
+    }
+    const std::vector<Parabola> given = line;
+    LineCursor cursor{};
+    for (int taken = 0; taken < size * EnvelopeLine::kStepsPerVoxel; taken += steps)
+      cursor = EnvelopeLine(line.data(), 1, size, 2, Parabola::kNone, cursor).advance(steps);
+    for (int i = 0; i < size; ++i) {
+      const auto height_of = [&](int apex) {
+        return given[apex].height + static_cast<float>(2 * (i - apex) * (i - apex));
+      };
+      float lowest = Parabola::kNone;
+      for (int apex = 0; apex < size; ++apex) lowest = std::min(lowest, height_of(apex));
+      REQUIRE(line[i].height == lowest);
+      REQUIRE(height_of(static_cast<int>(line[i].tag)) == lowest);
+    }
+  }
+}
+
+TEST_CASE("the hull of a polytope's corners is the polytope", "[distances]") {
+  for (const auto set : cpu::supported_instruction_sets()) check_hulls(*open_cpu(set));
 }
 
 TEST_CASE("resampling follows its transform") {

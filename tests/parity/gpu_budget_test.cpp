@@ -4,8 +4,11 @@
 
 #include <future>
 
+#include "core/ops/distance/distance.hpp"
+#include "core/ops/hull/hull.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/ops/parts/parts.hpp"
+#include "core/ops/thickness/thickness.hpp"
 #include "cuda/runtime/gpu.hpp"
 #include "tests/parity/alignment.hpp"
 #include "tests/parity/atlas_scans.hpp"
@@ -127,6 +130,24 @@ TEST_CASE("parts and morphology keep the budget", "[.][budget][regions]") {
       queue->wait();
       return queue->usage();
     });
+  }
+}
+
+TEST_CASE("distances, thicknesses and hulls keep the budget", "[.][budget][distances]") {
+  for (const Extent extent : {Extent{512, 512, 100}, Extent{65536, 8, 8}, Extent{8, 8, 65536}}) {
+    Image image = phantom_image(extent, 3, Storage::codes);
+    for (const Pattern pattern : {Pattern::sparse, Pattern::blobs}) {
+      const std::vector<Label> drawn = draw_pattern(extent, pattern);
+      check_job("distances, thicknesses and a hull in " + to_string(extent), [&](Device& gpu) {
+        const auto queue = gpu.open({extent, 32}, SIZE_MAX);
+        const Scan scan = upload(*queue, image);
+        const Volume<Label> indices = queue->upload(extent, std::span(drawn));
+        distances_to(ConvexHull(select(scan, indices, 1, 1)).voxels());
+        local_thickness(scan, indices, std::array<Label, 2>{1, 2});
+        queue->wait();
+        return queue->usage();
+      });
+    }
   }
 }
 

@@ -10,6 +10,7 @@
 #include "core/device/device.hpp"
 #include "tests/parity/alignment.hpp"
 #include "tests/parity/atlas_scans.hpp"
+#include "tests/parity/distances.hpp"
 #include "tests/parity/operations.hpp"
 #include "tests/parity/parity.hpp"
 #include "tests/parity/regions.hpp"
@@ -250,6 +251,26 @@ TEST_CASE("regions, parts and filters are what plain loops give, whole, in chunk
 
 TEST_CASE("so they are where many threads race", "[regions]") {
   check_regions(*cuda::open_gpu(0, {kImpossibleBudgetMs}), {260, 130, 40});
+}
+
+TEST_CASE("distances, thicknesses and hulls are the CPU's, whole, in chunks or in slabs",
+          "[distances]") {
+  // The limits give slabs of several slices, and parts of a slice.
+  const auto [budget_ms, memory] =
+      GENERATE(std::pair(kUsualBudgetMs, SIZE_MAX), std::pair(kImpossibleBudgetMs, SIZE_MAX),
+               std::pair(kUsualBudgetMs, std::size_t{400'000}),
+               std::pair(kUsualBudgetMs, std::size_t{130'000}));
+  const auto gpu = cuda::open_gpu(0, {budget_ms, memory});
+  for (const Extent extent : distance_extents())
+    CHECK((check_distances(*gpu, extent) == check_distances(*open_cpu(), extent)));
+  check_hulls(*gpu);
+}
+
+TEST_CASE("so they are in a volume that memcheck has time for", "[small][distances]") {
+  const Extent extent{5, 300, 4};
+  const auto gpu = cuda::open_gpu(0);
+  CHECK((check_distances(*gpu, extent) == check_distances(*open_cpu(), extent)));
+  check_hulls(*gpu);
 }
 
 TEST_CASE("resampling gives the CPU's bits, whole, in chunks or in slabs", "[small]") {

@@ -24,6 +24,15 @@ VOXSEG_HOST_DEVICE int lowest_bit(Word word) {
 #endif
 }
 
+/// It must have one.
+VOXSEG_HOST_DEVICE int highest_bit(Word word) {
+#ifdef __CUDA_ARCH__
+  return 63 - __clzll(static_cast<long long>(word));
+#else
+  return 63 - __builtin_clzll(word);
+#endif
+}
+
 /// Any count will do.
 VOXSEG_HOST_DEVICE Word first_bits(std::int32_t count) {
   return count <= 0 ? 0 : (count >= 64 ? ~Word{0} : (Word{1} << count) - 1);
