@@ -1,4 +1,4 @@
-// The outline of a patient or a specimen, from its values. docs/bodies.md describes it.
+// The outline of a patient or a specimen, from its values. docs/specimens.md describes it.
 #pragma once
 
 #include "core/ops/region/region.hpp"
@@ -6,14 +6,15 @@
 
 namespace voxseg {
 
-/// The patient or the specimen, with what it encloses. The first channel decides.
-Region find_outline(const Scan& scan);
-
-/// The scan within that outline. Throws an input error if it is empty.
+/// The scan within an outline. Throws an input error if it is empty.
 Scan within_outline(const Scan& scan, const Region& outline);
 
-/// The scan within the user's mask file or, for `--mask body`, within its outline.
+/// The scan within the user's mask file or, for `--mask body`, within the outline that its first
+/// channel shows.
 Scan within_mask(Job& job, const Scan& scan);
+
+/// The same for a scan that the user says is a patient's CT, which is never taken for a specimen.
+Scan within_mask_of_patient(Job& job, const Scan& scan);
 
 MemoryNeed memory_for_outline(const JobShape& shape, const SegmentOptions& options);
 

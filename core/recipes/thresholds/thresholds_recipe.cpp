@@ -71,7 +71,7 @@ void ThresholdsRecipe::label(Job& job) const {
   Image& image = job.inputs.image;
   const Scan whole = upload(job.queue, image);
   if (is_ct_) require_hounsfield(whole, image);
-  const Scan scan = within_mask(job, whole);
+  const Scan scan = is_ct_ ? within_mask_of_patient(job, whole) : within_mask(job, whole);
   apply_thresholds(job, scan);
   measure_classes(job, {.input = scan,
                         .scan = scan,
