@@ -28,6 +28,11 @@ struct ClassSummary {
   std::optional<double> percent_below_950 = std::nullopt;
   /// An atlas may give it one.
   std::optional<Colour> colour = std::nullopt;
+  /// With its components: the per cent of the labelled voxels in those that touch neither a face of
+  /// the grid nor a voxel without a label.
+  std::optional<double> closed_percent = std::nullopt;
+  /// Its mean local thickness, if that was asked for. It is NaN for a class without a surface.
+  std::optional<double> thickness_mm = std::nullopt;
 };
 
 /// The class's per cent of the volume that all the classes have.

@@ -55,8 +55,13 @@ Components find_components(const Scan& scan, const Volume<Label>& indices,
     const std::vector<PlacedSums> parts =
         place_parts(class_of(scan, indices, k), {connectivity}, marks, found.size() + 1, numbers);
     classes[k].components = parts.size();
-    for (const PlacedSums& part : parts)
-      found.push_back(component_of(part, classes[k].label, scan.grid));
+    std::uint64_t closed = 0;
+    for (const PlacedSums& part : parts) {
+      const Component& own = found.emplace_back(component_of(part, classes[k].label, scan.grid));
+      if (!own.touches_edge && !own.touches_outside) closed += own.voxels;
+    }
+    classes[k].closed_percent =
+        100 * static_cast<double>(closed) / static_cast<double>(voxels_in(classes));
   }
   std::vector<std::uint32_t> order(found.size());
   std::iota(order.begin(), order.end(), 0);

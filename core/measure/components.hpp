@@ -35,7 +35,7 @@ struct Components {
 void absorb_small_components(const Scan& scan, const Volume<Label>& indices, std::size_t classes,
                              ComponentSize size, int connectivity);
 
-/// It also counts them in `classes`.
+/// It also gives the `classes` their count and their closed share.
 Components find_components(const Scan& scan, const Volume<Label>& indices,
                            std::span<ClassSummary> classes, int connectivity, bool with_numbers);
 

@@ -25,7 +25,8 @@ enum class Output {
   corrected,
   components,
   component_table,
-  slice_table
+  slice_table,
+  thickness
 };
 
 /// What the user says is to be labelled. With `unset`, the recipe decides.

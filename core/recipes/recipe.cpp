@@ -22,8 +22,9 @@ double Recipe::cpu_seconds(const JobShape& shape) const {
   const double corrections =
       (fit.denoise ? 40 * channels : 0) + (fit.bias ? 5 : 0) + 22.0 * std::min(fit.label_rims(), 2);
   const double maps = 10 * classes * static_cast<double>(wanted_maps(options_));
+  const double thickness = options_.wants(Output::thickness) ? 400 + 50 * classes : 0;
   return static_cast<double>(shape.grid.extent.voxels()) * 1e-9 *
-         (fits + field + corrections + maps);
+         (fits + field + corrections + maps + thickness);
 }
 
 MemoryNeed Recipe::memory(const JobShape& shape) const {

@@ -4,12 +4,14 @@
 #include <numeric>
 
 #include "core/base/error.hpp"
+#include "core/measure/thickness.hpp"
 #include "core/model/denoising.hpp"
 #include "core/model/labelling.hpp"
 #include "core/model/posteriors.hpp"
 #include "core/model/screening.hpp"
 #include "core/model/start.hpp"
 #include "core/ops/mask/mask.hpp"
+#include "core/ops/thickness/thickness.hpp"
 
 namespace voxseg {
 namespace {
@@ -151,12 +153,20 @@ void measure_classes(Job& job, const FitState& state, const ClassOrder& order) {
       result.label_volumes[Output::components] = {std::move(found.numbers)};
   }
   if (options.finds_components() || options.min_component) job.stages.end("components");
+  if (options.wants(Output::thickness)) {
+    MapParts(input.grid, result, job.inputs.on_map)
+        .give(Output::thickness, measure_thickness(input, job.final_labels, result.classes));
+    job.stages.end("thickness");
+  }
 }
 
 MemoryNeed memory_to_measure(const JobShape& shape, const SegmentOptions& options) {
-  if (!options.finds_components() && !options.min_component) return {};
-  return {.lasting = keeps_small_components(options) ? 1U : 0U,
-          .passing = component_voxel_bytes(shape.grid.extent, options.wants(Output::components))};
+  const MemoryNeed thickness{.passing =
+                                 options.wants(Output::thickness) ? kThicknessVoxelBytes : 0};
+  if (!options.finds_components() && !options.min_component) return thickness;
+  return thickness + MemoryNeed{.lasting = keeps_small_components(options) ? 1U : 0U,
+                                .passing = component_voxel_bytes(
+                                    shape.grid.extent, options.wants(Output::components))};
 }
 
 void make_maps(Job& job, const FitState& state, const MakeFractions& fractions) {

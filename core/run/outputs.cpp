@@ -102,6 +102,13 @@ constexpr auto kOutputSpecs = std::to_array<OutputSpec>({
      .group = kMeasureGroup,
      .help = "A row for each slice and class, with its area",
      .joined = "slices.tsv"},
+    {.output = Output::thickness,
+     .option = "thickness",
+     .ending = "_thickness.nii.gz",
+     .type = OutputType::map,
+     .group = kMeasureGroup,
+     .help = "Each class's local thickness, in millimetres",
+     .details = {.note = "See [thickness](specimens.md#thickness)"}},
 });
 
 }  // namespace

@@ -49,8 +49,9 @@ void check_thresholds(const SegmentRequest& request) {
   const SegmentOptions& options = request.options;
   if (options.thresholds.empty()) return;
   const int classes = static_cast<int>(options.thresholds.size()) + 1;
-  const bool has_map = std::ranges::any_of(
-      request.outputs, [](const auto& entry) { return spec_of(entry.first).is_map(); });
+  const bool has_map = std::ranges::any_of(request.outputs, [](const auto& entry) {
+    return spec_of(entry.first).is_map() && entry.first != Output::thickness;
+  });
   const std::initializer_list<std::pair<bool, const char*>> needing_fits{
       {is_brain(request), "the brain preset"},
       {has_organ_atlas(request), "--atlas"},
@@ -86,6 +87,12 @@ void check_atlas(const SegmentRequest& request) {
                 fmt::format("it needs an atlas, and {} labels without one", *other),
                 "Leave out one of the two");
   }
+}
+
+void check_thickness(const SegmentRequest& request) {
+  if (!request.outputs.contains(Output::thickness) || !is_brain(request)) return;
+  throw Error(Fault::usage, "--thickness", "the brain preset cannot measure it",
+              "Leave it out, or leave out the preset for each class's local thickness");
 }
 
 /// A brain's scans have zeros where they show nothing, and a patient moves between them.
@@ -152,6 +159,7 @@ void apply_atlas(SegmentRequest& request) {
 void check_options(const SegmentRequest& request) {
   check_thresholds(request);
   check_atlas(request);
+  check_thickness(request);
 }
 
 std::unique_ptr<const Recipe> choose_recipe(const SegmentRequest& request, std::size_t channels,

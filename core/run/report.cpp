@@ -31,6 +31,8 @@ Json json_of(std::span<const ClassSummary> rows) {
     if (row.percentile_15) all.back()["percentile_15"] = *row.percentile_15;
     if (row.percent_below_950) all.back()["percent_below_950"] = *row.percent_below_950;
     if (row.components) all.back()["components"] = *row.components;
+    if (row.closed_percent) all.back()["closed_percent"] = *row.closed_percent;
+    if (row.thickness_mm) all.back()["thickness_mm"] = *row.thickness_mm;
   }
   return all;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/measure/volume_unit.hpp"
 #include "core/view/parts.hpp"
 
 namespace voxseg::view {
@@ -13,10 +14,8 @@ namespace {
 constexpr int kLine = 21;
 
 std::string volume_text(double ml) {
-  constexpr std::array kUnits{"ml", "mm³", "nl", "pl", "µm³"};
-  std::size_t unit = 0;
-  for (; ml > 0 && ml < 0.1 && unit + 1 < kUnits.size(); ++unit) ml *= 1000;
-  return fmt::format("{:.5g} {}", ml, kUnits[unit]);
+  const VolumeUnit unit(ml);
+  return fmt::format("{:.5g} {}", ml * unit.per_ml, unit.symbol);
 }
 
 void draw_legend(Canvas& canvas, Area area, std::span<const ClassSummary> classes) {

@@ -75,7 +75,7 @@ def test_sweep_reports_the_share_that_it_changed(voxseg):
 
 def test_class_table_is_all_that_stdout_gets(voxseg, scene):
     head, *rows = voxseg.run("segment", save(scene, V), "-o", "l.nii").stdout.splitlines()
-    assert head.split() == ["label", "voxels", "volume_ml", "mean", "sd"]
+    assert head.split() == ["label", "voxels", "volume_ml", "mean", "sd", "percent"]
     assert list(np.loadtxt(rows)[:, 1]) == list(np.bincount(scene.labels.ravel())[1:])
 
 

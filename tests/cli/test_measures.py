@@ -93,6 +93,10 @@ def test_components_are_scipys(voxseg, connectivity, seed):
     expected, counts = parts_of(classes * inside, connectivity)
     numbers, rows = get("c.nii"), rows_of("c.tsv")
     assert [row["components"] for row in report["classes"]] == counts
+    is_closed = ~np.isin(expected, expected[~ndimage.binary_erosion(inside)])
+    assert [row["closed_percent"] for row in report["classes"]] == pytest.approx(
+        [100 * (is_closed & (classes == label))[inside].mean() for label in (1, 2, 3)]
+    )
     assert (
         len(set(zip(numbers.flat, expected.flat, strict=True))) == sum(counts) + 1 == len(rows) + 1
     )
@@ -149,6 +153,32 @@ def test_absorbing_small_parts_changes_no_fraction(voxseg, words):
     assert np.array_equal(get("a.nii"), get("b.nii"))
 
 
+def test_a_winding_channel_is_absorbed_to_its_end(voxseg):
+    channel = np.zeros((41, 41, 3), bool)
+    channel[..., 1] = spiral()
+    values = np.indices(channel.shape).sum(0) % 2
+    values[:12, 0] = 1
+    words = ["--mask", put("m.nii", channel), "--thresholds", 0.5, "--min-component", 5]
+    voxseg.segment(put("v.nii", values), *words)
+    parts = ndimage.label(channel)[0]
+    assert (voxseg.labels()[parts == parts[0, 0, 1]] == 2).all()
+    assert np.sum(parts == parts[0, 0, 1]) > 100
+
+
+@pytest.mark.parametrize(
+    ("mm", "unit", "per_ml"), [(1, "ml", 1), (0.05, "mm3", 1e3), (2e-3, "nl", 1e6)]
+)
+def test_the_printed_table_has_a_fitting_unit_and_the_measures(voxseg, mm, unit, per_ml):
+    source = put("w.nii", blotches()[0], (mm,) * 3)
+    words = [*BORDERS, "--component-table", "c.tsv", "--thickness", "t.nii", "--report", "r.json"]
+    head, *rows = voxseg.run("segment", source, "-o", "l.nii", *words).stdout.splitlines()
+    table = dict(zip(head.split(), np.loadtxt(rows).T, strict=True))
+    classes = json.loads(Path("r.json").read_text())["classes"]
+    table["volume_ml"] = table[f"volume_{unit}"] / per_ml
+    for key in ("volume_ml", "percent", "closed_percent", "thickness_mm"):
+        assert table[key] == pytest.approx([row[key] for row in classes], rel=1e-3, abs=0)
+
+
 def test_slices_are_the_files_own(voxseg):
     values, classes = blotches()
     voxseg.segment("v.nii", *BORDERS, "--slice-table", "s.tsv")
@@ -174,7 +204,7 @@ def test_measures_reach_a_batchs_tables_also_in_microns(voxseg):
     sums = get("out/a_fractions.nii.gz").sum((0, 1, 2), float) * 8e-12
     for row, own, total in zip(rows_of("out/volumes.tsv")[:3], classes, sums, strict=True):
         assert own["fraction_ml"] == pytest.approx(total, rel=1e-5, abs=0)
-        for key in ("percent", "fraction_ml", "components"):
+        for key in ("percent", "fraction_ml", "components", "closed_percent"):
             assert float(row[key]) == pytest.approx(own[key], rel=1e-8, abs=0)
     for name in ("components", "slices"):
         own = rows_of(f"out/a_{name}.tsv")

@@ -22,7 +22,7 @@ def test_brain(voxseg, preset, means, levels):
     assert [row["name"] for row in report["classes"]] == BRAIN_NAMES
     assert report["options"]["preset"] == preset
     table = voxseg.run("classify", source, "--model", "m.json", "-o", "c.nii").stdout
-    assert [line.split(maxsplit=5)[5] for line in table.splitlines()] == ["name", *BRAIN_NAMES]
+    assert [line.split(maxsplit=6)[6] for line in table.splitlines()] == ["name", *BRAIN_NAMES]
 
 
 def test_brain_in_thick_slices_with_two_contrasts(voxseg):

@@ -128,6 +128,7 @@ def test_kept_volumes_are_the_commands_files_and_outlive_the_result(voxseg, nois
         "corrected",
         "mask_out",
         "components",
+        "thickness",
     ]
     source = save(noisy.but(affine=noisy.affine * [-1, 1, 1, 1]), "v.nii")
     voxseg.segment(source, *(f"--{name.replace('_', '-')}={name}.nii" for name in keywords))

@@ -179,8 +179,8 @@ FitOptions every_correction(Optimizer optimizer) {
 }
 
 std::set<Output> every_map() {
-  return {Output::posteriors, Output::fractions, Output::uncertainty, Output::bias,
-          Output::corrected};
+  return {Output::posteriors, Output::fractions, Output::uncertainty,
+          Output::bias,       Output::corrected, Output::thickness};
 }
 
 void check_same_results(const Segmentation& first, const Segmentation& second) {

@@ -55,6 +55,7 @@ class Result:
         self.lesions: NDArray[np.uint8] | None = volumes.get("lesions")
         self.mask_out: NDArray[np.uint8] | None = volumes.get("mask-out")
         self.components: NDArray[np.uint32] | None = volumes.get("components")
+        self.thickness: NDArray[np.float32] | None = volumes.get("thickness")
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes the labels in the format of the suffix, where the input lies.

@@ -28,6 +28,10 @@ std::vector<ClassSummary> summaries_in(const Json& rows) {
       summaries.back().fraction_ml = row["fraction_ml"];
     if (row.value("components", Json()).is_number_unsigned())
       summaries.back().components = row["components"];
+    if (row.value("closed_percent", Json()).is_number())
+      summaries.back().closed_percent = row["closed_percent"];
+    if (row.value("thickness_mm", Json()).is_number())
+      summaries.back().thickness_mm = row["thickness_mm"];
   }
   return summaries;
 }
@@ -125,17 +129,18 @@ std::string volumes_table(const std::vector<ItemResult>& results, const SegmentR
   const auto has = [&](Output output) { return each.outputs.contains(output); };
   const auto add = [&](std::string_view name, std::string_view cells, std::string_view percent,
                        std::string_view fraction, std::string_view components,
-                       std::string_view kind) {
+                       std::string_view closed, std::string_view thickness, std::string_view kind) {
     table += fmt::format("{}\t{}\t{}", name, cells, percent);
     if (has(Output::fractions)) table.append("\t").append(fraction);
     if (has(Output::components) || has(Output::component_table))
-      table.append("\t").append(components);
+      table.append("\t").append(components).append("\t").append(closed);
+    if (has(Output::thickness)) table.append("\t").append(thickness);
     // Tissues and structures have numbers in common, so a last column tells them apart.
     if (has(Output::structures)) table.append("\t").append(kind);
     table += "\n";
   };
   add("name", "label\tclass\tvoxels\tvolume_ml\tmean\tsd", "percent", "fraction_ml", "components",
-      "kind");
+      "closed_percent", "thickness_mm", "kind");
   for (const ItemResult& result : results) {
     const std::string name = text_cell(result.item->name);
     for (const auto* rows : {&result.classes, &result.structures}) {
@@ -144,13 +149,15 @@ std::string volumes_table(const std::vector<ItemResult>& results, const SegmentR
         add(name, cells_of(row), number_cell(percent_of(row, labelled)),
             number_cell(row.fraction_ml.value_or(NAN)),
             row.components ? std::to_string(*row.components) : "n/a",
+            number_cell(row.closed_percent.value_or(NAN)),
+            number_cell(row.thickness_mm.value_or(NAN)),
             rows == &result.classes ? "tissue" : "structure");
       }
     }
     if (!result.intracranial_ml) continue;
     add(name,
         fmt::format("n/a\tintracranial\tn/a\t{}\tn/a\tn/a", number_cell(*result.intracranial_ml)),
-        "n/a", "n/a", "n/a", "cranium");
+        "n/a", "n/a", "n/a", "n/a", "n/a", "cranium");
   }
   return table;
 }
