@@ -76,6 +76,8 @@ struct FitState {
 
   /// The Markov field's: the one given, or the one that suited the noise.
   double beta = 0;
+  /// A factor on the suited one, for noise that fixed classes do not show.
+  double beta_factor = 1;
   std::vector<SweepRecord> sweeps = {};
   std::uint64_t outlier_voxels = 0;
 

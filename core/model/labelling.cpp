@@ -59,7 +59,8 @@ void fit_and_label_all(FitState& state, const FitOptions& options, StageLog& sta
   fit_intensities(state, plan, voxels, mixture, stages);
 
   MrfOptions mrf = options.mrf;
-  mrf.beta = state.beta = suited_beta(options.mrf, mixture, state.is_denoised);
+  mrf.beta = state.beta = suited_beta(options.mrf, mixture, state.is_denoised) *
+                          (options.mrf.beta ? 1 : state.beta_factor);
   if (options.stop_after == Stage::mrf) {
     Annealing annealing = anneal(voxels, mixture, mrf, plan.keeps_classes, on_sweep);
     state.sweeps = std::move(annealing.sweeps);

@@ -49,11 +49,15 @@ struct Segmentation {
   /// Both are in the order of their labels.
   Model model;
   std::vector<ClassSummary> classes;
+  /// If so, a class without voxels is no news.
+  bool may_lack_classes = false;
 
   /// The outputs that were asked for. Maps that were handed over are missing, and those of the
   /// classes have their volumes in the order of the labels.
   std::map<Output, Buffer<float>> maps;
   std::map<Output, LabelVolume> label_volumes;
+  /// The table of slices has rows for the structures too.
+  bool has_areas_of_structures = false;
   /// From the largest down.
   std::vector<Component> components;
 
@@ -61,6 +65,8 @@ struct Segmentation {
   /// the second has theirs in the first channel, as the classes describe them.
   VoxelList sample;
   std::vector<float> fitted_samples;
+  /// The values that a picture draws from black to white, if the recipe knows them.
+  std::optional<std::array<double, 2>> window;
 
   /// The options, with what the data decided: the classes, beta, the rims and so on.
   FitOptions in_force;

@@ -243,7 +243,7 @@ void Labelling::log_result(const Segmentation& result) const {
         result.outlier_voxels);
   }
   const auto empty = std::ranges::count(result.classes, 0U, &ClassSummary::voxels);
-  if (empty == 0) return;
+  if (empty == 0 || result.may_lack_classes) return;
   const int first = std::ranges::find(result.classes, 0U, &ClassSummary::voxels)->label;
   context_.warn("class {}{} ended with no voxels", first,
                 empty > 1 ? fmt::format(", and {} of the others,", empty - 1) : "");

@@ -22,8 +22,9 @@ constexpr auto kOutputSpecs = std::to_array<OutputSpec>({
      .ending = "_structures.nii.gz",
      .type = OutputType::labels,
      .group = kOutputGroup,
-     .help = "The atlas's structures; a head's have FreeSurfer's numbers",
-     .details = {.note = "See [structures](heads.md#structures)"}},
+     .help = "The structures of a head, in FreeSurfer's numbers; of a CT; or of an atlas",
+     .details =
+         {.note = "See those of [heads](heads.md#structures) and of [CTs](bodies.md#structures)"}},
     {.output = Output::lesions,
      .option = "lesions",
      .ending = "_lesions.nii.gz",

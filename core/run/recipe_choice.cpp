@@ -30,6 +30,11 @@ bool is_brain(const SegmentRequest& request) {
   return request.preset && !is_ct(request) && !has_organ_atlas(request);
 }
 
+bool has_ct_classes(const SegmentRequest& request) {
+  return is_ct(request) && request.classes.value_or(kCtClasses) == kCtClasses &&
+         request.options.thresholds.empty() && !request.model && !request.subject.init;
+}
+
 /// The option that gives the classes in an atlas's place, if one does.
 std::optional<std::string> what_replaces_atlas(const SegmentRequest& request) {
   const int classes =
@@ -79,9 +84,15 @@ void check_atlas(const SegmentRequest& request) {
   if (has_lesions && !is_brain(request))
     throw Error(Fault::usage, "--lesions", "only a head's are found", "Give --preset brain");
   if (!insists && !has_lesions && !request.outputs.contains(Output::structures)) return;
+  if (!insists && is_ct(request)) {
+    if (has_ct_classes(request) && request.subject.priors.empty()) return;
+    throw Error(Fault::usage, "--structures", "a CT's need the preset's own classes",
+                "Leave out -k, --thresholds, --model, --init and --priors");
+  }
   const char* option = insists ? "--atlas" : has_lesions ? "--lesions" : "--structures";
   if (!request.preset && !request.atlas)
-    throw Error(Fault::usage, option, "it needs an atlas", "Add --preset brain, or --atlas FILE");
+    throw Error(Fault::usage, option, "it needs an atlas",
+                "Add --preset brain or ct, or --atlas FILE");
   if (const auto other = what_replaces_atlas(request)) {
     throw Error(Fault::usage, option,
                 fmt::format("it needs an atlas, and {} labels without one", *other),
@@ -167,9 +178,9 @@ std::unique_ptr<const Recipe> choose_recipe(const SegmentRequest& request, std::
                                             SharedAtlas& atlas) {
   check_options(request);
   SegmentOptions options = options_of(request, priors, model);
-  const bool has_ct_classes = is_ct(request) && options.fit.classes == kCtClasses &&
-                              options.thresholds.empty() && !model && !request.subject.init;
-  if (has_ct_classes) {
+  // Priors may be of another number of classes.
+  const bool takes_ct_classes = has_ct_classes(request) && options.fit.classes == kCtClasses;
+  if (takes_ct_classes) {
     options.given.model = ct_classes();
     options.fit.keep_model = !options.fit.covariance;
   }
@@ -177,7 +188,7 @@ std::unique_ptr<const Recipe> choose_recipe(const SegmentRequest& request, std::
 
   if (!options.thresholds.empty())
     return std::make_unique<ThresholdsRecipe>(options, is_ct(request));
-  if (has_ct_classes && priors == 0) return std::make_unique<CtRecipe>(options);
+  if (takes_ct_classes && priors == 0) return std::make_unique<CtRecipe>(options);
   if (is_ct(request)) return std::make_unique<CtByIntensityRecipe>(options);
   if (has_organ_atlas(request)) {
     const bool has_sides = request.atlas_file->header.shape.description.table.has_mirrors();

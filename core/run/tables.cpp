@@ -111,27 +111,46 @@ std::string slice_table(const Image& image, const Segmentation& result,
                         const io::Geometry& geometry) {
   const Grid& stored = geometry.grid;
   const std::size_t axis = axis_along(image.grid, stored.steps[2]);
-  const std::vector<SliceSums> sums = image.with_channel(0, [&](auto samples) {
-    const auto of = [&](const auto& labels) {
-      return sum_slices(image.grid.extent, axis, labels.data(), samples.data(), result.classes);
-    };
-    return result.wide_labels.size() > 0 ? of(result.wide_labels) : of(image.labels);
-  });
+  const auto sums_of = [&](const auto& labels, std::span<const ClassSummary> rows) {
+    return image.with_channel(0, [&](auto samples) {
+      return sum_slices(image.grid.extent, axis, labels.data(), samples.data(), rows);
+    });
+  };
+  struct Part {
+    std::span<const ClassSummary> rows;
+    std::vector<SliceSums> sums;
+    /// Tissues and structures have numbers in common, so a last column tells them apart.
+    const char* kind;
+  };
+  const bool has_kinds = result.has_areas_of_structures;
+  std::vector<Part> parts{{result.classes,
+                           result.wide_labels.size() > 0
+                               ? sums_of(result.wide_labels, result.classes)
+                               : sums_of(image.labels, result.classes),
+                           has_kinds ? "\ttissue" : ""}};
+  if (has_kinds) {
+    const auto& voxels =
+        std::get<Buffer<Label>>(result.label_volumes.at(Output::structures).voxels);
+    parts.push_back({result.structures(), sums_of(voxels, result.structures()), "\tstructure"});
+  }
   const Vector3 across = cross(stored.steps[0], stored.steps[1]);
   const double pixel_mm2 = length(across);
   const Vector3 normal = (dot(across, image.grid.steps[axis]) < 0 ? -1 : 1) / pixel_mm2 * across;
-  std::string table = "slice\tposition_mm\tlabel\tclass\tvoxels\tarea_mm2\tarea_cm2\tmean\n";
+  std::string table = "slice\tposition_mm\tlabel\tclass\tvoxels\tarea_mm2\tarea_cm2\tmean";
+  table += has_kinds ? "\tkind\n" : "\n";
   for (std::size_t slice = 0; slice < stored.extent.z; ++slice) {
     const std::size_t own =
         image.grid.steps[axis] == stored.steps[2] ? slice : stored.extent.z - 1 - slice;
     const double position = dot(stored.position({0, 0, static_cast<double>(slice)}), normal);
-    for (std::size_t k = 0; k < result.classes.size(); ++k) {
-      const auto [voxels, samples] = sums[own * (result.classes.size() + 1) + k + 1];
-      const double mm2 = static_cast<double>(voxels) * pixel_mm2;
-      const double mean = voxels == 0 ? NAN : samples / static_cast<double>(voxels);
-      fmt::format_to(std::back_inserter(table), "{}\t{:.7g}\t{}\t{}\t{:.7g}\t{:.7g}\t{}\n", slice,
-                     position, class_cells(result.classes[k]), voxels, mm2, mm2 / 100,
-                     number_cell(image.calibrations.front().value(mean)));
+    for (const auto& [rows, sums, kind] : parts) {
+      for (std::size_t k = 0; k < rows.size(); ++k) {
+        const auto [voxels, samples] = sums[own * (rows.size() + 1) + k + 1];
+        const double mm2 = static_cast<double>(voxels) * pixel_mm2;
+        const double mean = voxels == 0 ? NAN : samples / static_cast<double>(voxels);
+        fmt::format_to(std::back_inserter(table), "{}\t{:.7g}\t{}\t{}\t{:.7g}\t{:.7g}\t{}{}\n",
+                       slice, position, class_cells(rows[k]), voxels, mm2, mm2 / 100,
+                       number_cell(image.calibrations.front().value(mean)), kind);
+      }
     }
   }
   return table;

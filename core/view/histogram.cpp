@@ -54,7 +54,7 @@ void draw_histogram(Canvas& canvas, Area area, const Scene& scene) {
     return calibration.value(result.fitted_samples[i]);
   });
   const std::vector<double>& values = is_corrected ? corrected : scene.values;
-  const Bins bins = bins_for(is_corrected ? range_of(corrected) : scene.window, calibration,
+  const Bins bins = bins_for(is_corrected ? range_of(corrected) : scene.range, calibration,
                              calibration.is_whole && !is_corrected);
   const std::vector<int> labels =
       map_items(values.size(), [&](std::size_t i) { return scene.label(result.sample[i]); });

@@ -28,10 +28,10 @@ struct Scene {
         image.with_channel(0, [&](auto samples) -> double { return samples[voxel]; }));
   }
 
-  /// Those of the result's sample, and the range that is drawn from black to white.
+  /// Those of the result's sample, and the range of nearly all of them.
   const std::vector<double> values =
       map_items(result.sample.size(), [this](std::size_t i) { return value(result.sample[i]); });
-  const std::array<double, 2> window = range_of(values);
+  const std::array<double, 2> range = range_of(values);
 };
 
 /// Three planes with outlines, and two rows of slices with the classes filled in.

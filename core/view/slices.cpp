@@ -282,7 +282,7 @@ class Painter {
   const Scene& scene_;
   std::array<Axis, 3> axes_;
   std::vector<View> views_{kViews.begin(), kViews.end()};
-  std::array<double, 2> window_ = scene_.window;
+  std::array<double, 2> window_ = scene_.result.window.value_or(scene_.range);
   std::vector<Panel> panels_;
 };
 

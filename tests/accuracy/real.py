@@ -13,6 +13,7 @@ from scans import load
 
 METHODS = ("`--preset brain`", "with `--atlas none`", "N4, Atropos", "SAMSEG")
 HEAD_GROUPS = ("stripped", "altered", "heads", "clinical")
+CT_GROUPS = ("ct", "torsos")
 
 
 def overlap(first, second):
@@ -102,14 +103,18 @@ def head_tables(bench, list_path, samseg_names):
 
 
 def ct_table(bench, list_path):
-    header("scan", "measure", "`--preset ct`")
+    found, structures = defaultdict(dict), bench.folder / "structures.nii"
     for entry in json.loads(list_path.read_text()):
-        if entry["group"] != "ct":
+        if entry["group"] not in CT_GROUPS:
             continue
         scan = Scan(entry, list_path.parent)
-        labels = bench.segment(scan.path, *entry["args"])
-        for name, score in scan.scores(labels).items():
-            row(entry["name"], f"Dice of {name}", f"{score:.3f}")
-        for name, (ours, true) in entry.get("recall", {}).items():
-            found = np.isin(labels[np.isin(scan.truth, true)], ours)
-            row(entry["name"], f"recall of {name}", f"{found.mean():.3f}")
+        labels = bench.segment(scan.path, *entry["args"], "--structures", structures)
+        for kind, title in (("dice", "Dice"), ("recall", "recall")):
+            for name, (own, true, *output) in entry.get(kind, {}).items():
+                ours = np.isin(load(structures) if output else labels, own)
+                truth = np.isin(scan.truth, true)
+                score = overlap(ours, truth) if kind == "dice" else ours[truth].mean()
+                found[f"{title} of {name.replace('_', ' ')}"][entry["name"]] = score
+    header("measure", "`--preset ct`, in each scan")
+    for measure, scores in sorted(found.items()):
+        row(measure, ", ".join(f"{name} {score:.3f}" for name, score in scores.items()))

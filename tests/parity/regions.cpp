@@ -121,6 +121,17 @@ void check_morphology(const Pitch& pitch) {
     CHECK((pitch.flags(dilated(pitch.region, mm)) == spread(pitch, 1, mm)));
     CHECK((pitch.flags(eroded(pitch.region, mm)) == spread(pitch, 2, mm)));
   }
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    for (const int steps : {-19, -1, 2, 35}) {
+      CAPTURE(axis, steps);
+      std::vector<Label> expected(pitch.drawn.size());
+      for (std::size_t i = 0; i < expected.size(); ++i)
+        expected[i] = pitch.patch.label(pitch.patch.site_of(i) + along(axis, -steps)) == 1 ? 1 : 2;
+      const Region moved = shifted(pitch.region, axis, steps);
+      CHECK((pitch.flags(moved) == expected));
+      CHECK(voxels_in(moved) == std::ranges::count(expected, 1));
+    }
+  }
 }
 
 void check_parts(const Pitch& pitch, Links links) {

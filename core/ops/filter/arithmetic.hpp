@@ -6,15 +6,17 @@
 namespace voxseg {
 
 using Level = std::uint16_t;
-constexpr Level kHighestLevel = 4095;
+constexpr std::size_t kLevels = 4096;
+constexpr Level kHighestLevel = kLevels - 1;
 
-/// To offset + scale * sample.
+/// To offset + scale * sample, plus `label_step` for each of the label's units.
 struct ToLevels {
   static constexpr const char* kName = "the conversion to levels";
 
   SampleView samples;
   float offset;
   float scale;
+  std::int32_t label_step;
   Level* levels;
 
   [[nodiscard]] static Cost cost() { return {120, 120}; }
@@ -22,9 +24,11 @@ struct ToLevels {
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
     const float level = at_most(at_least(fmaf(samples[index], scale, offset), 1), kHighestLevel);
+    const Label label = patch.labels[index];
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is at least 1.
-    levels[index] = static_cast<Level>(static_cast<std::int32_t>(level + 0.5F) &
-                                       (patch.labels[index] != kOutside ? ~0 : 0));
+    const auto rounded = static_cast<std::int32_t>(level + 0.5F);
+    levels[index] =
+        static_cast<Level>((rounded + label_step * label) & (label != kOutside ? ~0 : 0));
   }
 };
 

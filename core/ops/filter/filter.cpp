@@ -30,13 +30,13 @@ void on_cpu(const Filter<Rule>& op, const Slab& slab) {
   });
 }
 
-Volume<Level> levels_of(const Scan& scan, double zero) {
+Volume<Level> levels_of(const Scan& scan, double zero, int label_step) {
   const Calibration calibration = scan.calibrations.front();
   const AnyVolume first = scan.samples.part(0);
   Volume<Level> levels = scan.make<Level>();
   scan.queue->run(scan.footprint({reads(first), writes(levels)}), [&](const Slab& slab) {
     apply(ToLevels{slab.samples(first), static_cast<float>(calibration.offset + zero),
-                   static_cast<float>(calibration.scale), slab[levels]},
+                   static_cast<float>(calibration.scale), label_step, slab[levels]},
           slab);
   });
   return levels;

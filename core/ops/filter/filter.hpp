@@ -5,8 +5,9 @@
 
 namespace voxseg {
 
-/// Of the first channel: its values plus `zero`.
-Volume<Level> levels_of(const Scan& scan, double zero);
+/// Of the first channel: its values plus `zero`. A `label_step` of kLevels gives each of up to 15
+/// labels a range of its own, for a joint histogram.
+Volume<Level> levels_of(const Scan& scan, double zero, int label_step = 0);
 
 template <class Rule>
 Volume<Level> filtered(const Scan& scan, const Volume<Level>& levels, Rule rule,

@@ -176,4 +176,15 @@ std::vector<PlacedSums> place_parts(const Region& region, Links links,
   return placed;
 }
 
+Vector3 centre_of(const Region& region) {
+  Vector3 sums{};
+  std::int64_t voxels = 0;
+  for (const PlacedSums& part : place_parts(region, {}, {}, 1, {})) {
+    voxels += part.voxels;
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      sums[axis] += static_cast<double>(part.index_sums[axis]);
+  }
+  return 1 / static_cast<double>(voxels) * sums;
+}
+
 }  // namespace voxseg

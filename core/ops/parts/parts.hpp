@@ -41,4 +41,7 @@ std::vector<PlacedSums> place_parts(const Region& region, Links links,
                                     const std::vector<Region>& marks, std::size_t first,
                                     const Volume<std::uint32_t>& numbers);
 
+/// The mean of its voxels' indices. It must have some.
+Vector3 centre_of(const Region& region);
+
 }  // namespace voxseg

@@ -113,13 +113,18 @@ struct SelectBox : OverWords {
 
   [[nodiscard]] static Cost cost() { return {400, 0}; }
 
-  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
-    const Site site = site_of(patch, first_word + item) + patch.corner;
+  /// The site is in the whole grid.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Word word_at(Site site) const {
     const bool has_row = site.y >= low.y && site.y < high.y && site.z >= low.z && site.z < high.z;
-    selected[first_word + item] =
-        has_row ? first_bits(high.x - site.x) & ~first_bits(low.x - site.x) : 0;
+    return has_row ? first_bits(high.x - site.x) & ~first_bits(low.x - site.x) : 0;
+  }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    selected[first_word + item] = word_at(site_of(patch, first_word + item) + patch.corner);
   }
 };
+
+void on_cpu(const SelectBox& op, const Slab& slab);
 
 struct Combine : OverWords {
   static constexpr const char* kName = "combining regions";
@@ -213,6 +218,30 @@ struct Dilate : OverWords {
 };
 
 void on_cpu(const Dilate& op, const Slab& slab);
+
+/// Moves a region by less than a word along each axis. Nothing comes in over the grid's edge.
+struct Shift : OverWords {
+  static constexpr const char* kName = "shifting a region";
+
+  const Word* bits;
+  Site offset;
+  Word* shifted;
+
+  [[nodiscard]] static Cost cost() { return {800, 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    constexpr std::int32_t kStep = kWordVoxels;
+    const Site site = site_of(patch, first_word + item);
+    const Site from = site + Site{0, -offset.y, -offset.z};
+    const Site beside = from + Site{offset.x > 0 ? -kStep : kStep, 0, 0};
+    const Word own = patch.holds(from) ? bits[word_of(patch, from)] : 0;
+    const Word other = patch.holds(beside) ? bits[word_of(patch, beside)] : 0;
+    Word word = own;
+    if (offset.x > 0) word = own << offset.x | other >> (kStep - offset.x);
+    if (offset.x < 0) word = own >> -offset.x | other << (kStep + offset.x);
+    shifted[first_word + item] = word & voxels_at(patch, site);
+  }
+};
 
 /// Gives the region's voxels a label, unless they are outside.
 struct Paint : OverWords {

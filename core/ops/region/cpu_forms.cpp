@@ -53,6 +53,15 @@ template void on_cpu(const Select<Label>&, const Slab&);
 template void on_cpu(const Select<std::uint16_t>&, const Slab&);
 template void on_cpu(const Select<float>&, const Slab&);
 
+void on_cpu(const SelectBox& op, const Slab& slab) {
+  for_rows(slab, [op, patch = slab.patch](Site start) {
+    Word* row = op.selected + op.word_of(patch, start);
+    for (std::int32_t x = 0; x < patch.size.x; x += kWordVoxels)
+      *row++ = op.word_at(start + patch.corner + Site{x, 0, 0});
+    return 0;
+  });
+}
+
 void on_cpu(const Dilate& op, const Slab& slab) {
   for_rows(slab, [op, patch = slab.patch](Site start) {
     const std::span sum(op.dilated + op.word_of(patch, start), op.words_a_row);
@@ -66,7 +75,17 @@ void on_cpu(const Dilate& op, const Slab& slab) {
         for (std::size_t x = 0; x < sum.size(); ++x) sum[x] |= row[x] ^ inversion;
       }
       const int next = i + 1 < op.row_count ? op.rows[i + 1].reach : 0;
-      for (int n = op.rows[i].reach; n > next; --n) {
+      if (next == op.rows[i].reach) continue;
+      // Most rows are empty so far, or full already.
+      sum.back() &= last;
+      Word any = sum.back();
+      Word all = sum.back() | ~last;
+      for (const Word word : sum.first(sum.size() - 1)) {
+        any |= word;
+        all &= word;
+      }
+      if (all == ~Word{0}) break;
+      for (int n = op.rows[i].reach; n > next && any != 0; --n) {
         sum.back() &= last;
         widen(sum);
       }

@@ -34,18 +34,14 @@ Region box_within(const Scan& scan, Site margins) {
   const Site high{static_cast<std::int32_t>(extent.x) - margins.x,
                   static_cast<std::int32_t>(extent.y) - margins.y,
                   static_cast<std::int32_t>(extent.z) - margins.z};
-  Region result(scan);
-  scan.queue->run(footprint_of(scan, {writes(result.bits())}), [&](const Slab& slab) {
-    apply(SelectBox{own_words(slab), margins, high, slab[result.bits()]}, slab);
-  });
-  return result;
+  return box_of(scan, margins, high);
 }
 
 /// An axis of one voxel has no neighbours, and often a spacing that means nothing.
-Vector3 spacing_of(const Grid& grid) {
+Vector3 spacing_of(const Grid& grid, Axes axes) {
   Vector3 spacing = grid.spacing();
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (grid.extent.axes()[axis] == 1) spacing[axis] = 1e30;
+    if (grid.extent.axes()[axis] == 1 || !axes[axis]) spacing[axis] = 1e30;
   }
   return spacing;
 }
@@ -80,8 +76,8 @@ Region grow(const Region& region, std::span<const BallRow> ball, Word inversion)
   return result;
 }
 
-Region grow_by(Region region, double mm, Word inversion) {
-  const Vector3 spacing = spacing_of(region.scan().grid);
+Region grow_by(Region region, double mm, Axes axes, Word inversion) {
+  const Vector3 spacing = spacing_of(region.scan().grid, axes);
   const auto steps =
       static_cast<int>(std::ceil(mm / std::ranges::min(spacing) / Dilate::kMostReach));
   for (int step = 0; step < steps; ++step)
@@ -147,6 +143,14 @@ std::int64_t voxels_in(const Region& region) {
   })[0];
 }
 
+Region box_of(const Scan& scan, Site low, Site high) {
+  Region result(scan);
+  scan.queue->run(footprint_of(scan, {writes(result.bits())}), [&](const Slab& slab) {
+    apply(SelectBox{own_words(slab), low, high, slab[result.bits()]}, slab);
+  });
+  return result;
+}
+
 Region faces_of(const Scan& scan, std::array<bool, 3> axes) {
   const auto margin = [&](std::size_t axis) {
     return axes[axis] && scan.grid.extent.axes()[axis] > 1 ? 1 : 0;
@@ -170,20 +174,38 @@ Region operator~(const Region& region) {
   return box_within(region.scan(), {}) - region;
 }
 
-Region dilated(const Region& region, double mm) {
-  return grow_by(region, mm, 0);
+Region dilated(const Region& region, double mm, Axes axes) {
+  return grow_by(region, mm, axes, 0);
 }
 
-Region eroded(const Region& region, double mm) {
-  return grow_by(region, mm, ~Word{0});
+Region eroded(const Region& region, double mm, Axes axes) {
+  return grow_by(region, mm, axes, ~Word{0});
 }
 
-Region opened(const Region& region, double mm) {
-  return dilated(eroded(region, mm), mm);
+Region opened(const Region& region, double mm, Axes axes) {
+  return dilated(eroded(region, mm, axes), mm, axes);
 }
 
-Region closed(const Region& region, double mm) {
-  return eroded(dilated(region, mm), mm);
+Region closed(const Region& region, double mm, Axes axes) {
+  return eroded(dilated(region, mm, axes), mm, axes);
+}
+
+Region shifted(Region region, std::size_t axis, int steps) {
+  const Scan scan = region.scan();
+  while (steps != 0) {
+    // A slab's halo is as deep as for a dilation.
+    const int step = std::clamp(steps, -Dilate::kMostReach, Dilate::kMostReach);
+    const Region result(scan);
+    scan.queue->run(
+        footprint_of(scan, {reads(region.bits()), writes(result.bits())}, std::abs(step)),
+        [&](const Slab& slab) {
+          apply(Shift{own_words(slab), slab[region.bits()], along(axis, step), slab[result.bits()]},
+                slab);
+        });
+    region = result;
+    steps -= step;
+  }
+  return region;
 }
 
 Region with_neighbours(const Region& region) {

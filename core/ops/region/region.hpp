@@ -25,6 +25,10 @@ std::size_t region_voxel_bytes(const Extent& extent, std::size_t regions);
 
 OverWords own_words(const Slab& slab);
 
+constexpr Site along(std::size_t axis, int steps) {
+  return {axis == 0 ? steps : 0, axis == 1 ? steps : 0, axis == 2 ? steps : 0};
+}
+
 /// Where a volume of labels, codes or floats is from `low` to `high`.
 template <class T>
 Region select(const Scan& scan, const Volume<T>& volume, std::type_identity_t<T> low,
@@ -37,6 +41,9 @@ Region at_least(const Scan& scan, double sample);
 
 std::int64_t voxels_in(const Region& region);
 
+/// The voxels from `low`, and before `high`.
+Region box_of(const Scan& scan, Site low, Site high);
+
 /// The first and the last layer along each of the axes that is named, and longer than a voxel.
 Region faces_of(const Scan& scan, std::array<bool, 3> axes = {true, true, true});
 
@@ -47,11 +54,18 @@ Region operator~(const Region& region);
 
 // By the ball of the voxels whose centres are within `mm` of a voxel's. One that reaches further
 // than Dilate::kMostReach voxels is taken in equal steps. Nothing comes in over the grid's edge.
+// It is flat along the axes that are not named.
 
-Region dilated(const Region& region, double mm);
-Region eroded(const Region& region, double mm);
-Region opened(const Region& region, double mm);
-Region closed(const Region& region, double mm);
+using Axes = std::array<bool, 3>;
+constexpr Axes kAllAxes{true, true, true};
+
+Region dilated(const Region& region, double mm, Axes axes = kAllAxes);
+Region eroded(const Region& region, double mm, Axes axes = kAllAxes);
+Region opened(const Region& region, double mm, Axes axes = kAllAxes);
+Region closed(const Region& region, double mm, Axes axes = kAllAxes);
+
+/// So many steps along an axis, as a translation. What passes the grid's edge is lost.
+Region shifted(Region region, std::size_t axis, int steps);
 
 /// With the voxels that share a face with it.
 Region with_neighbours(const Region& region);

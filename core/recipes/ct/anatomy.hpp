@@ -1,5 +1,5 @@
-// What Hounsfield units alone cannot tell, by thresholds, morphology and measures of connected
-// components. docs/bodies.md describes the rules.
+// What Hounsfield units alone cannot tell, by morphology and by the evidence of connected
+// components. docs/bodies.md describes it.
 #pragma once
 
 #include "core/model/memory_need.hpp"
@@ -10,15 +10,22 @@ namespace voxseg {
 /// The labels of the ct preset.
 enum CtLabel : Label { kAir = 1, kLung, kFat, kSoftTissue, kBone };
 
-/// Where lung gives way to tissue, in HU.
+/// Where lung gives way to tissue, and fat to lean tissue, in HU.
 constexpr int kDensestLung = -260;
+constexpr int kLightestFat = -30;
 
-/// A voxel below this, in HU, holds more air than tissue.
-constexpr int kHalfAir = -500;
+/// A table, clothes, cables and the walls between hollow organs are thinner than twice this, in a
+/// human's mm.
+constexpr double kThinMm = 3;
+
+/// The patient's outline, with any lung that the field of view cuts open.
+Region find_outline_of_patient(const CtScan& ct);
 
 struct Body {
   Region whole;
   Region lungs;
+  /// Hollow organs: the airways, the bowel and the sinuses.
+  Region gas;
 };
 
 Body find_body(const CtScan& ct);
@@ -31,11 +38,12 @@ struct Anatomy {
   Body body;
   Region bones;
   /// The voxels below kHalfAir.
-  Region gas;
+  Region dark;
+  /// The mix of gas and matter in the bowel, which has the values of fat.
+  Region stool;
 };
 
-/// The scan is in Hounsfield units.
-Anatomy find_anatomy(const Scan& scan);
+Anatomy find_anatomy(const CtScan& ct);
 
 MemoryNeed memory_for_anatomy(const JobShape& shape);
 

@@ -1,5 +1,6 @@
-// Contrast agent can be as bright as bone. But it fills thick pools evenly, and has no cortex.
+// Contrast agent can be as bright as bone. But it fills thick pools, and has no cortex.
 #include "core/recipes/ct/anatomy.hpp"
+#include "core/recipes/ct/evidence.hpp"
 
 namespace voxseg {
 namespace {
@@ -7,129 +8,144 @@ namespace {
 /// Chosen on the CTs of docs/accuracy.md. Lengths, areas and volumes are a human's, in mm, cm2 and
 /// ml, and values are in HU.
 struct BoneParameters {
+  /// The least values of bone, of most spongy bone, of what no organ reaches, of a thick cortex,
+  /// and of what no artery reaches.
   int faintest = 120;
-  /// Every bone is this bright in this proportion of its voxels.
-  int cortex = 280;
-  double least_cortex = 0.03;
+  int spongy = 175;
+  int hard = 300;
+  int cortex = 450;
+  int solid = 650;
+
+  /// A pool survives an erosion by this in its slice, and its margin reaches so far from that core.
+  double core_mm = 4.5;
+  double margin_mm = 7;
+  /// A core is a bone by its proportions that have something brighter within `rim_mm`, that are
+  /// spongy and have a cortex there, and that are solid or a thin cortex themselves; and by its
+  /// log2 volume.
+  double rim_mm = 8;
+  LogOdds rimmed{0.33, 0.1};
+  LogOdds beside_cortex{0.03, 0.04};
+  LogOdds solidity{0.3, 0.05};
+  LogOdds smallness{0, -0.5};
+  /// Its slices with lower odds than this have no cortex, and a vertebra has no more of them
+  /// together.
+  double bare_odds = -1;
+  double largest_bare_ml = 20;
+  /// A slice of one is blood within a calcified wall if this proportion is fainter than spongy
+  /// bone.
+  LogOdds faint{0.7, -0.1};
+  /// A pool is an artery if this proportion of it is hard.
+  double least_arterial = 0.15;
+
+  /// Any other component is a bone by its proportions that are hard, and that touch a pool.
+  LogOdds hardness{0.04, 0.02};
+  LogOdds contact{0.05, -0.02};
+  /// That contact counts the less, the nearer it is to this volume, which no vessel has.
+  double largest_branch_ml = 15;
+  /// Fainter bone counts within this of those. The closing then seals a cortex.
+  double faint_mm = 9.5;
   double closing_mm = 3;
 
-  /// A pool is even within this distance in its slice, and survives an opening of this radius.
-  double even_mm = 3;
-  double pool_opening_mm = 1.5;
-  double least_pool_ml = 1;
-  /// It has a cortex if something brighter lies within this of too much of its surface.
-  double rim_mm = 8;
-  /// That is these proportions for a small pool, for one over `medium_ml`, and for one over
-  /// `large_ml`. In a blurred scan a little marrow can lack a rim, and a heart has streaks of
-  /// agent.
-  std::array<double, 3> most_rim{0.04, 0.2, 0.5};
-  double medium_ml = 12;
-  double large_ml = 200;
-  /// It is solid bone if half of it is above the first value or, over `dense_ml`, the second.
-  int solid = 500;
-  int solid_if_large = 750;
-  double dense_ml = 100;
-  /// A pool is grown by this, up to this value. It is arterial if this proportion is like cortex.
-  double pool_margin_mm = 5;
-  int brightest_organ = 350;
-  double least_arterial = 0.2;
-
-  /// A branch touches an artery with this proportion of its voxels, or touches hollows, which a
-  /// closing of this radius finds, with less than this.
-  double least_contact = 0.05;
-  double hollow_mm = 4;
-  double most_hollow = 0.15;
-  double branch_margin_mm = 2;
-  /// What lies within twice this of an artery is enhanced tissue, unless bone is within this.
-  double perfused_mm = 6;
-  double bone_margin_mm = 4;
-
-  /// Marrow is a hole of less than this area, in which less than these proportions are like water
-  /// and have a way out, and are gas.
-  double most_marrow_cm2 = 20;
-  int water_low = -15;
-  int water_high = 60;
-  double most_open_water = 0.6;
-  double most_gas = 0.05;
+  /// A hole is marrow by its log2 area, and by its proportions that are like water and have a way
+  /// out, and that are gas.
+  LogOdds hole_size{4.3, -0.3};
+  LogOdds open_water{0.7, -0.15};
+  LogOdds gas{0.05, -0.025};
+  int water_low = -20;
+  int water_high = 70;
+  /// Holes with this proportion of the cord's values are the spinal canal, and it goes on so far
+  /// along the spine.
+  int cord_low = 0;
+  int cord_high = 60;
+  double least_cord = 0.45;
+  double canal_mm = 15;
 };
 constexpr BoneParameters kBones;
 
-/// The even middles of organs and vessels.
-Region pools_in(const CtScan& ct, const Region& bright) {
-  const Region even =
-      opened(bright - ct.differs_in_slice(kBones.even_mm), ct.radius(kBones.pool_opening_mm));
-  const Region surface = even - eroded(even, ct.radius(0));
-  return parts_where(
-      even, {},
-      {surface, surface & ct.has_brighter(kBones.rim_mm), ct.above(kBones.solid),
-       ct.above(kBones.solid_if_large)},
-      [&](const PartSums& part, std::int64_t) {
-        const double ml = ct.ml(part);
-        const double most_rim =
-            kBones.most_rim[ml > kBones.large_ml ? 2 : (ml > kBones.medium_ml ? 1 : 0)];
-        const bool has_cortex = part.share(1) > most_rim * part.share(0);
-        const bool is_solid_bone = part.share(ml > kBones.dense_ml ? 3 : 2) > 0.5;
-        return ml > kBones.least_pool_ml && !has_cortex && !is_solid_bone;
-      });
+/// The cores of enhanced organs and vessels.
+Region pools_in(const CtScan& ct, const Region& bright, const Region& hard) {
+  const Region core = eroded(bright, ct.radius(kBones.core_mm), ct.slice_axes());
+  const Region cortex = ct.above(kBones.cortex);
+  const std::vector marks{
+      ct.has_brighter(kBones.rim_mm),
+      dilated(cortex, ct.radius(kBones.rim_mm), ct.slice_axes()) - hard,
+      ct.above(kBones.solid) | (cortex - opened(core, ct.radius(kThinMm), ct.slice_axes())),
+      ct.below(kBones.spongy)};
+  const auto odds = [](const PartSums& part) {
+    return kBones.rimmed(part.share(0)) + std::max(kBones.beside_cortex(part.share(1)), 0.0) +
+           2 * std::max(kBones.solidity(part.share(2)), 0.0);
+  };
+  const Region pools = parts_where(core, {}, marks, [&](const PartSums& part, std::int64_t) {
+    return odds(part) + 2 * std::max(kBones.smallness(log2_of(ct.ml(part))), 0.0) < 0;
+  });
+  // A single contact joins the aorta to the spine, so each slice has a say. But a slice of a
+  // vertebra may lack its cortex, so it takes many such in a row, or a calcified wall around blood.
+  const Region rest = core - pools;
+  const Region bare = parts_where(
+      rest, ct.in_slices(), marks,
+      [&](const PartSums& part, std::int64_t) { return odds(part) < kBones.bare_odds; });
+  const Region vessels = parts_where(bare, {}, {}, [&](const PartSums& part, std::int64_t) {
+    return ct.ml(part) > kBones.largest_bare_ml;
+  });
+  return pools | vessels |
+         parts_where(rest, ct.in_slices(), marks, [&](const PartSums& part, std::int64_t) {
+           const double blood = std::min(kBones.faint(part.share(3)), 0.0);
+           return std::min(ct.cm2(part), 1.0) * (odds(part) + 3 * blood) < -LogOdds::kBound;
+         });
 }
 
-/// The pools that are as bright as cortex, with the vessels that leave them: bright components that
-/// touch them widely, or have no hollows.
-Region arteries_of(const CtScan& ct, const Region& pools, const Region& hard,
-                   const Region& tissue) {
-  const Region trunks = dilated(pools, ct.radius(kBones.pool_margin_mm));
-  const Region hollows = (closed(hard, ct.radius(kBones.hollow_mm)) & tissue) - hard -
-                         dilated(trunks, ct.radius(kBones.hollow_mm));
-  const Region branches =
-      parts_where(hard - trunks, {}, {with_neighbours(trunks), with_neighbours(hollows)},
-                  [](const PartSums& part, std::int64_t) {
-                    return part.marked[0] > 0 && (part.share(0) > kBones.least_contact ||
-                                                  part.share(1) < kBones.most_hollow);
-                  });
-  return trunks | dilated(branches, ct.radius(kBones.branch_margin_mm));
-}
-
-Region contrast_agent_in(const CtScan& ct, const Region& bright, const Region& hard,
-                         const Region& tissue) {
-  const Region pools = pools_in(ct, bright);
-  bool has_strong = false;
-  const Region strong = parts_where(pools, {}, {hard}, [&](const PartSums& part, std::int64_t) {
-    has_strong |= part.share(0) > kBones.least_arterial;
+Region contrast_agent_in(const CtScan& ct, const Region& bright, const Region& hard) {
+  const Region pools = pools_in(ct, bright, hard);
+  const Region arteries = parts_where(pools, {}, {hard}, [](const PartSums& part, std::int64_t) {
     return part.share(0) > kBones.least_arterial;
   });
-  Region organs =
-      dilated(pools - strong, ct.radius(kBones.pool_margin_mm)) - ct.above(kBones.brightest_organ);
-  if (!has_strong) return organs;
-  const Region arteries = arteries_of(ct, strong, hard, tissue);
-  // This takes in the heart's muscle, and the organs that the arteries feed.
-  const Region fed =
-      dilated(dilated(arteries, ct.radius(kBones.perfused_mm)), ct.radius(kBones.perfused_mm)) -
-      dilated(hard - arteries, ct.radius(kBones.bone_margin_mm));
-  return organs | arteries | fed;
+  const double margin = ct.radius(kBones.margin_mm);
+  return dilated(arteries, margin) | (dilated(pools - arteries, margin) - hard);
+}
+
+/// The shells with their marrow. The spinal canal is a ring too, but holds what is like water, and
+/// has ways out. The skull is too wide, and sinuses hold air.
+Region with_marrow(const CtScan& ct, const Region& shells, const Region& bright) {
+  const Region whole = filled(shells, ct.in_slices());
+  const Region water = ct.between(kBones.water_low, kBones.water_high);
+  // The closing may have sealed all of the canal's ways out. Marrow that leaks is short.
+  const Region long_holes =
+      eroded((whole - shells) & water, ct.length(2 * kBones.canal_mm), ct.across_slices()) &
+      parts_touching(~bright, {}, ct.slice_edges());
+  const Region open_water = water & parts_touching(~shells, {}, ct.slice_edges() | long_holes);
+  const Region hollows =
+      parts_where(whole - shells, ct.in_slices(), {open_water, ct.below(kDensestLung)},
+                  [&](const PartSums& part, std::int64_t) {
+                    return kBones.hole_size(log2_of(ct.cm2(part))) +
+                               kBones.open_water(part.share(0)) + kBones.gas(part.share(1)) <
+                           2 * LogOdds::kBound;
+                  });
+  // In large voxels, single slices of the canal are mixed with its walls.
+  const Region canal = parts_where(
+      hollows, {}, {ct.between(kBones.cord_low, kBones.cord_high)},
+      [](const PartSums& part, std::int64_t) { return part.share(0) > kBones.least_cord; });
+  return whole - hollows -
+         (with_neighbours(dilated(canal, ct.length(kBones.canal_mm), ct.across_slices())) - bright);
 }
 
 }  // namespace
 
 Region find_bones(const CtScan& ct, const Region& tissue) {
   const Region bright = ct.above(kBones.faintest) & tissue;
-  const Region hard = ct.above(kBones.cortex) & tissue;
-  const Region shells = closed(
-      parts_where(
-          bright - contrast_agent_in(ct, bright, hard, tissue), {}, {hard},
-          [](const PartSums& part, std::int64_t) { return part.share(0) > kBones.least_cortex; }),
-      ct.radius(kBones.closing_mm));
-  // The spinal canal is a ring too, but holds what is like water, and has ways out. The skull is
-  // too wide, and sinuses hold air.
-  const Region edge = faces_of(ct.scan(), ct.in_slices().axes());
-  const Region open = parts_touching(~shells, {}, edge);
-  const Region marrow = parts_where(
-      ~shells, ct.in_slices(),
-      {edge, ct.between(kBones.water_low, kBones.water_high) & open, ct.below(kDensestLung)},
-      [&](const PartSums& part, std::int64_t) {
-        return part.marked[0] == 0 && ct.cm2(part) < kBones.most_marrow_cm2 &&
-               part.share(1) < kBones.most_open_water && part.share(2) < kBones.most_gas;
-      });
-  return ((shells | marrow) & tissue) - ct.below(kDensestLung);
+  const Region hard = ct.above(kBones.hard) & tissue;
+  const Region agent = contrast_agent_in(ct, bright, hard);
+  const Region cores =
+      parts_where((ct.above(kBones.spongy) & tissue) - agent, {}, {hard, with_neighbours(agent)},
+                  [&](const PartSums& part, std::int64_t) {
+                    const double branch = std::max(1 - ct.ml(part) / kBones.largest_branch_ml, 0.0);
+                    return kBones.hardness(part.share(0)) +
+                               2 * branch * std::min(kBones.contact(part.share(1)), 0.0) >
+                           0;
+                  });
+  // An enhanced liver is as bright as the faintest bone, and touches the ribs.
+  const Region faint = (bright - agent) & dilated(cores, ct.radius(kBones.faint_mm));
+  const Region shells = closed(faint, ct.length(kBones.closing_mm));
+  return (with_marrow(ct, shells, bright) & tissue) - ct.below(kDensestLung);
 }
 
 }  // namespace voxseg

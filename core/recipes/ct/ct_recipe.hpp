@@ -44,6 +44,7 @@ class CtRecipe final : public HounsfieldRecipe {
  public:
   using HounsfieldRecipe::HounsfieldRecipe;
 
+  [[nodiscard]] bool needs_sides() const override { return true; }
   [[nodiscard]] MemoryNeed memory(const JobShape& shape) const override;
 
  private:

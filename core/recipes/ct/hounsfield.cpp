@@ -73,6 +73,14 @@ std::vector<double> sorted_values(const Scan& scan) {
   return values;
 }
 
+double air_value(std::span<const double> values) {
+  const std::span<const double> gas =
+      between(values, kHounsfield.darkest_air, kHounsfield.densest_gas);
+  const double dark = gas.empty() ? -1000 : mode_of(gas);
+  // Scanners clip air's noise at -1024, which so becomes the mode.
+  return dark > -1000 && dark < -1000 + kHounsfield.air_tolerance ? dark : -1000;
+}
+
 std::optional<std::string> why_not_hounsfield(std::span<const double> values) {
   if (values.empty()) return std::nullopt;
   const HounsfieldParameters& limits = kHounsfield;
@@ -103,7 +111,10 @@ std::optional<std::string> why_not_hounsfield(std::span<const double> values) {
     const double dark = mode_of(gas.empty() ? between(values, -INFINITY, limits.densest_gas) : gas);
     // A specimen in true air need have no soft tissue.
     if (std::abs(dark + 1000) < limits.air_tolerance ||
-        (dark > -1000 && dark < limits.densest_lung && has_tissue))
+        (dark > -1000 && dark < limits.densest_lung && has_tissue &&
+         proportion(limits.soft_tissue) > limits.least_soft_tissue * all_dense &&
+         tissue < limits.soft_tissue_mode.high &&
+         proportion(limits.fat) > limits.least_fat / 3 * all_dense))
       return std::nullopt;
     return fmt::format("its air is near {:.0f} and its tissue near {:.0f}, not -1000 and 0", dark,
                        tissue);

@@ -130,10 +130,6 @@ bool lies_within(const Region& inner, const Region& outer) {
          proportion_of(inner, ConvexHull(inner).voxels()) > kOutline.least_solidity;
 }
 
-Region outline_of_patient(const Scan& scan) {
-  return find_body(CtScan(scan)).whole;
-}
-
 Outline find_outline(const Scan& scan) {
   const Scan view = field_of_view(scan);
   const std::vector<double> values = sorted_values(view);
@@ -141,7 +137,7 @@ Outline find_outline(const Scan& scan) {
   const std::vector<Material> materials = materials_in(values);
   const bool has_patient = is_patient(view, values);
   const Region outer =
-      has_patient ? outline_of_patient(view) : envelope_of(view, materials.front());
+      has_patient ? find_outline_of_patient(CtScan(view)) : envelope_of(view, materials.front());
   if (materials.size() == 1) return {outer};
 
   // The darker material is the specimen's own, unless it is a sleeve or a bath around the brighter.
@@ -177,7 +173,7 @@ Scan within_mask(Job& job, const Scan& scan) {
 
 Scan within_mask_of_patient(Job& job, const Scan& scan) {
   if (job.options.mask != Mask::body) return within_mask_file(job, scan);
-  Scan body = within_outline(scan, outline_of_patient(scan));
+  Scan body = within_outline(scan, find_outline_of_patient(CtScan(scan)));
   job.stages.end("body");
   return body;
 }

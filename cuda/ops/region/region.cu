@@ -10,6 +10,7 @@ template void on_gpu(const SelectBox&, const Slab&);
 template void on_gpu(const Combine&, const Slab&);
 template void on_gpu(const CountBits&, const Slab&);
 template void on_gpu(const Dilate&, const Slab&);
+template void on_gpu(const Shift&, const Slab&);
 template void on_gpu(const Paint&, const Slab&);
 template void on_gpu(const Absorb&, const Slab&);
 
