@@ -65,6 +65,7 @@ struct FindLayers : MixedVoxels {
   }
 };
 
+void on_cpu(const FindLayers& op, const Slab& slab);
 void on_gpu(const FindLayers& op, const Slab& slab);
 
 /// Writes the labels with the marks of FindLayers in their place. A real tissue is thicker

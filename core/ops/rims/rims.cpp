@@ -4,6 +4,49 @@
 #include "core/ops/rims/arithmetic.hpp"
 
 namespace voxseg {
+namespace {
+
+constexpr std::int32_t kPiece = 512;
+using Flags = std::array<std::uint8_t, kPiece>;
+
+/// For so many voxels of a row, whether another label lies within `room` steps.
+Flags meets_other(const Patch& patch, Site start, std::int32_t count, Site step, int room) {
+  Flags flags{};
+  const Label* own = patch.labels + patch.index(start);
+  for (Site offset = step; room > 0; --room, offset = offset + step) {
+    const Site other = start + offset;
+    if (!patch.holds({0, other.y, other.z})) break;
+    const Label* row = patch.labels + patch.index({0, other.y, other.z});
+    const std::int32_t end = std::min(count, patch.size.x - other.x);
+    for (std::int32_t i = std::max(-other.x, 0); i < end; ++i)
+      flags[i] |= row[other.x + i] != own[i] ? 1 : 0;
+  }
+  return flags;
+}
+
+}  // namespace
+
+// Few voxels have other labels on both sides, and vectors find those.
+void on_cpu(const FindLayers& op, const Slab& slab) {
+  for_rows(slab, [op, patch = slab.patch](Site start) {
+    for (; start.x < patch.size.x; start.x += kPiece) {
+      const std::int32_t count = std::min(kPiece, patch.size.x - start.x);
+      Flags is_thin{};
+      for (const auto& [step, room] : {std::pair(Site{1, 0, 0}, op.thickest.x),
+                                       {Site{0, 1, 0}, op.thickest.y},
+                                       {Site{0, 0, 1}, op.thickest.z}}) {
+        const Flags ahead = meets_other(patch, start, count, step, room);
+        const Flags behind = meets_other(patch, start, count, {-step.x, -step.y, -step.z}, room);
+        for (std::int32_t i = 0; i < kPiece; ++i) is_thin[i] |= std::min(ahead[i], behind[i]);
+      }
+      std::fill_n(op.marks + patch.index(start), count, kOutside);
+      for (std::int32_t i = 0; i < count; ++i) {
+        if (is_thin[i] != 0) op(patch, start + Site{i, 0, 0});
+      }
+    }
+    return 0;
+  });
+}
 
 Volume<Label> find_layers(const Scan& scan, std::span<const Window> windows, const TermTable& pure,
                           Site thickest, Label last) {
