@@ -180,6 +180,23 @@ class Painter {
                  : 0);
   }
 
+  /// The converted voxels at the sums of the rows' and the columns' offsets.
+  template <class T, class Convert>
+  static auto pixels_of(std::span<const T> volume, std::span<const std::size_t> rows,
+                        std::span<const std::size_t> columns, const Convert& convert) {
+    std::vector<decltype(convert(T{}))> pixels(rows.size() * columns.size());
+    for (std::size_t y = 0; y < rows.size(); ++y) {
+      auto* row = &pixels[y * columns.size()];
+      if (y > 0 && rows[y] == rows[y - 1]) {
+        std::copy(row - columns.size(), row, row);
+        continue;
+      }
+      const T* voxels = &volume[rows[y]];
+      for (const std::size_t column : columns) *row++ = convert(voxels[column]);
+    }
+    return pixels;
+  }
+
   void draw_voxels(const Panel& panel) {
     const std::vector<std::size_t> columns =
         offsets_along(axes_[panel.view.across], panel.pixels_per_mm);
@@ -190,18 +207,8 @@ class Painter {
     const int left = panel.area.x + (panel.area.width - width) / 2;
     const int top = panel.area.y + (panel.area.height - height) / 2;
     const std::size_t plane = panel.slice * axes_[panel.view.through].stride;
-    const auto gather = [&]<class T>(std::span<const T> volume, const auto& convert) {
-      std::vector<decltype(convert(T{}))> pixels(rows.size() * columns.size());
-      for (std::size_t y = 0; y < rows.size(); ++y) {
-        auto* row = &pixels[y * columns.size()];
-        if (y > 0 && rows[y] == rows[y - 1]) {
-          std::copy(row - columns.size(), row, row);
-          continue;
-        }
-        const T* voxels = &volume[plane + rows[y]];
-        for (const std::size_t column : columns) *row++ = convert(voxels[column]);
-      }
-      return pixels;
+    const auto gather = [&](auto volume, const auto& convert) {
+      return pixels_of(volume.subspan(plane), rows, columns, convert);
     };
     const Calibration calibration = scene_.image.calibrations.front();
     const std::vector<std::uint8_t> greys = scene_.image.with_channel(0, [&](auto samples) {

@@ -107,6 +107,13 @@ std::optional<float> strong_noise(const LocalMeans& local, std::span<const float
   return deviation;
 }
 
+/// Whether a node's mean stands out from its deviation, or from the scan's strong noise.
+bool is_signal(float mean, float deviation, std::optional<float> noise) {
+  return deviation < kForeground.most_relative_deviation * mean ||
+         (noise && mean > kForeground.least_signal * *noise &&
+          deviation < kForeground.most_deviation * *noise);
+}
+
 double height_of_neck(std::span<const Vector3> positions) {
   const Calvaria calvaria = calvaria_of(positions, {});
   return calvaria.vertex[2] -
@@ -178,12 +185,8 @@ Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
   const std::optional<float> noise = strong_noise(local, values, low);
   found.is_noisy = noise.has_value();
   const auto is_candidate = map_items(local.size(), [&](std::size_t i) -> std::uint16_t {
-    const float signal = local.means[i] - low;
-    const float deviation = local.deviations[i];
     return counts(i) && local.means[i] > dark &&
-           (deviation < kForeground.most_relative_deviation * signal ||
-            (noise && signal > kForeground.least_signal * *noise &&
-             deviation < kForeground.most_deviation * *noise));
+           is_signal(local.means[i] - low, local.deviations[i], noise);
   });
   const std::vector<std::uint16_t> support = subgrid.box_sums(is_candidate, 1);
   const auto is_foreground = map_items(

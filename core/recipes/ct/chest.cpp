@@ -26,7 +26,7 @@ constexpr ChestParameters kChest;
 Region left_lung_of(const CtScan& ct, const Region& lungs, const Region& left_half) {
   enum Side : Label { kLeft = 1, kRight };
   Region joined = lungs;
-  Region parted = lungs - lungs;
+  Region parted = box_of(lungs.scan(), {}, {});
   for (int erosions = 0; erosions < kChest.erosions && voxels_in(joined) > 0; ++erosions) {
     if (erosions > 0) joined = eroded(joined, ct.radius(kThinMm), ct.slice_axes());
     const Region sided =

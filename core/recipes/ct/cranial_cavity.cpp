@@ -29,7 +29,7 @@ Region find_cranial_cavity(const CtScan& ct, const Anatomy& anatomy) {
   const Region soft = (ct.above(kLightestFat) & anatomy.body.whole) - anatomy.bones;
   const Region cores = ~grown(~soft, kCranial.core_mm);
   const Region surface = cores - eroded(cores, ct.radius(0), ct.slice_axes());
-  const Region brain =
+  Region brain =
       parts_where(cores, {},
                   {surface, surface & grown(anatomy.bones, kCranial.regrowth_mm),
                    eroded(cores, ct.radius(kCranial.regrowth_mm), ct.slice_axes())},

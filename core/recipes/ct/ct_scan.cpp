@@ -124,11 +124,10 @@ std::pair<std::size_t, double> CtScan::axis_towards(Towards direction) const {
   const auto cosine = [&](std::size_t axis) {
     return scan_.grid.steps[axis][static_cast<std::size_t>(direction)] / spacing_[axis];
   };
-  const std::size_t axis =
-      direction == Towards::superior
-          ? axial_
-          : std::ranges::max({(axial_ + 1) % 3, (axial_ + 2) % 3}, {},
-                             [&](std::size_t own) { return std::abs(cosine(own)); });
+  const std::size_t in_slice =
+      std::ranges::max((axial_ + 1) % 3, (axial_ + 2) % 3, {},
+                       [&](std::size_t own) { return std::abs(cosine(own)); });
+  const std::size_t axis = direction == Towards::superior ? axial_ : in_slice;
   return {axis, std::copysign(unit_ / spacing_[axis], cosine(axis))};
 }
 
