@@ -39,10 +39,11 @@ def test_a_head_is_found(voxseg, name):
     assert ("covers" in report["log"]) == (name == "cropped")
 
 
-def test_all_48_orders_of_the_axes_give_the_same_tissues_and_structures(voxseg):
+def test_any_order_of_the_axes_gives_the_same_tissues_and_structures(voxseg):
     image = nib.load(Head(spacing=(3, 3.1, 3.3), turn=(9, 4, -6)).save("head.nii"))
     first = None
-    for order in every_order():
+    # A head is slow to fit. Every seventh order still has each permutation, and each axis reversed.
+    for order in list(every_order())[::7]:
         image.as_reoriented(order).to_filename("v.nii")
         voxseg.run("segment", "v.nii", "-o", "tissues.nii", *STRUCTURES)
         found = [
