@@ -17,10 +17,12 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
+import torsos
 from conftest import BUILD, assert_same_place
 from dicom_files import slices_of, store_all
 from heads import Head
-from phantoms import get, noise
+from patients import white_matter_lesions, with_lesions
+from phantoms import get, noise, put
 from scene import channels_of, cut, patch_header, save, write
 
 sys.path.insert(0, str(BUILD / "python"))
@@ -277,6 +279,22 @@ def test_align():
     assert np.array(matrix)[:3, 3] == pytest.approx(moved.centre, abs=0.3)
     with pytest.raises(package.Error, match="another grid"):
         segment(images, preset="brain", align=False)
+
+
+def test_lesions_a_cts_structures_and_thickness_are_the_commands(voxseg):
+    head = Head("FLAIR")
+    flair = head.save("flair.nii", with_lesions(head, white_matter_lesions(head)))
+    ct = put("ct.nii", torsos.trunk()[0], torsos.SPACING)
+    for source, preset, output in (
+        (flair, "brain", "lesions"),
+        (ct, "ct", "structures"),
+        (ct, "ct", "thickness"),
+    ):
+        expected = voxseg.segment(source, "--preset", preset, f"--{output}", "out.nii")
+        result = segment(nib.load(source), preset=preset, **{output: True})
+        assert get("out.nii").any()
+        assert np.array_equal(getattr(result, output), get("out.nii"))
+        assert result.report["quality"] == expected["quality"]
 
 
 def test_mypy_knows_the_keywords():
