@@ -1,4 +1,4 @@
-// EM for the means and the variances of the model in core/ops/mixels/arithmetic.hpp.
+// EM for the means and the variances of the model in core/ops/mixels/posteriors.hpp.
 //
 // The M-step takes the pure voxels alone, each by its posterior r: a mean becomes sum r y / sum r,
 // and a channel's variance is pooled over the components. Mixed voxels, outliers and lesions so

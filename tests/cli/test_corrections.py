@@ -79,6 +79,17 @@ def test_a_false_rim_goes_and_a_true_layer_stays(voxseg):
     assert (get("p.nii").argmax(-1) + 1 == voxseg.labels()).all()
 
 
+@pytest.mark.parametrize("rim", [511, 512])
+def test_a_false_rim_goes_anywhere_in_a_long_row(voxseg, rim):
+    x = np.indices((600, 12, 12))[0]
+    values = np.select([x < 200, x < rim, x == rim], [200, 100, 180], 300)
+    source = put("v.nii", values + noise(x.shape, 4))
+    voxseg.segment(source, "--partial-volume", "--rims", 0)
+    assert (voxseg.labels()[rim] == 2).all()
+    voxseg.segment(source, "--partial-volume")
+    assert (voxseg.labels() == values // 100).all()
+
+
 def test_the_smoothing_follows_the_noise(voxseg):
     x, y, _ = np.indices((48, 48, 32))
     line = (x == 10) & (y == 20)

@@ -6,8 +6,9 @@
 namespace voxseg {
 namespace {
 
-constexpr std::int32_t kPiece = 512;
-using Flags = std::array<std::uint8_t, kPiece>;
+/// A row is searched in pieces, so that its flags fit on the stack. This is a CT's usual width.
+constexpr std::int32_t kFlaggedVoxels = 512;
+using Flags = std::array<std::uint8_t, kFlaggedVoxels>;
 
 /// For so many voxels of a row, whether another label lies within `room` steps.
 Flags meets_other(const Patch& patch, Site start, std::int32_t count, Site step, int room) {
@@ -26,18 +27,19 @@ Flags meets_other(const Patch& patch, Site start, std::int32_t count, Site step,
 
 }  // namespace
 
-// Few voxels have other labels on both sides, and vectors find those.
+// Only a voxel with other labels on both sides can be in a layer. Few are, and SIMD finds them.
 void on_cpu(const FindLayers& op, const Slab& slab) {
   for_rows(slab, [op, patch = slab.patch](Site start) {
-    for (; start.x < patch.size.x; start.x += kPiece) {
-      const std::int32_t count = std::min(kPiece, patch.size.x - start.x);
+    for (; start.x < patch.size.x; start.x += kFlaggedVoxels) {
+      const std::int32_t count = std::min(kFlaggedVoxels, patch.size.x - start.x);
       Flags is_thin{};
       for (const auto& [step, room] : {std::pair(Site{1, 0, 0}, op.thickest.x),
                                        {Site{0, 1, 0}, op.thickest.y},
                                        {Site{0, 0, 1}, op.thickest.z}}) {
         const Flags ahead = meets_other(patch, start, count, step, room);
         const Flags behind = meets_other(patch, start, count, {-step.x, -step.y, -step.z}, room);
-        for (std::int32_t i = 0; i < kPiece; ++i) is_thin[i] |= std::min(ahead[i], behind[i]);
+        for (std::int32_t i = 0; i < kFlaggedVoxels; ++i)
+          is_thin[i] |= std::min(ahead[i], behind[i]);
       }
       std::fill_n(op.marks + patch.index(start), count, kOutside);
       for (std::int32_t i = 0; i < count; ++i) {

@@ -1,4 +1,4 @@
-// The generative model of a brain's intensities, in any contrast: core/ops/mixels/arithmetic.hpp
+// The generative model of a brain's intensities, in any contrast: core/ops/mixels/posteriors.hpp
 // with CSF, grey and white matter for its classes.
 //
 // Each of the atlas's intensity classes has a mean of its own. CSF is the darkest or the brightest
