@@ -148,6 +148,22 @@ def test_a_pallidum_as_bright_as_white_matter_does_not_collapse(voxseg):
     assert dice(np.isin(get("structures.nii"), (13, 52)), true) > 0.65
 
 
+@pytest.mark.parametrize("is_stripped", [False, True])
+@pytest.mark.parametrize("contrasts", ["T1", "T1 T2"])
+def test_fluid_that_is_rounded_down_to_zero_leaves_no_holes(voxseg, contrasts, is_stripped):
+    fine = Head(spacing=(1.5, 1.5, 3), is_stripped=is_stripped)
+    heads = [fine.but(contrast=name) for name in contrasts.split()]
+    volumes = [np.rint(head.values()).astype(np.int16) for head in heads]
+    zeros = np.isin(fine.parts(), VENTRICLES) & (np.random.default_rng(1).random(fine.shape) < 0.1)
+    volumes[0][zeros] = 0
+    paths = [
+        head.save(f"{head.contrast}.nii", own) for head, own in zip(heads, volumes, strict=True)
+    ]
+    voxseg.segment(*paths, *BRAIN)
+    assert np.mean(voxseg.labels()[zeros] == 1) > 0.95
+    assert not voxseg.labels()[~ndimage.binary_fill_holes(volumes[0] != 0) & is_stripped].any()
+
+
 def test_rims_can_still_be_dissolved(voxseg):
     source = HEAD.save("v.nii")
     plain, dissolved = (voxseg.segment(source, *BRAIN, *more) for more in ((), ("--rims", 1)))

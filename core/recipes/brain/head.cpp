@@ -4,6 +4,7 @@
 
 #include "core/atlas/atlas_fit.hpp"
 #include "core/ops/mask/mask.hpp"
+#include "core/ops/parts/parts.hpp"
 #include "core/recipes/brain/head_pose.hpp"
 #include "core/recipes/brain/label_rules.hpp"
 #include "core/recipes/brain/lead_channel.hpp"
@@ -73,21 +74,33 @@ NoHead explain_fault(const std::string& fault, const Foreground& foreground, con
   return {fault, true};
 }
 
-/// Scanners round dark fluid down to 0, but a stripped brain's zeros are its outline.
-bool fills_blanks(const Job& job, bool is_stripped) {
-  return !is_stripped && job.inputs.lacks_only_zeros;
+/// The voxels inside where the first channel is not 0.
+Region nonzero_in(const Scan& scan) {
+  const float zero = scan.calibrations[0].zero();
+  return inside_of(scan) - (at_least(scan, zero) - at_least(scan, std::nextafter(zero, INFINITY)));
+}
+
+/// The scan, with only the brain inside. See `MajorityMask` for `fills_blanks`.
+Scan within_brain(const Scan& given, std::size_t lead, const Volume<std::uint8_t>& inside,
+                  bool is_stripped, bool fills_blanks) {
+  // A zero of the lead channel is blank to the atlas, whatever the other channels hold.
+  Scan seen = given.channel(lead);
+  if (given.channels() > 1) seen = masked(seen, nonzero_in(seen));
+  Scan brain = with_labels(given, majority_mask(seen, inside, fills_blanks));
+  // The zeros around a stripped brain are its outline, so only enclosed ones are fluid.
+  return is_stripped && fills_blanks ? masked(brain, filled(inside_of(seen))) : brain;
 }
 
 /// From the finished fit of `scan` to each voxel's priors.
 AtlasPosteriors apply_atlas(const Job& job, const Scan& scan, const AtlasPyramid& atlas,
-                            AtlasFit& fit, const Volume<Label>& mask, bool is_stripped) {
+                            AtlasFit& fit, const Volume<Label>& mask, bool is_stripped,
+                            bool fills_blanks) {
   fit.update_histograms();
   std::vector<float> likelihoods = fit.likelihoods();
   raise_to_power(likelihoods, kTempering);
   return weigh_labels(scan, fit.finish(atlas.description().schedule.outline_level),
                       {fit.bias_field().polynomials(), fit.binning().splits(), likelihoods},
-                      label_rules(atlas.atlas(), is_stripped), mask, job.ignored,
-                      fills_blanks(job, is_stripped));
+                      label_rules(atlas.atlas(), is_stripped), mask, job.ignored, fills_blanks);
 }
 
 double ml_inside(const Scan& scan) {
@@ -149,11 +162,13 @@ std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyr
   const FitMeasures measures = fit.measure(0);
   job.stages.end("deformation");
 
-  const AtlasPosteriors posteriors = apply_atlas(job, scan, atlas, fit, mask, is_stripped);
+  // Scanners round dark fluid down to 0.
+  const bool fills_blanks = job.inputs.lacks_only_zeros && !is_csf_blank;
+  const AtlasPosteriors posteriors =
+      apply_atlas(job, scan, atlas, fit, mask, is_stripped, fills_blanks);
   Head head{.scan = mask.count() > 0
                         ? masked(given, mask)
-                        : with_labels(given, majority_mask(given.channel(lead), posteriors.inside,
-                                                           fills_blanks(job, is_stripped))),
+                        : within_brain(given, lead, posteriors.inside, is_stripped, fills_blanks),
             .magnitudes = all.calibrations,
             .lead = lead,
             .bias = fit.bias_field().estimate(),
