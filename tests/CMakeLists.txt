@@ -63,6 +63,10 @@ add_test(NAME unit COMMAND voxseg-tests)
 
 add_executable(voxseg-gpu-tests parity/gpu_budget_test.cpp parity/gpu_fault_test.cpp parity/gpu_test.cpp)
 target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_atlases)
+if(VOXSEG_HAS_CUDA)
+  target_sources(voxseg-gpu-tests PRIVATE parity/gpu_memory_test.cpp)
+  target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_cuda CUDA::cudart_static)
+endif()
 add_test(NAME gpu COMMAND voxseg-gpu-tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 

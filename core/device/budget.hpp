@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
@@ -13,6 +14,13 @@ class Budget {
   explicit Budget(std::size_t limit) : limit_(limit) {}
 
   [[nodiscard]] std::size_t limit() const { return limit_; }
+
+  /// Takes the limit from `measure`, unless a job holds a share, which that would count as gone.
+  template <class Measure>
+  void renew(const Measure& measure) {
+    const std::lock_guard lock(mutex_);
+    if (used_ == 0) limit_ = measure();
+  }
 
   /// Waits for its amount, and holds it while it lives.
   class Share {
@@ -42,7 +50,7 @@ class Budget {
   };
 
  private:
-  std::size_t limit_;
+  std::atomic<std::size_t> limit_;
   std::size_t used_ = 0;
   std::size_t tickets_ = 0;
   std::size_t served_ = 0;

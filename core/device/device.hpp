@@ -22,6 +22,10 @@ class Device {
   /// device's own memory. The queue must not outlive the device.
   [[nodiscard]] virtual std::unique_ptr<Queue> open(const Demand& demand,
                                                     std::size_t limit_bytes) = 0;
+
+  /// Gives other programs the memory that it keeps for the next job, but for what a usual scan
+  /// needs.
+  virtual void release_memory() {}
 };
 
 std::unique_ptr<Device> open_cpu(

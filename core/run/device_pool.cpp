@@ -1,8 +1,30 @@
 #include "core/run/device_pool.hpp"
 
+#include "core/base/error.hpp"
 #include "core/device/recovery.hpp"
 
 namespace voxseg::run {
+namespace {
+
+/// Null while it starts, and if it did not.
+Device* started(const std::shared_future<ChosenDevice>& chosen) {
+  try {
+    return chosen.wait_for(std::chrono::seconds(0)) == std::future_status::ready
+               ? chosen.get().device.get()
+               : nullptr;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+/// A GPU that was full may have room by now.
+bool has_given_no_gpu(const std::shared_future<ChosenDevice>& chosen) {
+  if (chosen.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+  const Device* device = started(chosen);
+  return device == nullptr || device->name() == "cpu";
+}
+
+}  // namespace
 
 std::shared_future<ChosenDevice> WarmDevices::start(const DeviceRequest& request,
                                                     std::optional<int> index) {
@@ -12,8 +34,15 @@ std::shared_future<ChosenDevice> WarmDevices::start(const DeviceRequest& request
                   request.gpu.max_launch_ms, request.gpu.max_memory_bytes);
   const std::lock_guard lock(mutex_);
   std::shared_future<ChosenDevice>& device = started_[key];
-  if (!device.valid()) device = start_device(request, index, true, current_threads());
+  if (!device.valid() || has_given_no_gpu(device))
+    device = start_device(request, index, true, current_threads());
   return device;
+}
+
+DevicePool::~DevicePool() {
+  for (const auto& chosen : chosen_) {
+    if (Device* device = warm_ != nullptr ? started(chosen) : nullptr) device->release_memory();
+  }
 }
 
 void DevicePool::start(double cpu_seconds) {

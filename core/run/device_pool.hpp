@@ -27,6 +27,10 @@ class DevicePool {
   DevicePool(DeviceRequest request, std::size_t jobs, spdlog::logger& log,
              WarmDevices* warm = nullptr)
       : request_(std::move(request)), jobs_(jobs), log_(log), warm_(warm) {}
+  DevicePool(const DevicePool&) = delete;
+  DevicePool& operator=(const DevicePool&) = delete;
+  /// Devices that stay warm give their memory back.
+  ~DevicePool();
 
   /// The first call decides for all jobs, from what its own would take one CPU thread.
   void start(double cpu_seconds);

@@ -56,6 +56,8 @@ struct GpuOptions {
   std::optional<InjectedFault> fault = std::nullopt;
   /// For tests, whose volumes are too small for long strips: see core/ops/sweep/strips.hpp.
   std::optional<std::size_t> strip_period = std::nullopt;
+  /// For tests, which turn it off to stand for a GPU without memory pools.
+  bool may_use_pool = true;
 };
 
 /// Starts a GPU and proves it with a trial kernel. Throws a device error if that fails.

@@ -12,15 +12,6 @@
 namespace voxseg::cuda {
 namespace {
 
-/// Starts the GPU. Kernels and the driver need some of its free memory too.
-std::size_t usable_bytes(int index) {
-  check(cudaSetDevice(index), "starting the GPU");
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  return free - std::min(free / 2, std::size_t{256} << 20);
-}
-
 std::size_t attribute_of(int index, cudaDeviceAttr which) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, index), "reading the GPU's properties");
@@ -61,11 +52,13 @@ Lane::Lane()
 GpuContext::GpuContext(int index, const GpuOptions& options)
     : index_(index),
       options_(options),
-      memory_(std::min(options.max_memory_bytes, usable_bytes(index))),
       traffic_(options.max_launch_ms / Plan::kHeadroom),
       multiprocessors_(attribute_of(index, cudaDevAttrMultiProcessorCount)),
-      most_shared_bytes_(attribute_of(index, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
-      pool_(create_pool(index)) {
+      most_shared_bytes_(attribute_of(index, cudaDevAttrMaxSharedMemoryPerBlockOptin)) {
+  check(cudaSetDevice(index), "starting the GPU");
+  // Some virtual GPUs have none.
+  if (options.may_use_pool && attribute_of(index, cudaDevAttrMemoryPoolsSupported) != 0)
+    pool_ = create_pool(index);
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, publish_kernel().entry), "loading a kernel");
   architecture_ = compiled.ptxVersion;
@@ -76,12 +69,37 @@ double GpuContext::nominal_steps_per_ms() const {
   return 1e6 * kWarpLanes * static_cast<double>(multiprocessors_);
 }
 
+std::size_t GpuContext::usable_bytes() {
+  constexpr std::string_view kDoing = "asking for the free memory";
+  // Kernels and the driver need some of it too.
+  constexpr std::size_t kDriverBytes = std::size_t{256} << 20;
+  std::size_t free = 0;
+  std::size_t total = 0;
+  std::uint64_t kept = 0;
+  health_.check(cudaMemGetInfo(&free, &total), kDoing);
+  if (pool_)
+    health_.check(cudaMemPoolGetAttribute(pool(), cudaMemPoolAttrReservedMemCurrent, &kept),
+                  kDoing);
+  free += kept;
+  return std::min(options_.max_memory_bytes, free - std::min(free / 2, kDriverBytes));
+}
+
+void GpuContext::release_memory() {
+  // A CT of 512 x 512 x 64 with its structures, or a head, then starts without asking the driver.
+  constexpr std::size_t kKeptBytes = std::size_t{512} << 20;
+  if (!pool_ || is_lost()) return;
+  const auto slow = traffic_.hold_up();
+  warn_if_failed(cudaMemPoolTrimTo(pool(), kKeptBytes), "GPU memory");
+}
+
 std::unique_ptr<Queue> GpuContext::open(const Demand& demand, std::size_t limit_bytes) {
   // For the scratch space that operations take if they can.
   constexpr std::size_t kSpareBytes = std::size_t{40} << 20;
+  health_.check(cudaSetDevice(index_), "starting the GPU");
+  // Other programs take memory and give it back between jobs.
+  memory_.renew([this] { return usable_bytes(); });
   const std::size_t bytes = std::min(
       {demand.held_bytes() + demand.scratch_bytes + kSpareBytes, limit_bytes, memory_.limit()});
-  health_.check(cudaSetDevice(index_), "starting the GPU");
   return std::make_unique<Queue>(name(), std::make_unique<GpuStream>(*this, bytes), demand, bytes);
 }
 
@@ -117,7 +135,8 @@ std::unique_ptr<Lane> GpuContext::take_lane() {
   std::size_t free = 0;
   std::size_t total = 0;
   health_.check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  if (free < 4 * Lane::kSlotBytes) health_.check(cudaMemPoolTrimTo(pool(), 0), "freeing memory");
+  if (pool_ && free < 4 * Lane::kSlotBytes)
+    health_.check(cudaMemPoolTrimTo(pool(), 0), "freeing memory");
   return std::make_unique<Lane>();
 }
 

@@ -58,6 +58,7 @@ class GpuContext final : public Device {
   [[nodiscard]] std::string name() const override { return gpu_name(index_); }
   [[nodiscard]] bool is_lost() const override { return health_.is_lost(); }
   [[nodiscard]] std::unique_ptr<Queue> open(const Demand& demand, std::size_t limit_bytes) override;
+  void release_memory() override;
 
   [[nodiscard]] const GpuOptions& options() const { return options_; }
   [[nodiscard]] std::size_t multiprocessors() const { return multiprocessors_; }
@@ -75,6 +76,7 @@ class GpuContext final : public Device {
   // For its streams.
 
   Health& health() { return health_; }
+  /// Null on a GPU without memory pools.
   [[nodiscard]] cudaMemPool_t pool() const { return pool_.get(); }
   /// In bytes.
   Budget& memory() { return memory_; }
@@ -83,9 +85,12 @@ class GpuContext final : public Device {
   void return_lane(std::unique_ptr<Lane> lane);
 
  private:
+  /// What jobs may take now: the free memory, and what the pool keeps.
+  std::size_t usable_bytes();
+
   int index_;
   GpuOptions options_;
-  Budget memory_;
+  Budget memory_{0};
   Traffic traffic_;
   std::size_t multiprocessors_;
   std::size_t most_shared_bytes_;

@@ -29,8 +29,12 @@ const char* remedy_for(cudaError_t status) {
 }  // namespace
 
 bool is_fatal(cudaError_t status) {
-  // Those of which the CUDA Runtime's documentation says that the process must be relaunched.
   switch (status) {
+    // A card that has failed so fails the next job at once, and would seem the least busy.
+    case cudaErrorECCUncorrectable:
+    case cudaErrorNvlinkUncorrectable:
+    case cudaErrorUnknown:
+    // After these, the CUDA Runtime's documentation says, the process must be relaunched.
     case cudaErrorIllegalAddress:
     case cudaErrorLaunchTimeout:
     case cudaErrorAssert:

@@ -8,7 +8,9 @@
 namespace voxseg::cuda {
 
 void StreamMemory::Free::operator()(char* memory) const {
-  warn_if_failed(cudaFreeAsync(memory, stream), "GPU memory");
+  // cudaFree waits for all work on the GPU, so it keeps the stream's order too.
+  warn_if_failed(stream != nullptr ? cudaFreeAsync(memory, stream) : cudaFree(memory),
+                 "GPU memory");
 }
 
 void StreamMemory::free_idle() {
@@ -29,8 +31,12 @@ std::shared_ptr<char> StreamMemory::allocate(Launcher& launcher, std::size_t byt
     if (taken_ + bytes > limit_) free_idle();
     void* memory = nullptr;
     const auto slow = gpu.traffic().hold_up();
-    launcher.check(cudaMallocFromPoolAsync(&memory, bytes, gpu.pool(), launcher.stream()), kDoing);
-    block = idle_.insert(idle_.end(), {bytes, {static_cast<char*>(memory), {launcher.stream()}}});
+    const Free free{gpu.pool() != nullptr ? launcher.stream() : nullptr};
+    launcher.check(free.stream != nullptr
+                       ? cudaMallocFromPoolAsync(&memory, bytes, gpu.pool(), free.stream)
+                       : cudaMalloc(&memory, bytes),
+                   kDoing);
+    block = idle_.insert(idle_.end(), {bytes, {static_cast<char*>(memory), free}});
     taken_ += bytes;
   }
   used_.splice(used_.end(), idle_, block);

@@ -21,6 +21,7 @@ class StreamMemory {
 
  private:
   struct Free {
+    /// Null for memory that is no pool's.
     cudaStream_t stream;
     void operator()(char* memory) const;
   };

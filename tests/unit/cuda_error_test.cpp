@@ -27,10 +27,11 @@ std::set<int> documented_as_fatal() {
   return codes;
 }
 
-TEST_CASE("an error loses the GPU if, and only if, CUDA's documentation says so") {
-  const std::set<int> fatal = documented_as_fatal();
+TEST_CASE("an error loses the GPU if CUDA's documentation says so, or if the card is at fault") {
+  std::set<int> fatal = documented_as_fatal();
   REQUIRE(fatal.size() >= 11);
-  for (int code = 1; code < cudaErrorUnknown; ++code) {
+  fatal.insert({cudaErrorECCUncorrectable, cudaErrorNvlinkUncorrectable, cudaErrorUnknown});
+  for (int code = 1; code <= cudaErrorUnknown; ++code) {
     CAPTURE(code);
     cuda::Health health;
     const auto status = static_cast<cudaError_t>(code);
