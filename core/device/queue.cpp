@@ -70,6 +70,8 @@ struct Pair {
     const Extent extent = shape.extent();
     const std::size_t bytes = shape.voxel_bytes();
     const std::size_t pitch = pitch_of(extent);
+    // A stream moves wider voxels as several words.
+    const std::size_t words = divide_up(bytes, sizeof(std::uint32_t));
     // Whole slices follow one another on both sides, so they go in one copy.
     const std::size_t slices = box.y.size() == extent.y ? box.z.size() : 1;
     for (std::size_t volume = 0; volume < shape.count(); ++volume) {
@@ -82,7 +84,7 @@ struct Pair {
         }
         stream.copy({on_host + host_row * extent.x * bytes,
                      on_gpu + (volume * plane_of(extent, held.rows()) + gpu_row * pitch) * bytes,
-                     slices * box.y.size(), extent.x, pitch, bytes},
+                     slices * box.y.size(), extent.x * words, pitch * words, bytes / words},
                     direction);
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstring>
 
 #include "core/base/error.hpp"
@@ -44,6 +45,8 @@ class FakeGpu final : public Device {
     }
     void clear(void* memory, std::size_t bytes) override { std::memset(memory, 0, bytes); }
     void copy(const Rows& rows, Direction direction) override {
+      if (rows.voxel_bytes > 4 || !std::has_single_bit(rows.voxel_bytes))
+        throw std::logic_error("a GPU cannot copy such voxels");
       for (std::size_t row = 0; row < rows.count; ++row) {
         char* host = rows.on_host + row * rows.width * rows.voxel_bytes;
         char* gpu = rows.on_gpu + row * rows.pitch * rows.voxel_bytes;

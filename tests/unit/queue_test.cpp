@@ -96,6 +96,25 @@ TEST_CASE("one that does not gives the same in slabs, within the limit, for any 
   }
 }
 
+TEST_CASE("voxels of eight bytes cross the bus whole") {
+  const Extent extent{37, 20, 11};
+  const std::vector<Label> labels(extent.voxels(), 1);
+  std::vector<std::uint64_t> values(extent.voxels());
+  std::ranges::generate(values, std::mt19937_64(1));
+  std::vector<std::uint64_t> expected = values;
+  for (std::uint64_t& value : expected) value = ~value;
+  FakeGpu gpu(GENERATE(std::size_t{20'000}, SIZE_MAX));
+  const auto queue = gpu.open({extent, 9}, SIZE_MAX);
+  const Volume<std::uint64_t> wide = queue->upload(extent, std::span(values));
+  queue->run({queue->upload(extent, std::span(labels)), nullptr, {updates(wide)}},
+             [&](const Slab& slab) {
+               ToyJob::for_own_sites(
+                   slab, [&](Site site) { slab[wide][slab.patch.index(site)] ^= UINT64_MAX; });
+             });
+  queue->download(wide, std::span(values));
+  CHECK(values == expected);
+}
+
 TEST_CASE("an operation may use only the volumes that it names") {
   Queue queue;
   const Volume<Label> named = queue.make<Label>({4, 4, 4});

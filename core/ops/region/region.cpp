@@ -193,15 +193,16 @@ Region closed(const Region& region, double mm, Axes axes) {
 Region shifted(Region region, std::size_t axis, int steps) {
   const Scan scan = region.scan();
   while (steps != 0) {
-    // A slab's halo is as deep as for a dilation.
-    const int step = std::clamp(steps, -Dilate::kMostReach, Dilate::kMostReach);
+    constexpr int kMostSteps = kWordVoxels - 1;
+    const int step = std::clamp(steps, -kMostSteps, kMostSteps);
     const Region result(scan);
-    scan.queue->run(
-        footprint_of(scan, {reads(region.bits()), writes(result.bits())}, std::abs(step)),
-        [&](const Slab& slab) {
-          apply(Shift{own_words(slab), slab[region.bits()], along(axis, step), slab[result.bits()]},
-                slab);
-        });
+    Footprint footprint = footprint_of(scan, {reads(region.bits()), writes(result.bits())});
+    // A slab's halo would be as deep as the step, and moving bits is not worth the bus.
+    footprint.is_sparse = true;
+    scan.queue->run(footprint, [&](const Slab& slab) {
+      apply(Shift{own_words(slab), slab[region.bits()], along(axis, step), slab[result.bits()]},
+            slab);
+    });
     region = result;
     steps -= step;
   }
