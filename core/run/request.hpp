@@ -56,6 +56,8 @@ struct Shard {
 struct BatchRequest {
   std::vector<io::Path> items;
   std::optional<io::Path> list;
+  /// BIDS suffixes, with commas between them or one at a time.
+  std::vector<std::string> contrasts;
   /// Without inputs. Its output is the folder, and its further outputs are the endings of names.
   SegmentRequest each;
   Shard shard;

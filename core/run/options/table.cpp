@@ -60,6 +60,12 @@ void add_items(Options& table, BatchRequest& batch) {
                 Effect::none,
                 "A CSV or TSV table with the columns name, channels, mask and priors",
                 {.note = "See [lists](datasets.md#lists)"}},
+               {"contrasts",
+                texts_field(batch.contrasts, "SUFFIX,..."),
+                Effect::none,
+                "In a BIDS dataset, the scans that are a session's channels, such as T1w,FLAIR",
+                {.note = "The first is needed, and the others are taken where they are there. See "
+                         "[BIDS](datasets.md#bids)"}},
                {"output",
                 path_field(batch.each.output, "DIR"),
                 Effect::none,
