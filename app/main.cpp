@@ -6,6 +6,7 @@
 #include "core/base/buffer.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
+#include "core/base/thread_limit.hpp"
 
 namespace voxseg::app {
 namespace {
@@ -24,8 +25,8 @@ int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
     // One job needs one hardware queue, and CUDA starts a quarter sooner without the other seven.
     if (invocation->command != "batch") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
     keep_freed_buffers();
-    with_threads(general.threads.value_or(available_threads()),
-                 [&] { code = invocation->action(context, console); });
+    with_threads_for_process(general.threads.value_or(available_threads()),
+                             [&] { code = invocation->action(context, console); });
   }
   // A reader that has seen enough, such as head, is no failure.
   if (!(std::cout << std::flush) && errno != EPIPE) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "core/base/limits.hpp"
 #include "voxseg/error.hpp"
@@ -32,10 +33,18 @@ void throw_if_stopped() {
 }
 
 void with_threads(int threads, const std::function<void()>& work, Stop* stop) {
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
-                                  static_cast<std::size_t>(threads));
-  if (stop == nullptr) return tbb::task_arena(threads).execute(work);
-  tbb::task_arena(threads).execute([&] {
+  // oneTBB's limit is the process's, and the least that anyone asks for holds. So it is only ever
+  // lifted, where more threads than cores are wanted, and the arena alone bounds this work.
+  constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
+  // The most that --threads takes.
+  constexpr std::size_t kMostThreads = 1024;
+  std::optional<tbb::global_control> lifted;
+  if (threads > tbb::info::default_concurrency()) lifted.emplace(kLimit, kMostThreads);
+  // oneTBB prints a warning for an arena beyond a limit that the calling program has set.
+  tbb::task_arena arena(
+      std::min(threads, static_cast<int>(tbb::global_control::active_value(kLimit))));
+  if (stop == nullptr) return arena.execute(work);
+  arena.execute([&] {
     tbb::parallel_for(
         0, 1, [&](int /*only*/) { work(); },
         *static_cast<tbb::task_group_context*>(stop->group_.get()));

@@ -1,7 +1,13 @@
-// What the command line cannot bring about here: a fault of our own, and the choice of a GPU.
+// What the command line cannot bring about here: a fault of our own, the choice of a GPU, and
+// calls with different numbers of threads.
 #include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
 
+#include <future>
+#include <latch>
+
+#include "core/base/parallel.hpp"
+#include "core/base/thread_limit.hpp"
 #include "core/io/text.hpp"
 #include "core/run/batch/batch.hpp"
 #include "core/run/json.hpp"
@@ -44,6 +50,23 @@ TEST_CASE("auto takes the device that scripts/bench found faster") {
   CHECK(takes_gpu({512, 512, 608}, run::Preset::ct));
   CHECK(takes_gpu(ct, {}, 200));
   CHECK(takes_gpu(brain, run::Preset::brain));
+}
+
+TEST_CASE("a call's threads bound no other call, and a program's bound all") {
+  std::latch has_begun(1);
+  std::latch may_end(1);
+  const std::future<void> other = std::async(std::launch::async, [&] {
+    with_threads(1, [&] {
+      has_begun.count_down();
+      may_end.wait();
+    });
+  });
+  has_begun.wait();
+  const int more_than_cores = available_threads() + 2;
+  with_threads(more_than_cores, [&] { CHECK(current_threads() == more_than_cores); });
+  may_end.count_down();
+
+  with_threads_for_process(1, [] { with_threads(3, [] { CHECK(current_threads() == 1); }); });
 }
 
 TEST_CASE("a batch records a fault of our own, and goes on") {
