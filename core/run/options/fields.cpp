@@ -176,7 +176,8 @@ Field extent_field(Extent& extent) {
 }
 
 Vector3 parse_spacing(const std::string& text) {
-  const std::string number = "([-0-9.eE]{1,16})";
+  // Programs print a double with up to 24 characters.
+  const std::string number = "([-0-9.eE]{1,24})";
   const std::smatch match = parts_of(text, number + "[xX]" + number + "[xX]" + number);
   Vector3 spacing{};
   for (int i = 0; i < 3 && !match.empty(); ++i)
