@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/io/alignment.hpp"
+#include "core/io/assumed_spacing.hpp"
 #include "core/io/claims.hpp"
 #include "core/io/dicom/folder.hpp"
 #include "core/io/jobs.hpp"
@@ -165,14 +166,7 @@ Input open_input(const Path& path, const Selection& selection) {
     if (header.has_unknown_unit)
       throw input_error("its unit of length is not known",
                         "Give its spacing in millimetres with --spacing");
-    const Grid& grid = header.geometry.grid;
-    for (std::size_t axis = 3; axis-- > 0;) {
-      if (!header.geometry.lacks_spacing[axis] || grid.extent.axes()[axis] == 1) continue;
-      header.warnings.push_back(fmt::format(
-          "it states no spacing, or only some, so {:g} mm is assumed; --spacing gives it",
-          fmt::join(grid.spacing(), "x")));
-      break;
-    }
+    warn_of_assumed_spacing(header);
     return input;
   });
 }
