@@ -6,6 +6,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -35,22 +36,25 @@ nb::bytes bytes_of(const std::string& text) {
   return nb::bytes(text.data(), text.size());
 }
 
-void make_array(Array* self, const Given& voxels, decltype(Array::affine) affine,
-                const nb::bytes& header, double slope, double intercept) {
+/// From the package's Voxels.
+Array array_from(nb::handle given) {
+  const auto voxels = nb::cast<Given>(given.attr("array"), false);
   const auto* type = std::ranges::find(kTypes, voxels.dtype());
   if (type == kTypes.end()) throw nb::type_error("the voxels are of no type that voxseg takes");
-  Array& array = *new (self) Array{const_cast<void*>(voxels.data()),
-                                   static_cast<Element>(type - kTypes.begin())};
+  Array array{.data = const_cast<void*>(voxels.data()),
+              .element = static_cast<Element>(type - kTypes.begin()),
+              .affine = nb::cast<decltype(Array::affine)>(given.attr("affine")),
+              .nifti_header = text_of(nb::cast<nb::bytes>(given.attr("header"))),
+              .slope = nb::cast<double>(given.attr("slope")),
+              .intercept = nb::cast<double>(given.attr("intercept")),
+              .owner = std::make_shared<Given>(voxels),
+              .knows_sides = nb::cast<bool>(given.attr("knows_sides"))};
   auto& strides = array.strides.emplace();
   for (std::size_t axis = 0; axis < 4; ++axis) {
     array.shape[axis] = voxels.shape(axis);
     strides[axis] = voxels.stride(axis);
   }
-  array.affine = affine;
-  array.nifti_header = text_of(header);
-  array.slope = slope;
-  array.intercept = intercept;
-  array.owner = std::make_shared<Given>(voxels);
+  return array;
 }
 
 /// The same voxels, which it keeps alive.
@@ -71,28 +75,45 @@ nb::ndarray<nb::numpy> view_of(const Array& array) {
 
 Value value_of(nb::handle given) {
   return nb::isinstance<nb::bytes>(given) ? Value(text_of(nb::borrow<nb::bytes>(given)))
-                                          : nb::cast<Array>(given);
+                                          : array_from(given);
 }
 
-Result segment(const Segmenter& segmenter, const std::vector<nb::object>& inputs,
-               const std::vector<std::pair<std::string, nb::object>>& options,
-               std::vector<std::string> keep, bool takes_signals) {
+/// The volumes by their names, the labels' affine, the report and the origin.
+auto fields_of(const Result& result) {
+  std::map<std::string, nb::ndarray<nb::numpy>> volumes{{"labels", view_of(result.labels)}};
+  for (const auto& [name, volume] : result.volumes) volumes[name] = view_of(volume);
+  return std::tuple(volumes, result.labels.affine, result.report, bytes_of(result.origin));
+}
+
+/// The call ends with whatever `poll` or a signal's handler raises.
+auto segment(const Segmenter& segmenter, const std::vector<nb::object>& inputs,
+             const std::vector<std::pair<std::string, nb::object>>& options,
+             std::vector<std::string> keep, const nb::callable& poll) {
   Request request{.inputs = {}, .keep = std::move(keep)};
   for (const nb::object& input : inputs) request.inputs.push_back(value_of(input));
   for (const auto& [name, value] : options) request.options.emplace_back(name, value_of(value));
-  if (takes_signals) {
-    request.should_stop = [] {
-      const nb::gil_scoped_acquire lock;
-      return PyErr_CheckSignals() != 0;
-    };
-  }
+  request.should_stop = [&] {
+    const nb::gil_scoped_acquire lock;
+    return PyErr_CheckSignals() != 0 || !nb::steal(PyObject_CallNoArgs(poll.ptr())).is_valid();
+  };
+  Result result;
   try {
     const nb::gil_scoped_release others_go_on;
-    return segmenter.segment(request);
+    result = segmenter.segment(request);
   } catch (const Stopped&) {
-    // What the signal's handler has raised.
     throw nb::python_error();
   }
+  return fields_of(result);
+}
+
+std::string save(nb::handle labels, const nb::bytes& origin, const nb::bytes& path,
+                 bool overwrite) {
+  Result result;
+  result.labels = array_from(labels);
+  result.origin = text_of(origin);
+  const std::string name = text_of(path);
+  const nb::gil_scoped_release others_go_on;
+  return result.save(name, overwrite);
 }
 
 void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -116,20 +137,6 @@ NB_MODULE(_native, module) {
   // A daemon thread may still hold a result when Python ends.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_error);
-  nb::class_<Array>(module, "Array")
-      .def("__init__", make_array, nb::arg("voxels").noconvert(), nb::arg("affine").none(),
-           nb::arg("header"), nb::arg("slope"), nb::arg("intercept"))
-      .def("view", view_of)
-      .def_ro("affine", &Array::affine);
-  nb::class_<Result>(module, "Result")
-      .def_ro("labels", &Result::labels)
-      .def_ro("volumes", &Result::volumes)
-      .def_ro("report", &Result::report)
-      .def("save", [](const Result& result, const nb::bytes& path, bool overwrite) {
-        const std::string name = text_of(path);
-        const nb::gil_scoped_release others_go_on;
-        return result.save(name, overwrite);
-      });
   nb::class_<Segmenter>(module, "Segmenter").def(nb::init<>()).def("segment", segment);
   nb::class_<OptionInfo>(module, "OptionInfo")
       .def_ro("name", &OptionInfo::name)
@@ -140,6 +147,7 @@ NB_MODULE(_native, module) {
       .def_ro("takes_several", &OptionInfo::takes_several)
       .def_ro("takes_arrays", &OptionInfo::takes_arrays)
       .def_ro("can_be_kept", &OptionInfo::can_be_kept);
+  module.def("save", save);
   module.def("segment_options", segment_options);
   module.def("version", version);
 }

@@ -1,5 +1,5 @@
 # The shared library. The command and the Python module use it too, so the kernels are there once.
-add_library(voxseg_library SHARED arrays.cpp given.cpp segmenter.cpp)
+add_library(voxseg_library SHARED arrays.cpp given.cpp guard.cpp origin.cpp save.cpp segmenter.cpp)
 add_library(voxseg::voxseg ALIAS voxseg_library)
 set_target_properties(voxseg_library PROPERTIES OUTPUT_NAME voxseg EXPORT_NAME voxseg UNITY_BUILD ON
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)

@@ -6,8 +6,18 @@
 
 namespace voxseg::api {
 
+/// What the options say that the first input shows. Anatomy has sizes, and a CT axial slices.
+enum class Expected { anything, anatomy, ct };
+
 /// `first` is where the subject's first input lies, or null if this is that.
-io::Input open_array(const Array& array, const io::Selection& selection, const io::Geometry* first);
+io::Input open_array(const Array& array, Expected expected, const io::Selection& selection,
+                     const io::Geometry* first);
+
+/// Whether x runs fastest, and a volume has no gaps.
+bool is_dense(const Array& array);
+
+/// They point into the array if it is dense.
+io::StoredVoxels voxels_of(const Array& array, Range volumes);
 
 /// It takes the voxels over.
 template <class Value>

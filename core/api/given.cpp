@@ -1,6 +1,7 @@
 #include "core/api/given.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/api/arrays.hpp"
 #include "core/run/options/table.hpp"
@@ -24,6 +25,11 @@ run::Options options_of(Job& job) {
   run::Options table = run::segment_options(job.request);
   table.push_back(run::threads_option(job.threads));
   return table;
+}
+
+Expected expected_by(const run::SegmentRequest& request) {
+  if (request.preset == run::Preset::ct) return Expected::ct;
+  return request.preset || request.atlas_file ? Expected::anatomy : Expected::anything;
 }
 
 Error wrong_use(const std::string& name, const std::string& cause) {
@@ -55,6 +61,7 @@ Job job_for(const Request& request) {
   if (request.inputs.empty()) throw Error(Fault::usage, "", "there is no input", "Give a volume");
   Job job;
   run::Given given;
+  std::map<io::Path, const Array*> arrays;
   const auto add = [&](const std::string& name, const Value& value) {
     std::vector<std::string>& texts = given[name];
     if (const auto* text = std::get_if<std::string>(&value)) {
@@ -64,11 +71,7 @@ Job job_for(const Request& request) {
     if (!takes_arrays(name)) throw wrong_use(name, "it takes no array");
     texts.push_back(
         run::name_in_memory(texts.empty() ? name : fmt::format("{} {}", name, texts.size() + 1)));
-    job.request.subject.in_memory[texts.back()] = [&array = std::get<Array>(value)](
-                                                      const io::Selection& selection,
-                                                      const io::Geometry* first) {
-      return open_array(array, selection, first);
-    };
+    arrays[texts.back()] = &std::get<Array>(value);
   };
   const auto keep = [&](const std::string& name) {
     add(name, job.request.kept.emplace(run::name_in_memory(name)).first->string());
@@ -85,6 +88,9 @@ Job job_for(const Request& request) {
   const run::Options table = options_of(job);
   check_given(table, given);
   set_options(table, given);
+  for (const auto& [name, array] : arrays)
+    job.request.subject.in_memory[name] =
+        std::bind_front(open_array, std::cref(*array), expected_by(job.request));
   return job;
 }
 

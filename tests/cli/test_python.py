@@ -1,35 +1,26 @@
-"""The Python package, as the build lays it out in VOXSEG_BUILD/python, against the command."""
+"""The Python package's inputs, keywords and failures, against the command."""
 
 import gc
 import inspect
-import multiprocessing
-import os
 import pickle
 import re
-import signal
 import subprocess
 import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pytest
 import torsos
-from conftest import BUILD, assert_same_place
+from conftest import assert_same_place
 from dicom_files import slices_of, store_all
 from heads import Head
 from patients import white_matter_lesions, with_lesions
 from phantoms import get, noise, put
+from python_package import ENVIRONMENT, WARNINGS_FAIL, package, run_python, segment
 from scene import channels_of, cut, patch_header, save, write
 
-sys.path.insert(0, str(BUILD / "python"))
-package = pytest.importorskip("voxseg", reason="the Python package is not built")
-segment = package.segment
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(BUILD / "python")}
-pytestmark = pytest.mark.filterwarnings("error::voxseg.SegmentationWarning")
+pytestmark = WARNINGS_FAIL
 
 
 @pytest.fixture
@@ -165,21 +156,6 @@ def test_an_array_with_a_slice_for_each_uneven_one_is_a_mask(scene):
     assert np.array_equal(result.labels, scene.labels * (z < 8) * (z != 4))
 
 
-def test_files_are_written_and_guarded(scene):
-    result = segment(
-        scene.values, output="l.nii", preview=Path("p.png"), thresholds=np.array([40, 80])
-    )
-    assert np.array_equal(get("l.nii"), scene.labels)
-    assert Path("p.png").exists()
-    result.save("l.nii")
-    result.labels[0] = 0
-    result.save("l.nii")
-    with pytest.raises(package.Error, match="changed"):
-        segment(scene.values).save("l.nii")
-    assert not get("l.nii")[0].any()
-    segment(scene.values).save("l.nii", overwrite=True)
-
-
 FAILURES = [
     (lambda _: "absent.nii", {}, 3, "absent.nii: there is no such file"),
     (lambda _: "\udcff.nii", {}, 3, "no such file"),
@@ -220,41 +196,6 @@ def test_damaged_files_leave_the_interpreter_alive(scene):
         with pytest.raises(package.Error) as caught:
             segment(source)
         assert caught.value.exit_code == 3
-
-
-def test_warnings_go_through_warnings_and_nothing_is_printed(scene, capfd):
-    with pytest.warns(package.SegmentationWarning, match="no human head") as caught:
-        result = segment(scene.values, preset="brain")
-    assert [str(each.message) for each in caught] == result.report["warnings"]
-    assert caught[0].filename == __file__
-    assert capfd.readouterr() == ("", "")
-
-
-def digest_for(seed):
-    return segment(noise((40, 30, 20), 1), seed=seed, threads=1 + seed % 3).report["labels_digest"]
-
-
-def test_threads_and_forked_processes_get_their_own_labels():
-    expected = [digest_for(seed) for seed in range(12)]
-    with ThreadPoolExecutor(6) as pool:
-        assert list(pool.map(digest_for, range(12))) == expected
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        assert pool.map_async(digest_for, range(12)).get(60) == expected
-
-
-def test_ctrl_c_stops_a_call_during_which_other_threads_run(scene):
-    def interrupt():
-        time.sleep(0.3)
-        os.kill(os.getpid(), signal.SIGINT)
-
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    endless = {"optimizer": "gibbs", "cooling": 1, "t0": 50, "sweeps": 10**6}
-    threading.Thread(target=interrupt).start()
-    with pytest.raises(KeyboardInterrupt):
-        segment(noise((99, 99, 99), 1), output="l.nii", **endless)
-    signal.signal(signal.SIGINT, earlier)
-    assert not list(Path().iterdir())
-    assert np.array_equal(segment(scene.values).labels, scene.labels)
 
 
 def test_the_keywords_are_the_commands_options(voxseg):
@@ -325,12 +266,5 @@ def test_the_manuals_examples_run():
     Head(spacing=(3, 3, 3)).save("t1.nii.gz")
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
     program = "".join(re.findall(r"```python\n(.*?)```", page, re.S))
-    done = subprocess.run(
-        [sys.executable, "-c", program],
-        env=ENVIRONMENT,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert (done.returncode, done.stdout[:3]) == (0, "CSF"), done.stderr
+    assert run_python(program).stdout.startswith("CSF")
     assert set(np.unique(get("labels.nii.gz"))) == {0, 1, 2, 3}

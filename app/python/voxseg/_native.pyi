@@ -1,35 +1,19 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
-class Array:
-    affine: list[list[float]]
-    def __init__(
-        self,
-        voxels: NDArray[Any],
-        affine: Sequence[Sequence[float]] | None,
-        header: bytes,
-        slope: float,
-        intercept: float,
-    ) -> None: ...
-    def view(self) -> NDArray[Any]: ...
-
-class Result:
-    labels: Array
-    volumes: dict[str, Array]
-    report: str
-    def save(self, path: bytes, overwrite: bool, /) -> str: ...
+from ._voxels import Voxels
 
 class Segmenter:
     def segment(
         self,
-        inputs: Sequence[bytes | Array],
-        options: Sequence[tuple[str, bytes | Array]],
+        inputs: Sequence[bytes | Voxels],
+        options: Sequence[tuple[str, bytes | Voxels]],
         keep: Sequence[str],
-        takes_signals: bool,
+        poll: Callable[[], None],
         /,
-    ) -> Result: ...
+    ) -> tuple[dict[str, NDArray[Any]], list[list[float]], str, bytes]: ...
 
 class OptionInfo:
     name: str
@@ -41,5 +25,6 @@ class OptionInfo:
     takes_arrays: bool
     can_be_kept: bool
 
+def save(labels: Voxels, origin: bytes, path: bytes, overwrite: bool, /) -> str: ...
 def segment_options() -> list[OptionInfo]: ...
 def version() -> str: ...

@@ -11,7 +11,8 @@ import numpy as np
 
 from . import _native
 from ._errors import USAGE, Error
-from ._volumes import Axes, to_library
+from ._volumes import to_library
+from ._voxels import Axes, Voxels
 
 TABLE = {option.name.replace("-", "_"): option for option in _native.segment_options()}
 
@@ -31,11 +32,11 @@ def _text_of(keyword: str, value: Any) -> bytes:
     raise Error(f"{keyword}: it takes no {type(value).__name__}. See help(voxseg.segment).", USAGE)
 
 
-def _values_of(keyword: str, value: Any, axes: Axes) -> list[bytes | _native.Array]:
+def _values_of(keyword: str, value: Any, axes: Axes) -> list[bytes | Voxels]:
     option = TABLE[keyword]
     is_list = isinstance(value, list | tuple)
     if option.takes_arrays:
-        return [to_library(each, axes, keyword)[0] for each in (value if is_list else [value])]
+        return [to_library(each, axes, keyword) for each in (value if is_list else [value])]
     is_list = is_list or (isinstance(value, np.ndarray) and value.ndim > 0)
     texts = [_text_of(keyword, each) for each in (value if is_list else [value])]
     if keyword == "spacing" and is_list:
@@ -45,9 +46,9 @@ def _values_of(keyword: str, value: Any, axes: Axes) -> list[bytes | _native.Arr
 
 def to_options(
     keywords: Mapping[str, Any], axes: Axes
-) -> tuple[list[tuple[str, bytes | _native.Array]], list[str]]:
+) -> tuple[list[tuple[str, bytes | Voxels]], list[str]]:
     """With the names of the volumes to keep."""
-    options: list[tuple[str, bytes | _native.Array]] = []
+    options: list[tuple[str, bytes | Voxels]] = []
     keep = []
     for keyword, value in keywords.items():
         if keyword not in TABLE:

@@ -30,14 +30,16 @@ struct Array {
   /// From a voxel's indices to millimetres towards the right, anterior and superior, by rows.
   /// Without it or a header, the first input has steps of 1 mm, and any other lies on the first.
   std::optional<std::array<std::array<double, 4>, 3>> affine = std::nullopt;
-  /// The header of the NIfTI file that it came from, in place of `affine`. Saved labels keep its
-  /// forms.
+  /// The header of the NIfTI, Analyze or MGH file that it came from, in place of `affine`. It then
+  /// lies as that file does, and saved labels keep NIfTI's forms.
   std::string nifti_header = {};
   /// A value is `slope` times the element, plus `intercept`.
   double slope = 1;
   double intercept = 0;
   /// Keeps a result's voxels alive.
   std::shared_ptr<void> owner = {};
+  /// False if the directions in `affine` are only assumed, so that nothing is named left or right.
+  bool knows_sides = true;
 };
 
 /// A text as the command line has it, such as a path, "0.3" or "true"; or a volume.
@@ -55,25 +57,22 @@ struct Request {
   std::function<bool()> should_stop = {};
 };
 
-class Result {
- public:
-  /// On the first input's grid.
+struct Result {
+  /// On the first input's grid. They may be edited, or replaced by any array of their shape.
   Array labels;
   /// By the names in `Request::keep`.
   std::map<std::string, Array> volumes;
   /// As JSON.
   std::string report;
   std::vector<std::string> warnings;
+  /// What `save` needs beside the labels, as opaque bytes that may be stored or sent to another
+  /// process. They hold the inputs' paths.
+  std::string origin;
 
   /// Writes the labels in the format of the suffix. It replaces only voxseg's own, unedited result,
   /// unless it may `overwrite`. Returns a warning of what the format loses, or "".
   std::string save(const std::string& path,
                    bool overwrite = false) const;  // NOLINT(modernize-use-nodiscard)
-
- private:
-  friend class Segmenter;
-  struct Origin;
-  std::shared_ptr<const Origin> origin_;
 };
 
 /// Keeps a GPU and the atlas ready between calls. Any number of threads may use it at once.
