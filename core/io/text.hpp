@@ -44,4 +44,7 @@ std::optional<HeadedTable> find_table(const std::string& text,
 /// Whether the whole of a heading matches the regular expression, in any case.
 bool is_heading(const std::string& heading, const std::string& pattern);
 
+/// A cell of a TSV table that stays text in a spreadsheet.
+std::string text_cell(std::string text);
+
 }  // namespace voxseg::io

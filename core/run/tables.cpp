@@ -6,25 +6,9 @@
 #include <cmath>
 #include <map>
 #include <numbers>
-#include <regex>
 
 namespace voxseg::run {
 namespace {
-
-/// Whether a spreadsheet may take it for a formula, a number, a date or a truth value.
-bool would_be_converted(const std::string& text) {
-  const bool has_words = std::ranges::any_of(text, [](unsigned char c) {
-    return c >= 0x80 || c == '_' || (std::isalpha(c) != 0 && std::tolower(c) != 'e');
-  });
-  if (text.find_first_of("=+-@#'\" ") == 0 ||
-      (!has_words && text.find_first_of("0123456789") != std::string::npos))
-    return true;
-  static const std::regex dates_and_truths(
-      "true|false|[0-9 :]+[ap]m|[0-9 "
-      "./-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[0-9 ,./-]*",
-      std::regex::icase);
-  return text.size() < 40 && std::regex_match(text, dates_and_truths);
-}
 
 /// The label and the name.
 std::string class_cells(const ClassSummary& row) {
@@ -64,17 +48,6 @@ std::vector<SliceSums> sum_slices(const Extent& extent, std::size_t axis, const 
 }
 
 }  // namespace
-
-std::string text_cell(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' '; }, ' ');
-  if (would_be_converted(text)) text.insert(0, "'");
-  if (text.find_first_of("\",;") == std::string::npos) return text;
-  // Quotes hold it together where commas or semicolons also part the cells.
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + "\"";
-}
 
 std::string number_cell(double value) {
   return std::isnan(value) ? "n/a" : fmt::format("{:.10g}", value);

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "core/io/alignment.hpp"
+#include "core/io/text.hpp"
 #include "core/recipes/segmentation.hpp"
 
 namespace voxseg::run {
 
-/// It stays text in a spreadsheet.
-std::string text_cell(std::string text);
+using io::text_cell;
+
 /// "n/a" for NaN.
 std::string number_cell(double value);
 

@@ -7,6 +7,7 @@
 
 #include "core/base/lower_case.hpp"
 #include "core/io/seal.hpp"
+#include "core/io/text.hpp"
 #include "core/recipes/segmentation.hpp"
 
 namespace voxseg::view {
@@ -56,7 +57,7 @@ std::string colour_table(std::span<const ClassSummary> rows, const std::filesyst
       table += fmt::format("{} {} {} 255\n", label, name, fmt::join(colour, " "));
     } else if (is_bids) {
       const std::optional<int> mapping = bids_number_of(name);
-      table += fmt::format("{}\t{}\t{}\t{}\n", label, name, hex_of(colour),
+      table += fmt::format("{}\t{}\t{}\t{}\n", label, io::text_cell(name), hex_of(colour),
                            mapping ? std::to_string(*mapping) : "n/a");
     } else {
       table += fmt::format("{} {} 1 1 1 \"{}\"\n", label, fmt::join(colour, " "), name);
