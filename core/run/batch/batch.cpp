@@ -198,10 +198,7 @@ std::vector<const Item*> Batch::own_items() const {
 }
 
 Tally Batch::run(const OnItem& on_item) {
-  return run_items(request_, own_items(), context_, [&](const ItemEnd& end, const Tally& tally) {
-    claims_.value().touch();
-    on_item(end, tally);
-  });
+  return run_items(request_, own_items(), context_, on_item);
 }
 
 // Each shard writes these in turn, so the last one leaves them complete.

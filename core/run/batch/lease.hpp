@@ -2,23 +2,26 @@
 // within one machine.
 #pragma once
 
+#include <thread>
+
 #include "core/run/batch/item.hpp"
 
 namespace voxseg::run {
 
-/// A file in the batch's folder that lasts as long as this object, or its process.
+/// A file in the batch's folder that lasts as long as this object, or its process. It is touched
+/// every few seconds, which shows other machines that the process lives.
 class Lease {
  public:
   Lease(const io::Path& folder, std::string_view suffix, std::string_view text);
-  Lease(Lease&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  Lease(Lease&& other) noexcept
+      : path_(std::exchange(other.path_, {})), refresher_(std::move(other.refresher_)) {}
   ~Lease();
 
   [[nodiscard]] const io::Path& path() const { return path_; }
-  /// Shows other machines that its process lives.
-  void touch() const;
 
  private:
   io::Path path_;
+  std::jthread refresher_;
 };
 
 /// Waits until no other run holds the folder.
