@@ -128,7 +128,7 @@ Deflated deflate_piece(std::string_view plain, bool is_gzip, bool is_last) {
   stream->level_buf_size = static_cast<std::uint32_t>(tables.size());
   // Without a history, ISA-L 2.30 hashes its stream's address, and one file in some hundreds gets
   // other bytes. So the first byte goes into a stored block, and is the dictionary of the rest.
-  const std::array<std::uint8_t, 6> stored{0, 1, 0, 0xFE, 0xFF, *from};
+  const std::string stored = stored_block(plain.substr(0, 1));
   stream->next_in = from + 1;
   stream->avail_in = static_cast<std::uint32_t>(plain.size() - 1);
   stream->next_out = std::ranges::copy(stored, room.data()).out;
@@ -148,6 +148,14 @@ Deflated deflate_piece(std::string_view plain, bool is_gzip, bool is_last) {
 
 Source inflate(Source compressed, Wrapper wrapper) {
   return std::make_unique<InflateSource>(std::move(compressed), wrapper);
+}
+
+std::string stored_block(std::string_view bytes) {
+  const auto size = static_cast<std::uint16_t>(bytes.size());
+  const std::array sizes{size, static_cast<std::uint16_t>(~size)};
+  return std::string(1, '\0')
+      .append(reinterpret_cast<const char*>(sizes.data()), sizeof(sizes))
+      .append(bytes);
 }
 
 Deflater::Deflater(Wrapper wrapper, std::function<void(std::string_view)> sink)
@@ -173,6 +181,13 @@ void Deflater::add(std::string_view bytes, bool is_last) {
   const std::array trailer{is_gzip_ ? checksum_ : __builtin_bswap32(checksum_),
                            static_cast<std::uint32_t>(size_)};
   if (is_last) sink_({reinterpret_cast<const char*>(trailer.data()), is_gzip_ ? 8U : 4U});
+}
+
+void Deflater::count_in_front(std::string_view bytes) {
+  checksum_ = static_cast<std::uint32_t>(
+      crc32_combine(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()),
+                    checksum_, static_cast<z_off_t>(size_)));
+  size_ += bytes.size();
 }
 
 }  // namespace voxseg::io

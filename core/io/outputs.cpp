@@ -10,7 +10,6 @@
 #include <fstream>
 #include <optional>
 #include <random>
-#include <set>
 
 #include "core/base/digest.hpp"
 #include "core/io/byte_source.hpp"
@@ -47,6 +46,41 @@ bool is_stream(const Path& path) {
   return status && !S_ISDIR(status->st_mode) &&
          (!S_ISREG(status->st_mode) || name.starts_with("/dev/std") ||
           name.starts_with("/dev/fd/") || name.starts_with("/proc/self/fd/"));
+}
+
+bool is_write_protected(const Path& path) {
+  const auto status = status_of(path);
+  return status && S_ISREG(status->st_mode) &&
+         (status->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0;
+}
+
+/// Only root may give a file away, and others only to a group of their own. A file system without
+/// owners or permissions refuses, and loses nothing by it.
+void copy_access(const struct stat& earlier, const Descriptor& file) {
+  if (fchown(file.get(), earlier.st_uid, earlier.st_gid) != 0)
+    std::ignore = fchown(file.get(), static_cast<uid_t>(-1), earlier.st_gid);
+  fchmod(file.get(), earlier.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+}
+
+/// Network file systems report a full disk only now. EINVAL: this one cannot sync.
+void sync_to_disk(const Descriptor& file, const Path& path) {
+  if (fsync(file.get()) != 0 && errno != EINVAL) throw cannot_write(path, errno);
+}
+
+/// A folder that may be written but not read cannot be synced.
+void sync_to_disk(const Path& path) {
+  if (const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC)); file)
+    sync_to_disk(file, path);
+}
+
+/// The time of a file that is made there now, as this machine's clock may differ from the server's.
+std::optional<std::filesystem::file_time_type> time_in(const Path& folder) {
+  const Path probe = folder / temporary_name(".part");
+  std::ofstream(probe).close();
+  std::error_code error;
+  const auto now = last_write_time(probe, error);
+  unlink(probe.c_str());
+  return error ? std::nullopt : std::optional(now);
 }
 
 /// Where any links lead, even if nothing is there yet.
@@ -89,6 +123,11 @@ std::string temporary_prefix() {
 void check_outputs(const std::vector<Path>& outputs) {
   std::vector<Path> targets;
   for (const Path& path : outputs) {
+    if (path == "-") {
+      throw Error(Fault::usage, path, "only a report is printed under this name",
+                  "Name a file, or give /dev/stdout");
+    }
+    if (is_write_protected(path)) continue;
     if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) throw cannot_write(path, errno);
     if (is_stream(path)) continue;
     std::error_code ignored;
@@ -102,6 +141,12 @@ void check_outputs(const std::vector<Path>& outputs) {
     }
     targets.push_back(target);
   }
+}
+
+void check_not_write_protected(const Path& output) {
+  if (!is_write_protected(output)) return;
+  throw Error(Fault::output, output, "it is write-protected, so it is not replaced",
+              "Unlock it (chmod u+w, or git annex unlock for a link), or choose another name");
 }
 
 void check_not_inputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs) {
@@ -151,6 +196,7 @@ bool PendingOutputs::is_approved(const Path& path) const {
 
 PendingOutputs::File PendingOutputs::begin(const Path& path) {
   check_not_protected(path);
+  check_not_write_protected(path);
   if (is_stream(path)) {
     Descriptor memory(memfd_create("output", MFD_CLOEXEC));
     if (!memory) throw cannot_write(path, errno);
@@ -164,8 +210,7 @@ PendingOutputs::File PendingOutputs::begin(const Path& path) {
   Descriptor file(open(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file) throw cannot_write(path, errno);
   shared_->pending.push_back({this, temporary, target});
-  // A file system without permissions refuses, and loses nothing by it.
-  if (const auto earlier = status_of(target)) fchmod(file.get(), earlier->st_mode & 0777);
+  if (const auto earlier = status_of(target)) copy_access(*earlier, file);
   return {path, temporary, std::move(file)};
 }
 
@@ -173,19 +218,23 @@ void PendingOutputs::end(File file, Guard guard) {
   const std::string beside =
       guard == Guard::sealed ? complete_seal(file.temporary, file.descriptor) : "";
   if (keeps_digests_ && guard == Guard::sealed)
-    digests_[file.path.filename()] = digest_of_files({file.temporary});
+    digests_[file.path.filename()] = digest_of_result(file.temporary);
   if (is_stream(file.path)) {
     const File stream{
         file.path, {}, Descriptor(open(file.path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC))};
     if (!stream.descriptor) throw cannot_write(file.path, errno);
     return stream.append(open_file(file.temporary)->read_text(SIZE_MAX));
   }
-  // Network file systems report a full disk only now. EINVAL: this one cannot sync.
-  if ((fsync(file.descriptor.get()) != 0 && errno != EINVAL) ||
-      close(file.descriptor.release()) != 0)
-    throw cannot_write(file.path, errno);
+  sync_to_disk(file.descriptor, file.path);
+  if (close(file.descriptor.release()) != 0) throw cannot_write(file.path, errno);
   if (guard == Guard::sealed) sealed_[target_of(file.path)] = beside;
-  if (!beside.empty()) write(seal_beside(target_of(file.path)), beside, Guard::none);
+  if (beside.empty()) return;
+  table_digests_ += " " + digest_of_result(file.temporary);
+  write(seal_beside(target_of(file.path)), beside, Guard::none);
+}
+
+std::string PendingOutputs::seal_with_tables() const {
+  return blank_seal() + (table_digests_.empty() ? "" : std::string(kTablesMark) + table_digests_);
 }
 
 void PendingOutputs::write(const Path& path, std::string_view bytes, Guard guard) {
@@ -201,21 +250,33 @@ void PendingOutputs::commit() {
                   "Move it away, and run again");
     }
   }
+  table_digests_.clear();
+  // Until its folder is synced, a power cut can undo a renaming.
+  for (const Path& folder : rename_all()) sync_to_disk(folder);
+}
+
+std::set<Path> PendingOutputs::rename_all() {
   const std::lock_guard lock(shared_->mutex);
   for (const auto& [target, beside] : std::exchange(sealed_, {})) {
     // Wherever the process may be killed, the seals beside a table cover it.
     if (!beside.empty()) std::ofstream(seal_beside(target), std::ios::app) << beside;
     const auto approval = shared_->approvals.extract(target);
-    if (approval && !approval.mapped().copy.empty() && exists(target))
-      copy_file(target, approval.mapped().copy, std::filesystem::copy_options::overwrite_existing);
+    if (!approval || approval.mapped().copy.empty() || !exists(target)) continue;
+    const Path copy = unused_name(approval.mapped().copy);
+    if (std::error_code error; !copy_file(target, copy, error))
+      throw cannot_write(copy, error.value());
+    sync_to_disk(copy);
   }
+  std::set<Path> folders;
   std::list<Pending>& pending = shared_->pending;
   for (auto file = pending.begin(); file != pending.end();) {
     const bool is_own = file->owner == this;
     if (is_own && std::rename(file->temporary.c_str(), file->target.c_str()) != 0)
       throw cannot_write(file->target, errno);
+    if (is_own) folders.insert(file->target.parent_path());
     file = is_own ? pending.erase(file) : std::next(file);
   }
+  return folders;
 }
 
 std::unique_lock<std::mutex> PendingOutputs::abandon() {
@@ -225,6 +286,18 @@ std::unique_lock<std::mutex> PendingOutputs::abandon() {
   return lock;
 }
 
+Path unused_name(const Path& path) {
+  Path name = path;
+  std::error_code ignored;
+  for (int number = 2; exists(symlink_status(name, ignored)); ++number)
+    name = Path(path).replace_extension(fmt::format("{}{}", number, path.extension().string()));
+  return name;
+}
+
+Path backup_name(const Path& path) {
+  return unused_name(path.parent_path() / ("." + path.filename().string() + ".bak"));
+}
+
 std::string temporary_name(std::string_view suffix) {
   return fmt::format("{}{}-{:08x}{}", temporary_prefix(), getpid(), std::random_device()(), suffix);
 }
@@ -232,6 +305,11 @@ std::string temporary_name(std::string_view suffix) {
 std::vector<Path> live_temporaries(const Path& folder, std::string_view suffix,
                                    std::chrono::minutes patience) {
   const std::string here = temporary_prefix();
+  std::optional<std::filesystem::file_time_type> now;
+  const auto is_recent = [&](std::filesystem::file_time_type touched) {
+    if (!now) now = time_in(folder);
+    return !now || touched > *now - patience;
+  };
   std::vector<Path> live;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
@@ -244,7 +322,7 @@ std::vector<Path> live_temporaries(const Path& folder, std::string_view suffix,
         name.starts_with(here)
             ? kill(static_cast<pid_t>(std::strtol(&name[here.size()], nullptr, 10)), 0) == 0 ||
                   errno == EPERM
-            : has_owner && std::chrono::file_clock::now() - touched < patience;
+            : has_owner && is_recent(touched);
     if (is_live) live.push_back(entry.path());
     if (!is_live) unlink(entry.path().c_str());
   }

@@ -101,14 +101,13 @@ VolumeWriter::VolumeWriter(PendingOutputs& outputs, const Path& path, const Geom
   using namespace std::string_literals;
   const std::string seal = blank_seal(first.content);
   const OutputFormat format = output_format(path);
-  const auto deflate_after = [&](const std::string& head, Wrapper wrapper) -> Deflater& {
+  const auto deflate_after = [&](const std::string& head, Wrapper wrapper) {
     file_.append(head);
-    return deflater_.emplace(wrapper, [this](std::string_view packed) {
+    deflater_.emplace(wrapper, [this](std::string_view packed) {
       file_.append(packed);
       packed_bytes_ += packed.size();
     });
   };
-  const std::string gzip_with_comment = "\x1f\x8b\x08\x10\0\0\0\0\0\xff"s;
   if (format == OutputFormat::png || format == OutputFormat::tiff) {
     file_.append((format == OutputFormat::png ? encode_png : encode_tiff)(geometry, first, seal));
     outputs_.end(std::move(file_));
@@ -117,14 +116,17 @@ VolumeWriter::VolumeWriter(PendingOutputs& outputs, const Path& path, const Geom
   if (format == OutputFormat::nifti) {
     file_.append(nifti_header(geometry, first, seal));
   } else if (format == OutputFormat::nifti_gzip) {
-    deflate_after(gzip_with_comment + seal + '\0', Wrapper::gzip)
-        .add(nifti_header(geometry, first, "voxseg"));
+    const std::string head = std::string(kGzipWithComment) + seal + '\0';
+    blank_at_ = head.size();
+    packed_head_ = nifti_header(geometry, first, seal);
+    sealer_.add(packed_head_);
+    deflate_after(head + stored_block(packed_head_), Wrapper::gzip);
   } else if (format == OutputFormat::nrrd) {
     deflate_after(nrrd_header(geometry, first, seal) + "\x1f\x8b\x08\0\0\0\0\0\0\xff"s,
                   Wrapper::gzip);
   } else {
     const std::string head = meta_image_header(geometry, first, seal);
-    count_at_ = head.find(kBlankCount);
+    blank_at_ = head.find(kBlankCount);
     deflate_after(head, Wrapper::zlib);
   }
   add(first.bytes);
@@ -133,11 +135,17 @@ VolumeWriter::VolumeWriter(PendingOutputs& outputs, const Path& path, const Geom
 void VolumeWriter::add(std::span<const std::byte> volumes) {
   const std::string_view bytes(reinterpret_cast<const char*>(volumes.data()), volumes.size());
   bytes_left_ -= bytes.size();
+  const bool is_packed_whole = !packed_head_.empty();
+  if (is_packed_whole) sealer_.add(bytes);
+  if (is_packed_whole && bytes_left_ == 0) {
+    packed_head_ = sealer_.complete(packed_head_);
+    deflater_.value().count_in_front(packed_head_);
+  }
   deflater_ ? deflater_->add(bytes, bytes_left_ == 0) : file_.append(bytes);
   if (bytes_left_ > 0) return;
-  if (count_at_ > 0) {
-    lseek(file_.descriptor.get(), static_cast<off_t>(count_at_), SEEK_SET);
-    file_.append(fmt::format("{}", packed_bytes_));
+  if (blank_at_ > 0) {
+    lseek(file_.descriptor.get(), static_cast<off_t>(blank_at_), SEEK_SET);
+    file_.append(is_packed_whole ? stored_block(packed_head_) : std::to_string(packed_bytes_));
   }
   outputs_.end(std::move(file_));
 }

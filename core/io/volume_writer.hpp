@@ -59,8 +59,12 @@ class VolumeWriter {
   std::size_t bytes_left_;
   std::optional<Deflater> deflater_;
   std::size_t packed_bytes_ = 0;
-  /// Where a header has blanks for their number, if it does.
-  std::size_t count_at_ = 0;
+  /// Where the header has what is known only at the end, if it does: the number of packed bytes, or
+  /// the seal inside gzip.
+  std::size_t blank_at_ = 0;
+  /// The header inside gzip, if there is one. Its seal outlasts unpacking.
+  std::string packed_head_;
+  StreamSealer sealer_;
 };
 
 inline void write_volume(PendingOutputs& outputs, const Path& path, const Geometry& geometry,

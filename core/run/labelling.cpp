@@ -212,6 +212,7 @@ void Labelling::write_results(Segmentation& result) {
 
 std::string Labelling::commit(const Segmentation& result, Json more) {
   more["warnings"] = context_.warnings;
+  more["checksum"] = context_.outputs.seal_with_tables();
   Json report = request_.report ? report_of(result, loaded_, more) : Json::object();
   if (is_file(request_.report)) context_.outputs.write(request_.report.value(), to_text(report));
   context_.outputs.commit();

@@ -41,14 +41,13 @@ void MapFiles::write_each(const MapPart& part, io::VolumeData data) {
   }
   for (const io::Path& file : std::span(files).subspan(part.all)) {
     if (surplus_.insert(file).second)
-      context_.warn("{} is from an earlier run with more classes, and is kept as .{}.bak",
-                    file.filename().string(), file.filename().string());
+      context_.warn("{} is from an earlier run with more classes, and is kept as {}",
+                    file.filename().string(), io::backup_name(file).filename().string());
   }
 }
 
 void MapFiles::hide_surplus() const {
-  for (const io::Path& file : surplus_)
-    rename(file, file.parent_path() / ("." + file.filename().string() + ".bak"));
+  for (const io::Path& file : surplus_) rename(file, io::backup_name(file));
 }
 
 void MapFiles::take(MapPart part) {

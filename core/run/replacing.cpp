@@ -1,5 +1,7 @@
 #include "core/run/replacing.hpp"
 
+#include <regex>
+
 #include "core/io/byte_source.hpp"
 #include "core/io/seal.hpp"
 #include "core/run/json.hpp"
@@ -31,19 +33,43 @@ bool is_cut_short(const io::Path& path) {
   return false;
 }
 
+/// Whether it starts like the tables of components, of slices or of colours.
+bool has_own_heading(const io::Path& path) {
+  static const std::regex headings(
+      "^(component\tlabel\tclass\tvoxels\t|slice\tposition_mm\tlabel\tclass\t|"
+      "index\tname\tcolor\tmapping\r?\n)");
+  return std::regex_search(io::open_file(path)->read_text(128), headings);
+}
+
+bool is_readable(const io::Path& path) {
+  return access(path.c_str(), R_OK) == 0 && is_regular_file(path);
+}
+
+/// The digests of tables that an earlier run's report or page has. They outlast a copy that leaves
+/// the hidden seals behind.
+std::string tables_listed_in(std::span<const OutputFile> outputs) {
+  std::string digests;
+  for (const OutputFile& output : outputs) {
+    if (is_readable(output.path)) digests += io::listed_tables(output.path);
+  }
+  return digests;
+}
+
 /// Throws unless it is ours. Returns where to keep a copy, if it may have been edited.
-io::Path check_own(const OutputFile& output) {
+io::Path check_own(const OutputFile& output, std::span<const OutputFile> all) {
   const io::Path& path = output.path;
-  if (access(path.c_str(), R_OK) != 0 || !is_regular_file(path))
-    throw in_the_way(path, "it cannot be read");
+  if (!is_readable(path)) throw in_the_way(path, "it cannot be read");
   const std::optional<io::Seal> seal = io::read_seal(path);
   if (seal && seal->content == io::Content::scan && output.role != Role::corrected &&
       output.role != Role::phantom)
     throw in_the_way(path, "it is a scan, and not an earlier result");
-  const io::Path copy = path.parent_path() / ("." + path.filename().string() + ".bak");
   if (seal && seal->is_intact && seal->content != io::Content::edited) return {};
+  const std::string tables = tables_listed_in(all);
+  if (!tables.empty() && tables.find(io::digest_of_result(path)) != std::string::npos) return {};
+  if (!seal && tables.empty() && has_own_heading(path)) return io::backup_name(path);
   // Text may have been edited before it was cut.
-  if (is_cut_short(path)) return io::open_file(path)->read_text(1) == "{" ? copy : io::Path();
+  if (is_cut_short(path))
+    return io::open_file(path)->read_text(1) == "{" ? io::backup_name(path) : io::Path();
   if (seal) throw in_the_way(path, "it has been changed since voxseg wrote it");
   throw in_the_way(path, "it is not one of voxseg's own, unedited results");
 }
@@ -56,17 +82,25 @@ std::vector<io::Path> paths_of(std::span<const OutputFile> outputs) {
   return paths;
 }
 
-void check_replaceable(std::span<const OutputFile> outputs, bool overwrites, Context& context) {
+void check_unedited(std::span<const OutputFile> outputs, bool overwrites, Context& context) {
   for (const OutputFile& output : outputs) {
     const io::Path& path = output.path;
     if (context.outputs.is_approved(path)) continue;
     context.outputs.check_not_protected(path);
-    const io::Path copy = overwrites ? io::Path() : check_own(output);
+    const io::Path copy = overwrites ? io::Path() : check_own(output, outputs);
     if (!copy.empty())
       context.warn("{} cannot show whether it was edited, and is kept as {}",
                    path.filename().string(), copy.filename().string());
     context.outputs.approve(path, copy);
   }
+}
+
+void check_replaceable(std::span<const OutputFile> outputs, bool overwrites, Context& context) {
+  for (const OutputFile& output : outputs) {
+    io::check_not_write_protected(output.path);
+    io::check_not_write_protected(io::seal_beside(output.path));
+  }
+  check_unedited(outputs, overwrites, context);
 }
 
 }  // namespace voxseg::run

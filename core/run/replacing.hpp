@@ -26,6 +26,9 @@ struct OutputFile {
 std::vector<io::Path> paths_of(std::span<const OutputFile> outputs);
 
 /// Throws an output error for the first that is something else, unless all are to be overwritten.
+void check_unedited(std::span<const OutputFile> outputs, bool overwrites, Context& context);
+
+/// The same for outputs that will surely be written, none of which may be write-protected.
 void check_replaceable(std::span<const OutputFile> outputs, bool overwrites, Context& context);
 
 }  // namespace voxseg::run

@@ -49,7 +49,7 @@ bool is_as_recorded(const Json& files, const io::Path& path) {
   std::error_code ignored;
   const std::string name = path.filename();
   return files.contains(name) && is_regular_file(path, ignored) &&
-         files[name] == io::digest_of_files({path});
+         files[name] == io::digest_of_result(path);
 }
 
 /// A report from before the item had a pseudonym holds its path.
@@ -184,7 +184,7 @@ void check_item_outputs(const Item& item, const BatchRequest& batch, Context& co
             : is_as_recorded(report["item"].value("files", Json()), output.path))
       context.outputs.approve(output.path);
   }
-  check_replaceable(outputs, batch.each.overwrites, context);
+  check_unedited(outputs, batch.each.overwrites, context);
 }
 
 void set_aside(const io::Path& folder, const io::Path& file, Context& context) {
