@@ -35,12 +35,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Meaning, type, slope, intercept, padding)
 
 namespace dicom {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, position, steps, thickness, meaning, contrast, moment,
-                                   dimensions, diffusion, weighting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mapping, unit, range, slope, intercept, is_table)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, position, steps, thickness, meaning, rescale, mappings,
+                                   contrast, moment, dimensions, diffusion, weighting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(File, path, series_uid, series_number, modality, description,
                                    instance_uid, instance_number, syntax, fingerprint, patient,
-                                   columns, rows, is_part, is_incidental, may_be_scout,
-                                   names_patient, refusal, frames)
+                                   columns, rows, stated_slices, stated_images, stated_parts,
+                                   is_part, is_incidental, may_be_scout, names_patient, refusal,
+                                   frames)
 
 }  // namespace dicom
 

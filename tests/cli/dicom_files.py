@@ -18,6 +18,18 @@ def dataset(**attributes):
     return made
 
 
+def mapping(slope, intercept=0, stored=(0, 4095), unit="ms"):
+    """An item of a real-world value mapping. A list in place of the slope is a look-up table."""
+    item = dataset(MeasurementUnitsCodeSequence=[dataset(CodeValue=unit)])
+    for tag, number in zip((0x00409216, 0x00409211), stored, strict=True):
+        item.add_new(tag, "SS" if number < 2**15 else "US", number)
+    if isinstance(slope, list):
+        item.RealWorldValueLUTData = slope
+    else:
+        item.RealWorldValueSlope, item.RealWorldValueIntercept = float(slope), float(intercept)
+    return item
+
+
 def decimals(numbers, digits=6):
     return [f"{number:.{digits}f}" for number in np.ravel(numbers)]
 

@@ -9,6 +9,7 @@
 //   'N'   a file's name, which may be numbered or a pattern
 //   'S'   a file that may have a seal
 //   'T'   a TIFF's samples and pages, then its description
+//   'V'   the calibrations of DICOM slices, each with its pixels
 //   else  nothing: the whole input is a NIfTI file, perhaps in gzip
 //
 // VOXSEG_FUZZ_KIND keeps a run to one of these letters, or with "-" to NIfTI.
@@ -27,6 +28,7 @@
 #include "core/io/byte_source.hpp"
 #include "core/io/channel_stack.hpp"
 #include "core/io/dicom/placement.hpp"
+#include "core/io/dicom/values.hpp"
 #include "core/io/formats.hpp"
 #include "core/io/model_file.hpp"
 #include "core/io/numbered_files.hpp"
@@ -158,8 +160,15 @@ void fuzz_name(const std::string& name) {
 void fuzz_seal(std::string_view bytes) {
   const MemoryFile file(bytes);
   const Descriptor descriptor(open(file.path().c_str(), O_RDWR));
-  if (complete_seal(file.path(), descriptor).empty())
-    require(read_seal(file.path()).value().is_intact);
+  require(!digest_of_result(file.path()).empty() &&
+          listed_tables(file.path()).size() <= bytes.size());
+  if (!complete_seal(file.path(), descriptor).empty()) return;
+  require(read_seal(file.path()).value().is_intact);
+  // Only a PNG's seal brings a checksum of its own.
+  if (bytes.starts_with("\x89PNG")) return;
+  StreamSealer sealer;
+  sealer.add(bytes);
+  require(sealer.complete(std::string(bytes)) == open_file(file.path())->read_text(SIZE_MAX));
 }
 
 void fuzz_layout(Fields fields) {
@@ -223,13 +232,46 @@ void fuzz_stacking(Fields fields) {
   }
 }
 
+void fuzz_values(Fields fields) {
+  dicom::File file;
+  file.columns = file.rows = 2;
+  std::vector<std::array<std::uint8_t, 4>> pixels;
+  std::vector<dicom::Slice> slices;
+  const auto number = [&] { return static_cast<double>(fields.below(256)); };
+  do {
+    slices.push_back({&file, file.frames.size()});
+    dicom::Frame& frame = file.frames.emplace_back();
+    frame.rescale = static_cast<dicom::Rescale>(fields.below(3));
+    frame.meaning.slope = 1 + number();
+    if (fields.below(2) == 1) frame.meaning.padding = {number(), number()};
+    frame.mappings.resize(fields.below(4));
+    for (dicom::Mapping& item : frame.mappings) {
+      item = {std::to_string(fields.below(2)),
+              {number(), number()},
+              1 + number(),
+              fields.real(),
+              fields.below(4) == 3};
+    }
+    pixels.push_back(fields.next<std::array<std::uint8_t, 4>>());
+  } while (!fields.rest().empty());
+  const dicom::ValueScale scale(slices);
+  StoredVoxels stored;
+  Channel channel;
+  std::vector<std::string> warnings;
+  for (const dicom::Slice& slice : slices)
+    channel.push_back(scale.slab_of(
+        slice, reinterpret_cast<const char*>(pixels[slice.index].data()), stored, warnings));
+  const LoadedImage loaded = to_image(channel, {{2, 2, slices.size()}}, Zeros::keep);
+  require(loaded.lowest <= loaded.highest || loaded.no_data_voxels == 4 * slices.size());
+}
+
 }  // namespace
 }  // namespace voxseg::io
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace voxseg::io;
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  const char kind = input.find_first_of("ACDGLMNST") == 0 ? input.front() : '-';
+  const char kind = input.find_first_of("ACDGLMNSTV") == 0 ? input.front() : '-';
   if (const char* only = std::getenv("VOXSEG_FUZZ_KIND"); only != nullptr && *only != kind)
     return 0;
   try {
@@ -252,6 +294,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fuzz_seal(input.substr(1));
     } else if (input.starts_with('T')) {
       fuzz_tiff_description(Fields(input.substr(1)));
+    } else if (input.starts_with('V')) {
+      fuzz_values(Fields(input.substr(1)));
     } else {
       const MemoryFile file(input);
       read_last_volume(parse_nifti(file.path()), Zeros::keep);

@@ -14,13 +14,31 @@
 
 namespace voxseg::io::dicom {
 
+/// An item of a real-world value mapping (PS3.3 C.7.6.16.2.11).
+struct Mapping {
+  /// Its code, or "".
+  std::string unit;
+  /// The first and the last stored number that it maps.
+  std::array<double, 2> range{};
+  double slope = 1;
+  double intercept = 0;
+  /// It has a look-up table in place of a slope.
+  bool is_table = false;
+};
+
+/// What a frame says of its rescale slope and intercept.
+enum class Rescale { absent, stated, hounsfield };
+
 /// Lengths are in millimetres, and vectors in RAS.
 struct Frame {
   Vector3 position{};
   /// To the next column and to the next row.
   std::array<Vector3, 2> steps{};
   double thickness = 1;
+  /// By its rescale slope and intercept.
   Meaning meaning;
+  Rescale rescale = Rescale::absent;
+  std::vector<Mapping> mappings;
 
   /// What tells images at one position apart. First, what they show: the kind (magnitude, phase and
   /// so on), the echo's number and time, the diffusion weighting and the inversion time.
@@ -50,9 +68,14 @@ struct File {
   std::uint64_t patient = 0;
   std::size_t columns = 0;
   std::size_t rows = 0;
+  /// How many slices its volume may have, images its acquisition, and files its concatenation. Each
+  /// is 0 unless it is stated.
+  std::size_t stated_slices = 0;
+  std::size_t stated_images = 0;
+  std::size_t stated_parts = 0;
   /// One of several multi-frame files that make up one image.
   bool is_part = false;
-  /// A localiser or a screen capture.
+  /// A localiser, a screen capture, or what was made from a scan, such as a dose.
   bool is_incidental = false;
   /// Its description has a word that scouts share with other series.
   bool may_be_scout = false;

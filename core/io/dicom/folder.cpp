@@ -13,6 +13,7 @@
 #include "core/io/claims.hpp"
 #include "core/io/dicom/placement.hpp"
 #include "core/io/dicom/scan.hpp"
+#include "core/io/dicom/values.hpp"
 #include "core/io/jobs.hpp"
 #include "core/io/uneven_slices.hpp"
 
@@ -94,7 +95,8 @@ std::size_t frame_bytes(const File& file) {
   return file.columns * file.rows * size_of(file.frames.front().meaning.type);
 }
 
-StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volumes) {
+StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volumes,
+                            const ValueScale& scale, std::vector<std::string>& warnings) {
   std::vector<const File*> files;
   std::map<const File*, std::size_t> place_of;
   double bytes = 0;
@@ -123,12 +125,17 @@ StoredVoxels decode_volumes(Study& study, const std::vector<PlacedVolume>& volum
     Channel stack;
     for (const Slice& slice : volume.slices) {
       const File& file = *slice.file;
-      stack.push_back({&stored.storage[place_of[&file]][slice.index * frame_bytes(file)],
-                       file.columns * file.rows, 1, slice.frame().meaning});
+      stack.push_back(
+          scale.slab_of(slice, &stored.storage[place_of[&file]][slice.index * frame_bytes(file)],
+                        stored, warnings));
     }
     stored.channels.push_back(spread_slices(stack, volume.geometry));
   }
   return stored;
+}
+
+bool is_directory_file(const Path& path) {
+  return strcasecmp(path.filename().c_str(), "DICOMDIR") == 0;
 }
 
 Path folder_of(const File& file) {
@@ -139,6 +146,31 @@ Path folder_of(const File& file) {
 bool is_same_scan(const File& a, const File& b) {
   return a.series_uid == b.series_uid ||
          (!a.series_number.empty() && a.series_number == b.series_number);
+}
+
+/// Slices that are lost from either end leave no gap. The stated numbers are only upper bounds, so
+/// they give a warning, or "".
+std::string describe_shortfall(const std::vector<PlacedVolume>& volumes,
+                               const std::vector<File>& files) {
+  const File& first = *volumes.front().slices.front().file;
+  std::size_t slices = SIZE_MAX;
+  for (const PlacedVolume& volume : volumes) slices = std::min(slices, volume.slices.size());
+  std::size_t images = 0;
+  std::size_t parts = 0;
+  for (const File& file : files) {
+    if (!is_same_scan(file, first)) continue;
+    images += file.frames.size();
+    parts += file.is_part ? 1 : 0;
+  }
+  for (const auto& [found, stated, what] : {std::tuple(slices, first.stated_slices, "slices"),
+                                            std::tuple(images, first.stated_images, "images"),
+                                            std::tuple(parts, first.stated_parts, "files")}) {
+    if (found < stated) {
+      return fmt::format("its series states {} {} and has {}, so an end of the scan may be missing",
+                         stated, what, found);
+    }
+  }
+  return "";
 }
 
 /// A slice stands for its series only within its folder, so each folder would be a part of a scan.
@@ -197,6 +229,8 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
   for (const PlacedVolume& each : volumes) {
     if (!each.warning.empty()) header.warnings.push_back(each.warning);
   }
+  if (std::string shortfall = describe_shortfall(volumes, study->files); !shortfall.empty())
+    header.warnings.push_back(std::move(shortfall));
   if (named != nullptr && chosen->slices.size() > named->frames.size()) {
     header.warnings.push_back(
         fmt::format("its series has {} images in that folder; the whole series is read",
@@ -212,7 +246,9 @@ Input open_study(const std::shared_ptr<Study>& study, const Selection& selection
       header.warnings.push_back("passed over series " + to_string(summary));
     }
   }
-  input.read = [study, volumes](auto&) { return decode_volumes(*study, volumes); };
+  input.read = [study, volumes, scale = ValueScale(chosen->slices)](auto& warnings) {
+    return decode_volumes(*study, volumes, scale, warnings);
+  };
   return input;
 }
 
@@ -230,7 +266,7 @@ Input open_folder(const Path& folder, const Selection& selection) {
 
 Input open_one_file(const Path& path, const Selection& selection) {
   const Path folder = path.has_parent_path() ? path.parent_path() : ".";
-  if (strcasecmp(path.filename().c_str(), "DICOMDIR") == 0) return open_folder(folder, selection);
+  if (is_directory_file(path)) return open_folder(folder, selection);
   const auto study = std::make_shared<Study>();
   study->folder = folder;
   const File named = ask_dicom_description(study->workers.front(), path);
@@ -259,7 +295,9 @@ std::vector<std::optional<std::size_t>> first_slices(const std::vector<Path>& pa
   std::vector<std::optional<std::size_t>> firsts;
   std::map<Path, std::vector<std::size_t>> folders;
   for (const File& file : files) {
-    if (file.frames.size() == 1 || (file.is_part && !file.frames.empty()))
+    // A multi-frame scan stands alone, as does a file that is not DICOM.
+    const bool is_alone = file.frames.size() > 1 && !file.is_part && !file.is_incidental;
+    if (!is_alone && !file.path.empty() && !is_directory_file(file.path))
       folders[folder_of(file)].push_back(firsts.size());
     firsts.emplace_back(firsts.size());
   }
@@ -270,6 +308,10 @@ std::vector<std::optional<std::size_t>> first_slices(const std::vector<Path>& pa
     const bool has_main = !std::ranges::all_of(stacks, &Stack::is_incidental);
     std::map<const Stack*, std::size_t> seen;
     for (const std::size_t i : members) {
+      if (files[i].frames.empty()) {
+        if (has_main) firsts[i].reset();
+        continue;
+      }
       const auto stack = std::ranges::find_if(stacks, [&](const Stack& each) {
         return belongs_in(each, {&files[i], 0});
       });

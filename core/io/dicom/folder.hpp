@@ -12,8 +12,8 @@ Input open_folder(const Path& folder, const Selection& selection);
 Input open_one_file(const Path& path, const Selection& selection);
 
 /// For each path, the first of them that stands for the same stack: itself, unless it is a further
-/// slice. Nothing for a scout's slices that lie beside another stack's. Slices of one stack in
-/// several folders are an input error.
+/// slice. Nothing for a scout's slices, a dose or a report beside another stack's. Slices of one
+/// stack in several folders are an input error.
 std::vector<std::optional<std::size_t>> first_slices(const std::vector<Path>& paths);
 
 }  // namespace voxseg::io::dicom

@@ -24,6 +24,7 @@ constexpr Tag kSopInstance = 0x00080018;
 constexpr Tag kAcquisitionDate = 0x00080022;
 constexpr Tag kAcquisitionTime = 0x00080032;
 constexpr Tag kModality = 0x00080060;
+constexpr Tag kCodeValue = 0x00080100;
 constexpr Tag kSeriesDescription = 0x0008103E;
 constexpr Tag kFrameType = 0x00089007;
 constexpr Tag kComplexComponent = 0x00089208;
@@ -43,9 +44,11 @@ constexpr Tag kInstanceNumber = 0x00200013;
 constexpr Tag kPosition = 0x00200032;
 constexpr Tag kOrientation = 0x00200037;
 constexpr Tag kTemporalPosition = 0x00200100;
+constexpr Tag kImagesInAcquisition = 0x00201002;
 constexpr Tag kTemporalPositionIndex = 0x00209128;
 constexpr Tag kDimensionValues = 0x00209157;
 constexpr Tag kConcatenation = 0x00209161;
+constexpr Tag kConcatenationParts = 0x00209163;
 constexpr Tag kDimensionPointer = 0x00209165;
 constexpr Tag kDimensions = 0x00209222;
 constexpr Tag kSamplesPerPixel = 0x00280002;
@@ -55,11 +58,18 @@ constexpr Tag kPaddingValue = 0x00280120;
 constexpr Tag kPaddingLimit = 0x00280121;
 constexpr Tag kRescaleIntercept = 0x00281052;
 constexpr Tag kRescaleSlope = 0x00281053;
+constexpr Tag kRescaleType = 0x00281054;
 constexpr Tag kModalityTable = 0x00283000;
+constexpr Tag kMappingUnits = 0x004008EA;
 constexpr Tag kValueMappings = 0x00409096;
+constexpr Tag kLastMapped = 0x00409211;
 constexpr Tag kMappingTable = 0x00409212;
+constexpr Tag kLastMappedReal = 0x00409213;
+constexpr Tag kFirstMappedReal = 0x00409214;
+constexpr Tag kFirstMapped = 0x00409216;
 constexpr Tag kMappingIntercept = 0x00409224;
 constexpr Tag kMappingSlope = 0x00409225;
+constexpr Tag kNumberOfSlices = 0x00540081;
 constexpr Tag kFrameReferenceTime = 0x00541300;
 constexpr Tag kSharedGroups = 0x52009229;
 constexpr Tag kFrameGroups = 0x52009230;
@@ -127,6 +137,8 @@ Refusal find_refusal(const Document& document, const PixelFormat& format,
     return {{"stored in the transfer syntax " + syntax,
              "Export it uncompressed, or as JPEG, JPEG-LS, JPEG 2000 or RLE"}};
   }
+  if (top.text(kModality) == "RTDOSE")
+    return {{"a radiotherapy dose", "Segment the scan that it was planned on"}};
   if (contains(type, "MOSAIC") || contains(type, "\\VFRAME")) {
     return {{"a mosaic, with many slices tiled in each image", kConvert}};
   }
@@ -144,9 +156,6 @@ Refusal find_refusal(const Document& document, const PixelFormat& format,
     return {{"calibrated by a modality look-up table", kConvert}};
   if (frames.empty()) return {{"multi-frame without a position for each frame", kConvert}};
   for (const Attributes& frame : frames) {
-    const std::vector<Attributes> mappings = frame.items(kValueMappings);
-    if (!frame.has(kRescaleSlope) && !mappings.empty() && mappings.front().has(kMappingTable))
-      return {{"calibrated by a look-up table of real-world values", kConvert}};
     if (frame.numbers(kPosition).size() != 3 || frame.numbers(kOrientation).size() != 6 ||
         frame.numbers(kPixelSpacing).size() != 2) {
       return {{"stripped of its position, orientation or pixel spacing",
@@ -190,27 +199,52 @@ void set_diffusion(const Attributes& attributes, Frame& frame) {
     frame.weighting = attributes.binary<float>(0x20011003).value_or(0);
 }
 
+/// An attribute that has the sign of the pixels.
+std::optional<double> stored_number(const Attributes& attributes, Tag tag,
+                                    const PixelFormat& format) {
+  if (format.has_sign) return attributes.binary<std::int16_t>(tag);
+  return attributes.binary<std::uint16_t>(tag);
+}
+
+/// A PET slice without counts has the slope 0. The least one gives every pixel the intercept too.
+double usable_slope(double slope) {
+  return std::isnormal(slope) ? slope : std::numeric_limits<double>::min();
+}
+
+Mapping mapping_of(const Attributes& item, const PixelFormat& format) {
+  constexpr double kAny = std::numeric_limits<std::uint32_t>::max();
+  const std::vector<Attributes> units = item.items(kMappingUnits);
+  Mapping mapping{
+      units.empty() ? "" : printable(units.front().text(kCodeValue)),
+      {stored_number(item, kFirstMapped, format).value_or(real_in(item, kFirstMappedReal, -kAny)),
+       stored_number(item, kLastMapped, format).value_or(real_in(item, kLastMappedReal, kAny))},
+      usable_slope(real_in(item, kMappingSlope, 1)),
+      real_in(item, kMappingIntercept, 0),
+      item.has(kMappingTable) && !item.has(kMappingSlope)};
+  // Some writers give signed pixels an unsigned end, such as 65535.
+  if (mapping.range[1] < mapping.range[0])
+    mapping.range[1] = item.binary<std::uint16_t>(kLastMapped).value_or(0);
+  return mapping;
+}
+
+/// A CT need name its unit only if that is not Hounsfield's (PS3.3 C.8.2.1).
+Rescale rescale_of(const Attributes& attributes) {
+  if (!attributes.has(kRescaleSlope) && !attributes.has(kRescaleIntercept)) return Rescale::absent;
+  const std::string unit = attributes.text(kRescaleType);
+  return unit == "HU" || (unit.empty() && attributes.text(kModality) == "CT") ? Rescale::hounsfield
+                                                                              : Rescale::stated;
+}
+
 Meaning meaning_of(const Attributes& attributes, const PixelFormat& format) {
   Meaning meaning{integer_type(format.allocated_bits / 8, format.has_sign)};
   if (const auto slope = attributes.numbers(kRescaleSlope); !slope.empty())
-    meaning.slope = slope[0];
+    meaning.slope = usable_slope(slope[0]);
   if (const auto offset = attributes.numbers(kRescaleIntercept); !offset.empty()) {
     meaning.intercept = offset[0];
   }
-  const std::vector<Attributes> mappings = attributes.items(kValueMappings);
-  if (meaning.slope == 1 && meaning.intercept == 0 && !mappings.empty()) {
-    meaning.slope = real_in(mappings.front(), kMappingSlope, 1);
-    meaning.intercept = real_in(mappings.front(), kMappingIntercept, 0);
-  }
-  // A PET slice without counts has the slope 0. This one gives every pixel the intercept too.
-  if (!std::isnormal(meaning.slope)) meaning.slope = std::numeric_limits<double>::min();
-  if (const auto value = attributes.binary<std::uint16_t>(kPaddingValue)) {
-    const auto stored = [&](std::uint16_t bits) {
-      return format.has_sign ? static_cast<std::int16_t>(bits) : static_cast<double>(bits);
-    };
-    const double first = stored(*value);
-    const double last = stored(attributes.binary<std::uint16_t>(kPaddingLimit).value_or(*value));
-    meaning.padding = {std::min(first, last), std::max(first, last)};
+  if (const auto first = stored_number(attributes, kPaddingValue, format)) {
+    const double last = stored_number(attributes, kPaddingLimit, format).value_or(*first);
+    meaning.padding = {std::min(*first, last), std::max(*first, last)};
   }
   return meaning;
 }
@@ -229,6 +263,9 @@ Frame frame_of(const Attributes& attributes, const PixelFormat& format) {
   }
   if (const double mm = attributes.number_or(kSliceThickness, 0); mm > 0) frame.thickness = mm;
   frame.meaning = meaning_of(attributes, format);
+  frame.rescale = rescale_of(attributes);
+  for (const Attributes& item : attributes.items(kValueMappings))
+    frame.mappings.push_back(mapping_of(item, format));
 
   set_diffusion(attributes, frame);
   std::string kind = attributes.text(attributes.has(kFrameType) ? kFrameType : kImageType);
@@ -297,6 +334,10 @@ File describe(const Path& path) {
   file.patient = XXH3_64bits(patient.data(), patient.size());
   file.columns = format.columns;
   file.rows = format.rows;
+  file.stated_slices = top.binary<std::uint16_t>(kNumberOfSlices).value_or(0);
+  file.stated_images = static_cast<std::size_t>(std::clamp<double>(
+      top.number_or(kImagesInAcquisition, 0), 0, std::numeric_limits<std::int32_t>::max()));
+  file.stated_parts = top.binary<std::uint16_t>(kConcatenationParts).value_or(0);
   file.is_part = top.has(kConcatenation);
 
   const std::vector<Attributes> frames = frame_attributes(top, format.frames);
@@ -309,7 +350,8 @@ File describe(const Path& path) {
   const std::string words = lower_case(description.substr(0, 64));
   file.may_be_scout = std::regex_search(words, perhaps);
   file.is_incidental = std::regex_search(words, scout) || contains(type, "LOCALIZER") ||
-                       contains(type, "SCREEN SAVE") || (is_capture && file.refusal);
+                       contains(type, "SCREEN SAVE") || (is_capture && file.refusal) ||
+                       contains(" RTDOSE RTIMAGE SEG ", " " + file.modality + " ");
   if (file.refusal) {
     file.frames.resize(format.frames);
     return file;
