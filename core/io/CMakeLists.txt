@@ -1,6 +1,7 @@
 set(ITK_NO_IO_FACTORY_REGISTER_MANAGER ON)
 find_package(ITK 5 REQUIRED COMPONENTS ITKGDCM ITKIOGIPL ITKIOMeta ITKIOMRC ITKIOPNG ITKIOVTK ITKNIFTI ITKNrrdIO)
 find_path(NIFTI2_INCLUDE_DIR nifti/nifti2.h REQUIRED)
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)  # For libminc's header.
 find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -36,7 +37,7 @@ foreach(target voxseg_io voxseg_io_headers voxseg-reader)
   target_compile_definitions(${target} PRIVATE VOXSEG_READER="libvoxseg/voxseg-reader"
     VOXSEG_MINC_LIBRARY="${minc_library}" VOXSEG_MATIO_LIBRARY="${matio_library}")
   target_include_directories(${target} SYSTEM PRIVATE
-    ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+    ${ITK_INCLUDE_DIRS} ${NIFTI2_INCLUDE_DIR} ${HDF5_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
   target_link_libraries(${target}
     PUBLIC voxseg_base
     PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} ${CSV_LIBRARY} ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json

@@ -27,6 +27,7 @@ Layout parse_nifti(const Path& path, const std::optional<Path>& image = std::nul
 /// The grid that the fields stand for: by the sform, else the qform, else the spacing alone.
 Grid grid_of(const NiftiPlacement& placement, const Extent& extent);
 int datatype_of(VoxelType type);
+bool is_mgh(std::string_view head);
 Layout parse_mgh(const Path& path);
 
 Layout parse_nrrd(const Path& path, Decoding decoding);
@@ -39,7 +40,7 @@ Layout parse_minc(const Path& path, Decoding decoding);
 Layout parse_png(const Path& path, Decoding decoding);
 /// For a worker too. The steps and the origin in the .mat beside an Analyze pair, for all volumes
 /// or for each. None if it is not SPM's.
-std::vector<Grid> parse_spm_matrix(const Path& path);
+std::vector<Geometry> parse_spm_matrix(const Path& path);
 
 /// All that comes before the voxels, with a `description` of under 80 letters.
 std::string nifti_header(const Geometry& geometry, const VolumeData& data,

@@ -81,11 +81,12 @@ Input open_nifti(const Path& header, const std::optional<Path>& image, const Sel
   const auto matrix =
       input.header.format == "Analyze" ? partner_of(header, ".hdr", ".mat") : std::nullopt;
   Worker worker;
-  const std::vector<Grid> grids = matrix ? ask_spm_matrix(worker, *matrix) : std::vector<Grid>();
-  if (grids.empty()) return input;
+  const auto places = matrix ? ask_spm_matrix(worker, *matrix) : std::vector<Geometry>();
+  if (places.empty()) return input;
   const auto place_of = [&](std::size_t volume) {
-    const Grid& own = grids[volume < grids.size() ? volume : 0];
-    return Geometry{{input.header.geometry.grid.extent, own.steps, own.origin}};
+    Geometry own = places[volume < places.size() ? volume : 0];
+    own.grid.extent = input.header.geometry.grid.extent;
+    return own;
   };
   const Range volumes = choose_volumes(input.header.volumes, selection);
   input.header.geometry = place_of(volumes.begin);
@@ -97,7 +98,6 @@ Input open_nifti(const Path& header, const std::optional<Path>& image, const Sel
 }
 
 Input open_by_content(const Path& path, const Selection& selection) {
-  using namespace std::string_view_literals;
   if (std::error_code ignored; is_directory(path, ignored))
     return dicom::open_folder(path, selection);
   const std::string head = open_contents(path)->read_text(1 << 14);
@@ -112,7 +112,7 @@ Input open_by_content(const Path& path, const Selection& selection) {
     return input_of(ask_layout(*worker, path, selection.palette), path, selection, worker);
   }
   if (is_nifti(head)) return open_nifti(path, std::nullopt, selection);
-  if (head.starts_with("\0\0\0\1"sv)) return input_of(parse_mgh(path), path, selection);
+  if (is_mgh(head)) return input_of(parse_mgh(path), path, selection);
   if (dicom::may_lack_signature(head)) return dicom::open_one_file(path, selection);
   throw unrecognised(head);
 }

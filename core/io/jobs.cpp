@@ -47,8 +47,8 @@ Buffer<char> ask_array(Worker& worker, const Path& path, Palette palette) {
   return ask(worker, Job::array, path, palette);
 }
 
-std::vector<Grid> ask_spm_matrix(Worker& worker, const Path& path) {
-  return unpack(ask(worker, Job::spm_matrix, path)).get<std::vector<Grid>>();
+std::vector<Geometry> ask_spm_matrix(Worker& worker, const Path& path) {
+  return unpack(ask(worker, Job::spm_matrix, path)).get<std::vector<Geometry>>();
 }
 
 dicom::File ask_dicom_description(Worker& worker, const Path& path) {

@@ -16,7 +16,7 @@ Format worker_format(std::string_view head, const Path& path);
 Layout ask_layout(Worker& worker, const Path& path, Palette palette);
 /// For the encoding `decoded`.
 Buffer<char> ask_array(Worker& worker, const Path& path, Palette palette);
-std::vector<Grid> ask_spm_matrix(Worker& worker, const Path& path);
+std::vector<Geometry> ask_spm_matrix(Worker& worker, const Path& path);
 dicom::File ask_dicom_description(Worker& worker, const Path& path);
 Buffer<char> ask_dicom_pixels(Worker& worker, const Path& path);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <cstring>
 #include <limits>
 #include <map>
@@ -21,22 +22,33 @@ Error too_short(std::uint64_t claimed, const std::string& held) {
                              claimed, held));
 }
 
+Error no_number(std::string_view word) {
+  if (std::ranges::all_of(word, isascii))
+    return damaged("it is damaged: its voxels are text, and one is not a number");
+  return input_error(
+      "its voxels are text, and one has a letter that is not ASCII, such as a typeset minus sign",
+      "Write them with plain digits, hyphens and spaces");
+}
+
 /// Numbers that are written as text, as native doubles.
 class NumberSource final : public ByteSource {
  public:
   /// What follows so many is not looked at.
   NumberSource(ByteSource& text, std::uint64_t most)
-      : text_(text.read_text(SIZE_MAX)), most_(most) {}
+      : text_(text.read_text(SIZE_MAX)), most_(most) {
+    constexpr std::string_view kByteOrderMark = "\uFEFF";
+    if (text_.starts_with(kByteOrderMark)) next_ += kByteOrderMark.size();
+  }
 
   std::size_t read(std::span<char> into) override {
-    const auto parts = [](char c) { return c <= ' ' || c == ','; };
+    const auto parts = [](unsigned char c) { return c <= ' ' || c == ','; };
     std::size_t done = 0;
     for (; most_ > 0 && done + sizeof(double) <= into.size(); done += sizeof(double), --most_) {
       const auto start = std::find_if_not(next_, text_.cend(), parts);
       if (start == text_.cend()) break;
       next_ = std::find_if(start, text_.cend(), parts);
       const std::optional<double> value = parse_number({start, next_});
-      if (!value) throw damaged("it is damaged: its voxels are text, and one is not a number");
+      if (!value) throw no_number({start, next_});
       std::memcpy(&into[done], &*value, sizeof(double));
     }
     return done;

@@ -88,13 +88,7 @@ class Parser {
     set_shape(layout.header);
     set_type(get(fields_.datatype), layout);
     set_geometry(layout.header);
-    // Analyze has no such fields, but SPM keeps its scaling in the same place.
-    const double slope = get(fields_.scl_slope);
-    const double intercept = get(fields_.scl_inter);
-    if (std::isfinite(slope) && slope != 0 && !layout.channels_interleaved) {
-      layout.slope = slope;
-      layout.intercept = std::isfinite(intercept) ? intercept : 0;
-    }
+    if (!layout.channels_interleaved) set_scaling(layout);
     set_data(path, image, layout);
     return layout;
   }
@@ -120,6 +114,25 @@ class Parser {
     header.geometry.is_flat = dimensions < 3;
     header.volumes = checked_count(size(4), "volumes");
     header.channels = checked_count(size(5) * size(6) * size(7), "channels");
+  }
+
+  /// Analyze has no such fields, but SPM keeps its scaling in the same place. Without that, SPM2
+  /// maps the stored range, glmin to glmax, onto the calibrated one, cal_min to cal_max.
+  void set_scaling(Layout& layout) const {
+    const auto is_slope = [](double value) { return std::isfinite(value) && value != 0; };
+    double slope = get(fields_.scl_slope);
+    double intercept = get(fields_.scl_inter);
+    if constexpr (kIsFirst) {
+      const double lowest_stored = get(fields_.glmin);
+      const double lowest = get(fields_.cal_min);
+      if (is_analyze_ && !is_slope(slope) && get(fields_.glmax) != lowest_stored) {
+        slope = (get(fields_.cal_max) - lowest) / (get(fields_.glmax) - lowest_stored);
+        intercept = lowest - slope * lowest_stored;
+      }
+    }
+    if (!is_slope(slope)) return;
+    layout.slope = slope;
+    layout.intercept = std::isfinite(intercept) ? intercept : 0;
   }
 
   /// SPM keeps the voxel at the origin, counted from 1, in Analyze's field for the originator.
@@ -173,12 +186,13 @@ class Parser {
     header.geometry.nifti = placement;
     if (placement.sform_code > 0) {
       // What is right by the one form must be more right than left by the other, and no mirror
-      // image.
+      // image. Analyze has only an origin, and each site has its own rule for left and right.
       placement.sform_code = 0;
       const Affine between =
           Affine::of(header.geometry.grid) * Affine::of(grid_of(placement, extent)).inverse();
       header.geometry.knows_sides =
-          placement.qform_code <= 0 || (between.determinant() > 0 && between.rows[0][0] > 0);
+          !is_analyze_ &&
+          (placement.qform_code <= 0 || (between.determinant() > 0 && between.rows[0][0] > 0));
       return;
     }
     if (placement.qform_code <= 0) {

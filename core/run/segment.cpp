@@ -34,7 +34,7 @@ void SegmentJob::check_headers() const {
   recipe_->check_channels(labelling_.subject().channels());
   if (request_.outputs.contains(Output::structures) && recipe_->needs_sides() &&
       !(geometry.is_placed && geometry.knows_sides)) {
-    throw input_error(geometry.nifti && geometry.is_placed
+    throw input_error(geometry.nifti && geometry.nifti->qform_code > 0
                           ? "its sform and its qform disagree about left and right"
                           : "it states no orientation, so left and right are not known",
                       "Correct its header, or leave out --structures");

@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from dicom_files import enhanced_of, slices_of, store
+from dicom_files import enhanced_of, mapping, slices_of, store
 from PIL import Image
 from scene import save, write
+from test_other_formats import minc_1
 from test_released import RELEASED
 
 INFO = ["info", "damaged", "--threads", "1"]
@@ -45,11 +46,19 @@ def png(scene, _):
     return Path("sample.png")
 
 
+def mapped_dicom(scene, _):
+    items = [mapping(2, 0, (0, 49)), mapping(3, 1, (50, 200)), mapping([1.0, 2.0], 0, (0, 1), "s")]
+    fields = {"RealWorldValueMappingSequence": items, "NumberOfSlices": 9, "ImagesInAcquisition": 9}
+    return store(enhanced_of(slices_of(scene, **fields)), Path("sample"))
+
+
 KINDS = {
     **{suffix: (by_itk(suffix), INFO) for suffix in ["nrrd", "mha", "mrc", "gipl", "vtk", "mnc"]},
     "tiff": (tiff, INFO),
     "png": (png, INFO),
     "dicom": (lambda scene, _: store(enhanced_of(slices_of(scene)), Path("sample")), INFO),
+    "mapped dicom": (mapped_dicom, INFO),
+    "irregular minc": (lambda scene, _: minc_1(scene, "um", [1, 3, 5]), INFO),
     "options": (
         text_file("k = 2  # two\n[segment]\nmask = nonzero\nthresholds = [50]\nbias = false\n"),
         [*SEGMENT, "--config", "damaged"],
@@ -59,6 +68,10 @@ KINDS = {
         ["batch", "--list", "damaged", "-o", "out", "--no-preview"],
     ),
     "earlier report": (lambda *_: RELEASED / "report.json", [*SEGMENT, "--report", "damaged"]),
+    "earlier labels": (
+        lambda *_: RELEASED.with_name("7cb1d1d") / "batch/anna_dseg.nii.gz",
+        [*SEGMENT, "--report", "damaged"],
+    ),
     "earlier table": (
         lambda *_: RELEASED / "batch/volumes.tsv",
         [*SEGMENT, "--slice-table", "damaged"],

@@ -68,6 +68,7 @@ def test_spm_origin(voxseg, scene):
     image.header["origin"][:3] = 5, 7, 3
     image.to_filename("v.img")
     voxseg.reads("v.hdr", scene.but(affine=image.header.get_origin_affine()))
+    voxseg.refuses("v.hdr", "no orientation", words=["--preset", "brain", "--structures", "s.nii"])
 
 
 @pytest.mark.parametrize("name", ["v.nii", "V.NII.GZ", "scan", "v.mha", "größe 脳 (1)/1.5%d {}.gz"])

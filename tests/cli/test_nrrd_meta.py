@@ -204,3 +204,25 @@ def test_an_axis_without_a_spacing_is_not_of_space(voxseg, scene):
     values = np.stack([scene.values] * 2).astype("u1")
     info = voxseg.info(write(NRRD, f"{head}encoding: raw\n\n".encode() + values.tobytes("F")))
     assert (info["size"], info["volumes"]) == ([24, 20, 12], 2)
+
+
+@pytest.mark.parametrize("sign", ["\u2212", "\u2013", "1\u00a0", "1\u202f"])
+def test_no_typeset_letter_parts_two_numbers(voxseg, scene, sign):
+    body = sign.encode() + text(scene)
+    voxseg.refuses(write(NRRD, nrrd(scene, encoding="text") + body), "not ASCII")
+    voxseg.refuses(write(MHA, meta(scene, BinaryData="False") + body), "not ASCII")
+
+
+def test_text_voxels_may_follow_a_byte_order_mark(voxseg, scene):
+    write(Path("v.txt"), "\ufeff".encode() + text(scene))
+    voxseg.reads(write(Path("v.nhdr"), nrrd(scene, encoding="text", data_file="v.txt")), scene)
+
+
+def test_axes_that_are_not_the_patients_give_no_sides(voxseg, scene):
+    for head in [
+        nrrd(scene, space="scanner-xyz"),
+        nrrd(scene, space="3D-right-handed"),
+        meta(scene, TransformMatrix=None),
+    ]:
+        path = write(Path("v"), head + raw(scene))
+        voxseg.refuses(path, "no orientation", words=["--preset", "brain", "--structures", "s.nii"])

@@ -15,6 +15,9 @@ from scipy.io import netcdf_file, savemat
 UPRIGHT = nib.affines.from_matvec(np.diag([0.5, 1.25, 2.5]), [4, -6, 10])
 
 
+SIDES = ["--preset", "brain", "--structures", "s.nii"]
+
+
 def gzipped(path):
     return write(Path(f"{path}.gz"), gzip.compress(path.read_bytes()))
 
@@ -25,6 +28,30 @@ def test_mgh(voxseg, scene, name, dtype):
     nib.save(nib.MGHImage(scene.values.astype(dtype), scene.affine), name)
     assert not voxseg.reads(name, scene)["warnings"]
     voxseg.refuses(cut(Path(name), -300), "cut short")
+
+
+def patched_mgh(scene, offset, layout, value):
+    data = bytearray(nib.MGHImage(scene.values, scene.affine).to_bytes())
+    struct.pack_into(layout, data, offset, value)
+    return write(Path("v.mgh"), data)
+
+
+def test_mghs_flag_of_minus_one_keeps_the_place_and_gives_no_sides(voxseg, scene):
+    path = patched_mgh(scene, 28, ">h", -1)
+    voxseg.reads(path, scene.but(affine=nib.load(path).affine))
+    voxseg.refuses(path, "no orientation", words=SIDES)
+    blank = patched_mgh(scene, 28, ">62s", b"\xff\xff")
+    assert "--spacing" in voxseg.segment(blank)["warnings"][0]
+
+
+@pytest.mark.parametrize("intent", [1, 2, 5, 0xFFFF])
+def test_mghs_intent_is_no_part_of_its_version(voxseg, scene, intent):
+    voxseg.reads(patched_mgh(scene, 0, ">i", intent << 8 | 1), scene)
+
+
+def test_an_overlay_of_a_surface_is_no_volume(voxseg, scene):
+    overlay = scene.but(values=scene.values.reshape(-1, 1, 1))
+    voxseg.refuses(patched_mgh(overlay, 0, ">i", 2 << 8 | 1), "on a surface")
 
 
 def test_mgh_frames(voxseg, scene):
@@ -41,7 +68,7 @@ def test_what_itk_writes_whole_packed_and_cut(voxseg, scene, plain_itk, suffix, 
     plain_itk(save(scene, "v.nii", dtype=dtype), dtype, [path])
     voxseg.reads(path, scene)
     voxseg.reads(gzipped(path), scene)
-    voxseg.refuses(path, "no orientation", words=["--preset", "brain", "--structures", "s.nii"])
+    voxseg.refuses(path, "no orientation", words=SIDES)
     voxseg.refuses(cut(path, -9), "cut short")
 
 
@@ -80,6 +107,12 @@ def test_vtks_other_data_is_not_taken_for_the_volume(voxseg, scene, before):
     voxseg.refuses(path, before.split()[0])
 
 
+@pytest.mark.parametrize("kind", ["POLYDATA", "UNSTRUCTURED_GRID", "RECTILINEAR_GRID"])
+def test_a_vtk_mesh_is_no_volume_and_not_damaged(voxseg, kind):
+    text = f"# vtk DataFile Version 3.0\nt\nASCII\nDATASET {kind}\nFIELD FieldData 0\n"
+    assert "damaged" not in voxseg.refuses(write(Path("v.vtk"), text.encode()), "no volume")
+
+
 def mrc(values, order="<", mode=0, start=-3, cell=(40, 36, 96)):
     head = bytearray(1024)
     struct.pack_into(order + "10i", head, 0, 24, 20, 12, mode, start, 0, 0, 20, 12, 24)
@@ -110,19 +143,54 @@ def test_minc_2(voxseg, scene, plain_itk):
     voxseg.refuses(cut(Path("v.mnc"), -2000), "v.mnc")
 
 
-def test_minc_1_lies_where_nibabel_says(voxseg, scene):
+def minc_1(scene, unit="mm", slice_positions=None, slice_step=2.5):
+    """With positions, its slices are irregular."""
     with netcdf_file("v.mnc", "w") as file:
         for name, size, step, start in zip(
-            "zyx", (12, 20, 24), (2.5, -1.25, 0.5), (10, -6, 4), strict=True
+            "zyx", scene.values.T.shape, (slice_step, -1.25, 0.5), (10, -6, 4), strict=True
         ):
             file.createDimension(f"{name}space", size)
-            axis = file.createVariable(f"{name}space", "i", ())
-            axis.step, axis.start, axis.spacing = np.float64(step), np.float64(start), "regular__"
+            if name == "z" and slice_positions is not None:
+                axis = file.createVariable("zspace", "d", ("zspace",))
+                axis[:], axis.spacing = slice_positions, "irregular"
+            else:
+                axis = file.createVariable(f"{name}space", "i", ())
+                axis.spacing = "regular__"
+            axis.step, axis.start, axis.units = np.float64(step), np.float64(start), unit
         for name, value in ("image-min", -50), ("image-max", 205):
             file.createVariable(name, "d", ("zspace",))[:] = value
         image = file.createVariable("image", "h", ("zspace", "yspace", "xspace"))
         image.signtype, image.valid_range = "signed__", np.array([0.0, 255.0])
         image[:] = scene.values.T
+    return Path("v.mnc")
+
+
+def in_minc_1(scene, mm=1, first_slice=10, slice_step=2.5):
+    affine = nib.affines.from_matvec(np.diag([0.5, -1.25, slice_step]), [4, -6, first_slice])
+    return scene.scaled(1, -50).but(affine=np.diag([mm, mm, mm, 1]) @ affine)
+
+
+@pytest.mark.parametrize(("unit", "mm"), [("um", 1e-3), ("cm", 10), ("m", 1e3)])
+def test_mincs_unit(voxseg, scene, unit, mm):
+    voxseg.reads(minc_1(scene, unit), in_minc_1(scene, mm))
+
+
+def test_mincs_unknown_unit_needs_a_spacing(voxseg, scene):
+    voxseg.refuses(minc_1(scene, "furlong"), "--spacing")
+    assert voxseg.info("v.mnc", "--spacing", "1x2x3")["spacing_mm"] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("stated", [1, -1])
+@pytest.mark.parametrize("step", [3, -3])
+def test_mincs_irregular_positions_count_and_not_its_step(voxseg, scene, stated, step):
+    positions = 7 + step * np.arange(12)
+    voxseg.reads(minc_1(scene, "mm", positions, stated), in_minc_1(scene, 1, 7, step))
+    positions[6:] += step
+    voxseg.refuses(minc_1(scene, "mm", positions, stated), "unevenly spaced")
+
+
+def test_minc_1_lies_where_nibabel_says(voxseg, scene):
+    minc_1(scene)
     theirs = nib.load("v.mnc")
     scene = scene.but(values=theirs.get_fdata(), labels=scene.labels.T, affine=theirs.affine)
     voxseg.reads("v.mnc", scene)
@@ -138,6 +206,12 @@ def test_analyze_lies_where_spms_matrix_says(voxseg, scene, name, version):
     savemat("v.mat", {name: flip @ from_one}, format=version)
     assert np.allclose(nib.load("v.img").affine, scene.affine)
     assert not voxseg.reads("v.img", scene)["warnings"]
+    done = subprocess.run(
+        [voxseg.program, "segment", "v.img", "-o", "l.nii", *SIDES],
+        capture_output=True,
+        check=False,
+    )
+    assert (b"no orientation" in done.stderr) == (name == "M")
     Path("v.mat").write_text("1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n")
     assert "no orientation" in voxseg.segment("v.hdr")["log"]
 
@@ -160,6 +234,27 @@ def test_analyzes_unit(voxseg, scene, unit, mm):
     image.header["vox_units"] = unit
     nib.save(image, "v.img")
     assert voxseg.info("v.img")["spacing_mm"] == pytest.approx([2 * mm, 3 * mm, 4 * mm])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"scl_slope": 0, "glmin": 10, "glmax": 110, "cal_min": -5, "cal_max": 45},
+        {"scl_slope": np.nan, "glmin": 0, "glmax": 200, "cal_min": 0, "cal_max": 1},
+        {"scl_slope": 2, "scl_inter": 7, "glmax": 110, "cal_max": 45},
+        {"scl_slope": 0, "glmax": 110},
+        {"scl_slope": 0, "cal_max": 45},
+    ],
+)
+def test_analyze_has_spm2s_scaling(voxseg, scene, fields):
+    nib.save(nib.AnalyzeImage(scene.values, None), "v.img")
+    patch_header(Path("v.hdr"), **fields)
+    values = nib.Spm2AnalyzeImage.load("v.hdr").get_fdata()
+    assert voxseg.info("v.hdr")["range"] == pytest.approx([values.min(), values.max()])
+
+
+def test_nifti_has_a_range_for_display_where_spm2_has_its_scaling(voxseg, scene):
+    voxseg.reads(patch_header(save(scene, Path("v.nii")), scl_slope=0, glmax=9, cal_max=1), scene)
 
 
 def test_a_negative_pixdim_does_not_mirror_analyze(voxseg, scene):
@@ -199,7 +294,7 @@ def test_forms_that_disagree_about_sides_allow_no_structures(voxseg, scene, flip
     image.set_qform(np.diag([*flips, 1]) @ scene.affine, 1)
     nib.save(image, "both.nii")
     voxseg.reads("both.nii", scene)
-    voxseg.refuses("both.nii", "sform", words=["--preset", "brain", "--structures", "s.nii"])
+    voxseg.refuses("both.nii", "sform", words=SIDES)
 
 
 def test_plain_itk_misreads_what_we_read_by_other_means(scene, plain_itk):

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <endian.h>
-#include <fcntl.h>
 #include <itkGiplImageIO.h>
 #include <itkMRCImageIO.h>
 #include <itkMetaDataObject.h>
@@ -36,6 +35,10 @@ std::string mend_vtk_head(std::string& head) {
   std::string word;
   std::getline(std::getline(words, word), word);
   while (words >> word && word != "scalars" && word != "color_scalars" && word != "vectors") {
+    if (word == "dataset" && words >> word && word != "structured_points") {
+      throw input_error("its DATASET is a mesh or an uneven grid, and no volume",
+                        "Name the scan itself, or resample this onto STRUCTURED_POINTS");
+    }
     if (word != "cell_data" && word != "field") continue;
     throw input_error(
         word == "field" ? "it holds FIELD data in front of any SCALARS" : "it holds CELL_DATA",
@@ -49,23 +52,6 @@ std::string mend_vtk_head(std::string& head) {
   if ((words >> name).good()) blank_last(name.size(), name.size(), 'x');
   if ((words >> type).good() && type == "signed_char") blank_last(type.size(), 7, ' ');
   return word;
-}
-
-Layout read_minc(const Path& path, Decoding decoding) {
-  reinterpret_cast<void (*)()>(
-      load_function(VOXSEG_MINC_LIBRARY, "_ZN3itk35MINCImageIOFactoryRegister__PrivateEv"))();
-  const auto made = itk::ObjectFactoryBase::CreateInstance("itkImageIOBase");
-  auto& reader = dynamic_cast<itk::ImageIOBase&>(*made);
-  Layout layout = read_header(reader, path, "MINC");
-  // ITK leaves MINC's coordinates in RAS, and gives time points as components.
-  Grid& grid = layout.header.geometry.grid;
-  for (Vector3& step : grid.steps) step = swap_lps_ras(step);
-  grid.origin = swap_lps_ras(grid.origin);
-  std::string axes;
-  itk::ExposeMetaData(reader.GetMetaDataDictionary(), "dimension_order", axes);
-  if (axes.find('T') != std::string::npos) std::swap(layout.header.volumes, layout.header.channels);
-  layout.volumes_interleaved = true;
-  return with_decoded(layout, reader, decoding);
 }
 
 }  // namespace
@@ -206,25 +192,6 @@ Layout parse_mrc(const Path& path, Decoding /*decoding*/) {
   }
   geometry.grid = checked_grid(grid);
   geometry.lacks_spacing.fill(!is_calibrated);
-  return layout;
-}
-
-/// libminc never sees the file's name, which it might hand to a shell.
-Layout parse_minc(const Path& path, Decoding decoding) {
-  if (!open_contents(path)->read_text(3).starts_with("CDF")) {
-    if (is_gzip(open_file(path)->read_text(3)))
-      throw input_error("it is MINC 2 inside gzip", "Unpack it with gunzip");
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    return read_minc("/proc/self/fd/" + std::to_string(file.get()), decoding);
-  }
-  const std::string contents = open_contents(path)->read_text(SIZE_MAX);
-  limit_request(static_cast<double>(contents.size()));
-  Layout layout = read_minc(MemoryFile(contents).path(), decoding);
-  if (decoding.array == nullptr) return layout;
-  // MINC 1 is read as if zeros followed its end. If other bytes there change it, some are missing.
-  Buffer<char> again;
-  read_minc(MemoryFile(contents + std::string(64, '\x11')).path(), {.array = &again});
-  if (!std::ranges::equal(again, *decoding.array)) throw damaged("it is cut short");
   return layout;
 }
 

@@ -58,8 +58,12 @@ Layout parse_meta_image(const Path& path, Decoding /*decoding*/) {
   if (!meta.BinaryData()) layout.encoding = Encoding::text;
 
   std::ifstream stream(path, std::ios::binary);
+  // MetaIO has three names for the axes' directions, and takes them for LPS where none is given.
+  bool& knows_sides = layout.header.geometry.knows_sides = false;
   for (std::string line;
        std::getline(stream >> std::ws, line) && !line.starts_with("ElementDataFile");) {
+    for (const char* key : {"TransformMatrix", "Orientation", "Rotation"})
+      knows_sides |= line.starts_with(key);
   }
   const auto header_end =
       stream.good() ? static_cast<std::uint64_t>(stream.tellg()) : file_size(path);

@@ -125,6 +125,9 @@ void set_axes(const Nrrd& nrrd, Layout& layout) {
   grid.extent = checked_extent(sizes[0], sizes[1], sizes[2]);
   const bool is_flat = placed < 3;
   layout.header.geometry = {checked_grid(grid), std::nullopt, is_flat, nrrd.spaceDim != 0};
+  // The spaces up to this one are the patient's; the scanner's and the unnamed ones have no sides.
+  layout.header.geometry.knows_sides =
+      nrrd.space != nrrdSpaceUnknown && nrrd.space <= nrrdSpaceLeftPosteriorSuperiorTime;
 }
 
 Encoding encoding_of(const NrrdIoState& state) {

@@ -5,7 +5,7 @@
 
 namespace voxseg::io {
 
-std::vector<Grid> parse_spm_matrix(const Path& path) {
+std::vector<Geometry> parse_spm_matrix(const Path& path) {
   // FSL's transforms have the same suffix, and are text.
   const std::string contents = open_contents(path)->read_text(1 << 26);
   if (contents.find('\0') == std::string::npos) return {};
@@ -24,10 +24,11 @@ std::vector<Grid> parse_spm_matrix(const Path& path) {
     if (!matrix || matrix->data_type != MAT_T_DOUBLE || matrix->isComplex != 0 ||
         matrix->data == nullptr || matrix->dims[0] != 4 || matrix->nbytes < 16 * sizeof(double))
       continue;
-    std::vector<Grid> grids;
+    std::vector<Geometry> places;
     const std::span all(static_cast<const double*>(matrix->data), matrix->nbytes / sizeof(double));
     for (std::size_t at = 0; at + 16 <= all.size(); at += 16) {
-      // SPM99's M lacks the flip with which SPM shows Analyze. Both count voxels from 1.
+      // SPM99's M lacks the flip with which SPM shows Analyze, and which each site sets for itself.
+      // Both count voxels from 1.
       const auto column = [&](std::size_t i) {
         const double* numbers = &all[at + 4 * i];
         return Vector3{(name == "M" ? -1 : 1) * numbers[0], numbers[1], numbers[2]};
@@ -35,9 +36,11 @@ std::vector<Grid> parse_spm_matrix(const Path& path) {
       Grid grid{{}, {column(0), column(1), column(2)}, column(3)};
       grid.origin = grid.position({1, 1, 1});
       // SPM leaves zeros for a volume that it has not moved.
-      grids.push_back(at > 0 && all[at + 15] == 0 ? grids.front() : checked_grid(grid));
+      places.push_back(at > 0 && all[at + 15] == 0
+                           ? places.front()
+                           : Geometry{.grid = checked_grid(grid), .knows_sides = name != "M"});
     }
-    return grids;
+    return places;
   }
   throw input_error("it has no 4 by 4 matrix 'mat' or 'M', as SPM's has",
                     "If it does not place the volume of its name, rename it");
