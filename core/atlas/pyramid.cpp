@@ -7,6 +7,8 @@ namespace {
 
 /// A lattice of samples has at most so many nodes, which is thirty times a head's.
 constexpr double kMostSampleNodes = 1 << 25;
+/// The recipes have steps of their own up to this level, whatever an edited schedule names.
+constexpr std::size_t kRecipesLevel = 2;
 
 std::vector<DeformationStep> all_steps(const Schedule& schedule) {
   std::vector<DeformationStep> steps = schedule.coarse;
@@ -15,7 +17,7 @@ std::vector<DeformationStep> all_steps(const Schedule& schedule) {
 }
 
 std::size_t coarsest_level(const Schedule& schedule) {
-  std::size_t most = std::max(schedule.outline_level, schedule.class_level);
+  std::size_t most = std::max({kRecipesLevel, schedule.outline_level, schedule.class_level});
   for (const SearchRound& round : schedule.search) most = std::max(most, round.level);
   for (const DeformationStep& step : all_steps(schedule)) most = std::max(most, step.level);
   return most;

@@ -82,6 +82,15 @@ def test_an_atlas_of_format_1_has_the_built_in_weights_and_a_new_one_has_its_own
     assert np.sum(structures("--atlas", "even.atlas") == 10) < np.sum(expected == 10)
 
 
+def test_a_schedule_without_coarse_levels_still_registers(voxseg):
+    schedule = read_atlas(ATLAS)[0]["schedule"]
+    for step in (*schedule["search"], *schedule["coarse"]):
+        step["level"] = min(step["level"], 1)
+    Path("own.atlas").write_bytes(changed(schedule=schedule | {"outline_level": 1}))
+    voxseg.segment(COARSE.save("v.nii"), "--atlas", "own.atlas")
+    assert tissue_dice(voxseg.labels(), COARSE.tissues()) > 0.75
+
+
 @pytest.mark.parametrize(
     ("contents", "cause"),
     [
