@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "core/base/grid.hpp"
 #include "core/run/context.hpp"
@@ -19,13 +22,26 @@ struct Overlap {
   }
 };
 
+/// Labels of the first volume that mean what some of the second do. Neither side is empty.
+struct LabelPair {
+  /// Such as "2=3+42".
+  std::string text;
+  std::set<std::uint16_t> first;
+  std::set<std::uint16_t> second;
+
+  /// The number that stands for all of its labels in a comparison.
+  [[nodiscard]] std::uint16_t label() const { return *first.begin(); }
+};
+
 struct Comparison {
   Grid grid;
-  /// For each label that either has, 0 too.
+  /// For each label or pair that either has, and for 0.
   std::map<int, Overlap> overlaps;
 };
 
-/// Both are read as labels on the first one's grid.
-Comparison compare_files(const io::Path& first, const io::Path& second, Context& context);
+/// Both are read as labels on the first one's grid. If there are pairs, a label that is in none
+/// counts as 0.
+Comparison compare_files(const io::Path& first, const io::Path& second,
+                         const std::vector<LabelPair>& pairs, Context& context);
 
 }  // namespace voxseg::run

@@ -67,6 +67,15 @@ KINDS = {
         text_file('name,channels,mask\na,"v.nii;v.nii",none\nb,v.nii,\n'),
         ["batch", "--list", "damaged", "-o", "out", "--no-preview"],
     ),
+    # The table is read before the map is missed.
+    "label table": (
+        text_file("number;name;class;mirror\n1,035;left lobe;Ödem;2.0\n2;right;ödem ;Left_lobe\n"),
+        ["atlas", "absent.nii", "--labels", "damaged", "-o", "own.atlas"],
+    ),
+    "pairs": (
+        text_file('pair = "1=3, 2=1+10-2035,7-9=65535"\n'),
+        ["compare", "v.nii", "v.nii", "--config", "damaged"],
+    ),
     "earlier report": (lambda *_: RELEASED / "report.json", [*SEGMENT, "--report", "damaged"]),
     "earlier labels": (
         lambda *_: RELEASED.with_name("7cb1d1d") / "batch/anna_dseg.nii.gz",

@@ -29,12 +29,40 @@ std::smatch parts_of(const std::string& text, const std::string& pattern,
 }
 
 /// Without the spaces around them. Empty ones are kept, so that they are refused.
-std::vector<std::string> between_commas(const std::string& text) {
+std::vector<std::string> words_between(char separator, const std::string& text) {
   std::vector<std::string> words;
-  std::istringstream all(text + ",");
-  for (std::string word; std::getline(all >> std::ws, word, ',');)
+  std::istringstream all(text + separator);
+  for (std::string word; std::getline(all >> std::ws, word, separator);)
     words.push_back(word.erase(word.find_last_not_of(' ') + 1));
   return words;
+}
+
+std::uint16_t parse_label(const std::string& text) {
+  return static_cast<std::uint16_t>(parse_whole(text, 1, UINT16_MAX));
+}
+
+/// Numbers and ranges, as in 3+42+1000-2035.
+std::set<std::uint16_t> parse_label_union(const std::string& text) {
+  std::set<std::uint16_t> labels;
+  for (const std::string& term : words_between('+', text)) {
+    const std::vector<std::string> ends = words_between('-', term);
+    const int low = parse_label(ends.front());
+    const int high = parse_label(ends.back());
+    if (ends.size() > 2 || low > high) throw is_not(term, "a rising range such as 1000-2035");
+    for (int label = low; label <= high; ++label) labels.insert(static_cast<std::uint16_t>(label));
+  }
+  return labels;
+}
+
+void check_apart(const LabelPair& earlier, const LabelPair& pair) {
+  for (const auto side : {&LabelPair::first, &LabelPair::second}) {
+    for (const std::uint16_t label : pair.*side) {
+      if (!(earlier.*side).contains(label)) continue;
+      throw Error(Fault::usage, "",
+                  fmt::format("{} is in both '{}' and '{}'; join labels with +, as in 2=3+42",
+                              label, earlier.text, pair.text));
+    }
+  }
 }
 
 }  // namespace
@@ -123,7 +151,7 @@ Field texts_field(std::vector<std::string>& texts, const char* placeholder) {
 
 Field borders_field(std::vector<double>& borders) {
   const auto take = [&borders](const std::string& text) {
-    for (const std::string& word : between_commas(text)) {
+    for (const std::string& word : words_between(',', text)) {
       const double border = parse_real(word, -1e30, 1e30);
       if ((!borders.empty() && border <= borders.back()) || std::ssize(borders) + 1 == kMaxClasses)
         throw is_not(text, "up to 254 numbers that rise");
@@ -136,10 +164,23 @@ Field borders_field(std::vector<double>& borders) {
 
 Field labels_field(std::set<std::uint16_t>& labels) {
   const auto take = [&labels](const std::string& text) {
-    for (const std::string& word : between_commas(text))
-      labels.insert(static_cast<std::uint16_t>(parse_whole(word, 1, UINT16_MAX)));
+    for (const std::string& word : words_between(',', text)) labels.insert(parse_label(word));
   };
   return {Arity::repeated, "N,...", take, value_of(labels)};
+}
+
+Field pairs_field(std::vector<LabelPair>& pairs) {
+  const auto take = [&pairs](const std::string& text) {
+    for (const std::string& word : words_between(',', text)) {
+      const std::vector<std::string> sides = words_between('=', word);
+      if (sides.size() != 2) throw is_not(word, "a pair such as 1=3 or 2=3+42");
+      LabelPair pair{word, parse_label_union(sides[0]), parse_label_union(sides[1])};
+      std::erase_if(pair.text, [](unsigned char c) { return c <= ' '; });
+      for (const LabelPair& earlier : pairs) check_apart(earlier, pair);
+      pairs.push_back(std::move(pair));
+    }
+  };
+  return {Arity::repeated, "A=B,...", take};
 }
 
 Field component_size_field(std::optional<ComponentSize>& size) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "core/run/comparison.hpp"
 #include "core/run/options/option.hpp"
 #include "core/run/options/words.hpp"
 #include "core/run/request.hpp"
@@ -141,6 +142,8 @@ Field texts_field(std::vector<std::string>& texts, const char* placeholder);
 Field borders_field(std::vector<double>& borders);
 /// Numbers from 1 to 65,535 in any order, given in the same ways.
 Field labels_field(std::set<std::uint16_t>& labels);
+/// Such as 1=24 or 2=3+42+1000-2035, given in the same ways. No label may be in two pairs.
+Field pairs_field(std::vector<LabelPair>& pairs);
 /// Voxels, or a volume such as 0.5ml.
 Field component_size_field(std::optional<ComponentSize>& size);
 
