@@ -1,8 +1,12 @@
 #include "core/run/label_rows.hpp"
 
+#include <iconv.h>
+
+#include <clocale>
 #include <cmath>
 #include <map>
 #include <regex>
+#include <set>
 
 #include "core/base/lower_case.hpp"
 #include "core/io/text.hpp"
@@ -42,6 +46,17 @@ bool has_needed_columns(const std::vector<std::string>& headings) {
          columns.contains(Key::intensity_class);
 }
 
+/// With one plain space for each run of spaces of any kind, or of control characters.
+std::string with_plain_spaces(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' '; }, ' ');
+  for (const std::string_view space : {"\u00A0", "\u202F", "  "}) {
+    for (auto at = text.find(space); at != std::string::npos; at = text.find(space, at))
+      text.replace(at, space.size(), " ");
+  }
+  return text;
+}
+
 /// One row's cells.
 class Cells {
  public:
@@ -52,9 +67,7 @@ class Cells {
   [[nodiscard]] std::string text(Key key) const {
     const auto column = columns_.find(key);
     if (column == columns_.end() || column->second >= row_.cells.size()) return "";
-    std::string cell = row_.cells[column->second];
-    std::ranges::replace_if(
-        cell, [](unsigned char c) { return c < ' '; }, ' ');
+    const std::string cell = with_plain_spaces(row_.cells[column->second]);
     const std::string lower = lower_case(cell);
     const bool is_none = lower == "n/a" || lower == "na" || lower == "nan" || lower == "-";
     return is_none && key > Key::intensity_class ? "" : cell;
@@ -64,16 +77,17 @@ class Cells {
     return input_error(fmt::format("line {}: {}", row_.line, cause), remedy);
   }
 
-  /// A spreadsheet may have written 17 as 17.0, or 17,00. With three digits after the mark it could
-  /// as well be 17 thousand.
+  /// A spreadsheet may have written 17 as 17.0 or 17,00, and 1035 as 1,035 or 1 035. Only 17.000
+  /// and 17,000 could be either.
   [[nodiscard]] std::optional<std::uint16_t> label_number(Key key) const {
-    static const std::regex whole("\\+?([0-9]{1,9})([.,]0{1,2})?");
+    static const std::regex whole(
+        R"(\+?(?:([0-9]{1,9})|([1-9][0-9]?)(?:[ ']|[.,](?!000))([0-9]{3}))(?:[.,]0{1,2})?)");
     const std::string cell = text(key);
     std::smatch match;
-    if (cell.size() > 16 || !std::regex_match(cell, match, whole) ||
-        std::stoi(match[1]) > UINT16_MAX)
-      return std::nullopt;
-    return static_cast<std::uint16_t>(std::stoi(match[1]));
+    if (cell.size() > 16 || !std::regex_match(cell, match, whole)) return std::nullopt;
+    const int number = std::stoi(match.format("$1$2$3"));
+    if (number > UINT16_MAX) return std::nullopt;
+    return static_cast<std::uint16_t>(number);
   }
 
  private:
@@ -114,14 +128,11 @@ LabelRow row_in(const Cells& cells) {
   return row;
 }
 
-/// What two spellings of one class have in common: it has no capitals, one kind of space, and no
-/// full stop at its end.
-std::string class_key(const std::string& name) {
-  std::string key = lower_case(name);
-  for (const std::string_view space : {"_", "\u00A0", "  "}) {
-    for (auto at = key.find(space); at != std::string::npos; at = key.find(space, at))
-      key.replace(at, space.size(), " ");
-  }
+/// What two spellings of one class or name have in common: it has no capitals, one kind of space,
+/// and no full stop at its end.
+std::string key_of(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  std::string key = with_plain_spaces(lower_case(name));
   if (key.size() > 1 && key.ends_with('.')) key.pop_back();
   return key;
 }
@@ -131,7 +142,7 @@ void unify_classes(std::vector<LabelRow>& rows) {
   std::map<std::string, std::string> spellings;
   std::size_t classes = 0;
   for (LabelRow& row : rows) {
-    const std::string lower = row.label.number == 0 ? "" : class_key(row.class_name);
+    const std::string lower = row.label.number == 0 ? "" : key_of(row.class_name);
     // The atlas's own classes around the organ are called "background, shell 1" and so on.
     const bool is_background =
         lower.empty() || lower == "background" || lower.starts_with("background, ");
@@ -146,20 +157,57 @@ void unify_classes(std::vector<LabelRow>& rows) {
   }
 }
 
+/// Without accents and wide forms. It has a '?' for a letter that has no such spelling.
+std::string in_ascii(std::string text) {
+  // The rules are the locale's, and the program's own has none for accents.
+  const std::unique_ptr<std::remove_pointer_t<locale_t>, void (*)(locale_t)> unicode(
+      newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr), freelocale);
+  iconv_t opened = iconv_open("ASCII//TRANSLIT", "UTF-8");
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) return text;
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  constexpr std::size_t kMostGrowth = 4;
+  std::string ascii(kMostGrowth * text.size(), '\0');
+  char* from = text.data();
+  char* into = ascii.data();
+  std::size_t left = text.size();
+  std::size_t room = ascii.size();
+  locale_t usual = uselocale(unicode.get());
+  iconv(converter.get(), &from, &left, &into, &room);
+  uselocale(usual);
+  return ascii.substr(0, ascii.size() - room);
+}
+
+/// One accented letter has two encodings, which look the same. But an accent may also make another
+/// word, so such classes are neither joined nor kept apart.
+void check_distinct_classes(const std::vector<LabelRow>& rows, std::span<const Cells> cells) {
+  std::set<std::string> seen;
+  std::map<std::string, std::string> spellings;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::string& name = rows[i].class_name;
+    if (!seen.insert(name).second) continue;
+    const auto [entry, is_new] = spellings.emplace(key_of(in_ascii(name)), name);
+    if (is_new || entry->first.find('?') != std::string::npos) continue;
+    throw cells[i].fault(
+        fmt::format("the class '{}' differs from '{}' only in its accents or its letters' forms",
+                    name, entry->second),
+        "Copy the one cell to the other, or give the classes different words");
+  }
+}
+
 /// A mirror is given by its number or its name, in either row of the pair or in both.
 void pair_mirrors(std::vector<LabelRow>& rows, std::span<const Cells> cells) {
   std::map<std::uint16_t, LabelRow*> numbered;
   std::map<std::string, LabelRow*> named;
   for (LabelRow& row : rows) {
     numbered[row.label.number] = &row;
-    if (!named.emplace(lower_case(row.label.name), &row).second)
-      named[lower_case(row.label.name)] = nullptr;
+    if (const auto [entry, is_new] = named.emplace(key_of(row.label.name), &row); !is_new)
+      entry->second = nullptr;
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::string text = cells[i].text(Key::mirror);
     const std::optional<std::uint16_t> number = cells[i].label_number(Key::mirror);
     if (text.empty() || number == 0 || rows[i].class_name.empty()) continue;
-    LabelRow* other = number ? numbered[*number] : named[lower_case(text)];
+    LabelRow* other = number ? numbered[*number] : named[key_of(text)];
     if (other == nullptr || other->class_name.empty()) {
       throw cells[i].fault(fmt::format("its mirror '{}' is not one label of the table", text),
                            "Give the number of the label on the other side");
@@ -200,14 +248,21 @@ std::vector<LabelRow> read_label_rows(const io::Path& path, Context& context) {
     std::map<std::uint16_t, std::size_t> lines;
     for (const io::TableRow& row : table->rows) {
       if (row.cells.front().starts_with('#') && !parse_colour(row.cells.front())) continue;
-      rows.push_back(row_in(cells.emplace_back(row, columns)));
+      const Cells& own = cells.emplace_back(row, columns);
+      // The later cells may have slipped into other columns.
+      if (row.cells.size() > table->headings.size()) {
+        throw own.fault(fmt::format("it has {} cells, and there are {} headings", row.cells.size(),
+                                    table->headings.size()),
+                        "Give each column a heading, and put a cell that has a comma in quotes");
+      }
+      rows.push_back(row_in(own));
       if (const auto [first, is_new] = lines.emplace(rows.back().label.number, row.line); !is_new) {
-        throw cells.back().fault(
-            fmt::format("label {} is on line {} too", first->first, first->second),
-            "Give each number one row");
+        throw own.fault(fmt::format("label {} is on line {} too", first->first, first->second),
+                        "Give each number one row");
       }
     }
     unify_classes(rows);
+    check_distinct_classes(rows, cells);
     pair_mirrors(rows, cells);
     return rows;
   });

@@ -178,6 +178,25 @@ def test_a_table_as_users_save_it_gives_the_same_atlas(voxseg):
     assert all(np.array_equal(a, b) for a, b in zip(clean[1:], other[1:], strict=True))
 
 
+def test_grouped_digits_other_spaces_and_other_scripts_are_read(voxseg):
+    Path("t.csv").write_text(
+        "number;name;class;mirror\n1;left\u00a0lobe;肝;\n2;right  lobe;肝;Left_lobe\n3;duct;胆;\n"
+        "1,035;a;Ödem;1.036\n1\u00a0036;b;Ödem;\n2'000;c;Ödem;\n"
+    )
+    voxseg.run("atlas", lobes(), "--labels", "t.csv", "-o", "a")
+    header = read_atlas("a")[0]
+    assert header["classes"] == ["肝", "胆", "Ödem"]
+    found = [(row["number"], row["name"], row.get("mirror")) for row in header["labels"][-6:]]
+    assert found == [
+        (1, "left lobe", 2),
+        (2, "right lobe", 1),
+        (3, "duct", None),
+        (1035, "a", 1036),
+        (1036, "b", 1035),
+        (2000, "c", None),
+    ]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "file", "cause"),
     [
@@ -187,6 +206,10 @@ def test_a_table_as_users_save_it_gives_the_same_atlas(voxseg):
         ("fluid\t", "\t", "t.tsv", "label 3 has no class"),
         ("fluid\t", "fluid\t9", "t.tsv", "its mirror '9'"),
         ("fluid\t", "fluid\t1", "t.tsv", "two mirrors"),
+        ("3\tduct", "3,000\tduct", "t.tsv", "'3,000' is no label's number"),
+        ("left lobe", "left\tlobe", "t.tsv", "line 2: it has 5 cells, and there are 4 headings"),
+        ("\tlobe\t1", "\t\uff4c\uff4f\uff42\uff45\t1", "t.tsv", "line 3: the class"),
+        ("\tlobe\t1", "\tlobe\u0301\t1", "t.tsv", "differs from 'lobe' only in its accents"),
         ("3\tduct", "4\tduct", "m.nii", "label 3, which the table lacks"),
     ],
 )
