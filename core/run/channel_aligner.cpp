@@ -120,20 +120,21 @@ ChannelAligner::Aligned ChannelAligner::align(const io::StoredVoxels& stored,
   return {std::move(voxels), fit.map};
 }
 
-void ChannelAligner::check_motion(const Image& image, std::size_t channel,
+bool ChannelAligner::finds_motion(const Image& image, std::size_t channel,
                                   const std::string& role) {
-  if (!ImagePyramid::is_volume(image.grid.extent)) return;
+  if (!ImagePyramid::is_volume(image.grid.extent)) return false;
   stages_.end("read");
   if (!first_) first_.emplace(image, 0);
   const ImagePyramid moving(image, channel);
   RigidFit fit;
   run("motion", {.extent = {}, .table_bytes = table_bytes_to_register_images()},
       [&](Queue& queue) { fit = register_images(queue, *first_, moving, Precision::rough); });
-  if (!has_moved(fit)) return;
+  if (!has_moved(fit)) return false;
   context_.warn(
-      "{} lies {:.1f} mm off the first, as when a patient moves between scans; --align registers "
-      "it",
+      "{} lay {:.1f} mm off the first, as when a patient moves between scans, so it is registered "
+      "as with --align; --no-align takes it as it is",
       role, fit.displacement);
+  return true;
 }
 
 }  // namespace voxseg::run

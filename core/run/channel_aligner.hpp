@@ -34,8 +34,9 @@ class ChannelAligner {
   Aligned align(const io::StoredVoxels& stored, const io::Geometry& geometry, const Grid& onto,
                 io::Zeros zeros, const std::string& role);
 
-  /// Warns if a channel of the image has moved against its first.
-  void check_motion(const Image& image, std::size_t channel, const std::string& role);
+  /// Whether a channel of the image has moved against its first. If so, it warns that the input is
+  /// to be aligned.
+  bool finds_motion(const Image& image, std::size_t channel, const std::string& role);
 
   /// What it has asked of GPUs.
   [[nodiscard]] const Usage& usage() const { return usage_; }

@@ -249,15 +249,16 @@ void Subject::open_priors(const std::vector<io::Path>& names, io::Selection sele
   }
 }
 
-Subject::Channels Subject::stack_channels(ChannelAligner& aligner, Context& context) const {
+Subject::Channels Subject::stack_channels(std::span<const Part> inputs, ChannelAligner& aligner,
+                                          Context& context) const {
   // Where 0 stands for a gap, mixing it with data would draw a dark rim around that.
   const io::Zeros zeros = gaps_ == io::Gaps::zero ? io::Zeros::exclude : io::Zeros::keep;
   io::ChannelStack stack(loaded_as_.grid, channels_, zeros_, gaps_);
   std::vector<Affine> maps;
-  for (const Part& part : inputs_) {
+  for (const Part& part : inputs) {
     ChannelAligner::Aligned placed{part.read(context, zeros), {}};
     const io::Geometry& own = part.input.header.geometry;
-    if (maps.empty() && aligned_inputs() > 0)
+    if (maps.empty() && std::ranges::any_of(inputs, &Part::is_aligned))
       aligner.set_first(placed.voxels.channels.front(), own);
     if (part.is_aligned) {
       placed = concerning(part.path, [&] {
@@ -270,20 +271,33 @@ Subject::Channels Subject::stack_channels(ChannelAligner& aligner, Context& cont
   return {stack.finish(), {maps.begin() + 1, maps.end()}};
 }
 
-void Subject::check_motion(const Image& image, ChannelAligner& aligner) const {
+std::vector<Subject::Part> Subject::inputs_after_motion(const Image& image,
+                                                        ChannelAligner& aligner) const {
+  std::vector<Part> inputs = inputs_;
+  bool has_motion = false;
   std::size_t channel = 0;
-  for (const Part& part : inputs_) {
-    if (channel > 0 && !part.is_aligned) aligner.check_motion(image, channel, part.role);
+  for (Part& part : inputs) {
+    if (channel > 0 && !part.is_aligned && aligner.finds_motion(image, channel, part.role)) {
+      has_motion = part.is_aligned = true;
+      part.alignment = {loaded_as_, loaded_as_, part.role};
+    }
     channel += part.input.channels;
   }
+  return has_motion ? inputs : std::vector<Part>();
 }
 
 Subject::Channels Subject::load(ChannelAligner& aligner, Context& context) const {
   const Grid& grid = geometry().grid;
   Channels found = concerning(inputs_.front().path, [&] {
-    Channels stacked = stack_channels(aligner, context);
-    if (expects_motion_ && !aligns_.has_value()) check_motion(stacked.loaded.image, aligner);
-    return stacked;
+    Channels stacked = stack_channels(inputs_, aligner, context);
+    if (!expects_motion_ || aligns_.has_value()) return stacked;
+    const std::vector<Part> moved = inputs_after_motion(stacked.loaded.image, aligner);
+    if (moved.empty()) return stacked;
+    stacked = {};
+    // The first reading has given the files' warnings.
+    spdlog::logger silent("");
+    Context again{silent, context.outputs};
+    return stack_channels(moved, aligner, again);
   });
   const io::LoadedImage& loaded = found.loaded;
   const io::Header& header = inputs_.front().input.header;

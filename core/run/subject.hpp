@@ -53,7 +53,7 @@ struct SubjectRequest {
   bool resamples = false;
   /// The user's own choice of whether further inputs are registered to the first.
   std::optional<bool> aligns = std::nullopt;
-  /// Without that choice, those on another grid are, and the others are checked for motion.
+  /// Without that choice, those on another grid are, and so are those that have moved.
   bool expects_motion = false;
   io::Gaps gaps = io::Gaps::no_data;
   /// Labels or a mask that is cropped to its extent is 0 elsewhere.
@@ -151,8 +151,11 @@ class Subject {
     [[nodiscard]] Buffer<Value> placed(Buffer<Value> labels) const;
   };
 
-  [[nodiscard]] Channels stack_channels(ChannelAligner& aligner, Context& context) const;
-  void check_motion(const Image& image, ChannelAligner& aligner) const;
+  [[nodiscard]] Channels stack_channels(std::span<const Part> inputs, ChannelAligner& aligner,
+                                        Context& context) const;
+  /// The inputs, with those that have moved to be aligned too. It is empty if none has.
+  [[nodiscard]] std::vector<Part> inputs_after_motion(const Image& image,
+                                                      ChannelAligner& aligner) const;
 
   Part open(const io::Path& path, const std::string& role, const io::Selection& selection,
             bool is_channel = false);

@@ -94,12 +94,16 @@ def test_without_aligning_the_headers_decide(voxseg):
 
 def test_motion_on_one_grid(voxseg):
     moved = FIRST.but(contrast="T2", turn=(4, 0, -3))
-    (warning,) = segment(voxseg, [FIRST, moved], *BRAIN)["warnings"]
+    found = segment(voxseg, [FIRST, moved], *BRAIN)
+    (warning,) = found["warnings"]
     assert "input 2" in warning
-    assert "--align" in warning
-    assert not segment(voxseg, [FIRST, moved], *BRAIN, "--no-align")["warnings"]
-    report = segment(voxseg, [FIRST, moved], *BRAIN, "--align")
-    assert error_mm(report["alignments"][0], FIRST, moved) < 0.5
+    assert "--no-align" in warning
+    assert error_mm(found["alignments"][0], FIRST, moved) < 0.5
+    asked = segment(voxseg, [FIRST, moved], *BRAIN, "--align")
+    assert (asked["labels_digest"], asked["warnings"]) == (found["labels_digest"], [])
+    left = segment(voxseg, [FIRST, moved], *BRAIN, "--no-align")
+    assert not left["warnings"]
+    assert np.array_equal(left["alignments"], [np.eye(4)])
 
 
 def test_storage_order_and_threads_change_nothing(voxseg):

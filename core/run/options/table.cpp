@@ -146,13 +146,13 @@ void add_subject(Options& table, SubjectRequest& subject, bool finds_body) {
 }
 
 void add_alignment(Options& table, SubjectRequest& subject) {
-  Options rows{
-      {"align",
-       flag_field(subject.aligns),
-       Effect::data,
-       "Register further inputs rigidly to the first, and bring them onto its grid",
-       {.is_negatable = true,
-        .note = "A brain preset sets it for those on another grid; see [channels](channels.md)"}}};
+  Options rows{{"align",
+                flag_field(subject.aligns),
+                Effect::data,
+                "Register further inputs rigidly to the first, and bring them onto its grid",
+                {.is_negatable = true,
+                 .note = "A brain preset sets it for those that have moved or lie on another grid; "
+                         "see [channels](channels.md)"}}};
   add_group(table, kInputGroup, std::move(rows));
 }
 
