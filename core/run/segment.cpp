@@ -7,6 +7,24 @@
 #include "core/run/report.hpp"
 
 namespace voxseg::run {
+namespace {
+
+/// Distances are measured as if the axes were at right angles.
+void check_fit_for_thickness(const Grid& grid) {
+  // A length is then off by up to half of this cosine, which is the error of the balls' radii.
+  constexpr double kMostCosine = 0.1;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const std::size_t j = (i + 1) % 3;
+    if (grid.extent.axes()[i] == 1 || grid.extent.axes()[j] == 1 ||
+        std::abs(dot(grid.steps[i], grid.steps[j])) <=
+            kMostCosine * length(grid.steps[i]) * length(grid.steps[j]))
+      continue;
+    throw input_error("its axes are sheared, as by a tilted gantry, so thicknesses would be wrong",
+                      "Resample it onto axes at right angles, or leave out --thickness");
+  }
+}
+
+}  // namespace
 
 SegmentJob::SegmentJob(const SegmentRequest& request, DevicePool& devices, SharedAtlas& atlas,
                        Context& context)
@@ -39,6 +57,7 @@ void SegmentJob::check_headers() const {
                           : "it states no orientation, so left and right are not known",
                       "Correct its header, or leave out --structures");
   }
+  if (request_.outputs.contains(Output::thickness)) check_fit_for_thickness(geometry.grid);
   const MemoryNeed need = recipe_->memory(shape());
   io::require_memory(geometry.grid.extent, 0, need.voxel_bytes() - need.occasional);
 }

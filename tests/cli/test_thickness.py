@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 import pytest
 import tifffile
@@ -106,6 +107,17 @@ def test_a_batch_has_the_commands_thickness(voxseg):
 def test_the_brain_preset_refuses_it(voxseg):
     words = ("--preset", "brain", "--thickness", "t.nii")
     voxseg.refuses(put("v.nii", noise((9, 9, 9), 1)), "--thickness", "brain", words=words, code=2)
+
+
+def test_sheared_axes_are_refused(voxseg):
+    def tilted(degrees):
+        affine = np.eye(4)
+        affine[1, 2] = np.tan(np.radians(degrees))
+        nib.save(nib.Nifti1Image(np.uint8(np.indices((9, 9, 9))[2] > 4), affine), "v.nii")
+        return "v.nii"
+
+    voxseg.refuses(tilted(20), "v.nii", "sheared", "--thickness", words=MEASURE)
+    assert voxseg.segment(tilted(3), *MEASURE)["classes"][0]["thickness_mm"] > 0
 
 
 def test_the_manuals_two_commands(voxseg):
