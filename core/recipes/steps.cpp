@@ -1,5 +1,7 @@
 #include "core/recipes/steps.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -71,6 +73,20 @@ void map_posteriors(Job& job, const FitState& state, MapParts& maps) {
   if (job.options.wants(Output::uncertainty))
     maps.give(Output::uncertainty, job.queue.take(std::move(found.uncertainty)));
   job.optimised_labels = {};
+}
+
+/// The fractions have classes of pure voxels, which may be other tissues than the labels' are.
+void check_fractions(Segmentation& result) {
+  // A label stands for the class that fills most of its voxel.
+  constexpr double kLeastFilled = 0.5;
+  const auto emptied = std::ranges::find_if(result.classes, [](const ClassSummary& row) {
+    return row.fraction_ml.value() < kLeastFilled * row.volume_ml;
+  });
+  if (emptied == result.classes.end()) return;
+  result.warnings.push_back(fmt::format(
+      "the fractions disagree with the labels, and give class {} only {:.0f} % of its "
+      "volume, so it may be no pure tissue; --partial-volume or fewer classes may suit the scan",
+      emptied->label, 100 * emptied->fraction_ml.value() / emptied->volume_ml));
 }
 
 void map_bias(const Job& job, const Scan& input, const BiasEstimate& bias, MapParts& maps) {
@@ -172,7 +188,10 @@ MemoryNeed memory_to_measure(const JobShape& shape, const SegmentOptions& option
 void make_maps(Job& job, const FitState& state, const MakeFractions& fractions) {
   MapParts maps(state.input.grid, job.result, job.inputs.on_map);
   if (wants_posteriors(job.options)) map_posteriors(job, state, maps);
-  if (job.options.wants(Output::fractions)) maps.give_classes(Output::fractions, fractions);
+  if (job.options.wants(Output::fractions)) {
+    maps.give_classes(Output::fractions, fractions);
+    check_fractions(job.result);
+  }
   if (state.bias) map_bias(job, state.input, *state.bias, maps);
   if (wanted_maps(job.options) > 0) job.stages.end("maps");
 }

@@ -132,7 +132,7 @@ def test_kept_volumes_are_the_commands_files_and_outlive_the_result(voxseg, nois
     arrays = {name: getattr(result, name) for name in keywords}
     del result
     gc.collect()
-    segment(source, classes=5, fractions=True)
+    segment(source, classes=5, posteriors=True)
     for name, array in arrays.items():
         assert not array.flags.owndata
         assert np.array_equal(array, get(f"{name}.nii")), name
