@@ -1,5 +1,6 @@
 """What a release wrote opens whole. tests/released has its files."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -8,9 +9,11 @@ import nibabel as nib
 import numpy as np
 import pytest
 from batches import batch, contents, names, table
+from heads import ATLAS, Head
 from phantoms import get
 
 RELEASED = Path(__file__).parents[1] / "released/d7156e4"
+SEALED = RELEASED.with_name("7cb1d1d")
 FOLDER = Path("batch")
 ITEMS = ["--list", "list.csv", "other.nii"]
 COMMANDS = [
@@ -44,6 +47,37 @@ def test_a_model_keeps_every_number(voxseg):
     assert again == read("model.json")
     voxseg.run("classify", "scan.nii.gz", "--model", "model.json", "-o", "new.nii")
     assert np.array_equal(get("new.nii"), get("truth.nii.gz"))
+
+
+def test_a_model_with_names_and_a_checksum_gives_its_releases_labels(voxseg):
+    voxseg.output.unlink()
+    Path("report.json").unlink()
+    inputs = ["scan.nii.gz", "other.nii"]
+    shutil.copy(SEALED / "model.json", "sealed.json")
+    report = voxseg.classify(inputs[0], "sealed.json", inputs[1])
+    assert report["labels_digest"] == "c0ae8a6d59266bff10ac106dd9bdddc0"
+    assert [row["name"] for row in report["classes"]] == ["CSF", "grey matter", "white matter"]
+    assert not report["warnings"]
+
+    # It is still known as an unedited result, so it needs no --overwrite.
+    words = ["--model", SEALED / "model.json", "--keep-model", "--save-model", "sealed.json"]
+    voxseg.segment(*inputs, *words)
+    assert read("sealed.json") | {"checksum": ""} == read(SEALED / "model.json") | {"checksum": ""}
+
+
+def test_the_atlas_of_format_1_labels_as_the_built_in_one_does(voxseg):
+    # Only its first line is kept, as the built-in atlas has the same 2.5 MB of cells.
+    released = (SEALED / "head.atlas.header").read_bytes() + ATLAS.read_bytes().partition(b"\n")[2]
+    digest = "fc66343d1e04aa0664c0d3293efacd465878178463d7446a9cb3017dc90a7e4b"
+    assert hashlib.sha256(released).hexdigest() == digest
+    Path("released.atlas").write_bytes(released)
+    source = Head(spacing=(4, 4, 4)).save("v.nii")
+    earlier, now = (
+        voxseg.segment(source, "--atlas", atlas, "--structures", "s.nii", "--overwrite")
+        for atlas in ("released.atlas", "brain")
+    )
+    for key in ("labels_digest", "structures", "atlas", "intracranial_ml", "quality"):
+        assert earlier[key] == now[key]
 
 
 def test_a_report_has_no_key_that_a_new_one_lacks(voxseg):
@@ -81,7 +115,7 @@ def test_tables_without_checksums_are_kept_as_copies(voxseg):
 
 def test_a_batch_folder_with_checksums_merges_and_resumes(voxseg):
     shutil.rmtree(FOLDER)
-    shutil.copytree(RELEASED.with_name("7cb1d1d") / FOLDER, FOLDER)
+    shutil.copytree(SEALED / FOLDER, FOLDER)
     earlier, labels = table(folder=FOLDER), get(FOLDER / "anna_dseg.nii.gz")
     batch(voxseg, *ITEMS, "--beta", "0.3", "--merge", folder=FOLDER)
     assert table(folder=FOLDER) == earlier
