@@ -21,6 +21,7 @@ int run_command(int argc, char** argv, spdlog::logger& log, Console& console) {
     if (general.config) outputs.protect(*general.config);
     if (general.is_quiet) log.set_level(spdlog::level::err);
     if (general.is_verbose) log.set_level(spdlog::level::debug);
+    if (general.is_quiet && general.is_verbose) log.warn("--quiet has no effect beside --verbose");
     if (!log.should_log(spdlog::level::info)) console.hide_progress();
     // One job needs one hardware queue, and CUDA starts a quarter sooner without the other seven.
     if (invocation->command != "batch") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);

@@ -25,6 +25,7 @@ add_library(voxseg_run_steps OBJECT
   batch/runner.cpp
   batch/summary.cpp
   options/fields.cpp
+  options/idle.cpp
   options/option.cpp
   options/table.cpp
   options/values.cpp)

@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/recipes/plain/classify.hpp"
+#include "core/run/options/idle.hpp"
 
 namespace voxseg::run {
 
@@ -21,6 +22,7 @@ Finished classify_files(const ClassifyRequest& request, Context& context) {
         return classify(upload(queue, image, labelling.mask()), image, model,
                         request.preview.has_value(), std::move(stages));
       });
+  warn_of_idle_options(request, labelling.subject(), context);
   labelling.write_results(result);
   return labelling.finish(result, {{"options", {{"classes", model.classes.size()}}}});
 }

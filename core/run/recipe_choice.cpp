@@ -192,7 +192,7 @@ std::unique_ptr<const Recipe> choose_recipe(const SegmentRequest& request, std::
   if (is_ct(request)) return std::make_unique<CtByIntensityRecipe>(options);
   if (has_organ_atlas(request)) {
     const bool has_sides = request.atlas_file->header.shape.description.table.has_mirrors();
-    return std::make_unique<AtlasRecipe>(options, atlas, has_sides, request.names_bias);
+    return std::make_unique<AtlasRecipe>(options, atlas, has_sides, request.named.contains("bias"));
   }
   if (is_brain(request)) {
     const bool is_t2 = request.preset == Preset::brain_t2;

@@ -27,6 +27,8 @@ struct LabellingRequest {
   std::set<io::Path> kept;
   bool overwrites = false;
   DeviceRequest device;
+  /// The options that the user gave, and no preset. A flag counts only if it is switched on.
+  std::set<std::string> named;
 };
 
 enum class Preset { brain, brain_t2, ct };
@@ -41,8 +43,6 @@ struct SegmentRequest : LabellingRequest {
   /// What the options' rows set. `choose_recipe` adds the rest.
   SegmentOptions options;
   std::optional<Preset> preset;
-  /// The user has asked for a bias field, or for none, and no preset has.
-  bool names_bias = false;
 };
 
 struct ClassifyRequest : LabellingRequest {};

@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/io/claims.hpp"
 #include "core/model/magnitudes.hpp"
+#include "core/run/options/idle.hpp"
 #include "core/run/options/values.hpp"
 #include "core/run/report.hpp"
 
@@ -98,6 +99,7 @@ Segmentation SegmentJob::run(Json& report, const OnSweep& on_sweep) {
     return recipe_->run(queue, inputs, std::move(stages));
   });
   for (const std::string& warning : result.warnings) context_.warn("{}", warning);
+  warn_of_idle_options(request_, subject, result, context_);
   const auto is_zeros = [least = 0.01 * loaded.highest](const ClassSummary& row) {
     return std::abs(row.mean[0]) + row.sd[0] < least;
   };

@@ -92,6 +92,7 @@ class Subject {
   }
   /// From the order in which it is loaded to the first input's.
   [[nodiscard]] io::Alignment to_stored() const { return {geometry(), loaded_as_, ""}; }
+  [[nodiscard]] std::size_t inputs() const { return inputs_.size(); }
   [[nodiscard]] std::size_t channels() const { return channels_; }
   [[nodiscard]] std::size_t priors() const { return prior_volumes_; }
   [[nodiscard]] const std::vector<io::Path>& files() const { return files_; }

@@ -31,12 +31,13 @@ class Voxseg:
     output = Path("labels.nii.gz")
 
     def run(self, *words, code=0, **options):
+        """With `code` None, any exit code will do."""
         options.setdefault("stdout", subprocess.PIPE)
         command = [self.program, *map(str, words)]
         done = subprocess.run(
             command, stderr=subprocess.PIPE, errors="replace", timeout=120, check=False, **options
         )
-        assert done.returncode == code, done.stderr
+        assert code in (None, done.returncode), done.stderr
         return done
 
     def segment(self, source, *words, command="segment"):

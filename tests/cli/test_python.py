@@ -198,6 +198,11 @@ def test_damaged_files_leave_the_interpreter_alive(scene):
         assert caught.value.exit_code == 3
 
 
+def test_an_idle_keyword_gets_a_warning(scene):
+    with pytest.warns(package.SegmentationWarning, match="--t0 has no effect"):
+        segment(scene.values, optimizer="icm", t0=2, align=False, alpha=None)
+
+
 def test_the_keywords_are_the_commands_options(voxseg):
     options = set(
         re.findall(r"^  (?:-\w,)?--([a-z0-9-]+)", voxseg.run("segment", "--help").stdout, re.M)

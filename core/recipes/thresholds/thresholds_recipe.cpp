@@ -38,8 +38,10 @@ void apply_thresholds(Job& job, const Scan& scan) {
   Scan values = scan;
   if (job.options.fit.denoise) {
     const IntensityStatistics statistics = intensity_statistics(scan, 2);
-    if (is_noisy(statistics)) values = denoised(in_floats(scan), statistics);
-    job.stages.end("denoise");
+    if (is_noisy(statistics)) {
+      values = denoised(in_floats(scan), statistics);
+      job.stages.end("denoise");
+    }
   }
   paint(inside_of(scan), 1, scan.labels);
   for (Label label = 1; const double border : job.options.thresholds)

@@ -219,15 +219,9 @@ void add_classes(Options& table, SegmentRequest& request) {
   add_group(table, {"Classes"}, std::move(rows));
 }
 
-void add_corrections(Options& table, SegmentRequest& request) {
-  FitOptions& options = request.options.fit;
-  Field bias = flag_field(options.bias);
-  bias.take = [&request, set = bias.take](const std::string& text) {
-    set(text);
-    request.names_bias = true;
-  };
+void add_corrections(Options& table, FitOptions& options) {
   Options rows{{"bias",
-                bias,
+                flag_field(options.bias),
                 Effect::setting,
                 "Estimate a smooth bias field, and divide it out",
                 {.is_negatable = true}},
@@ -321,13 +315,25 @@ void add_device(Options& table, DeviceRequest& request, bool is_batch) {
   add_group(table, {"Device", "devices.md"}, std::move(rows));
 }
 
+/// Lets each row note that it was given.
+Options noting_names(Options table, LabellingRequest& request) {
+  for (Option& row : table) {
+    row.field.take = [&request, name = row.name, is_flag = row.field.arity == Arity::flag,
+                      take = row.field.take](const std::string& text) {
+      take(text);
+      if (!is_flag || parse_truth(text)) request.named.insert(name);
+    };
+  }
+  return table;
+}
+
 /// What `segment` and `batch` share.
 void add_segmentation(Options& table, SegmentRequest& request, bool is_batch) {
   add_preset(table, request);
   add_subject(table, request.subject, true);
   add_alignment(table, request.subject);
   add_classes(table, request);
-  add_corrections(table, request);
+  add_corrections(table, request.options.fit);
   add_outputs(table, request, is_batch);
   add_measures(table, request.options);
   add_random_field(table, request.options.fit.mrf);
@@ -375,7 +381,7 @@ Options segment_options(SegmentRequest& request) {
   Options table;
   add_files(table, request);
   add_segmentation(table, request, false);
-  return table;
+  return noting_names(std::move(table), request);
 }
 
 Options classify_options(ClassifyRequest& request) {
@@ -388,14 +394,14 @@ Options classify_options(ClassifyRequest& request) {
                    {.is_required = true}});
   add_subject(table, request.subject, false);
   add_device(table, request.device, false);
-  return table;
+  return noting_names(std::move(table), request);
 }
 
 Options batch_options(BatchRequest& request) {
   Options table;
   add_items(table, request);
   add_segmentation(table, request.each, true);
-  return table;
+  return noting_names(std::move(table), request.each);
 }
 
 }  // namespace voxseg::run
