@@ -44,6 +44,7 @@ struct Rows {
   std::size_t count;
   std::size_t width;
   std::size_t pitch;
+  /// 1, 2 or 4.
   std::size_t voxel_bytes;
 };
 

@@ -59,6 +59,8 @@ bool is_fatal(cudaError_t status) {
 void warn_if_failed(cudaError_t status, const char* resource) {
   // After a fatal error the whole context is gone, and that has been reported.
   if (status == cudaSuccess || is_fatal(status)) return;
+  // It is gone too in a process that is ending, and was never a forked one's.
+  if (status == cudaErrorCudartUnloading || status == cudaErrorInitializationError) return;
   std::fprintf(stderr, "voxseg: warning: could not release %s: %s\n", resource,
                cudaGetErrorString(status));
 }
