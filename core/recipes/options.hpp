@@ -66,6 +66,10 @@ struct SegmentOptions {
   std::set<Output> outputs = {};
   /// A preview needs `Segmentation::sample`.
   bool keeps_sample = false;
+  /// Tissues get the numbers that BIDS has for their names.
+  bool has_bids_numbers = false;
+  /// The corrected scan keeps what lies outside the labels, such as the skull.
+  bool corrects_whole_scan = false;
 
   [[nodiscard]] bool wants(Output output) const { return outputs.contains(output); }
   [[nodiscard]] bool finds_components() const {

@@ -80,6 +80,8 @@ struct Segmentation {
   std::optional<AtlasPlacement> atlas;
   std::optional<std::string> why_no_atlas;
   std::optional<LesionLoad> lesions;
+  /// The scan is of a brain without its skull.
+  bool is_stripped = false;
   std::optional<Quality> quality;
   /// They wait here for the job's end, as a fault of the GPU makes it start again.
   std::vector<std::string> warnings;

@@ -41,7 +41,8 @@ std::vector<std::size_t> by_rising_mean(const Segmentation& result, bool had_spi
   return order;
 }
 
-void name_classes(const FitState& state, const ClassOrder& wanted, Segmentation& result) {
+void name_classes(const FitState& state, const ClassOrder& wanted, bool has_bids_numbers,
+                  Segmentation& result) {
   const bool keeps_labels = state.start != Start::automatic;
   std::vector<std::size_t> order = by_rising_mean(result, state.is_despiked);
   if (wanted.is_brightest_first) std::ranges::reverse(order);
@@ -53,6 +54,7 @@ void name_classes(const FitState& state, const ClassOrder& wanted, Segmentation&
     Gaussian& gaussian = result.model.classes[order[rank]];
     if (!keeps_labels) gaussian.label = static_cast<int>(rank + 1);
     if (gaussian.name.empty() && has_names) gaussian.name = wanted.names[rank];
+    if (has_bids_numbers) gaussian.label = bids_number_of(gaussian.name).value_or(gaussian.label);
     result.classes[order[rank]].label = gaussian.label;
     result.classes[order[rank]].name = gaussian.name;
   }
@@ -93,7 +95,10 @@ void map_bias(const Job& job, const Scan& input, const BiasEstimate& bias, MapPa
   if (job.options.wants(Output::bias))
     maps.give(Output::bias, job.queue.take(draw_bias(input, bias.fields)));
   if (!job.options.wants(Output::corrected)) return;
-  const Scan corrected = in_floats(input);
+  const Scan corrected = in_floats(
+      job.options.corrects_whole_scan
+          ? with_labels(input, job.queue.upload(input.grid.extent, job.inputs.image.labels.span()))
+          : input);
   divide_bias(corrected, bias.fields);
   to_values(corrected);
   maps.give(Output::corrected, job.queue.take(Volume<float>(corrected.samples)));
@@ -160,7 +165,7 @@ void measure_classes(Job& job, const FitState& state, const ClassOrder& order) {
                             *options.min_component, options.connectivity);
   }
   result.classes = summarise(input, job.final_labels, result.model);
-  name_classes(state, order, result);
+  name_classes(state, order, options.has_bids_numbers, result);
   if (options.finds_components()) {
     Components found = find_components(input, job.final_labels, result.classes,
                                        options.connectivity, options.wants(Output::components));

@@ -1,4 +1,5 @@
 find_package(spdlog REQUIRED)
+find_library(SODIUM_LIBRARY sodium REQUIRED)
 
 # What loops over no voxel is optimised less, which compiles far sooner.
 add_library(voxseg_run_steps OBJECT
@@ -15,15 +16,22 @@ add_library(voxseg_run_steps OBJECT
   report.cpp
   segment.cpp
   batch/batch.cpp
-  batch/bids.cpp
+  batch/bids_dataset.cpp
+  batch/bids_derivatives.cpp
   batch/lease.cpp
   batch/index_page.cpp
   batch/item.cpp
   batch/list.cpp
   batch/migration.cpp
+  batch/participants.cpp
+  batch/ranking.cpp
   batch/records.cpp
+  batch/results.cpp
   batch/runner.cpp
-  batch/summary.cpp
+  batch/secret_key.cpp
+  batch/summaries.cpp
+  batch/tables.cpp
+  batch/volume_columns.cpp
   options/fields.cpp
   options/idle.cpp
   options/option.cpp
@@ -48,5 +56,5 @@ foreach(target voxseg_run voxseg_run_steps)
   voxseg_show_folder(${target} PUBLIC)
   target_link_libraries(${target}
     PUBLIC voxseg_cuda voxseg_recipes voxseg_io voxseg_phantom nlohmann_json::nlohmann_json spdlog::spdlog
-    PRIVATE voxseg_view)
+    PRIVATE voxseg_view ${SODIUM_LIBRARY})
 endforeach()

@@ -57,8 +57,9 @@ std::vector<OutputFile> files_of(const LabellingRequest& request, std::size_t cl
   add(request.colour_table, Role::other);
   for (const auto& [output, path] : request.outputs) {
     const OutputSpec& spec = spec_of(output);
-    for (const io::Path& file :
-         spec.is_map() ? files_of_map(path, spec.volume_count(classes, 1)) : std::vector{path})
+    for (const io::Path& file : spec.is_map()
+                                    ? files_of_map(request, output, spec.volume_count(classes, 1))
+                                    : std::vector{path})
       add(file, role_of(spec.type));
   }
   return files;

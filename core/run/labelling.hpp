@@ -87,7 +87,7 @@ class Labelling {
   Context& context_;
   std::vector<OutputFile> outputs_;
   Subject subject_;
-  MapFiles maps_{request_.outputs, request_.kept, subject_, context_};
+  MapFiles maps_{request_, subject_, context_};
   std::optional<Model> model_;
   io::LoadedImage loaded_;
   std::vector<Affine> alignments_;

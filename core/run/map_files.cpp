@@ -7,7 +7,10 @@
 
 namespace voxseg::run {
 
-std::vector<io::Path> files_of_map(const io::Path& name, std::size_t volumes) {
+std::vector<io::Path> files_of_map(const LabellingRequest& request, Output map,
+                                   std::size_t volumes) {
+  if (request.volume_files.contains(map)) return request.volume_files.at(map);
+  const io::Path& name = request.outputs.at(map);
   if (!io::with_number(name.filename(), 1)) return {name};
   std::vector<io::Path> files;
   std::error_code ignored;
@@ -32,7 +35,11 @@ void MapFiles::keep(MapPart part) {
 }
 
 void MapFiles::write_each(const MapPart& part, io::VolumeData data) {
-  const std::vector<io::Path> files = files_of_map(paths_.at(part.map), part.all);
+  const std::vector<io::Path> files = files_of_map(request_, part.map, part.all);
+  if (files.size() < part.all) {
+    throw input_error(fmt::format("it has {} channels, and {} are named", part.all, files.size()),
+                      "Give each contrast as a scan of one channel");
+  }
   const std::size_t voxels = subject_.geometry().grid.extent.voxels();
   data.volumes = 1;
   for (std::size_t i = 0; i < part.volumes.size() / voxels; ++i) {
@@ -53,13 +60,15 @@ void MapFiles::hide_surplus() const {
 void MapFiles::take(MapPart part) {
   const io::Geometry& stored = subject_.geometry();
   io::reorder(part.volumes, subject_.to_stored());
-  if (kept_names_.contains(paths_.at(part.map))) return keep(std::move(part));
+  const io::Path& name = request_.outputs.at(part.map);
+  if (request_.kept.contains(name)) return keep(std::move(part));
   const io::VolumeData data = io::float_data(
       part.volumes.span(), part.all,
       spec_of(part.map).type == OutputType::scan ? io::Content::scan : io::Content::result);
-  if (io::with_number(paths_.at(part.map).filename(), 1)) return write_each(part, data);
+  if (request_.volume_files.contains(part.map) || io::with_number(name.filename(), 1))
+    return write_each(part, data);
   if (part.first > 0) return writer_.value().add(data.bytes);
-  writer_.emplace(context_.outputs, paths_.at(part.map), stored, data);
+  writer_.emplace(context_.outputs, name, stored, data);
 }
 
 }  // namespace voxseg::run

@@ -2,20 +2,20 @@
 
 #include "core/io/volume_writer.hpp"
 #include "core/recipes/map_parts.hpp"
-#include "core/run/subject.hpp"
+#include "core/run/request.hpp"
 
 namespace voxseg::run {
 
-/// The files that a map's name stands for: itself, or one for each of its `volumes` and any more of
-/// that pattern that an earlier run has left.
-std::vector<io::Path> files_of_map(const io::Path& name, std::size_t volumes);
+/// A map's one file, or one for each of its `volumes` and any more of that pattern that an earlier
+/// run has left.
+std::vector<io::Path> files_of_map(const LabellingRequest& request, Output map,
+                                   std::size_t volumes);
 
 /// Writes or keeps a subject's maps as their volumes come, in the order in which it was loaded.
 class MapFiles {
  public:
-  MapFiles(const std::map<Output, io::Path>& paths, const std::set<io::Path>& kept,
-           const Subject& subject, Context& context)
-      : paths_(paths), kept_names_(kept), subject_(subject), context_(context) {}
+  MapFiles(const LabellingRequest& request, const Subject& subject, Context& context)
+      : request_(request), subject_(subject), context_(context) {}
 
   /// A map begins anew with its first volume, as when a job starts again on another device.
   void take(MapPart part);
@@ -30,8 +30,7 @@ class MapFiles {
   void keep(MapPart part);
   void write_each(const MapPart& part, io::VolumeData data);
 
-  const std::map<Output, io::Path>& paths_;
-  const std::set<io::Path>& kept_names_;
+  const LabellingRequest& request_;
   const Subject& subject_;
   Context& context_;
   std::map<Output, Buffer<float>> kept_;

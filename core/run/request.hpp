@@ -23,6 +23,8 @@ struct LabellingRequest {
   std::optional<io::Path> colour_table;
   /// The further outputs, which only `segment` writes.
   std::map<Output, io::Path> outputs;
+  /// For the maps among them that have a file for each volume, in place of that name.
+  std::map<Output, std::vector<io::Path>> volume_files;
   /// The names of outputs that stay in memory.
   std::set<io::Path> kept;
   bool overwrites = false;

@@ -7,12 +7,14 @@
 #include <map>
 #include <numbers>
 
+#include "core/io/text.hpp"
+
 namespace voxseg::run {
 namespace {
 
 /// The label and the name.
 std::string class_cells(const ClassSummary& row) {
-  return fmt::format("{}\t{}", row.label, row.name.empty() ? "n/a" : text_cell(row.name));
+  return fmt::format("{}\t{}", row.label, row.name.empty() ? "n/a" : io::text_cell(row.name));
 }
 
 struct SliceSums {

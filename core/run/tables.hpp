@@ -2,12 +2,9 @@
 #pragma once
 
 #include "core/io/alignment.hpp"
-#include "core/io/text.hpp"
 #include "core/recipes/segmentation.hpp"
 
 namespace voxseg::run {
-
-using io::text_cell;
 
 /// "n/a" for NaN.
 std::string number_cell(double value);

@@ -1,7 +1,10 @@
 """Runs of batch, and what they leave in their folder."""
 
 import csv
+import json
+from html.parser import HTMLParser
 from pathlib import Path
+from urllib.parse import unquote
 
 from scene import make_scene, save
 
@@ -35,3 +38,28 @@ def contents(folder):
         for path in folder.rglob("*")
         if path.is_file()
     }
+
+
+class Page(HTMLParser):
+    def __init__(self, path=OUT / "index.html"):
+        super().__init__()
+        self.tags, self.links, self.headings = [], [], []
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [unquote(value) for key, value in attributes if key in ("href", "src")]
+
+    def handle_data(self, text):
+        if self.tags[-2:] == ["tr", "th"] and text.strip():
+            self.headings.append(text)
+
+
+def dataset(*names, folder="bids", title="study", make=scan):
+    """Each of the names is like sub-01_ses-a_T1w."""
+    for seed, name in enumerate(names, 1):
+        levels = [part for part in name.split("_") if part[:4] in ("sub-", "ses-")]
+        make(Path(folder, *levels, "anat", f"{name}.nii.gz"), seed)
+    description = {"Name": title, "BIDSVersion": "1.10.0"}
+    Path(folder, "dataset_description.json").write_text(json.dumps(description))
+    return folder

@@ -4,13 +4,11 @@ import random
 import shutil
 import subprocess
 import time
-from html.parser import HTMLParser
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from batches import OUT, batch, contents, names, scan, table
+from batches import OUT, Page, batch, contents, names, scan, table
 from phantoms import get, put
 from scene import cut, make_scene, save
 
@@ -190,21 +188,6 @@ def test_wrong_lists_are_refused(voxseg, text, says):
     assert says in message
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.headings = [], [], []
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [unquote(value) for key, value in attributes if key in ("href", "src")]
-
-    def handle_data(self, text):
-        if self.tags[-2:] == ["tr", "th"] and text.strip():
-            self.headings.append(text)
-
-
 def test_names_stay_text_and_trouble_comes_first(voxseg):
     plain = ["sub-01", "<script>&amp;#?%20", 'a"b,c', "größe"]
     converted = ["=1+1", "@x", "007", "1e5", "3-4", "MAR1"]
@@ -216,40 +199,6 @@ def test_names_stay_text_and_trouble_comes_first(voxseg):
     assert page.headings == ["<b>", "large", *plain, *converted]
     assert (page.tags.count("script"), page.tags.count("b")) == (1, 0)
     assert all((OUT / link).is_file() for link in page.links)
-
-
-def make_bids():
-    for name in ["sub-01/anat/sub-01_T1w.nii.gz", "sub-02/ses-a/anat/sub-02_ses-a_run-2_T1w.nii"]:
-        scan(f"bids/{name}")
-    scan("bids/sub-01/anat/sub-01_T2w.nii.gz")
-    Path("bids/dataset_description.json").write_text('{"Name": "x", "BIDSVersion": "1.8.0"}')
-    return Path("bids/derivatives/voxseg")
-
-
-def test_a_bids_dataset_gives_derivatives(voxseg):
-    folder = make_bids()
-    assert batch(voxseg, "bids", "--preset", "brain", folder=folder) == (2, 0, 0)
-    assert (folder / "sub-02/ses-a/anat/sub-02_ses-a_run-2_dseg.nii.gz").exists()
-    description = json.loads((folder / "dataset_description.json").read_text())
-    assert description["DatasetType"] == "derivative"
-    assert table("dseg.tsv", folder)[1]["name"] == "grey matter"
-    assert batch(voxseg, "bids", "--preset", "brain-t2", folder=folder) == (1, 0, 0)
-    assert batch(voxseg, "bids", "--preset", "brain", folder=folder) == (0, 2, 0)
-    assert "did not make" in voxseg.run("batch", "bids", "-o", "bids", code=4).stderr
-
-
-def test_pybids_indexes_the_derivatives(voxseg):
-    python = Path(voxseg.program.parent, "pybids/bin/python")
-    if not python.exists():
-        pytest.skip("pybids is not installed in build/pybids, as .ci/run does it")
-    batch(voxseg, "bids", "--posteriors", folder=make_bids())
-    query = (
-        "import bids; layout = bids.BIDSLayout('bids', derivatives=True); "
-        "files = layout.get(scope='voxseg', suffix=['dseg', 'probseg'], extension='.nii.gz'); "
-        "print(*sorted(file.entities['subject'] + file.entities['suffix'] for file in files))"
-    )
-    found = subprocess.run([python, "-c", query], capture_output=True, text=True, check=True)
-    assert found.stdout.split() == ["01dseg", "01probseg", "02dseg", "02probseg"]
 
 
 def test_memory_does_not_grow_with_the_items(voxseg):
@@ -280,14 +229,6 @@ def test_results_among_the_scans_are_no_items_and_stale_ones_are_set_aside(voxse
     assert get(OUT / ".voxseg/earlier/a_probseg.nii.gz").shape[3] == 3
     voxseg.run("batch", "out/a.nii.gz", "--merge", "-o", OUT, code=3)
     assert names() == ["a"]
-
-
-def test_a_dataset_without_a_t1_gives_one_other_contrast(voxseg):
-    folder = make_bids()
-    for path in Path("bids").rglob("*_T1w.*"):
-        path.rename(str(path).replace("T1w", "FLAIR"))
-    assert batch(voxseg, "bids", "--preset", "brain", folder=folder) == (1, 0, 0)
-    assert names(folder) == ["sub-01_desc-T2w"]
 
 
 def test_a_list_gives_each_item_its_own_voxels_to_ignore(voxseg):

@@ -250,7 +250,7 @@ def test_a_raw_bids_dataset_gives_a_table_of_structures(voxseg):
         rows = {(row["kind"], row["class"]): row for row in csv.DictReader(file, delimiter="\t")}
     found = get("out/sub-1/anat/sub-1_structures.nii.gz")
     assert int(rows["structure", "Left-Hippocampus"]["voxels"]) == np.sum(found == 17)
-    assert rows["tissue", "grey matter"]["label"] == "2"
-    labelled_ml = 0.008 * get("out/sub-1/anat/sub-1_mask.nii.gz").sum()
+    assert rows["tissue", "grey matter"]["label"] == "1"
+    labelled_ml = 0.008 * get("out/sub-1/anat/sub-1_desc-brain_mask.nii.gz").sum()
     assert labelled_ml <= float(rows["cranium", "intracranial"]["volume_ml"]) < 1.1 * labelled_ml
     assert "1 skipped" in voxseg.run(*words, code=1).stdout

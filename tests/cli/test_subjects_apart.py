@@ -45,9 +45,9 @@ def test_results_of_other_voxels_in_the_same_place_are_kept(voxseg):
     labels = set()
     for seed in 1, 2, 3:
         batch(voxseg, *bids_site("mounted", seed))
-        assert len(list(OUT.rglob("sub-01_dseg-*.json"))) == seed - 1
-        assert {path.read_bytes() for path in OUT.rglob("sub-01_dseg-*.nii.gz")} == labels
-        labels.add((OUT / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes())
+        assert len(list(OUT.rglob("sub-01_*_dseg-*.json"))) == seed - 1
+        assert {path.read_bytes() for path in OUT.rglob("sub-01_*_dseg-*.nii.gz")} == labels
+        labels.add((OUT / "sub-01/anat/sub-01_desc-classes_dseg.nii.gz").read_bytes())
 
 
 def test_another_series_in_the_same_place_replaces_nothing(voxseg, scene):
@@ -101,8 +101,8 @@ def test_one_folder_counts_for_all_of_a_lists_paths(voxseg):
     words = ["--list", write(Path("site/list.txt"), b"a.nii\nb.nii\n")]
     assert batch(voxseg, *words) == (2, 0, 0)
     write(words[1], b"a.nii\nc.nii\n")
-    assert batch(voxseg, *words, code=1) == (1, 0, 1)
-    assert names() == ["c"]
+    assert batch(voxseg, *words, code=1, folder=Path("next")) == (1, 0, 1)
+    assert names(Path("next")) == ["c"]
     write(words[1], b"a.nii\nb.nii\nc.nii\n")
     assert "could mean either" in voxseg.run("batch", *words, "-o", OUT, code=3).stderr
 
@@ -183,7 +183,7 @@ def test_a_series_given_as_its_slices_is_one_subject(voxseg, scene):
     assert voxseg.reads(first, scene, *rest)["channels"] == 1
     rows = "".join(f"anna,{path}\n" for path in rest)
     batch(voxseg, "--list", write(Path("list.csv"), f"name,channels\n{rows}".encode()))
-    assert names() == ["anna"]
+    assert names() == ["first", "second", "anna"]
 
 
 def test_slices_of_one_series_in_two_folders_are_not_two_subjects(voxseg, scene):
@@ -366,32 +366,3 @@ def test_every_warning_is_in_the_report(voxseg, scene):
     warnings = json.loads((OUT / "scan_dseg.json").read_text())["warnings"]
     assert "'age'" in warnings[0]
     assert "gaps" in warnings[1]
-
-
-def test_bids_sidecars_have_what_the_specification_requires_and_users_additions_stay(voxseg):
-    words = [
-        *bids_site("raw", 1),
-        "--posteriors",
-        "--mask-out",
-        "--slice-table",
-        "--preset",
-        "brain",
-    ]
-    batch(voxseg, *words)
-    stem = OUT / "sub-01/anat/sub-01"
-    sidecars = {
-        kind: json.loads(Path(f"{stem}_{kind}.json").read_text())
-        for kind in ["dseg", "probseg", "mask"]
-    }
-    assert {each["SpatialReference"] for each in sidecars.values()} == {"orig"}
-    assert sidecars["probseg"]["LabelMap"] == ["CSF", "grey matter", "white matter"]
-    assert [row["mapping"] for row in table("sub-01_dseg.tsv", stem.parent)] == ["3", "1", "2"]
-    assert {"slices.tsv", "*_slices.tsv"} <= set((OUT / ".bidsignore").read_text().split())
-    description = json.loads((OUT / "dataset_description.json").read_text()) | {"License": "CC0"}
-    mine = {"dataset_description.json": json.dumps(description), "README": "mine"}
-    for name, text in mine.items():
-        (OUT / name).write_text(text)
-    (OUT / ".bidsignore").write_text("notes.txt")
-    assert batch(voxseg, *words) == (0, 1, 0)
-    assert {name: (OUT / name).read_text() for name in mine} == mine
-    assert (OUT / ".bidsignore").read_text().startswith("notes.txt\nindex.html\n")

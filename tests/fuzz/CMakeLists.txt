@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 add_executable(voxseg-fuzz target.cpp)
-target_link_libraries(voxseg-fuzz PRIVATE voxseg_recipes voxseg_io ZLIB::ZLIB)
+target_link_libraries(voxseg-fuzz PRIVATE voxseg_run ZLIB::ZLIB)
 voxseg_show_folder(voxseg-fuzz PRIVATE)
 if(VOXSEG_FUZZ)
   target_link_options(voxseg-fuzz PRIVATE -fsanitize=fuzzer)

@@ -7,6 +7,7 @@
 //   'G'   an MGH file
 //   'M'   a model
 //   'N'   a file's name, which may be numbered or a pattern
+//   'P'   a participants.tsv
 //   'S'   a file that may have a seal
 //   'T'   a TIFF's samples and pages, then its description
 //   'V'   the calibrations of DICOM slices, each with its pixels
@@ -38,6 +39,7 @@
 #include "core/model/intensity_statistics.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/recipes/shared_atlas.hpp"
+#include "core/run/batch/participants.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -88,6 +90,16 @@ void read_last_volume(const Layout& layout, Zeros zeros) {
   Queue host;
   for (const ChannelStatistics& channel : intensity_statistics(upload(host, image), 2).channels)
     require(channel.least_sd > 0);
+}
+
+void fuzz_participants(std::string_view text) {
+  const run::Participants table(read_text_file(MemoryFile(text).path()));
+  const std::vector<std::string> cells = table.cells_of("01", "a");
+  require(cells.size() == table.headings().size());
+  for (const std::string& cell : cells) {
+    require(!cell.empty() && cell.find_first_of("\t\r\n") == std::string::npos);
+    require(cell.find_first_of("=+-@") != 0 || parse_number(cell).has_value());
+  }
 }
 
 void fuzz_model(std::string_view text) {
@@ -271,7 +283,7 @@ void fuzz_values(Fields fields) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace voxseg::io;
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  const char kind = input.find_first_of("ACDGLMNSTV") == 0 ? input.front() : '-';
+  const char kind = input.find_first_of("ACDGLMNPSTV") == 0 ? input.front() : '-';
   if (const char* only = std::getenv("VOXSEG_FUZZ_KIND"); only != nullptr && *only != kind)
     return 0;
   try {
@@ -290,6 +302,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fuzz_model(input.substr(1));
     } else if (input.starts_with('N')) {
       fuzz_name(std::string(input.substr(1)));
+    } else if (input.starts_with('P')) {
+      fuzz_participants(input.substr(1));
     } else if (input.starts_with('S')) {
       fuzz_seal(input.substr(1));
     } else if (input.starts_with('T')) {

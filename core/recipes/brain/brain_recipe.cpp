@@ -112,6 +112,7 @@ void BrainRecipe::label_head(Job& job, const Head& head) const {
   }
   job.result.atlas = head.placement;
   job.result.warnings = head.warnings;
+  job.result.is_stripped = head.is_stripped;
 
   FitState state = begin_fit(head.scan, job.ignored, fit, Start::anchored);
   prepare_samples(state, fit, job.stages);

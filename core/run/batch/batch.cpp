@@ -2,46 +2,17 @@
 
 #include <set>
 
-#include "core/base/digest.hpp"
-#include "core/io/byte_source.hpp"
 #include "core/io/model_file.hpp"
-#include "core/io/seal.hpp"
-#include "core/run/batch/bids.hpp"
+#include "core/run/batch/bids_dataset.hpp"
+#include "core/run/batch/bids_derivatives.hpp"
 #include "core/run/batch/migration.hpp"
 #include "core/run/batch/records.hpp"
-#include "core/run/batch/summary.hpp"
+#include "core/run/batch/summaries.hpp"
 #include "core/run/labelling.hpp"
-#include "core/run/outputs.hpp"
 #include "core/run/recipe_choice.hpp"
-#include "core/view/palette.hpp"
 
 namespace voxseg::run {
 namespace {
-
-bool is_bids(const BatchRequest& batch) {
-  return std::ranges::any_of(batch.items, is_bids_dataset);
-}
-
-/// For each table that the items' own are joined into, their ending.
-std::map<io::Path, io::Path> joined_tables(const BatchRequest& batch) {
-  std::map<io::Path, io::Path> tables;
-  for (const auto& [output, ending] : batch.each.outputs) {
-    if (const std::string_view name = spec_of(output).joined; !name.empty()) tables[name] = ending;
-  }
-  return tables;
-}
-
-/// What is written about all the items.
-std::vector<OutputFile> summaries_of(const BatchRequest& batch) {
-  std::vector<OutputFile> outputs;
-  for (const char* name :
-       {"volumes.tsv", "failures.tsv", "index.html", "labels.txt", "labels.ctbl"})
-    outputs.push_back({batch.each.output / name, Role::other});
-  if (is_bids(batch)) outputs.push_back({batch.each.output / "dseg.tsv", Role::other});
-  for (const auto& [name, ending] : joined_tables(batch))
-    outputs.push_back({batch.each.output / name, Role::other});
-  return outputs;
-}
 
 /// A folder that a batch has written to, and that holds no scan.
 bool holds_only_results(const io::Path& folder) {
@@ -74,12 +45,16 @@ std::vector<Item> gather_items(const BatchRequest& batch, Context& context) {
   const auto add = [&](const std::vector<Item>& more) {
     items.insert(items.end(), more.begin(), more.end());
   };
+  if (!batch.contrasts.empty() && std::ranges::none_of(batch.items, is_bids_dataset)) {
+    throw Error(Fault::usage, "--contrasts", "no item is a BIDS dataset",
+                "Name the folder that has dataset_description.json, or give channels with --list");
+  }
   const std::vector<OutputFile> summaries = summaries_of(batch);
   std::vector<io::Path> paths = batch.items;
   std::size_t results = std::erase_if(
       paths, [&](const io::Path& path) { return is_earlier_result(path, batch, summaries); });
   for (const io::Path& path : paths)
-    add(is_bids_dataset(path) ? bids_items(path, batch.each.preset)
+    add(is_bids_dataset(path) ? bids_items(path, batch, context.log)
                               : std::vector{Item{"", {path}}});
   if (batch.list) {
     std::vector<Item> listed = read_list(*batch.list, context);
@@ -90,41 +65,14 @@ std::vector<Item> gather_items(const BatchRequest& batch, Context& context) {
   }
   if (results > 0)
     context.warn("{} of the items are results of an earlier run, and are left out", results);
+  const SecretKey key =
+      std::ranges::any_of(items, &Item::has_pseudonym) ? SecretKey::of_user() : SecretKey();
+  const bool is_bids = writes_bids(batch);
+  for (Item& item : items) {
+    item.key = key;
+    item.is_in_bids_folder = is_bids;
+  }
   return items;
-}
-
-void check_summaries(const std::vector<Item>& items, const BatchRequest& batch, Context& context) {
-  const io::Path page = batch.each.output / "index.html";
-  std::error_code ignored;
-  const std::string digests =
-      is_regular_file(page, ignored) ? io::open_file(page)->read_text(1024) : "";
-  const std::vector<OutputFile> outputs = summaries_of(batch);
-  for (const OutputFile& output : outputs) {
-    if (is_regular_file(output.path, ignored) &&
-        digests.find(io::digest_of_files({output.path})) != std::string::npos)
-      context.outputs.approve(output.path);
-  }
-  approve_summaries_without_checksums(batch.each.output,
-                                      std::ranges::any_of(items, &Item::has_pseudonym), context);
-  check_replaceable(outputs, batch.each.overwrites, context);
-}
-
-/// Joined tables that this run does not write would pass for those of its `volumes`.
-void set_aside_other_tables(const std::string& volumes, const BatchRequest& batch,
-                            Context& context) {
-  const io::Path& folder = batch.each.output;
-  std::error_code ignored;
-  if (!exists(folder / "volumes.tsv", ignored) ||
-      io::open_file(folder / "volumes.tsv")->read_text(SIZE_MAX) == volumes)
-    return;
-  for (const OutputSpec& spec : output_specs()) {
-    const io::Path name = spec.joined;
-    if (name.empty() || batch.each.outputs.contains(spec.output) ||
-        !is_regular_file(folder / name, ignored))
-      continue;
-    if (const auto seal = io::read_seal(folder / name); seal && seal->is_intact)
-      set_aside(folder, name, context);
-  }
 }
 
 /// A list may give each item its own mask, so the command's alone says nothing.
@@ -163,11 +111,15 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
   if (request.each.atlas_file) SharedAtlas(request.each.atlas_file).get();
   if (std::vector<std::string> warnings; request.each.model)
     io::read_model(*request.each.model, warnings);
+  if (request.only_merges && (request.force || request.max_memory_bytes))
+    context.warn("{} has no effect, as --merge does no item",
+                 request.force ? "--force" : "--max-memory");
   items_ = gather_items(request, context);
   const std::vector<bool> is_given = name_items(items_, context);
   check_masks(items_, request);
   io::make_folder(folder);
-  if (is_bids(request)) check_is_derivatives(folder);
+  if (writes_bids(request)) check_is_derivatives(folder);
+  if (request.only_merges) take_earlier_names(items_, folder);
   io::make_folder(state_folder(folder));
   // Once the names are claimed, no other run can take them unseen.
   if (const Lease lock = lock_folder(folder); !request.only_merges)
@@ -184,7 +136,11 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
 
   const Lease lock = lock_folder(folder);
   check_summaries(items_, request, context);
-  if (is_bids(request)) describe_derivatives(folder, context.outputs);
+  withhold_unkeyed_digests(folder, context);
+  if (writes_bids(request)) {
+    set_aside_own_numbers(request, context);
+    describe_derivatives(folder, context.outputs);
+  }
   std::set<io::Path> folders{folder, state_folder(folder)};
   for (const Item* item : own) folders.insert(folder / item->folder);
   for (const io::Path& each : folders) io::live_temporaries(each, ".part", std::chrono::hours(1));
@@ -204,60 +160,28 @@ Tally Batch::run(const OnItem& on_item) {
 // Each shard writes these in turn, so the last one leaves them complete.
 std::size_t Batch::write_summaries() {
   const io::Path& folder = request_.each.output;
-  io::PendingOutputs& outputs = context_.outputs;
   std::optional<Lease> lock;
   // A merge reads every scan, which is too long to keep others waiting.
   if (!request_.only_merges) lock.emplace(lock_folder(folder));
   const std::vector<ItemResult> results = collect_results(items_, request_);
   if (!lock) lock.emplace(lock_folder(folder));
-  std::map<int, ClassSummary> names;
+  std::vector<std::string> missing;
   for (const ItemResult& result : results) {
-    for (const ClassSummary& row : result.classes) {
-      // A label that means different tissues in different items gets no name.
-      if (std::string& name = names.emplace(row.label, row).first->second.name; name != row.name)
-        name.clear();
-    }
+    if (result.is_own && !result.is_done()) missing.push_back(result.item.name);
   }
-  if (request_.only_merges && names.empty() &&
-      std::ranges::none_of(results, &ItemResult::is_stale)) {
+  const bool has_none = missing.size() == items_.size();
+  if (request_.only_merges && has_none && std::ranges::none_of(results, &ItemResult::is_stale)) {
     throw Error(Fault::input, folder, "it has no results for these items with these options",
                 "Give --merge with the command that the shards ran");
   }
-  std::string digests;
-  const auto write = [&](const io::Path& name, const std::string& table) {
-    outputs.write(folder / name, table);
-    digests += " " + Digest().add(table).text();
-  };
-  write("failures.tsv", failures_table(results));
-  if (std::error_code ignored; !names.empty() || !exists(folder / "volumes.tsv", ignored)) {
-    const std::string volumes = volumes_table(results, request_.each);
-    set_aside_other_tables(volumes, request_, context_);
-    write("volumes.tsv", volumes);
-    for (const auto& [name, ending] : joined_tables(request_))
-      write(name, joined_table(results, folder, ending));
-    std::vector<ClassSummary> classes;
-    classes.reserve(names.size());
-    for (const auto& [label, row] : names) classes.push_back(row);
-    for (const io::Path name : {"labels.txt", "labels.ctbl", "dseg.tsv"}) {
-      if (name != "dseg.tsv" || is_bids(request_)) write(name, view::colour_table(classes, name));
-    }
-    outputs.write(folder / "index.html", index_page(results, request_.previews, digests));
-  } else {
-    context_.warn(
-        "no item has results, so volumes.tsv and index.html are left as an earlier run wrote them");
-  }
-  outputs.commit();
-  std::vector<std::string> missing;
-  for (const ItemResult& result : results) {
-    if (result.classes.empty()) missing.push_back(result.item->name);
-  }
+  write_summaries_of(results, request_, context_);
   if (request_.only_merges && !missing.empty()) {
     context_.log.error(
         "{} of the {} items, such as '{}', have failed, are not done from these scans with these "
         "options, or no longer have the labels that their reports describe",
         missing.size(), items_.size(), missing.front());
   }
-  context_.log.info("see {}", (folder / (names.empty() ? "failures.tsv" : "index.html")).string());
+  context_.log.info("see {}", (folder / (has_none ? "failures.tsv" : "index.html")).string());
   return missing.size();
 }
 

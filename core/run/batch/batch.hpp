@@ -14,8 +14,8 @@ class Batch {
   /// Does those of the shard's items that are not finished. One that fails does not stop the rest.
   Tally run(const OnItem& on_item);
 
-  /// Writes the tables and the page for the items of all shards. Returns how many have no results.
-  /// If none has, earlier tables of volumes stay.
+  /// Writes the tables and the page for all that the folder holds. Returns how many of the items of
+  /// all shards have no results.
   std::size_t write_summaries();
 
  private:

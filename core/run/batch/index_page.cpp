@@ -1,11 +1,12 @@
+#include "core/run/batch/index_page.hpp"
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <map>
 
 #include "core/base/digest.hpp"
 #include "core/io/seal.hpp"
-#include "core/run/batch/summary.hpp"
+#include "core/run/batch/ranking.hpp"
 #include "core/view/palette.hpp"
 
 namespace voxseg::run {
@@ -70,143 +71,115 @@ std::string url_of(const io::Path& path) {
   return url;
 }
 
-/// A column of volumes, and where they lie across the batch.
-struct VolumeColumn {
-  std::string title;
-  /// 0 for none.
-  int label;
-  /// For each item; NaN where it has none.
-  std::vector<double> ml;
-  double median = NAN;
-  double spread = NAN;
-
-  [[nodiscard]] bool is_unusual(std::size_t item) const {
-    constexpr double kMostSpreads = 3.5;
-    return std::abs(ml[item] - median) > kMostSpreads * spread;
-  }
-};
-
-void find_usual(VolumeColumn& column) {
-  constexpr std::size_t kLeastItems = 4;
-  std::vector<double> all = column.ml;
-  std::erase_if(all, [](double ml) { return std::isnan(ml); });
-  if (all.size() < kLeastItems) return;
-  std::ranges::sort(all);
-  column.median = all[all.size() / 2];
-  for (double& ml : all) ml = std::abs(ml - column.median);
-  std::ranges::sort(all);
-  // Copies of one scan have no spread, and must not make every other scan unusual.
-  column.spread = std::max(1.4826 * all[all.size() / 2], 0.03 * column.median);
-}
-
-/// The classes, then the cranium, then the structures.
-std::vector<VolumeColumn> columns_of(const std::vector<ItemResult>& results) {
-  std::map<std::pair<int, int>, VolumeColumn> columns;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto add = [&](int kind, int label, const std::string& name, double ml) {
-      const std::string title = name.empty() ? fmt::format("label {}", label) : escaped(name);
-      VolumeColumn& column =
-          columns.try_emplace({kind, label}, VolumeColumn{title, label, {}}).first->second;
-      if (column.title != title) column.title = fmt::format("label {}", label);
-      column.ml.resize(results.size(), NAN);
-      column.ml[i] = ml;
-    };
-    for (const ClassSummary& row : results[i].classes) add(0, row.label, row.name, row.volume_ml);
-    if (const auto ml = results[i].intracranial_ml) add(1, 0, "intracranial", *ml);
-    for (const ClassSummary& row : results[i].structures)
-      add(2, row.label, row.name, row.volume_ml);
-  }
-  std::vector<VolumeColumn> all;
-  for (auto& [key, column] : columns) find_usual(all.emplace_back(std::move(column)));
-  return all;
-}
-
-/// From the worst.
-enum class State { failed, unusual, warned, done };
-
-State state_of(const ItemResult& result, std::size_t item,
-               const std::vector<VolumeColumn>& columns) {
-  if (result.failure) return State::failed;
-  if (std::ranges::any_of(columns,
-                          [&](const VolumeColumn& column) { return column.is_unusual(item); }))
-    return State::unusual;
-  return result.warnings.empty() ? State::done : State::warned;
-}
-
-std::string row_of(const ItemResult& result, std::size_t index,
-                   const std::vector<VolumeColumn>& columns, bool has_previews) {
-  const Item& item = *result.item;
+std::string remarks_on(const ItemResult& result, const Standing& standing,
+                       const std::vector<VolumeColumn>& columns) {
+  // A fit that has gone wrong has tens of unusual structures, whose cells are marked too.
+  constexpr std::size_t kMostNamed = 3;
   std::string remarks;
-  std::string cells;
-  const auto remark = [&](const char* kind, const std::string& html) {
-    remarks += fmt::format("<p class=\"{}\">{}</p>", kind, html);
+  const auto remark = [&](const char* kind, const std::string& text) {
+    remarks += fmt::format("<p class=\"{}\">{}</p>", kind, escaped(text));
   };
-  if (result.failure) remark("failed", "Failed: " + escaped(*result.failure));
-  for (const VolumeColumn& column : columns) {
-    const double ml = column.ml[index];
-    const bool is_unusual = column.is_unusual(index);
-    if (is_unusual)
-      remark("unusual", fmt::format("Unusual: {} has {:.5g} ml, and the median is {:.5g}.",
-                                    column.title, ml, column.median));
-    cells += std::isnan(ml) ? "<td>"
-                            : fmt::format("<td data-value=\"{}\"{}>{:.5g}", ml,
-                                          is_unusual ? " class=\"unusual\"" : "", ml);
+  if (result.failure) {
+    remark("failed", "Failed: " + *result.failure);
+    return remarks;
   }
-  for (const std::string& warning : result.warnings)
-    remark("warning", "Warning: " + escaped(warning));
-  if (!result.failure)
-    remarks += fmt::format(R"(<a href="{}">labels</a> · <a href="{}">report</a>)",
-                           url_of(item.file(kLabelsEnding)), url_of(item.file(kReportEnding)));
-  // The top of the preview, with its outlines.
-  const std::string picture =
-      result.failure
-          ? "<td>"
-          : fmt::format(
-                R"(<td><a href="{0}"><img loading="lazy" src="{0}" alt="preview" width="570" height="170"></a>)",
-                url_of(item.file(kPreviewEnding)));
-  return fmt::format("<tr><th scope=\"row\">{}<td data-value=\"{}\">{}{}{}\n", escaped(item.name),
-                     static_cast<int>(state_of(result, index, columns)), remarks,
-                     has_previews ? picture : "", cells);
+  if (standing.has_low_quality) remark("unusual", "Unusual: its quality is far below the others'.");
+  if (standing.is_noisy)
+    remark("unusual", "Unusual: it has more noise, motion or ghosts than the others.");
+  for (const auto& [column, expected_ml] :
+       std::span(standing.unusual).first(std::min(standing.unusual.size(), kMostNamed))) {
+    remark("unusual",
+           fmt::format("Unusual: {} has {:.5g} ml, where the others suggest {:.5g}.",
+                       columns[column].title, columns[column].ml[standing.item], expected_ml));
+  }
+  for (const std::string& warning : result.warnings) remark("warning", "Warning: " + warning);
+  return remarks + fmt::format(R"(<a href="{}">labels</a> · <a href="{}">report</a>)",
+                               url_of(result.item.file(kLabelsEnding)),
+                               url_of(result.item.file(kReportEnding)));
 }
 
-}  // namespace
+std::string number_html(double value, int digits, bool is_unusual) {
+  return std::isnan(value) ? "<td>"
+                           : fmt::format("<td data-value=\"{}\"{}>{:.{}g}", value,
+                                         is_unusual ? " class=\"unusual\"" : "", value, digits);
+}
 
-std::string index_page(const std::vector<ItemResult>& results, bool has_previews,
-                       const std::string& table_digests) {
-  const std::vector<VolumeColumn> columns = columns_of(results);
-  std::array<std::string, 4> rows;
-  std::array<std::size_t, 4> counts{};
-  std::size_t waiting = results.size();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!results[i].failure && results[i].classes.empty()) continue;
-    const auto state = static_cast<std::size_t>(state_of(results[i], i, columns));
-    rows.at(state) += row_of(results[i], i, columns, has_previews);
-    ++counts.at(state);
-    --waiting;
-  }
-  std::string body = fmt::format(
-      "<h1>voxseg batch</h1>\n<p>{} items: {} failed, {} with unusual volumes, {} more with "
-      "warnings{}. Volumes are in ml, "
-      "and also in <a href=\"volumes.tsv\">volumes.tsv</a>. A click on a heading sorts by it.</p>\n"
-      "<table><thead><tr><th><button>name</button><th><button>remarks</button>{}",
-      results.size(), counts[0], counts[1], counts[2],
-      waiting > 0 ? fmt::format(", {} not done yet", waiting) : "",
-      has_previews ? "<th>preview" : "");
+/// The top of the preview, with its outlines.
+std::string picture_of(const ItemResult& result) {
+  if (!result.has_file(kPreviewEnding)) return "<td>";
+  return fmt::format(
+      R"(<td><a href="{0}"><img loading="lazy" src="{0}" alt="preview" width="570" height="170"></a>)",
+      url_of(result.item.file(kPreviewEnding)));
+}
+
+std::string table_of(const std::vector<ItemResult>& results, const std::vector<Standing>& standings,
+                     const std::vector<VolumeColumn>& columns) {
+  const bool has_previews = std::ranges::any_of(
+      results, [](const ItemResult& own) { return own.has_file(kPreviewEnding); });
+  const bool has_quality =
+      std::ranges::any_of(results, [](const ItemResult& own) { return own.quality.has_value(); });
+  std::string html = fmt::format(
+      "<table><thead><tr><th><button>name</button><th><button>remarks</button>{}{}",
+      has_previews ? "<th>preview" : "", has_quality ? "<th><button>quality</button>" : "");
   for (const VolumeColumn& column : columns) {
     const std::string swatch =
         column.label == 0
             ? ""
             : fmt::format("<i style=\"background:{}\"></i>", hex_of(view::colour_of(column.label)));
-    body += fmt::format("<th><button>{}{}</button>", swatch, column.title);
+    html += fmt::format("<th><button>{}{}</button>", swatch, escaped(column.title));
   }
-  body += fmt::format("\n<tbody>\n{}</table>\n", fmt::join(rows, ""));
+  html += "\n<tbody>\n";
+  for (std::size_t rank = 0; const Standing& standing : standings) {
+    const ItemResult& result = results[standing.item];
+    html += fmt::format("<tr><th scope=\"row\">{}<td data-value=\"{}\">{}",
+                        escaped(result.item.name), rank++, remarks_on(result, standing, columns));
+    if (has_previews) html += picture_of(result);
+    if (has_quality) html += number_html(result.quality.value_or(NAN), 2, standing.has_low_quality);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      html += number_html(columns[i].ml[standing.item], 5,
+                          std::ranges::count(standing.unusual, i, &UnusualVolume::column) > 0);
+    }
+    html += "\n";
+  }
+  return html + "</table>\n";
+}
+
+}  // namespace
+
+std::string index_page(const std::vector<ItemResult>& results, const std::string& table_digests) {
+  const std::vector<VolumeColumn> columns = volume_columns(results);
+  const std::vector<Standing> standings = rank_items(results, columns);
+  std::size_t failed = 0;
+  std::size_t unusual = 0;
+  std::size_t warned = 0;
+  for (const Standing& standing : standings) {
+    if (results[standing.item].failure) {
+      ++failed;
+    } else if (standing.is_unusual()) {
+      ++unusual;
+    } else if (!results[standing.item].warnings.empty()) {
+      ++warned;
+    }
+  }
+  const std::size_t waiting = results.size() - standings.size();
+  const std::string body = fmt::format(
+      "<h1>voxseg batch</h1>\n<p>{} items: {} failed, {} are unusual, {} more have warnings{}. The "
+      "first rows are the ones to look at. Volumes are in ml, and also in <a "
+      "href=\"subjects.tsv\">subjects.tsv</a>. A click on a heading sorts by it.</p>\n{}{}",
+      results.size(), failed, unusual, warned,
+      waiting > 0 ? fmt::format(", {} not done yet", waiting) : "",
+      mixes_settings(results)
+          ? "<p class=\"unusual\">They were not all made with the same options and version.</p>\n"
+          : "",
+      table_of(results, standings, columns));
   // No name can hold the digest of a text that holds it, so only this script runs.
   return fmt::format(
-      "<!DOCTYPE html>\n<!-- {0}; tables{1} -->\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+      "<!DOCTYPE html>\n<!-- {0}{6}{1} -->\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
       "<meta http-equiv=\"Content-Security-Policy\" content=\"script-src 'nonce-{2}'\">\n"
       "<title>voxseg batch</title>\n{3}{4}<script nonce=\"{2}\">{5}</script>\n</html>\n",
-      io::blank_seal(), table_digests, Digest().add(body).text(), kStyle, body, kScript);
+      io::blank_seal(), table_digests, Digest().add(body).text(), kStyle, body, kScript,
+      io::kTablesMark);
 }
 
 }  // namespace voxseg::run

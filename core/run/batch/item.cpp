@@ -7,7 +7,7 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/lower_case.hpp"
-#include "core/run/batch/bids.hpp"
+#include "core/run/batch/bids_derivatives.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/given_inputs.hpp"
 #include "core/run/labelling.hpp"
@@ -83,8 +83,10 @@ std::optional<bool> is_name_taken(const Item& item, const BatchRequest& batch) {
   }
 }
 
-void mark(Item& item) {
-  item.name += "-" + Digest().add(item.name).add(item.identity()).text().substr(0, 8);
+/// A pseudonym must say nothing of its paths, so it goes by its place among its namesakes.
+void mark(Item& item, std::size_t place = 0) {
+  const std::string own = item.has_pseudonym ? std::to_string(place) : item.identity();
+  item.name += "-" + Digest().add(item.name).add(own).text().substr(0, 8);
 }
 
 /// A pattern such as dicom/*.dcm gives each slice, and they stand for their series once. That is
@@ -129,9 +131,12 @@ io::Path Item::source() const {
 }
 
 std::string Item::recorded_source() const {
-  return has_pseudonym
-             ? "withheld " + Digest().add(name).add(source().native()).text().substr(0, 16)
-             : as_utf8(source());
+  if (!has_pseudonym) return as_utf8(source());
+  return fmt::format("{} {} {}", kWithheld, key.name(), digest_of(name + '\0' + source().native()));
+}
+
+std::string Item::digest_of(std::string_view text) const {
+  return has_pseudonym ? key.digest(text) : Digest().add(text).text();
 }
 
 std::string Item::identity() const {
@@ -158,13 +163,15 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   if (item.dataset) request.colour_table = in_folder("_dseg.tsv");
   // The batch's own request has the endings where files would be.
   for (auto& [output, path] : request.outputs) path = in_folder(path.native());
+  request.options.has_bids_numbers = item.is_in_bids_folder && labels_tissues(request);
+  name_for_pipelines(item, request);
   return request;
 }
 
 std::vector<OutputFile> outputs_of(const Item& item, const BatchRequest& batch) {
   const SegmentRequest request = request_for(item, batch);
   std::vector<OutputFile> outputs = files_of(request);
-  for (const auto& [path, fields] : bids_sidecars(item, request, {})) {
+  for (const auto& [path, fields] : bids_sidecars(item, request)) {
     if (path != request.report) outputs.push_back({path, Role::other});
   }
   return outputs;
@@ -220,7 +227,7 @@ std::vector<bool> name_items(std::vector<Item>& items, Context& context) {
     name_by_folders(items, group);
   }
   for (const std::vector<std::size_t>& group : collisions(items)) {
-    for (const std::size_t i : group) mark(items[i]);
+    for (std::size_t place = 0; place < group.size(); ++place) mark(items[group[place]], place);
   }
   return is_given;
 }

@@ -4,10 +4,17 @@
 #include <string>
 #include <vector>
 
+#include "core/run/batch/secret_key.hpp"
 #include "core/run/replacing.hpp"
 #include "core/run/request.hpp"
 
 namespace voxseg::run {
+
+struct BidsDataset {
+  io::Path folder;
+  /// Of its name.
+  std::string digest;
+};
 
 /// One subject of a batch.
 struct Item {
@@ -22,8 +29,16 @@ struct Item {
   io::Path folder = {};
   /// A list has named it, so no output may hold its paths.
   bool has_pseudonym = false;
-  /// A digest of the name of its BIDS dataset.
-  std::optional<std::string> dataset = std::nullopt;
+  /// For the digests that stand for a pseudonym's path and series.
+  SecretKey key = {};
+  std::optional<BidsDataset> dataset = std::nullopt;
+  /// Its channels' suffixes in that dataset.
+  std::vector<std::string> contrasts = {};
+  /// Then tissues have BIDS's numbers, whether or not the item is from a dataset.
+  bool is_in_bids_folder = false;
+  /// What is known before it is done: its warnings, and why it cannot be.
+  std::vector<std::string> warnings = {};
+  std::optional<Error> fault = std::nullopt;
 
   /// Such as "sub-01/anat/sub-01_dseg.json" for "_dseg.json", from the batch's folder.
   [[nodiscard]] io::Path file(std::string_view ending) const {
@@ -31,12 +46,15 @@ struct Item {
   }
   /// Where its first input really is.
   [[nodiscard]] io::Path source() const;
-  /// That path, or for a pseudonym a digest of it.
+  /// That path, or for a pseudonym "withheld", the key's name, and a keyed digest of the path.
   [[nodiscard]] std::string recorded_source() const;
   /// What tells it from any other item.
   [[nodiscard]] std::string identity() const;
+  /// Of a text that may tell who the patient is. It is keyed for a pseudonym.
+  [[nodiscard]] std::string digest_of(std::string_view text) const;
 };
 
+constexpr std::string_view kWithheld = "withheld";
 constexpr std::string_view kLabelsEnding = "_dseg.nii.gz";
 constexpr std::string_view kReportEnding = "_dseg.json";
 constexpr std::string_view kPreviewEnding = "_preview.png";

@@ -62,7 +62,7 @@ Lease claim_names(const std::vector<const Item*>& items, const BatchRequest& bat
   std::string text;
   for (const Item* item : items) {
     const std::string name = Digest().add(lower_case(item->file(""))).text();
-    claims[name] = {Digest().add(item->identity()).add(options).text(), item};
+    claims[name] = {item->digest_of(item->identity() + options), item};
     text += name + " " + claims[name].first + "\n";
   }
   for (const io::Path& path : io::live_temporaries(state_folder(folder), ".claims", kPatience)) {

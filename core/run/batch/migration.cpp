@@ -2,7 +2,10 @@
 
 #include "core/io/byte_source.hpp"
 #include "core/io/seal.hpp"
+#include "core/run/batch/bids_dataset.hpp"
+#include "core/run/batch/bids_derivatives.hpp"
 #include "core/run/batch/records.hpp"
+#include "core/run/batch/summaries.hpp"
 #include "core/run/options/values.hpp"
 
 namespace voxseg::run {
@@ -18,6 +21,36 @@ bool looks_unedited(const io::Path& path, std::string_view start) {
   const auto count = [](std::string_view all, char c) { return std::ranges::count(all, c); };
   return text.starts_with(start) && (path.extension() != ".tsv" ||
                                      count(text, '\t') == count(text, '\n') * count(start, '\t'));
+}
+
+void withhold_in_report(const io::Path& path, Context& context) {
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored)) return;
+  const std::string text = text_of(path);
+  // Nearly all reports are passed over without being parsed.
+  if (text.find(fmt::format("\"{} ", kWithheld)) == std::string::npos) return;
+  Json report = parse_or_null(text);
+  const Json::json_pointer source("/item/source");
+  if (!report.contains(source) || !report[source].is_string() ||
+      std::ranges::count(report[source].get<std::string>(), ' ') != 1)
+    return;
+  // An edit must still show as one, so only an intact seal is renewed.
+  const std::optional<io::Seal> seal = io::read_seal(path);
+  const bool is_intact = seal && seal->is_intact;
+  report[source] = kWithheld;
+  report["item"].erase("series_digests");
+  if (is_intact) report["checksum"] = io::blank_seal();
+  context.outputs.write(
+      path, to_text(report),
+      is_intact ? io::PendingOutputs::Guard::sealed : io::PendingOutputs::Guard::none);
+}
+
+/// Pipelines take any labels without a `desc` for BIDS's tissues.
+bool would_be_misread(const Item& item, const Json& report) {
+  if (report["item"].contains("in_bids_folder")) return false;
+  return (!item.folder.empty() && entity_of(item.name, "desc").empty()) ||
+         std::ranges::any_of(report["classes"],
+                             [](const Json& row) { return row.value("name", "") == "CSF"; });
 }
 
 }  // namespace
@@ -97,6 +130,61 @@ void approve_summaries_without_checksums(const io::Path& folder, bool hides_path
     const io::Path copy = state_folder(folder) / "earlier" / name;
     io::make_folder(copy.parent_path());
     context.outputs.approve(path, hides_paths && may_have_paths ? io::Path() : copy);
+  }
+}
+
+void withhold_unkeyed_digests(const io::Path& folder, Context& context) {
+  for (const io::Path& place : {folder, state_folder(folder) / "earlier"}) {
+    for (const io::Path& path : entries_of(place, "")) {
+      if (path.extension() == ".json" &&
+          path.filename().native().find("_dseg") != std::string::npos)
+        withhold_in_report(path, context);
+    }
+  }
+  context.outputs.commit();
+}
+
+void set_aside_own_numbers(const BatchRequest& batch, Context& context) {
+  const io::Path& folder = batch.each.output;
+  std::vector<io::Path> files;
+  std::size_t items = 0;
+  bool has_new = false;
+  for (const Item& item : items_held_in(folder)) {
+    const Json report = read_report(folder, item);
+    if (report.empty()) continue;
+    has_new |= report["item"].contains("in_bids_folder");
+    if (!would_be_misread(item, report)) continue;
+    ++items;
+    const Json recorded = recorded_files(folder, item);
+    for (const auto& file : recorded.items())
+      files.push_back(item.folder / io::Path(file.key()).filename());
+    // It goes last, so that a run that is killed meanwhile finds the item again.
+    files.push_back(item.file(kReportEnding));
+  }
+  if (items == 0 || (batch.only_merges && !has_new)) return;
+  for (const OutputFile& summary : summaries_of(batch)) {
+    if (summary.path.filename() != "failures.tsv") files.push_back(summary.path.filename());
+  }
+  io::Path name = "own-numbers";
+  for (int count = 2; exists(state_folder(folder) / "earlier" / name); ++count)
+    name = fmt::format("own-numbers-{}", count);
+  for (const io::Path& file : files) {
+    if (exists(symlink_status(folder / file))) move_to_earlier(folder, file, name / file);
+  }
+  context.log.warn(
+      "{} earlier results do not have BIDS's numbers for the tissues, so they are moved to "
+      ".voxseg/earlier/{}",
+      items, name.string());
+}
+
+void take_earlier_names(std::vector<Item>& items, const io::Path& folder) {
+  for (Item& item : items) {
+    if (!item.dataset || !read_report(folder, item).empty()) continue;
+    Item earlier = item;
+    earlier.name = without_other_classes(item.name);
+    if (const Json report = read_report(folder, earlier);
+        !report.empty() && !report["item"].contains("in_bids_folder"))
+      item = earlier;
   }
 }
 

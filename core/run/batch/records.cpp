@@ -5,6 +5,7 @@
 #include "core/base/digest.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/seal.hpp"
+#include "core/run/batch/bids_dataset.hpp"
 #include "core/run/batch/migration.hpp"
 #include "core/run/labelling.hpp"
 #include "core/run/options/values.hpp"
@@ -18,11 +19,12 @@ io::Path failure_note(const io::Path& folder, const Item& item) {
 
 constexpr std::string_view kCommandLine = "request ";
 
-/// By the files' names alone, as shards may see them in other places.
+/// By the files' names alone, as shards may see them in other places. A pseudonym's own files do
+/// not count, as their names could be guessed from it.
 std::string command_line_of(const Item& item, const BatchRequest& batch) {
   const SegmentRequest request = request_for(item, batch);
   Digest digest;
-  for (const io::Path& path : named_files(request.subject))
+  for (const io::Path& path : named_files((item.has_pseudonym ? batch.each : request).subject))
     digest.add(path.filename().native()).add("/");
   return std::string(kCommandLine) + digest.add(options_digest(request)).text() + "\n";
 }
@@ -55,6 +57,15 @@ bool is_as_recorded(const Json& files, const io::Path& path) {
 /// A report from before the item had a pseudonym holds its path.
 bool gives_path_away(const Json& record, const Item& item) {
   return item.has_pseudonym && record["source"].get<std::string>().starts_with('/');
+}
+
+/// What a recorded source says of its key. It is empty for a path.
+std::string key_in(const std::string& source) {
+  return source.starts_with(kWithheld) ? source.substr(0, source.rfind(' ')) : "";
+}
+
+bool have_one_key(const Json& earlier, const Json& record) {
+  return key_in(earlier["source"]) == key_in(record["source"]);
 }
 
 /// New voxels at an old path may be another site's subject, mounted in the same place.
@@ -100,6 +111,23 @@ Json read_report(const io::Path& folder, const Item& item) {
   return report;
 }
 
+std::vector<Item> items_held_in(const io::Path& folder) {
+  std::vector<io::Path> places{folder};
+  for (const io::Path& subject : entries_of(folder, "sub-"))
+    std::ranges::copy(anatomy_folders(subject), std::back_inserter(places));
+  std::vector<Item> items;
+  for (const io::Path& place : places) {
+    for (const io::Path& file : entries_of(place, "")) {
+      const std::string name = file.filename();
+      if (!name.ends_with(kReportEnding)) continue;
+      items.push_back({.name = name.substr(0, name.size() - kReportEnding.size()),
+                       .inputs = {},
+                       .folder = place == folder ? "" : place.lexically_relative(folder)});
+    }
+  }
+  return items;
+}
+
 Json recorded_files(const io::Path& folder, const Item& item) {
   const Json files = read_report(folder, item).value("item", Json::object()).value("files", Json());
   return files.is_object() ? files : Json::object();
@@ -119,22 +147,31 @@ Json record_of(const Item& item, const SegmentRequest& request, const Subject& s
               {"others_digest", io::digest_of_files(others)},
               {"options_digest", options_digest(request)},
               {"revision", kRevision}};
-  if (item.dataset) record["dataset_digest"] = *item.dataset;
+  if (item.dataset) {
+    record["dataset_digest"] = item.dataset->digest;
+    record["contrasts"] = item.contrasts;
+  }
+  if (item.is_in_bids_folder) record["in_bids_folder"] = true;
   for (const io::SeriesSummary& series : subject.series())
-    record["series_digests"].push_back(Digest().add(series.uid).text());
+    record["series_digests"].push_back(item.digest_of(series.uid));
   return record;
 }
 
 bool has_same_source(const Json& record, const Item& item) {
-  const Json dataset = item.dataset.value_or("");
+  const Json dataset = item.dataset ? item.dataset->digest : "";
   return (record["source"] == item.recorded_source() ||
           record["source"] == as_utf8(item.source())) &&
          record.value("dataset_digest", dataset) == dataset;
 }
 
+bool has_other_key(const Json& record, const Item& item) {
+  const std::string key = key_in(record["source"]);
+  return !key.empty() && key != key_in(item.recorded_source());
+}
+
 bool has_same_series(const Json& earlier, const Json& record) {
   constexpr const char* kKey = "series_digests";
-  return !earlier.contains(kKey) || !record.contains(kKey) ||
+  return !earlier.contains(kKey) || !record.contains(kKey) || !have_one_key(earlier, record) ||
          std::ranges::any_of(record[kKey], [&](const Json& own) {
            return std::find(earlier[kKey].begin(), earlier[kKey].end(), own) != earlier[kKey].end();
          });
@@ -166,6 +203,8 @@ bool is_finished(const Item& item, const BatchRequest& batch, const Json& record
       !has_same_inputs(report["item"], record))
     return false;
   if (gives_path_away(report["item"], item)) return false;
+  // The same files may hold several series, and another key's digests do not say which was taken.
+  if (record.contains("series_digests") && !have_one_key(report["item"], record)) return false;
   const Json files = report["item"].value("files", Json());
   return std::ranges::all_of(outputs_of(item, batch), [&](const OutputFile& output) {
     return output.role == Role::report || is_as_recorded(files, output.path);
@@ -187,11 +226,15 @@ void check_item_outputs(const Item& item, const BatchRequest& batch, Context& co
   check_unedited(outputs, batch.each.overwrites, context);
 }
 
-void set_aside(const io::Path& folder, const io::Path& file, Context& context) {
-  const io::Path aside = state_folder(folder) / "earlier" / file;
+void move_to_earlier(const io::Path& folder, const io::Path& file, const io::Path& place) {
+  const io::Path aside = state_folder(folder) / "earlier" / place;
   io::make_folder(aside.parent_path());
   rename(folder / file, aside);
   remove(io::seal_beside(folder / file));
+}
+
+void set_aside(const io::Path& folder, const io::Path& file, Context& context) {
+  move_to_earlier(folder, file, file);
   context.warn("{} is from an earlier run, and is moved to .voxseg/earlier",
                file.filename().string());
 }

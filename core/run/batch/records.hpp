@@ -13,11 +13,14 @@ io::Path state_folder(const io::Path& folder);
 /// An empty object if there is none, or it is damaged.
 Json read_report(const io::Path& folder, const Item& item);
 
+/// Those that have a report there. They have only their names and folders.
+std::vector<Item> items_held_in(const io::Path& folder);
+
 /// The digests of its outputs but the report, by their names.
 Json recorded_files(const io::Path& folder, const Item& item);
 
 /// It rises whenever a version may give other results or records than the one before.
-constexpr int kRevision = 6;
+constexpr int kRevision = 7;
 /// Of a report that is not empty.
 int recorded_revision(const Json& report);
 
@@ -27,7 +30,10 @@ Json record_of(const Item& item, const SegmentRequest& request, const Subject& s
 /// Whether a report's "item" is of the file in that place, whatever it now holds.
 bool has_same_source(const Json& record, const Item& item);
 
-/// False only if two records are of DICOM, and have no series in common.
+/// Whether the record's source has a digest by another key than the item's, and so may be any.
+bool has_other_key(const Json& record, const Item& item);
+
+/// False only if two records are of DICOM, have one key, and have no series in common.
 bool has_same_series(const Json& earlier, const Json& record);
 
 /// Throws an output error if the item's results are of other series, as when one disc has followed
@@ -46,7 +52,9 @@ bool is_finished(const Item& item, const BatchRequest& batch, const Json& record
 /// Throws an output error if doing the item would replace anything but its own earlier results.
 void check_item_outputs(const Item& item, const BatchRequest& batch, Context& context);
 
-/// Moves a file of the batch's folder into its state, with a warning.
+/// Moves a file of the batch's folder to that place among the earlier ones in its state.
+void move_to_earlier(const io::Path& folder, const io::Path& file, const io::Path& place);
+/// The same under its own name, with a warning.
 void set_aside(const io::Path& folder, const io::Path& file, Context& context);
 
 /// For the outputs of an earlier run that this one does not write. Those that still hold go into

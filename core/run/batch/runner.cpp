@@ -7,7 +7,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/parallel.hpp"
 #include "core/device/budget.hpp"
-#include "core/run/batch/bids.hpp"
+#include "core/run/batch/bids_derivatives.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/segment.hpp"
 
@@ -45,6 +45,8 @@ class Runner {
  private:
   /// Returns false if there was nothing to do.
   bool segment_item(const Item& item, Context& context) {
+    if (item.fault) throw Error(*item.fault);
+    for (const std::string& warning : item.warnings) context.warn("{}", warning);
     const io::Path& folder = batch_.each.output;
     io::make_folder(folder / item.folder);
     const SegmentRequest request = request_for(item, batch_);
@@ -62,7 +64,7 @@ class Runner {
     const bool is_crowded =
         next_ + lanes_ <= items_.size() && job.peak_bytes() <= memory_.limit() / lanes_;
     is_crowded ? alone(run) : run();
-    for (const auto& [path, fields] : bids_sidecars(item, request, result.classes))
+    for (const auto& [path, fields] : bids_sidecars(item, request, result))
       path == request.report ? report.update(fields) : context.outputs.write(path, to_text(fields));
     for (const auto& [name, digest] : context.outputs.digests()) record["files"][name] = digest;
     keep_or_set_aside_outputs(item, batch_, record, context);
