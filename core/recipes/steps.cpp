@@ -41,8 +41,7 @@ std::vector<std::size_t> by_rising_mean(const Segmentation& result, bool had_spi
   return order;
 }
 
-void name_classes(const FitState& state, const ClassOrder& wanted, bool has_bids_numbers,
-                  Segmentation& result) {
+void name_classes(const FitState& state, const ClassOrder& wanted, Segmentation& result) {
   const bool keeps_labels = state.start != Start::automatic;
   std::vector<std::size_t> order = by_rising_mean(result, state.is_despiked);
   if (wanted.is_brightest_first) std::ranges::reverse(order);
@@ -54,10 +53,20 @@ void name_classes(const FitState& state, const ClassOrder& wanted, bool has_bids
     Gaussian& gaussian = result.model.classes[order[rank]];
     if (!keeps_labels) gaussian.label = static_cast<int>(rank + 1);
     if (gaussian.name.empty() && has_names) gaussian.name = wanted.names[rank];
-    if (has_bids_numbers) gaussian.label = bids_number_of(gaussian.name).value_or(gaussian.label);
     result.classes[order[rank]].label = gaussian.label;
     result.classes[order[rank]].name = gaussian.name;
   }
+}
+
+/// Only if each class has a number of its own among the first, as the three tissues do.
+void give_bids_numbers(Segmentation& result) {
+  std::set<int> numbers;
+  for (const ClassSummary& row : result.classes)
+    numbers.insert(bids_number_of(row.name).value_or(INT32_MAX));
+  if (numbers.size() != result.classes.size() || *numbers.rbegin() != std::ssize(numbers)) return;
+  for (std::size_t k = 0; k < numbers.size(); ++k)
+    result.model.classes[k].label = result.classes[k].label =
+        bids_number_of(result.classes[k].name).value();
 }
 
 void map_posteriors(Job& job, const FitState& state, MapParts& maps) {
@@ -165,7 +174,8 @@ void measure_classes(Job& job, const FitState& state, const ClassOrder& order) {
                             *options.min_component, options.connectivity);
   }
   result.classes = summarise(input, job.final_labels, result.model);
-  name_classes(state, order, options.has_bids_numbers, result);
+  name_classes(state, order, result);
+  if (options.has_bids_numbers) give_bids_numbers(result);
   if (options.finds_components()) {
     Components found = find_components(input, job.final_labels, result.classes,
                                        options.connectivity, options.wants(Output::components));

@@ -18,6 +18,7 @@ add_library(voxseg_run_steps OBJECT
   batch/batch.cpp
   batch/bids_dataset.cpp
   batch/bids_derivatives.cpp
+  batch/earlier_results.cpp
   batch/lease.cpp
   batch/index_page.cpp
   batch/item.cpp

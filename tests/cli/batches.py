@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote
 
-from scene import make_scene, save
+from scene import make_scene, save, write
 
 OUT = Path("out")
 
@@ -63,3 +63,7 @@ def dataset(*names, folder="bids", title="study", make=scan):
     description = {"Name": title, "BIDSVersion": "1.10.0"}
     Path(folder, "dataset_description.json").write_text(json.dumps(description))
     return folder
+
+
+def listed(*rows):
+    return ["--list", write(Path("list.csv"), "\n".join(["name,channels", *rows]).encode())]

@@ -121,6 +121,14 @@ def test_every_output_has_the_numbers_of_bids(voxseg):
     assert json.loads((OUT / "sub-01/anat/sub-01_probseg.json").read_text())["LabelMap"] == tissues
 
 
+@pytest.mark.parametrize("words", [["--atlas", "none"], ["--mask", "none"], ["--model", "m.json"]])
+def test_tissues_that_may_take_in_the_scalp_get_the_numbers_but_not_the_names(voxseg, words):
+    voxseg.segment(scan("a.nii"), *BRAIN, "--save-model", "m.json")
+    batch(voxseg, dataset("sub-01_T1w"), *FOR_PIPELINES, *words)
+    assert all("_desc-classes_" in path.name for path in OUT.glob("sub-01/anat/sub-*"))
+    assert [row["class"] for row in table()] == ["grey matter", "white matter", "CSF"]
+
+
 def test_a_subject_without_the_first_contrast_is_among_the_failures(voxseg):
     dataset("sub-01_ses-a_T1w", "sub-01_ses-b_FLAIR", "sub-02_FLAIR", "sub-02_part-phase_T1w")
     Path("bids/sub-03/func").mkdir(parents=True)
@@ -183,11 +191,16 @@ def test_a_released_folder_merges_with_its_own_numbers(voxseg):
     assert np.array_equal(get(OUT / "sub-01/anat/sub-01_dseg.nii.gz"), labels)
 
 
-def test_a_folder_never_has_both_numberings_and_loses_nothing(voxseg):
+@pytest.mark.parametrize("was_killed", [False, True])
+def test_a_folder_never_has_both_numberings_and_loses_nothing(voxseg, was_killed):
     words = [released_dataset(), *BRAIN, "--mask-out"]
+    if was_killed:
+        (OUT / "sub-02/anat/sub-02_dseg.json").unlink()
     earlier = contents(OUT)
+    batch(voxseg, "typo.nii", *BRAIN, code=1)
+    assert earlier.keys() <= contents(OUT).keys()
     log = voxseg.run("batch", *words, "--shard", "0/2", "-o", OUT).stderr
-    assert "2 earlier results do not have BIDS's numbers" in log
+    assert "earlier results do not have BIDS's numbers" in log
     assert not list(OUT.glob("sub-02/anat/*"))
     assert table("dseg.tsv")[0]["name"] == "grey matter"
     kept = contents(OUT / ".voxseg/earlier/own-numbers")

@@ -7,14 +7,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from batches import OUT, batch, names, scan
+from batches import OUT, batch, listed, names, scan
 from dicom_files import slices_of, store_all
 from scene import make_scene, write
 from test_released import ITEMS, RELEASED
-
-
-def listed(*rows):
-    return ["--list", write(Path("list.csv"), "\n".join(["name,channels", *rows]).encode())]
 
 
 def digests_in(folder):
@@ -42,6 +38,20 @@ def test_what_anyone_can_compute_is_the_same_for_a_right_guess_and_a_wrong_one(v
 
     shared = run("owner", 7)
     assert shared & run("right", 7) == shared & run("wrong", 8) != shared
+
+
+def test_a_uid_that_chooses_the_series_is_in_no_digest_without_a_key(voxseg):
+    disc, uids = Path("disc"), []
+    for number in 1, 2:
+        slices = slices_of(make_scene(number), series=number)
+        store_all(slices, disc, f"{number}-{{}}.dcm")
+        uids.append(slices[0].SeriesInstanceUID)
+    records = []
+    for uid in uids:
+        assert batch(voxseg, *listed(f"anna,{disc}"), "--series", uid) == (1, 0, 0)
+        assert batch(voxseg, *listed(f"anna,{disc}"), "--series", uid) == (0, 1, 0)
+        records.append(json.loads((OUT / "anna_dseg.json").read_text())["item"])
+    assert records[0]["options_digest"] == records[1]["options_digest"]
 
 
 def test_the_key_stays_with_its_user_alone(voxseg):
@@ -80,7 +90,9 @@ def test_a_released_report_loses_its_digest_without_a_key_and_nothing_else(voxse
     shutil.copytree(RELEASED.with_name("7cb1d1d") / "batch", OUT)
     path = OUT / "anna_dseg.json"
     earlier = json.loads(path.read_text())
+    note = write(OUT / ".voxseg/0123.failed", b"command 4567\nits input: it is cut short.")
     batch(voxseg, scan("new.nii"))
+    assert note.read_text() == "its input: it is cut short."
     now = json.loads(path.read_text())
     assert now["item"]["source"] == "withheld" != earlier["item"]["source"]
     for report in earlier, now:

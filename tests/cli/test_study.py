@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from batches import OUT, Page, batch, dataset, names, scan, table
+from batches import OUT, Page, batch, dataset, listed, names, scan, table
 from heads import Head
 from phantoms import get
 from scene import cut, write
@@ -67,19 +67,56 @@ def test_a_scan_that_is_added_keeps_the_others_with_their_measures_and_failures(
     assert (len(names()), failed()) == (5, [])
 
 
-def test_results_whose_labels_are_gone_and_failures_whose_table_is_are_forgotten(voxseg):
-    batch(voxseg, scan("a.nii"), scan("b.nii", 2), "typo.nii", code=1)
+def test_what_the_tables_must_leave_out_is_among_the_failures_until_it_is_deleted(voxseg):
+    batch(voxseg, *(scan(f"{name}.nii", ord(name)) for name in "abcd"), "typo.nii", code=1)
     (OUT / "a_dseg.nii.gz").unlink()
+    cut(OUT / "b_dseg.json", 100)
+    report = OUT / "c_dseg.json"
+    report.write_text(report.read_text().replace('"label": 1', '"label": 0'))
+    (OUT / "d_dseg.nii.gz").rename(OUT / "d_dseg.nii")
     (OUT / "failures.tsv").unlink()
-    batch(voxseg, scan("c.nii", 3))
-    assert (names(), failed()) == (["b", "c"], [])
+    batch(voxseg, scan("e.nii"))
+    assert (names(), failed()) == (["d", "e"], ["a", "b", "c"])
+    for path in OUT.glob("[ab]_*"):
+        path.unlink()
+    batch(voxseg, "e.nii")
+    assert failed() == ["c"]
 
 
-def test_a_scan_whose_name_has_grown_has_one_row(voxseg):
+RENAMINGS = {
+    "namesake": lambda: ["x/t1.nii", scan("y/t1.nii", 2), "--beta", 0.2],
+    "moved": lambda: [Path("x/t1.nii").rename("first.nii"), scan("y.nii", 2)],
+    "pseudonym": lambda: listed("anna,x/t1.nii", f"ben,{scan('y.nii', 2)}"),
+}
+
+
+@pytest.mark.parametrize("renaming", RENAMINGS)
+def test_a_scan_that_gets_another_name_has_one_row(voxseg, renaming):
     batch(voxseg, scan("x/t1.nii"))
-    batch(voxseg, "x/t1.nii", scan("y/t1.nii", 2))
-    batch(voxseg, scan("z.nii", 3))
-    assert len(names()) == 3
+    batch(voxseg, *RENAMINGS[renaming]())
+    batch(voxseg, scan("copy.nii", 2))
+    assert (len(names()), failed()) == (3, ["t1"])
+    for path in OUT.glob("t1_*"):
+        path.unlink()
+    batch(voxseg, "copy.nii")
+    assert failed() == []
+
+
+def test_a_run_of_another_contrast_does_not_bring_back_what_a_failure_hides(voxseg):
+    batch(voxseg, dataset("sub-01_T1w", "sub-02_T1w", "sub-01_FLAIR", "sub-02_FLAIR"), *BRAIN)
+    cut(Path("bids/sub-02/anat/sub-02_T1w.nii.gz"), 500)
+    batch(voxseg, "bids", *BRAIN, code=1)
+    for _ in range(2):
+        batch(voxseg, "bids", *BRAIN, "--contrasts", "FLAIR")
+        assert (len(names()), failed()) == (3, ["sub-02"])
+
+
+def test_a_dataset_that_moves_with_its_derivatives_keeps_its_participants(voxseg):
+    write(Path(dataset("sub-01_T1w"), "participants.tsv"), b"participant_id\tage\nsub-01\t61\n")
+    batch(voxseg, "bids", folder=Path("bids/derivatives/voxseg"))
+    folder = Path("bids").rename("moved") / "derivatives/voxseg"
+    batch(voxseg, scan("added.nii", 2), folder=folder)
+    assert [row["age"] for row in table("subjects.tsv", folder)] == ["61", "n/a"]
 
 
 @pytest.mark.parametrize("is_released", [False, True])
@@ -110,6 +147,7 @@ PARTICIPANTS = {
     "clean": "participant_id\tage\tnote\nsub-01\t34.5\t=1+1\nsub-02\tn/a\t007\n",
     "spreadsheet": "\ufeffOur study;;\r\n\r\nParticipant ID;age;note;\r\n2;;007\r\n1;34,5;=1+1\r\n",
     "typed": 'age, Subject ,note\r 34.5 ,SUB-01,"=1+1"\rNA,\'02,007',
+    "numbered": "id\tsubject\tage\tnote\n1\t2.0\t\t007\n2\tsub01\t34.5\t=1+1\n",
     "joined": "id,age,note\n01,34.5,=1+1\nid,age,note\n02,N/A,007\n01,34.5,=1+1\n",
 }
 
@@ -141,6 +179,8 @@ def test_participants_may_have_a_row_for_each_session(voxseg):
         ("participant_id,age\nsub-01,61,5\n", "line 2 has 3 cells", None),
         ("patient,age\nsub-01,61\n", "no column is headed", None),
         ("participant_id;age\nsub-01;1,234\n", "", "'1,234"),
+        ("participant_id;age\nsub-01;1.250\nsub-02;980,5\n", "", "'1.250"),
+        ("participant_id;age\nsub-01;41,5\nsub-02;unknown\n", "", "41.5"),
     ],
 )
 def test_no_participants_cell_is_guessed(voxseg, text, says, age):
@@ -151,10 +191,10 @@ def test_no_participants_cell_is_guessed(voxseg, text, says, age):
 
 def test_a_participant_without_a_folder_is_among_the_failures_for_as_long(voxseg):
     path = Path(dataset("sub-01_T1w"), "participants.tsv")
-    for listed in ["sub-02", "sub-03"], ["sub-03"], []:
-        path.write_text("\n".join(["participant_id", "sub-01", *listed]))
+    for absent in ["sub-02", "sub-03"], ["sub-03"], []:
+        path.write_text("\n".join(["participant_id", "sub-01", *absent]))
         batch(voxseg, "bids")
-        assert failed() == listed
+        assert failed() == absent
 
 
 def with_ghosts(values):

@@ -138,7 +138,12 @@ Batch::Batch(const BatchRequest& request, Context& context) : request_(request),
   check_summaries(items_, request, context);
   withhold_unkeyed_digests(folder, context);
   if (writes_bids(request)) {
-    set_aside_own_numbers(request, context);
+    // A typo writes no result, and must not move the others.
+    const auto is_there = [](const Item& item) {
+      return access(item.inputs.front().c_str(), F_OK) == 0;
+    };
+    if (request.only_merges || std::ranges::any_of(items_, is_there))
+      set_aside_own_numbers(request, context);
     describe_derivatives(folder, context.outputs);
   }
   std::set<io::Path> folders{folder, state_folder(folder)};
@@ -181,6 +186,14 @@ std::size_t Batch::write_summaries() {
         "options, or no longer have the labels that their reports describe",
         missing.size(), items_.size(), missing.front());
   }
+  const auto is_waiting = [](const ItemResult& own) { return !own.is_done() && !own.failure; };
+  if (const auto waiting = std::ranges::count_if(results, is_waiting);
+      waiting > 0 && !request_.only_merges)
+    context_.log.info("{} of the items are not done yet, and are in no table until they are",
+                      waiting);
+  const auto is_left_out = [](const ItemResult& own) { return !own.is_own && own.failure; };
+  if (const auto left_out = std::ranges::count_if(results, is_left_out); left_out > 0)
+    context_.log.warn("failures.tsv also lists {} of the earlier commands' items", left_out);
   context_.log.info("see {}", (folder / (has_none ? "failures.tsv" : "index.html")).string());
   return missing.size();
 }

@@ -25,6 +25,9 @@ bool is_for_pipelines(const Item& item) {
 }  // namespace
 
 bool labels_tissues(const SegmentRequest& request) {
+  // Without the atlas, or under a mask that is a word, the scalp and the skull get classes too.
+  const std::optional<io::Path>& mask = request.subject.mask;
+  if (request.atlas == kNoAtlas || (mask && is_mask_word(*mask))) return false;
   return request.preset && request.preset != Preset::ct &&
          (!request.atlas_file || request.atlas_file->is_of_head()) &&
          (!request.classes || request.classes == std::ssize(kBidsTissues)) && !request.model &&

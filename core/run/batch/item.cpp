@@ -160,10 +160,10 @@ SegmentRequest request_for(const Item& item, const BatchRequest& batch) {
   request.output = in_folder(kLabelsEnding);
   request.report = in_folder(kReportEnding);
   if (batch.previews) request.preview = in_folder(kPreviewEnding);
-  if (item.dataset) request.colour_table = in_folder("_dseg.tsv");
+  if (item.dataset) request.colour_table = in_folder(kColoursEnding);
   // The batch's own request has the endings where files would be.
   for (auto& [output, path] : request.outputs) path = in_folder(path.native());
-  request.options.has_bids_numbers = item.is_in_bids_folder && labels_tissues(request);
+  request.options.has_bids_numbers = item.is_in_bids_folder;
   name_for_pipelines(item, request);
   return request;
 }

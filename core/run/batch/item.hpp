@@ -57,6 +57,7 @@ struct Item {
 constexpr std::string_view kWithheld = "withheld";
 constexpr std::string_view kLabelsEnding = "_dseg.nii.gz";
 constexpr std::string_view kReportEnding = "_dseg.json";
+constexpr std::string_view kColoursEnding = "_dseg.tsv";
 constexpr std::string_view kPreviewEnding = "_preview.png";
 
 /// The `segment` that does the item. Its outputs lie in the batch's folder.

@@ -7,9 +7,13 @@
 #include "core/run/batch/records.hpp"
 #include "core/run/batch/summaries.hpp"
 #include "core/run/options/values.hpp"
+#include "core/run/outputs.hpp"
 
 namespace voxseg::run {
 namespace {
+
+/// It began a note of a failure, before a digest of the files' names.
+constexpr std::string_view kEarlierCommandLine = "command ";
 
 std::string text_of(const io::Path& path) {
   return io::open_file(path)->read_text(std::size_t{1} << 28);
@@ -51,6 +55,23 @@ bool would_be_misread(const Item& item, const Json& report) {
   return (!item.folder.empty() && entity_of(item.name, "desc").empty()) ||
          std::ranges::any_of(report["classes"],
                              [](const Json& row) { return row.value("name", "") == "CSF"; });
+}
+
+/// The files of the items in a BIDS folder that have labels and no sound report, as after a kill.
+std::vector<io::Path> files_without_reports(const io::Path& folder) {
+  std::vector<io::Path> files;
+  for (const Item& item : items_held_in(folder, kLabelsEnding)) {
+    if (item.folder.empty() || !read_report(folder, item).empty()) continue;
+    for (const OutputSpec& spec : output_specs()) {
+      files.push_back(item.file(spec.ending));
+      if (!spec.bids_description.empty())
+        files.push_back(item.file(spec.ending).replace_extension().replace_extension(".json"));
+    }
+    for (const std::string_view ending :
+         {kPreviewEnding, kReportEnding, kColoursEnding, kLabelsEnding})
+      files.push_back(item.file(ending));
+  }
+  return files;
 }
 
 }  // namespace
@@ -96,7 +117,7 @@ bool states_settings_of(const Json& report, const SegmentRequest& request) {
 std::optional<std::string> migrated_failure(const std::string& note, const Item& item,
                                             const BatchRequest& batch) {
   if (!read_report(batch.each.output, item).empty()) return std::nullopt;
-  return note.starts_with("command ") ? note.substr(note.find('\n') + 1) : note;
+  return note.starts_with(kEarlierCommandLine) ? note.substr(note.find('\n') + 1) : note;
 }
 
 bool is_unedited_without_checksum(const Json& report, const io::Path& path) {
@@ -141,6 +162,12 @@ void withhold_unkeyed_digests(const io::Path& folder, Context& context) {
         withhold_in_report(path, context);
     }
   }
+  for (const io::Path& path : entries_of(state_folder(folder), "")) {
+    const std::string note = path.extension() == ".failed" ? text_if_there(path).value_or("") : "";
+    if (note.starts_with(kEarlierCommandLine))
+      context.outputs.write(path, note.substr(note.find('\n') + 1),
+                            io::PendingOutputs::Guard::none);
+  }
   context.outputs.commit();
 }
 
@@ -162,6 +189,11 @@ void set_aside_own_numbers(const BatchRequest& batch, Context& context) {
     files.push_back(item.file(kReportEnding));
   }
   if (items == 0 || (batch.only_merges && !has_new)) return;
+  // Once there are new results, one without a report may be another shard's that is on its way.
+  if (!has_new) {
+    const std::vector<io::Path> more = files_without_reports(folder);
+    files.insert(files.begin(), more.begin(), more.end());
+  }
   for (const OutputFile& summary : summaries_of(batch)) {
     if (summary.path.filename() != "failures.tsv") files.push_back(summary.path.filename());
   }

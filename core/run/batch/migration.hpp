@@ -34,7 +34,7 @@ void approve_summaries_without_checksums(const io::Path& folder, bool hides_path
                                          Context& context);
 
 /// Takes the digests without a key out of the pseudonyms' reports, also of those that were set
-/// aside. The folder must be locked.
+/// aside, and out of the notes of failures. The folder must be locked.
 void withhold_unkeyed_digests(const io::Path& folder, Context& context);
 
 /// Moves the results of a BIDS folder that pipelines would misread, and their tables, to the

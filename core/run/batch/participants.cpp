@@ -17,8 +17,13 @@ bool is_participant(const std::string& heading) {
   return io::is_heading(heading, "#? ?participant[ _.-]?id");
 }
 
-bool may_be_participant(const std::string& heading) {
-  return io::is_heading(heading, "participant|(sub|subj|subject)([ _.-]?id)?|id");
+bool is_subject(const std::string& heading) {
+  return io::is_heading(heading, "participant|(sub|subj|subject)([ _.-]?id)?");
+}
+
+/// Beside one of the others, this is a running number or another key.
+bool is_id(const std::string& heading) {
+  return io::is_heading(heading, "id");
 }
 
 template <bool (*Is)(const std::string&)>
@@ -33,9 +38,13 @@ std::string label_in(std::string cell, const std::string& key) {
   return start == key + "-" || start == key + "_" ? cell.substr(start.size()) : cell;
 }
 
-/// What is left of a label once a spreadsheet has dropped its zeros, or a typist its capitals.
-std::string loosely(const std::string& label) {
-  return lower_case(label.substr(std::min(label.find_first_not_of('0'), label.size())));
+/// What is left of a label once a spreadsheet has made a number of it, or a typist has dropped its
+/// capitals or its hyphen.
+std::string loosely(const std::string& given) {
+  std::string label = lower_case(given);
+  if (label.starts_with("sub")) label.erase(0, 3);
+  if (label.ends_with(".0")) label.resize(label.size() - 2);
+  return label.erase(0, label.find_first_not_of('0'));
 }
 
 bool is_missing(const std::string& cell) {
@@ -57,32 +66,39 @@ std::string with_point(std::string cell) {
   return cell;
 }
 
-/// A column of numbers stays one, with decimal points. If each of its commas has three digits
-/// behind it, they may part thousands, so those cells stay text.
+/// Whether it has that mark with three digits behind it, and something other than 0 before.
+bool may_part_thousands(const std::string& cell, char mark) {
+  const std::size_t at = cell.find(mark);
+  return at != std::string::npos && cell.size() - at == 4 && cell.find_first_of("123456789") < at;
+}
+
+/// Numbers stay numbers, with decimal points. A mark that may part thousands is a decimal one only
+/// if the column shows that, and otherwise its cell stays text.
 void make_cells(std::vector<std::string>& column) {
-  const auto is_number = [](const std::string& cell) {
-    return is_missing(cell) || is_plain_number(with_point(cell));
+  const auto is_number = [](const std::string& cell) { return is_plain_number(with_point(cell)); };
+  const auto has_decimal_comma = [&](const std::string& cell) {
+    return is_number(cell) && cell.find(',') != std::string::npos && !may_part_thousands(cell, ',');
   };
-  const auto has_decimal_comma = [](const std::string& cell) {
-    const std::size_t comma = cell.find(',');
-    return comma != std::string::npos && (cell.size() - comma != 4 || cell.starts_with("0,"));
-  };
-  const bool takes_commas =
-      std::ranges::all_of(column, is_number) && std::ranges::any_of(column, has_decimal_comma);
+  const bool has_commas = std::ranges::any_of(column, has_decimal_comma) &&
+                          2 * std::ranges::count_if(column, is_number) >=
+                              std::ssize(column) - std::ranges::count_if(column, is_missing);
   for (std::string& cell : column) {
+    const bool is_sure =
+        has_commas ? !may_part_thousands(cell, '.') : cell.find(',') == std::string::npos;
     if (is_missing(cell)) {
       cell = "n/a";
     } else {
-      const bool is_sure = takes_commas || cell.find(',') == std::string::npos;
       cell = is_sure && is_number(cell) ? with_point(cell) : io::text_cell(cell);
     }
   }
 }
 
 io::HeadedTable participants_table(const std::string& text) {
-  std::optional<io::HeadedTable> table =
-      io::find_table(text, {has_heading<is_participant>, has_heading<may_be_participant>});
-  if (!table) throw input_error("no column is headed 'participant_id'", "Head the subjects' so");
+  std::optional<io::HeadedTable> table = io::find_table(
+      text, {has_heading<is_participant>, has_heading<is_subject>, has_heading<is_id>});
+  if (!table)
+    throw input_error("no column is headed 'participant_id'",
+                      "Head the subjects' so, and put tabs between the columns");
   // Tables that were joined repeat their headings.
   std::erase_if(table->rows, [&](const io::TableRow& row) { return row.cells == table->headings; });
   for (const io::TableRow& row : table->rows) {
@@ -114,7 +130,9 @@ Participants::Participants(const std::string& text) {
     return static_cast<std::size_t>(std::ranges::find_if(all, is) - all.begin());
   };
   const std::size_t subject =
-      place_of(has_heading<is_participant>(headings) ? is_participant : may_be_participant);
+      place_of(has_heading<is_participant>(headings)
+                   ? is_participant
+                   : (has_heading<is_subject>(headings) ? is_subject : is_id));
   const std::size_t session =
       place_of([](const std::string& own) { return io::is_heading(own, "session[ _.-]?id"); });
   std::vector<Row> made;

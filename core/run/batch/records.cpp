@@ -5,6 +5,7 @@
 #include "core/base/digest.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/seal.hpp"
+#include "core/io/text.hpp"
 #include "core/run/batch/bids_dataset.hpp"
 #include "core/run/batch/migration.hpp"
 #include "core/run/labelling.hpp"
@@ -26,15 +27,7 @@ std::string command_line_of(const Item& item, const BatchRequest& batch) {
   Digest digest;
   for (const io::Path& path : named_files((item.has_pseudonym ? batch.each : request).subject))
     digest.add(path.filename().native()).add("/");
-  return std::string(kCommandLine) + digest.add(options_digest(request)).text() + "\n";
-}
-
-std::optional<std::string> text_if_there(const io::Path& path) {
-  try {
-    return io::open_file(path)->read_text(std::size_t{1} << 28);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return std::string(kCommandLine) + digest.add(recorded_options(item, request)).text() + "\n";
 }
 
 bool is_sound_class(const Json& row) {
@@ -42,9 +35,9 @@ bool is_sound_class(const Json& row) {
     return row.contains(key) && row[key].is_array() && !row[key].empty();
   };
   return has_numbers("mean") && has_numbers("sd") &&
-         row.value("label", Json()).is_number_integer() &&
-         row.value("voxels", Json()).is_number() && row.value("volume_ml", Json()).is_number() &&
-         row.value("name", Json("")).is_string();
+         row.value("label", Json()).is_number_unsigned() && row["label"] > 0 &&
+         row["label"] <= UINT16_MAX && row.value("voxels", Json()).is_number() &&
+         row.value("volume_ml", Json()).is_number() && row.value("name", Json("")).is_string();
 }
 
 bool is_as_recorded(const Json& files, const io::Path& path) {
@@ -91,6 +84,21 @@ io::Path state_folder(const io::Path& folder) {
   return folder / ".voxseg";
 }
 
+std::optional<std::string> text_if_there(const io::Path& path) {
+  try {
+    return io::open_file(path)->read_text(std::size_t{1} << 28);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string recorded_options(const Item& item, SegmentRequest request) {
+  for (std::string& series : request.subject.series) {
+    if (item.has_pseudonym && !io::parse_number(series)) series = kWithheld;
+  }
+  return options_digest(request);
+}
+
 Json read_report(const io::Path& folder, const Item& item) {
   Json report = parse_or_null(text_if_there(folder / item.file(kReportEnding)).value_or(""));
   const auto has_text = [&](const char* key) {
@@ -111,7 +119,7 @@ Json read_report(const io::Path& folder, const Item& item) {
   return report;
 }
 
-std::vector<Item> items_held_in(const io::Path& folder) {
+std::vector<Item> items_held_in(const io::Path& folder, std::string_view ending) {
   std::vector<io::Path> places{folder};
   for (const io::Path& subject : entries_of(folder, "sub-"))
     std::ranges::copy(anatomy_folders(subject), std::back_inserter(places));
@@ -119,8 +127,8 @@ std::vector<Item> items_held_in(const io::Path& folder) {
   for (const io::Path& place : places) {
     for (const io::Path& file : entries_of(place, "")) {
       const std::string name = file.filename();
-      if (!name.ends_with(kReportEnding)) continue;
-      items.push_back({.name = name.substr(0, name.size() - kReportEnding.size()),
+      if (!name.ends_with(ending)) continue;
+      items.push_back({.name = name.substr(0, name.size() - ending.size()),
                        .inputs = {},
                        .folder = place == folder ? "" : place.lexically_relative(folder)});
     }
@@ -145,12 +153,14 @@ Json record_of(const Item& item, const SegmentRequest& request, const Subject& s
               {"source", item.recorded_source()},
               {"scan_digest", subject.scan_digest()},
               {"others_digest", io::digest_of_files(others)},
-              {"options_digest", options_digest(request)},
+              {"options_digest", recorded_options(item, request)},
               {"revision", kRevision}};
   if (item.dataset) {
     record["dataset_digest"] = item.dataset->digest;
     record["contrasts"] = item.contrasts;
   }
+  if (item.has_pseudonym && !request.subject.series.empty())
+    record["choice_digest"] = item.digest_of(Json(request.subject.series).dump());
   if (item.is_in_bids_folder) record["in_bids_folder"] = true;
   for (const io::SeriesSummary& series : subject.series())
     record["series_digests"].push_back(item.digest_of(series.uid));
@@ -205,6 +215,8 @@ bool is_finished(const Item& item, const BatchRequest& batch, const Json& record
   if (gives_path_away(report["item"], item)) return false;
   // The same files may hold several series, and another key's digests do not say which was taken.
   if (record.contains("series_digests") && !have_one_key(report["item"], record)) return false;
+  if (report["item"].value("choice_digest", Json()) != record.value("choice_digest", Json()))
+    return false;
   const Json files = report["item"].value("files", Json());
   return std::ranges::all_of(outputs_of(item, batch), [&](const OutputFile& output) {
     return output.role == Role::report || is_as_recorded(files, output.path);

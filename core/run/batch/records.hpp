@@ -10,11 +10,18 @@ namespace voxseg::run {
 /// Hidden, in the batch's folder.
 io::Path state_folder(const io::Path& folder);
 
+/// Nothing if it cannot be read.
+std::optional<std::string> text_if_there(const io::Path& path);
+
+/// The digest of an item's options. A pseudonym's leaves out a UID that `--series` names, and its
+/// record has a keyed digest of that.
+std::string recorded_options(const Item& item, SegmentRequest request);
+
 /// An empty object if there is none, or it is damaged.
 Json read_report(const io::Path& folder, const Item& item);
 
-/// Those that have a report there. They have only their names and folders.
-std::vector<Item> items_held_in(const io::Path& folder);
+/// Those that have such a file there. They have only their names and folders.
+std::vector<Item> items_held_in(const io::Path& folder, std::string_view ending = kReportEnding);
 
 /// The digests of its outputs but the report, by their names.
 Json recorded_files(const io::Path& folder, const Item& item);

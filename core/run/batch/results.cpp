@@ -6,11 +6,9 @@
 #include <cmath>
 
 #include "core/base/digest.hpp"
-#include "core/io/text.hpp"
-#include "core/run/batch/bids_dataset.hpp"
+#include "core/run/batch/earlier_results.hpp"
 #include "core/run/batch/migration.hpp"
 #include "core/run/batch/records.hpp"
-#include "core/run/options/values.hpp"
 #include "core/run/outputs.hpp"
 
 namespace voxseg::run {
@@ -49,8 +47,9 @@ bool lacks_tables(const Json& report, const Item& item, const SegmentRequest& ea
 
 bool has_options_of(const Json& report, const Item& item, const BatchRequest& batch) {
   const SegmentRequest request = request_for(item, batch);
-  return has_earlier_digest(report) ? batch.only_merges && states_settings_of(report, request)
-                                    : report["item"]["options_digest"] == options_digest(request);
+  return has_earlier_digest(report)
+             ? batch.only_merges && states_settings_of(report, request)
+             : report["item"]["options_digest"] == recorded_options(item, request);
 }
 
 /// Copying may keep the time of a file's contents, but not this one.
@@ -97,21 +96,6 @@ std::vector<std::string> texts_in(const Json& values) {
   return texts;
 }
 
-void take_report(const Json& report, ItemResult& result) {
-  result.classes = summaries_in(report["classes"]);
-  result.structures = summaries_in(report.value("structures", Json()));
-  result.intracranial_ml = number_at(report, "/intracranial_ml");
-  result.lesions_ml = number_at(report, "/lesions_ml");
-  result.quality = number_at(report, "/quality/score");
-  if (report.contains("intracranial_ml")) {
-    result.noise = number_at(report, "/quality/noise");
-    result.scatter = number_at(report, "/quality/scatter");
-  }
-  result.warnings = texts_in(report.value("warnings", Json()));
-  result.record = report["item"];
-  result.item.contrasts = texts_in(result.record.value("contrasts", Json()));
-}
-
 std::vector<ItemResult> own_results(const std::vector<Item>& items, const BatchRequest& batch) {
   std::vector<ItemResult> results(items.size());
   const bool has_structures = batch.each.outputs.contains(Output::structures);
@@ -126,7 +110,7 @@ std::vector<ItemResult> own_results(const std::vector<Item>& items, const BatchR
       return;
     }
     result.is_stale = is_stale(report["item"], item, batch);
-    if (!result.is_stale) take_report(report, result);
+    if (!result.is_stale) result.take(report);
   });
   const auto revision_of = [](const ItemResult& own) { return own.record.value("revision", 0); };
   int latest = 0;
@@ -137,91 +121,22 @@ std::vector<ItemResult> own_results(const std::vector<Item>& items, const BatchR
   return results;
 }
 
-/// Where the record's scan lies, if that is still in a dataset of the same name.
-std::optional<BidsDataset> dataset_of(const ItemResult& result,
-                                      std::map<io::Path, std::string>& digests) {
-  if (result.item.folder.empty()) return std::nullopt;
-  io::Path folder = io::Path(result.record["source"].get<std::string>()).parent_path();
-  for ([[maybe_unused]] const io::Path& level : result.item.folder) folder = folder.parent_path();
-  const auto [known, is_new] = digests.try_emplace(folder);
-  if (is_new && is_bids_dataset(folder)) known->second = dataset_digest(folder);
-  if (result.record.value("dataset_digest", Json()) != known->second) return std::nullopt;
-  return BidsDataset{folder, known->second};
-}
-
-/// The failures that the last command has listed. Deleting the table forgets them.
-std::map<std::string, std::string> listed_failures(const io::Path& folder) {
-  std::map<std::string, std::string> failures;
-  if (std::error_code ignored; !is_regular_file(folder / "failures.tsv", ignored)) return failures;
-  const auto text_in = [](const std::string& cell) {
-    return cell.substr(cell.starts_with('\'') ? 1 : 0);
-  };
-  try {
-    const auto rows = io::parse_table(io::read_text_file(folder / "failures.tsv"), '\t');
-    if (rows.empty() || rows.front().cells != std::vector<std::string>{"name", "error"})
-      return failures;
-    for (const io::TableRow& row : std::span(rows).subspan(1)) {
-      if (row.cells.size() == 2) failures[text_in(row.cells[0])] = text_in(row.cells[1]);
-    }
-  } catch (const Error&) {
-    // It is not a table of ours, so only --overwrite has let the run come so far.
-    failures.clear();
-  }
-  return failures;
-}
-
-/// What results share if they are of one scan under two names, as when a namesake has lengthened
-/// it.
-std::string origin_of(const ItemResult& result) {
-  std::string origin;
-  for (const char* key :
-       {"source", "scan_digest", "others_digest", "options_digest", "series_digests"})
-    origin += result.record.value(key, Json()).dump();
-  return origin;
-}
-
-std::vector<ItemResult> earlier_results(const std::vector<ItemResult>& own,
-                                        const BatchRequest& batch) {
-  const io::Path& folder = batch.each.output;
-  std::map<std::string, std::string> failures = listed_failures(folder);
-  std::set<io::Path> stems;
-  std::set<std::string> subjects;
-  std::set<std::string> origins;
-  for (const ItemResult& result : own) {
-    failures.erase(result.item.name);
-    stems.insert(result.item.file(""));
-    if (result.item.dataset) subjects.insert(entity_of(result.item.name, "sub"));
-    if (result.is_done()) origins.insert(origin_of(result));
-  }
-  std::vector<ItemResult> results;
-  for (Item& item : items_held_in(folder)) {
-    if (!stems.contains(item.file("")) && !failures.contains(item.name))
-      results.push_back({.item = std::move(item), .is_own = false});
-  }
-  for_pieces(results.size(), 1, [&](Range one) {
-    ItemResult& result = results[one.begin];
-    const Json report = read_report(folder, result.item);
-    if (report.empty()) return;
-    std::error_code ignored;
-    if (batch.only_merges
-            ? has_recorded_labels(result.item, folder, report["item"])
-            : exists(symlink_status(folder / result.item.file(kLabelsEnding), ignored)))
-      take_report(report, result);
-  });
-  std::erase_if(results, [&](const ItemResult& result) {
-    return !result.is_done() || !origins.insert(origin_of(result)).second;
-  });
-  std::map<io::Path, std::string> digests;
-  for (ItemResult& result : results) result.item.dataset = dataset_of(result, digests);
-  for (const auto& [name, message] : failures) {
-    // A subject's scans may have other names by now, and this command accounts for the subject.
-    if (!subjects.contains(entity_of(name, "sub")))
-      results.push_back({.item = {name, {}}, .is_own = false, .failure = message});
-  }
-  return results;
-}
-
 }  // namespace
+
+void ItemResult::take(const Json& report) {
+  classes = summaries_in(report["classes"]);
+  structures = summaries_in(report.value("structures", Json()));
+  intracranial_ml = number_at(report, "/intracranial_ml");
+  lesions_ml = number_at(report, "/lesions_ml");
+  quality = number_at(report, "/quality/score");
+  if (report.contains("intracranial_ml")) {
+    noise = number_at(report, "/quality/noise");
+    scatter = number_at(report, "/quality/scatter");
+  }
+  warnings = texts_in(report.value("warnings", Json()));
+  record = report["item"];
+  item.contrasts = texts_in(record.value("contrasts", Json()));
+}
 
 bool ItemResult::has_file(std::string_view ending) const {
   return record.value("files", Json()).contains(item.file(ending).filename());

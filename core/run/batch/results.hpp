@@ -28,6 +28,9 @@ struct ItemResult {
   /// It has results, but of other voxels than its files now hold, or with other labels than it has.
   bool is_stale = false;
 
+  /// Takes its measures from a report that `read_report` has given.
+  void take(const Json& report);
+
   [[nodiscard]] bool is_done() const { return !classes.empty(); }
   /// Whether its report lists an output with that ending.
   [[nodiscard]] bool has_file(std::string_view ending) const;

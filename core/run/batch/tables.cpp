@@ -42,6 +42,12 @@ class Columns {
   std::vector<std::string> lines_;
 };
 
+/// From its scan's name, as the item's may have been lengthened. It is "" outside a dataset.
+std::string entity_in(const ItemResult& row, std::string_view key) {
+  if (row.item.folder.empty()) return "";
+  return entity_of(io::Path(row.record.value("source", "")).filename().native(), key);
+}
+
 /// They must leave the table's own headings to those columns.
 void add_participants(Columns& table, const std::vector<ItemResult>& rows,
                       const ParticipantTables& participants, const std::set<std::string>& taken) {
@@ -53,7 +59,7 @@ void add_participants(Columns& table, const std::vector<ItemResult>& rows,
     const auto own = item.dataset ? participants.find(item.dataset->folder) : participants.end();
     if (own == participants.end()) continue;
     std::vector<std::string> row =
-        own->second.cells_of(entity_of(item.name, "sub"), entity_of(item.name, "ses"));
+        own->second.cells_of(entity_in(rows[i], "sub"), entity_in(rows[i], "ses"));
     for (std::size_t place = 0; std::string heading : own->second.headings()) {
       while (taken.contains(heading) || cells[i].contains(heading))
         heading.insert(0, "participant_");
@@ -117,7 +123,7 @@ std::string subjects_table(const std::vector<ItemResult>& results,
   if (std::ranges::any_of(rows, [](const ItemResult& row) { return !row.item.folder.empty(); })) {
     for (const auto& [heading, key] : {std::pair("participant_id", "sub"), {"session_id", "ses"}}) {
       add(heading, [own = std::string(key)](const ItemResult& row) {
-        const std::string label = row.item.folder.empty() ? "" : entity_of(row.item.name, own);
+        const std::string label = entity_in(row, own);
         return label.empty() ? "n/a" : io::text_cell(own + "-" + label);
       });
     }
