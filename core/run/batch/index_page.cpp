@@ -85,7 +85,8 @@ std::string remarks_on(const ItemResult& result, const Standing& standing,
   }
   if (standing.has_low_quality) remark("unusual", "Unusual: its quality is far below the others'.");
   if (standing.is_noisy)
-    remark("unusual", "Unusual: it has more noise, motion or ghosts than the others.");
+    remark("unusual",
+           "Unusual: its tissues are more uneven than the others', as with noise or motion.");
   for (const auto& [column, expected_ml] :
        std::span(standing.unusual).first(std::min(standing.unusual.size(), kMostNamed))) {
     remark("unusual",

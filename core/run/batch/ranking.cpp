@@ -21,16 +21,19 @@ struct RankingParameters {
   double least_structure_spread = 0.15;
   double least_quality_spread = 0.02;
   double least_noise_spread = 0.1;
-  /// Only high noise counts, and it has no harmless cause, so it has a lower limit.
+  /// Only high noise counts, and so it has a lower limit.
   double most_noise_score = 2.5;
+  /// Sound scans of different sites have up to this noise, so less counts as this much.
+  double harmless_noise = 0.12;
   /// The deductions from the quality. Atrophy is no fault, so volumes have the lower ceiling.
   double per_noise_score = 0.04;
   double most_for_noise = 0.2;
   double per_score = 0.02;
   double most_for_volumes = 0.1;
   double for_warnings = 0.02;
-  /// It is added to each volume, so that one of 0 has a logarithm.
-  double floor_of_median = 0.01;
+  /// This proportion of all that is labelled, some 0.4 ml of a head, is added to each volume. One
+  /// of 0 then has a logarithm, and a few voxels do not make a slit of a ventricle unusual.
+  double volume_floor = 3e-4;
 };
 constexpr RankingParameters kRanking;
 
@@ -59,7 +62,7 @@ struct Excess {
 };
 
 void add_excesses(const std::vector<ItemResult>& results, const VolumeColumn& column,
-                  std::size_t place, std::vector<std::vector<Excess>>& excesses) {
+                  std::size_t place, double floor, std::vector<std::vector<Excess>>& excesses) {
   using Kind = VolumeColumn::Kind;
   // Lesions are what a study is about, and most subjects have few.
   if (column.kind == Kind::lesions ||
@@ -69,8 +72,6 @@ void add_excesses(const std::vector<ItemResult>& results, const VolumeColumn& co
   const auto size_of = [&](std::size_t i) {
     return column.kind == Kind::cranium ? 1 : results[i].intracranial_ml.value_or(1);
   };
-  const double floor = kRanking.floor_of_median * usual_among(column.ml, 0).median +
-                       std::numeric_limits<double>::min();
   std::vector<double> logs(results.size());
   for (std::size_t i = 0; i < logs.size(); ++i)
     logs[i] = std::log(column.ml[i] + floor) - std::log(size_of(i));
@@ -88,11 +89,12 @@ void add_excesses(const std::vector<ItemResult>& results, const VolumeColumn& co
 /// For each item, by how much the higher score of its noise and its scatter passes their limit.
 std::vector<double> noise_excesses(const std::vector<ItemResult>& results) {
   std::vector<double> excesses(results.size());
-  for (const auto measure : {&ItemResult::noise, &ItemResult::scatter}) {
+  for (const auto& [measure, least] :
+       {std::pair(&ItemResult::noise, kRanking.harmless_noise), {&ItemResult::scatter, 0.0}}) {
     std::vector<double> logs;
     logs.reserve(results.size());
     for (const ItemResult& result : results)
-      logs.push_back(result.*measure > 0.0 ? std::log(*(result.*measure)) : NAN);
+      logs.push_back(result.*measure > 0.0 ? std::log(std::max(*(result.*measure), least)) : NAN);
     const Usual usual = usual_among(logs, kRanking.least_noise_spread);
     for (std::size_t i = 0; i < logs.size(); ++i)
       excesses[i] = std::fmax(excesses[i],
@@ -105,9 +107,14 @@ std::vector<double> noise_excesses(const std::vector<ItemResult>& results) {
 
 std::vector<Standing> rank_items(const std::vector<ItemResult>& results,
                                  const std::vector<VolumeColumn>& columns) {
+  std::vector<double> totals;
+  totals.reserve(results.size());
+  for (const ItemResult& result : results)
+    totals.push_back(result.is_done() ? volume_of(result.classes) : NAN);
+  const double floor = kRanking.volume_floor * usual_among(totals, 0).median;
   std::vector<std::vector<Excess>> excesses(results.size());
   for (std::size_t place = 0; place < columns.size(); ++place)
-    add_excesses(results, columns[place], place, excesses);
+    add_excesses(results, columns[place], place, floor, excesses);
   const std::vector<double> noises = noise_excesses(results);
   std::vector<double> qualities;
   qualities.reserve(results.size());
