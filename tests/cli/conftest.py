@@ -1,6 +1,7 @@
 """The tests run the programs in the folder VOXSEG_BUILD, each test in a folder of its own."""
 
 import json
+import locale
 import os
 import subprocess
 from pathlib import Path
@@ -92,6 +93,10 @@ class Voxseg:
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", f"{tmp_path}-state")
+    # SimpleITK's VTK files leave the process in the C locale, in which Python reads only ASCII.
+    before = locale.setlocale(locale.LC_ALL)
+    yield
+    locale.setlocale(locale.LC_ALL, before)
 
 
 @pytest.fixture

@@ -12,9 +12,6 @@
 namespace voxseg::run {
 namespace {
 
-/// BIDS's abbreviations, in the order of its numbers.
-constexpr std::array kBidsTissues{"GM", "WM", "CSF"};
-
 /// It follows the contrast in the `desc` of classes that need not be the three tissues.
 constexpr std::string_view kOtherClasses = "classes";
 

@@ -9,7 +9,7 @@
 
 namespace voxseg::run {
 
-/// Whether the classes are sure to be a brain's grey matter, white matter and CSF.
+/// Whether the classes are sure to be a brain's three tissues, and nothing around it.
 bool labels_tissues(const SegmentRequest& request);
 
 /// For the results of a scan with those entities and that suffix. All but the tissues of a T1w get

@@ -53,8 +53,9 @@ void withhold_in_report(const io::Path& path, Context& context) {
 bool would_be_misread(const Item& item, const Json& report) {
   if (report["item"].contains("in_bids_folder")) return false;
   return (!item.folder.empty() && entity_of(item.name, "desc").empty()) ||
-         std::ranges::any_of(report["classes"],
-                             [](const Json& row) { return row.value("name", "") == "CSF"; });
+         std::ranges::any_of(report["classes"], [](const Json& row) {
+           return bids_number_of(row.value("name", "")) == std::ssize(kBidsTissues);
+         });
 }
 
 /// The files of the items in a BIDS folder that have labels and no sound report, as after a kill.
