@@ -124,7 +124,7 @@ std::string subjects_table(const std::vector<ItemResult>& results,
     for (const auto& [heading, key] : {std::pair("participant_id", "sub"), {"session_id", "ses"}}) {
       add(heading, [own = std::string(key)](const ItemResult& row) {
         const std::string label = entity_in(row, own);
-        return label.empty() ? "n/a" : io::text_cell(own + "-" + label);
+        return label.empty() ? "n/a" : io::text_cell(fmt::format("{}-{}", own, label));
       });
     }
   }
