@@ -113,7 +113,7 @@ LabelVolume labelled_voxels(const Image& image, const Segmentation& result);
 void digest_labels(const Image& image, Segmentation& result);
 
 /// BIDS's abbreviations for a brain's tissues, which have its first numbers.
-constexpr std::array kBidsTissues{"GM", "WM", "CSF"};
+inline constexpr std::array kBidsTissues{"GM", "WM", "CSF"};
 
 /// The number that BIDS's own table has for a class of this name, if it has one.
 std::optional<int> bids_number_of(const std::string& name);

@@ -37,7 +37,7 @@ TEST_CASE("a large job's memory goes back", "[memory]") {
   const auto gpu = cuda::open_gpu(0);
   segment_phantom(*gpu, {64, 64, 64});
   const std::size_t before = free_bytes();
-  segment_phantom(*gpu, {512, 512, 512});
+  segment_phantom(*gpu, {1024, 512, 512});
   REQUIRE(free_bytes() + 1000 * kMegabyte < before);
   gpu->release_memory();
   CHECK(free_bytes() + 600 * kMegabyte > before);

@@ -146,7 +146,7 @@ class EnvelopeLine {
 /// many steps, and the operation is repeated.
 struct LowerEnvelope : OverItems {
   static constexpr const char* kName = "the distance transform";
-  static constexpr std::int32_t kSteps = 768;
+  static constexpr std::int32_t kSteps = 384;
 
   Parabola* parabolas;
   int axis;
