@@ -32,7 +32,7 @@ struct RankingParameters {
   double most_for_volumes = 0.1;
   double for_warnings = 0.02;
   /// This proportion of all that is labelled, some 0.4 ml of a head, is added to each volume. One
-  /// of 0 then has a logarithm, and a few voxels do not make a slit of a ventricle unusual.
+  /// of 0 then has a logarithm, and a few voxels do not make a tiny structure unusual.
   double volume_floor = 3e-4;
 };
 constexpr RankingParameters kRanking;
