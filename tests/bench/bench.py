@@ -11,7 +11,7 @@ from pathlib import Path
 import commands
 import jobs
 import passes
-import scaling
+import survey
 from measure import json_from
 
 # A part's function, and whether it needs a GPU.
@@ -25,7 +25,7 @@ PARTS = {
     "head": (commands.print_head, False),
     "jobs": (jobs.print_jobs, True),
     "batch": (jobs.print_batches, False),
-    "scaling": (scaling.print_scaling, False),
+    "survey": (survey.print_survey, False),
     "device-choice": (commands.print_device_choice, True),
 }
 
@@ -38,6 +38,8 @@ def parse_arguments():
     parser.add_argument("--brain", type=Path, nargs=2, metavar=("T1", "MASK"))
     parser.add_argument("--head", type=Path, help="an MR scan of a whole head")
     parser.add_argument("--no-peers", dest="has_peers", action="store_false")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the survey's rows to run")
+    parser.add_argument("--voxels", type=int, default=4_000_000, help="of its smaller input")
     bench = parser.parse_args()
     for name in set(bench.parts) - set(PARTS):
         parser.error(f"there is no part '{name}'; choose from {', '.join(PARTS)}")

@@ -20,6 +20,7 @@ MOST_RUNS = 11
 @dataclass
 class Times:
     seconds: list = field(default_factory=list)
+    cpu_seconds: list = field(default_factory=list)
     peak_bytes: int = 0
 
     @property
@@ -40,7 +41,7 @@ class Times:
 
     def add_run(self, commands):
         """Runs the commands one after another, as one measurement."""
-        start = time.perf_counter()
+        start, cpu_seconds = time.perf_counter(), 0
         for command in commands:
             with tempfile.TemporaryFile("w+") as log:
                 child = subprocess.Popen([str(word) for word in command], stdout=log, stderr=log)
@@ -50,7 +51,9 @@ class Times:
                     log.seek(0)
                     sys.exit(f"{' '.join(child.args)} failed:\n{log.read()}")
             self.peak_bytes = max(self.peak_bytes, 1024 * usage.ru_maxrss)
+            cpu_seconds += usage.ru_utime + usage.ru_stime
         self.seconds.append(time.perf_counter() - start)
+        self.cpu_seconds.append(cpu_seconds)
 
 
 def time_in_turn(contenders, enough_seconds):
@@ -74,7 +77,8 @@ def json_from(*command, given=None):
 def python_with(*modules):
     """An interpreter that has the modules, or None."""
     probe = f"import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, {modules})))"
-    for python in (sys.executable, "/usr/bin/python3"):
+    tools = HERE.parents[1] / "build/python-tools/bin/python"
+    for python in (sys.executable, "/usr/bin/python3", tools):
         if Path(python).exists() and subprocess.run([python, "-c", probe]).returncode == 0:
             return python
     return None
