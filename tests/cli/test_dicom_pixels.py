@@ -178,7 +178,8 @@ def test_padded_pixel_data(voxseg, scene):
 
 
 def test_unknown_syntax(voxseg, scene):
-    syntax = "1.2.840.10008.1.2.4.201"
+    # The standard has no such syntax, so no version of GDCM knows it.
+    syntax = "1.2.840.10008.1.2.4.999"
     store(slices_of(scene, PixelData=encapsulate([bytes(100)]))[0], ONE, uid.MPEG4HP41)
     write(ONE, ONE.read_bytes().replace(uid.MPEG4HP41.encode(), syntax.encode()))
     voxseg.refuses(ONE, ONE, syntax)
