@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/base/strided_copy.hpp"
 #include "core/io/assumed_spacing.hpp"
 #include "core/io/claims.hpp"
 #include "core/recipes/ct/axial_axis.hpp"
@@ -13,9 +14,9 @@ namespace {
 
 static_assert(static_cast<int>(Element::float64) == static_cast<int>(io::VoxelType::float64));
 
-using Strides = std::array<std::ptrdiff_t, 4>;
+using ArrayStrides = std::array<std::ptrdiff_t, 4>;
 
-Strides dense_strides(const Extent& extent) {
+ArrayStrides dense_strides(const Extent& extent) {
   const auto whole = [](std::size_t count) { return static_cast<std::ptrdiff_t>(count); };
   return {1, whole(extent.x), whole(extent.x * extent.y), whole(extent.voxels())};
 }
@@ -27,7 +28,7 @@ Extent extent_of(const Array& array) {
   return io::checked_extent(real(0), real(1), real(2));
 }
 
-Strides strides_of(const Array& array) {
+ArrayStrides strides_of(const Array& array) {
   return array.strides.value_or(dense_strides(extent_of(array)));
 }
 
@@ -57,32 +58,9 @@ io::Geometry geometry_on(const io::Geometry& first, const Extent& extent) {
                     "Give arrays of one shape, or images that say where they lie");
 }
 
-/// In cubes, as only these stay in the cache on both sides where rows lie across each other.
-template <class Number>
-void gather(const Number* from, const Strides& strides, const Extent& extent, Number* into) {
-  constexpr std::size_t kSide = 32;
-  const std::size_t bands = divide_up(extent.y, kSide);
-  for_pieces(bands * divide_up(extent.z, kSide), 1, [&](Range piece) {
-    const std::size_t top = piece.begin % bands * kSide;
-    const std::size_t front = piece.begin / bands * kSide;
-    for (std::size_t left = 0; left < extent.x; left += kSide) {
-      for (std::size_t y = top; y < std::min(top + kSide, extent.y); ++y) {
-        for (std::size_t z = front; z < std::min(front + kSide, extent.z); ++z) {
-          const Number* row = from + static_cast<std::ptrdiff_t>(y) * strides[1] +
-                              static_cast<std::ptrdiff_t>(z) * strides[2];
-          Number* own = into + (z * extent.y + y) * extent.x;
-          const std::ptrdiff_t step = strides[0];
-          for (std::size_t x = left, end = std::min(left + kSide, extent.x); x < end; ++x)
-            own[x] = row[static_cast<std::ptrdiff_t>(x) * step];
-        }
-      }
-    }
-  });
-}
-
 /// Turns the grid of a CT without a place, so that its axial axis runs up.
 void stand_upright(io::Header& header, const Array& array, std::size_t volume) {
-  const Strides strides = strides_of(array);
+  const ArrayStrides strides = strides_of(array);
   const auto value_at = [&](const std::array<std::size_t, 3>& indices) {
     std::ptrdiff_t at = static_cast<std::ptrdiff_t>(volume) * strides[3];
     for (std::size_t axis = 0; axis < 3; ++axis)
@@ -113,8 +91,8 @@ Grid grid_of(const Array& array) {
 }
 
 bool is_dense(const Array& array) {
-  const Strides dense = dense_strides(extent_of(array));
-  const Strides strides = strides_of(array);
+  const ArrayStrides dense = dense_strides(extent_of(array));
+  const ArrayStrides strides = strides_of(array);
   return std::ranges::all_of(std::array<std::size_t, 3>{0, 1, 2}, [&](std::size_t axis) {
     return array.shape[axis] == 1 || strides[axis] == dense[axis];
   });
@@ -123,26 +101,21 @@ bool is_dense(const Array& array) {
 io::StoredVoxels voxels_of(const Array& array, Range volumes) {
   const auto type = static_cast<io::VoxelType>(array.element);
   const Extent extent = extent_of(array);
-  const Strides strides = strides_of(array);
+  const ArrayStrides strides = strides_of(array);
   const bool is_copied = !is_dense(array);
   io::require_memory(
       extent, is_copied ? static_cast<double>(extent.voxels() * volumes.size() * size_of(type)) : 0,
       2);
   io::StoredVoxels stored;
   for (std::size_t volume = volumes.begin; volume < volumes.end; ++volume) {
-    io::with_type(type, [&]<class Number>(Number) {
-      const Number* numbers =
-          static_cast<const Number*>(array.data) + static_cast<std::ptrdiff_t>(volume) * strides[3];
-      if (is_copied) {
-        auto* copy = reinterpret_cast<Number*>(
-            stored.storage.emplace_back(extent.voxels() * sizeof(Number)).data());
-        gather(std::exchange(numbers, copy), strides, extent, copy);
-      }
-      stored.channels.push_back({{reinterpret_cast<const char*>(numbers),
-                                  extent.voxels(),
-                                  1,
-                                  {type, array.slope, array.intercept}}});
-    });
+    const char* bytes = static_cast<const char*>(array.data) +
+                        static_cast<std::ptrdiff_t>(volume * size_of(type)) * strides[3];
+    if (is_copied) {
+      char* copy = stored.storage.emplace_back(extent.voxels() * size_of(type)).data();
+      copy_strided(std::exchange(bytes, copy), size_of(type), {strides[0], strides[1], strides[2]},
+                   extent, copy);
+    }
+    stored.channels.push_back({{bytes, extent.voxels(), 1, {type, array.slope, array.intercept}}});
   }
   return stored;
 }

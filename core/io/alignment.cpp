@@ -1,10 +1,12 @@
 #include "core/io/alignment.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 
 #include "core/base/error.hpp"
+#include "core/base/strided_copy.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -84,6 +86,11 @@ Alignment::Alignment(const Geometry& image, const Geometry& other, const std::st
     steps_[axis] = order->is_flipped(axis) ? 0 - stride : stride;
     if (order->is_flipped(axis)) first_ += (extent_.axes()[axis] - 1) * stride;
   }
+}
+
+void Alignment::copy(const void* other, std::size_t voxel_bytes, void* into) const {
+  copy_strided(static_cast<const char*>(other) + first_ * voxel_bytes, voxel_bytes,
+               std::bit_cast<Strides>(steps_), extent_, into);
 }
 
 }  // namespace voxseg::io

@@ -41,6 +41,9 @@ class Alignment {
     for_tiles(kTileSide, steps_[0], visit);
   }
 
+  /// Copies a volume from the other's order into the image's.
+  void copy(const void* other, std::size_t voxel_bytes, void* into) const;
+
   /// Turns a volume from the one's order into the other's, if it `only_flips`.
   template <class T>
   void flip(T* volume) const {

@@ -51,11 +51,11 @@ void reorder(Buffer<T>& volumes, const Alignment& alignment) {
       alignment.flip(volume);
       continue;
     }
-    alignment.for_voxels([volume, into = copy.data()](std::size_t to, std::size_t from) {
-      into[to] = volume[from];
-    });
+    alignment.copy(volume, sizeof(T), copy.data());
     if (volumes.size() == voxels) return std::swap(volumes, copy);
-    std::ranges::copy(copy, volume);
+    for_pieces(voxels, kVoxelsPerPiece, [&](Range piece) {
+      std::copy_n(&copy[piece.begin], piece.size(), volume + piece.begin);
+    });
   }
 }
 

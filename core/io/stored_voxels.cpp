@@ -98,6 +98,35 @@ void mark_small_integers(std::span<const Number> numbers, std::array<double, 2> 
   piece.highest = highest;
 }
 
+/// The same for any others. Each lane has its own range, as the compiler may not reorder floats.
+template <class Number>
+void mark_wide_numbers(std::span<const Number> numbers, std::array<double, 2> padding,
+                       std::array<double, 2> excluded, Piece& piece, Label* labels) {
+  constexpr std::size_t kLanes = 128;
+  std::array<double, kLanes> lowest{};
+  std::array<double, kLanes> highest{};
+  lowest.fill(kInfinity);
+  highest.fill(-kInfinity);
+  std::uint32_t no_data = 0;
+  for (std::size_t first = 0; first < numbers.size(); first += kLanes) {
+    for (std::size_t i = 0, count = std::min(kLanes, numbers.size() - first); i < count; ++i) {
+      const auto stored = static_cast<double>(numbers[first + i]);
+      const bool has_data =
+          (std::abs(stored) < kInfinity) & ((stored < padding[0]) | (stored > padding[1]));
+      const bool is_inside = has_data & ((stored < excluded[0]) | (stored > excluded[1]));
+      labels[first + i] = is_inside ? 1 : kOutside;
+      no_data += has_data ? 0 : 1;
+      const double low = is_inside ? stored : kInfinity;
+      const double high = is_inside ? stored : -kInfinity;
+      lowest[i] = low < lowest[i] ? low : lowest[i];
+      highest[i] = high > highest[i] ? high : highest[i];
+    }
+  }
+  piece.no_data = no_data;
+  piece.lowest = std::ranges::min(lowest);
+  piece.highest = std::ranges::max(highest);
+}
+
 /// Sets the piece's labels, and notes its range.
 template <class Number>
 void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Label* labels) {
@@ -118,24 +147,13 @@ void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Lab
   }
   const auto padding = meaning.padding.value_or(kNoNumbers);
   const auto excluded = zeros == Zeros::exclude ? stored_zeros(meaning) : kNoNumbers;
-  if constexpr (sizeof(Number) <= 2) {
-    return cpu::run_with(cpu::supported_instruction_sets().back(),
-                         [&] { mark_small_integers(numbers, padding, excluded, piece, labels); });
-  }
-  Piece found = piece;
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    const auto stored = static_cast<double>(numbers[i]);
-    const bool no_data = !std::isfinite(stored) || (stored >= padding[0] && stored <= padding[1]);
-    if (no_data || (stored >= excluded[0] && stored <= excluded[1])) {
-      labels[i] = kOutside;
-      found.no_data += no_data ? 1 : 0;
+  cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+    if constexpr (sizeof(Number) <= 2) {
+      mark_small_integers(numbers, padding, excluded, piece, labels);
     } else {
-      labels[i] = 1;
-      found.lowest = std::min(found.lowest, stored);
-      found.highest = std::max(found.highest, stored);
+      mark_wide_numbers(numbers, padding, excluded, piece, labels);
     }
-  }
-  piece = found;
+  });
 }
 
 /// Fills `samples` with `convert(piece, number)`; the pieces with nothing inside, with 0.
@@ -147,8 +165,10 @@ Buffer<Sample> convert_pieces(const std::vector<Piece>& pieces, Buffer<Sample> s
     Sample* into = &samples[piece.first_voxel];
     if (!piece.has_inside()) return std::fill(into, into + piece.slab.voxels, Sample{});
     with_numbers(piece.slab, [&](auto numbers) {
-      std::transform(numbers.begin(), numbers.end(), into,
-                     [&](auto number) { return convert(piece, number); });
+      cpu::run_with(cpu::supported_instruction_sets().back(), [=] {
+        std::transform(numbers.begin(), numbers.end(), into,
+                       [=](auto number) { return convert(piece, number); });
+      });
     });
   });
   return samples;

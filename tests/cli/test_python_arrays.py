@@ -1,5 +1,7 @@
 """A bare array under a preset, which states neither its spacing nor the order of its axes."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torsos
@@ -91,3 +93,14 @@ def test_sound_calls_keep_their_axes_in_silence(square):
     ]:
         result = label(array, spacing, thresholds=[0])
         assert np.array_equal(result.affine, np.diag([*spacing, 1, 1][:4]))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_every_order_and_direction_of_the_axes_is_read_voxel_by_voxel(dtype):
+    # Along each axis there is a whole tile of the copy, and a part of one.
+    values = np.random.default_rng(1).integers(0, 4, (70, 67, 134)).astype(dtype)
+    for order in itertools.permutations(range(3)):
+        for steps in (1, 1, 1), (-1, 1, -1), (1, -1, 2):
+            view = values[:: steps[0], :: steps[1], :: steps[2]].transpose(order)
+            labels = segment(view, thresholds=[1, 2, 3], mask="none").labels
+            assert np.array_equal(labels, view + 1)
