@@ -87,8 +87,14 @@ std::vector<float> check_distances(Device& device, const Extent& extent) {
       const Drawing drawing(device, extent, spacing, patterns[pattern]);
       const Buffer<float> distances = drawing.queue->take(distances_to(drawing.region));
       check_nearest(drawing, distances.span());
-      const Buffer<float> thicknesses = drawing.queue->take(
-          local_thickness(drawing.scan, drawing.indices, std::array<Label, 2>{1, 2}).map);
+      const auto thicknesses_by = [&](Covering covering) {
+        return drawing.queue->take(
+            local_thickness(drawing.scan, drawing.indices, std::array<Label, 2>{1, 2}, covering)
+                .map);
+      };
+      const Buffer<float> thicknesses = thicknesses_by(Covering::fastest);
+      if (!drawing.queue->is_on_gpu())
+        CHECK(std::ranges::equal(thicknesses, thicknesses_by(Covering::whole_grid)));
       all.insert(all.end(), distances.begin(), distances.end());
       all.insert(all.end(), thicknesses.begin(), thicknesses.end());
     }

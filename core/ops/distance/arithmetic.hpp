@@ -23,7 +23,25 @@ struct alignas(8) Parabola {
   float height;
   /// A voxel gets that of its lowest parabola. On the stack, the apex's index lies above its bits.
   std::uint32_t tag;
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::int32_t apex() const {
+    return static_cast<std::int32_t>(tag >> kTagBits);
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE Parabola with_apex(std::int32_t index) const {
+    return {height, tag % kTags | static_cast<std::uint32_t>(index) << kTagBits};
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE float height_at(std::int32_t index, double weight) const {
+    const double offset = index - apex();
+    return static_cast<float>(height + weight * offset * offset);
+  }
 };
+
+/// Beyond this index, the later of two stacked parabolas is the lower.
+VOXSEG_HOST_DEVICE double crossing(Parabola earlier, Parabola later, double weight) {
+  const double gap = later.apex() - earlier.apex();
+  return (static_cast<double>(later.height) - earlier.height) / (2 * weight * gap) +
+         0.5 * (later.apex() + earlier.apex());
+}
 
 /// How far a line has come.
 struct LineCursor {
@@ -65,23 +83,14 @@ class EnvelopeLine {
   [[nodiscard]] VOXSEG_HOST_DEVICE Parabola& at(std::int32_t index) const {
     return first_[stride_ * index];
   }
-  VOXSEG_HOST_DEVICE static std::int32_t apex_of(Parabola stacked) {
-    return static_cast<std::int32_t>(stacked.tag >> Parabola::kTagBits);
-  }
-
-  /// Beyond this index, the later of two stacked parabolas is the lower.
-  [[nodiscard]] VOXSEG_HOST_DEVICE double crossing(Parabola earlier, Parabola later) const {
-    const double gap = apex_of(later) - apex_of(earlier);
-    return (static_cast<double>(later.height) - earlier.height) / (2 * weight_ * gap) +
-           0.5 * (apex_of(later) + apex_of(earlier));
-  }
 
   VOXSEG_HOST_DEVICE void load_top() {
     if (cursor_.stacked == 0) return;
     top_ = at(cursor_.stacked - 1);
-    top_start_ = cursor_.stacked == 1
-                     ? 0
-                     : static_cast<std::int32_t>(crossing(at(cursor_.stacked - 2), top_)) + 1;
+    top_start_ =
+        cursor_.stacked == 1
+            ? 0
+            : static_cast<std::int32_t>(crossing(at(cursor_.stacked - 2), top_, weight_)) + 1;
   }
 
   /// Returns how many voxels without a parabola it has passed.
@@ -95,11 +104,10 @@ class EnvelopeLine {
 
   /// Either pops the top, which the next parabola hides, or is done with that one.
   VOXSEG_HOST_DEVICE void stack_next() {
-    Parabola next = at(cursor_.scanned);
-    next.tag |= static_cast<std::uint32_t>(cursor_.scanned) << Parabola::kTagBits;
+    const Parabola next = at(cursor_.scanned).with_apex(cursor_.scanned);
     std::int32_t start = 0;
     if (cursor_.stacked > 0) {
-      const double last_higher = crossing(top_, next);
+      const double last_higher = crossing(top_, next, weight_);
       if (last_higher < top_start_) {
         --cursor_.stacked;
         return load_top();
@@ -119,8 +127,7 @@ class EnvelopeLine {
     const std::int32_t begin = most < end - top_start_ ? end - most : top_start_;
     const Parabola top = top_;
     for (std::int32_t index = begin; index < end; ++index) {
-      const double offset = index - apex_of(top);
-      const auto height = static_cast<float>(top.height + weight_ * offset * offset);
+      const float height = top.height_at(index, weight_);
       at(index) = {height < ceiling_ ? height : Parabola::kNone, top.tag % Parabola::kTags};
     }
     cursor_.scanned += end - begin;

@@ -1,6 +1,7 @@
 #include "core/ops/distance/distance.hpp"
 
 #include "core/ops/apply.hpp"
+#include "core/ops/distance/envelope_stack.hpp"
 
 namespace voxseg {
 namespace {
@@ -16,14 +17,33 @@ bool has_parabola(const Parabola* first, std::size_t count) {
   return found != 0;
 }
 
-void envelop_line(const LowerEnvelope& op, Parabola* line) {
-  if (has_parabola(line, op.size))
-    EnvelopeLine(line, 1, op.size, op.weight, op.ceiling, {}).advance(op.steps);
+/// Where none is negative, a parabola of height 0 is the lowest at its own voxel, and hides all
+/// that lie behind it. So such voxels stay as they are, and part the line into independent runs.
+void envelop_line(const LowerEnvelope& op, EnvelopeStack& stack, Parabola* line) {
+  if (!has_parabola(line, op.size)) return;
+  unsigned negatives = 0;
+  for (std::int32_t i = 0; i < op.size; ++i) negatives |= line[i].height < 0 ? 1 : 0;
+  const bool has_runs = negatives == 0 && op.ceiling > 0;
+  const auto stays = [&](std::int32_t i) { return has_runs && line[i].height == 0; };
+  for (std::int32_t first = 0, last = 0; first < op.size; first = ++last) {
+    if (stays(first)) continue;
+    if (first > 0) stack.push(line[first - 1].with_apex(first - 1));
+    for (; last < op.size; ++last) {
+      if (line[last].height != Parabola::kNone) stack.push(line[last].with_apex(last));
+      if (stays(last)) break;
+    }
+    stack.drain([&](Parabola lowest, std::int32_t begin, std::int32_t end) {
+      for (std::int32_t i = std::max(begin, first); i < std::min(end, last); ++i) {
+        const float height = lowest.height_at(i, op.weight);
+        line[i] = {height < op.ceiling ? height : Parabola::kNone, lowest.tag % Parabola::kTags};
+      }
+    });
+  }
 }
 
 /// Of `count` lines that lie side by side from `first`. `copy` has room for them.
-void envelop_bundle(const LowerEnvelope& op, Parabola* first, std::size_t count, std::size_t stride,
-                    Parabola* copy) {
+void envelop_bundle(const LowerEnvelope& op, EnvelopeStack& stack, Parabola* first,
+                    std::size_t count, std::size_t stride, Parabola* copy) {
   const auto size = static_cast<std::size_t>(op.size);
   std::size_t start = 0;
   while (start < size && !has_parabola(first + start * stride, count)) ++start;
@@ -32,7 +52,7 @@ void envelop_bundle(const LowerEnvelope& op, Parabola* first, std::size_t count,
     for (std::size_t line = 0; line < count; ++line)
       copy[line * size + i] = first[i * stride + line];
   }
-  for (std::size_t line = 0; line < count; ++line) envelop_line(op, copy + line * size);
+  for (std::size_t line = 0; line < count; ++line) envelop_line(op, stack, copy + line * size);
   for (std::size_t i = 0; i < size; ++i) {
     for (std::size_t line = 0; line < count; ++line)
       first[i * stride + line] = copy[line * size + i];
@@ -76,15 +96,16 @@ void on_cpu(const LowerEnvelope& op, const Slab& slab) {
   const std::size_t lines = kBundleLines * divide_up(kVoxelsPerPiece, kBundleLines * size);
   for_pieces(op.items, lines, [&](Range piece) {
     std::vector<Parabola> copy(op.axis == 0 ? 0 : std::min(kBundleLines, width) * size);
+    EnvelopeStack stack(size, op.weight);
     cpu::run_with(slab.instructions, [&] {
       for (std::size_t line = piece.begin, count = 1; line < piece.end; line += count) {
         Parabola* first = op.first_of(slab.patch, line);
         if (op.axis == 0) {
-          envelop_line(op, first);
+          envelop_line(op, stack, first);
           continue;
         }
         count = std::min({kBundleLines, piece.end - line, width - line % width});
-        envelop_bundle(op, first, count, op.stride(slab.patch), copy.data());
+        envelop_bundle(op, stack, first, count, op.stride(slab.patch), copy.data());
       }
     });
   });

@@ -12,6 +12,15 @@ struct alignas(8) InscribedBall {
   float squared_radius;
   /// From surface to surface, which is finer than the grid.
   float diameter;
+
+  /// |x - centre|^2 - radius^2, which is negative within it. The tag is its diameter.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Parabola paraboloid(float tags_per_unit) const {
+    // Rounding must not let a ball reach the voxel that bounds it.
+    constexpr float kShrinking = 1 - 0x1p-18F;
+    const float tag = at_most(diameter * tags_per_unit + 0.5F, Parabola::kTags - 1);
+    return {-kShrinking * squared_radius,
+            static_cast<std::uint32_t>(static_cast<std::int32_t>(tag))};
+  }
 };
 
 /// A number for each axis.
@@ -147,12 +156,10 @@ struct InscribeBalls {
   }
 };
 
-/// Gives the balls whose squared radius is over `low` and up to `high` the paraboloid
-/// |x - centre|^2 - radius^2, which is negative within them, and counts them.
+/// Gives the balls whose squared radius is over `low` and up to `high` their paraboloids, and
+/// counts them.
 struct SeedBalls {
   static constexpr const char* kName = "choosing balls";
-  /// Rounding must not let a ball reach the voxel that bounds it.
-  static constexpr float kShrinking = 1 - 0x1p-18F;
 
   const InscribedBall* balls;
   float low;
@@ -166,9 +173,8 @@ struct SeedBalls {
   VOXSEG_HOST_DEVICE std::uint32_t operator()(const Patch& patch, Site site) const {
     const InscribedBall ball = balls[patch.index(site)];
     const bool is_chosen = (ball.squared_radius > low) & (ball.squared_radius <= high);
-    const float tag = at_most(ball.diameter * tags_per_unit + 0.5F, Parabola::kTags - 1);
-    parabolas[patch.index(site)] = {is_chosen ? -kShrinking * ball.squared_radius : Parabola::kNone,
-                                    static_cast<std::uint32_t>(static_cast<std::int32_t>(tag))};
+    const Parabola own = ball.paraboloid(tags_per_unit);
+    parabolas[patch.index(site)] = {is_chosen ? own.height : Parabola::kNone, own.tag};
     return is_chosen ? 1 : 0;
   }
 };

@@ -1,7 +1,7 @@
 #include "core/ops/thickness/thickness.hpp"
 
 #include "core/ops/apply.hpp"
-#include "core/ops/distance/distance.hpp"
+#include "core/ops/thickness/ball_lists.hpp"
 
 namespace voxseg {
 namespace {
@@ -11,6 +11,9 @@ constexpr float kBandRatio = 1.21F;
 
 /// The rise to the ridge is under a radius, so a diameter is under so many.
 constexpr float kMostRadiiPerDiameter = 4;
+
+/// Threads share the lists by slices and by planes, so a thinner grid has too few.
+constexpr std::size_t kLeastListedSide = 8;
 
 /// Returns the number of its balls.
 std::int64_t inscribe_class(const Scan& scan, const Volume<Label>& indices, Label index,
@@ -30,41 +33,65 @@ std::int64_t inscribe_class(const Scan& scan, const Volume<Label>& indices, Labe
       })[0];
 }
 
+/// The first has the balls that hold only their centres.
+std::vector<BallBand> ball_bands() {
+  // Far beyond the squared diagonal of any grid.
+  constexpr float kHighest = 1e30F;
+  std::vector<BallBand> bands;
+  for (BallBand band{0, 1, 1}; band.low < kHighest; band.low = band.high, band.high *= kBandRatio) {
+    while (band.widest < kMostRadiiPerDiameter * std::sqrt(band.high)) band.widest *= 2;
+    bands.push_back(band);
+  }
+  return bands;
+}
+
+/// Returns the number of the band's balls.
+std::int64_t cover_by_band(const Scan& scan, const Volume<InscribedBall>& balls,
+                           const BallBand& band, const Volume<Parabola>& parabolas,
+                           const Volume<float>& map) {
+  const std::int64_t chosen = scan.queue->run(
+      scan.footprint({reads(balls), writes(parabolas)}, 0, 1), [&](const Slab& slab) {
+        apply(SeedBalls{slab[balls], band.low, band.high, band.tags_per_unit(), slab[parabolas]},
+              slab);
+      })[0];
+  const bool is_first = band.low == 0;
+  if (chosen == 0 && !is_first) return 0;
+  if (!is_first) take_lower_envelope(scan, parabolas, 0);
+  const float mm_per_tag = band.mm_per_tag(VoxelSteps(scan.grid).unit_mm);
+  scan.queue->run(scan.footprint({reads(parabolas), is_first ? writes(map) : updates(map)}),
+                  [&](const Slab& slab) {
+                    apply(CoverVoxels{slab[parabolas], mm_per_tag, is_first, slab[map]}, slab);
+                  });
+  return chosen;
+}
+
 }  // namespace
 
 LocalThickness local_thickness(const Scan& scan, const Volume<Label>& indices,
-                               std::span<const Label> classes) {
-  const Volume<Parabola> parabolas = scan.make<Parabola>();
-  const Volume<InscribedBall> balls = scan.make<InscribedBall>();
+                               std::span<const Label> classes, Covering covering) {
+  Volume<Parabola> parabolas = scan.make<Parabola>();
+  Volume<InscribedBall> balls = scan.make<InscribedBall>();
   std::int64_t left = 0;
   for (const Label index : classes)
     left += inscribe_class(scan, indices, index, index == classes.front(), parabolas, balls);
 
   // No ball holds a voxel of another class, so all the classes share the bands.
-  const double unit_mm = VoxelSteps(scan.grid).unit_mm;
-  LocalThickness found{scan.make<float>()};
-  // It is a power of two, so that tags hold whole diameters exactly.
-  float widest = 1;
-  for (float low = 0, high = 1; low == 0 || left > 0; low = high, high *= kBandRatio) {
-    while (widest < kMostRadiiPerDiameter * std::sqrt(high)) widest *= 2;
-    const std::int64_t chosen = scan.queue->run(
-        scan.footprint({reads(balls), writes(parabolas)}, 0, 1), [&](const Slab& slab) {
-          apply(SeedBalls{slab[balls], low, high, Parabola::kTags / widest, slab[parabolas]}, slab);
-        })[0];
-    const bool is_first = low == 0;
-    if (chosen == 0 && !is_first) continue;
-    left -= chosen;
-    // The first band's balls hold only their centres.
-    if (!is_first) take_lower_envelope(scan, parabolas, 0);
-    found.bound_mm = widest * unit_mm;
-    const auto mm_per_tag = static_cast<float>(found.bound_mm / Parabola::kTags);
-    scan.queue->run(
-        scan.footprint({reads(parabolas), is_first ? writes(found.map) : updates(found.map)}),
-        [&](const Slab& slab) {
-          apply(CoverVoxels{slab[parabolas], mm_per_tag, is_first, slab[found.map]}, slab);
-        });
+  const std::vector<BallBand> bands = ball_bands();
+  const Volume<float> map = scan.make<float>();
+  const BallBand* last = bands.data();
+  left -= cover_by_band(scan, balls, *last, parabolas, map);
+  if (covering == Covering::fastest && !scan.queue->is_on_gpu() &&
+      std::ranges::min(scan.grid.extent.axes()) >= kLeastListedSide) {
+    // The lists take its memory.
+    scan.queue->take(std::move(parabolas));
+    Buffer<InscribedBall> own = scan.queue->take(std::move(balls));
+    scan.queue->run(scan.footprint({updates(map)}), [&](const Slab& slab) {
+      last += cover_from_lists(scan.grid, std::move(own), std::span(bands).subspan(1), slab[map]);
+    });
+  } else {
+    while (left > 0) left -= cover_by_band(scan, balls, *++last, parabolas, map);
   }
-  return found;
+  return {map, last->widest * VoxelSteps(scan.grid).unit_mm};
 }
 
 }  // namespace voxseg
