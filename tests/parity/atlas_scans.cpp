@@ -86,7 +86,7 @@ std::unique_ptr<Recipe> recipe_for(SharedAtlas& atlas, const ScanKind& kind) {
     set_brain_defaults(options.fit);
     options.outputs.insert({Output::lesions, Output::posteriors});
     if (kind.is_registered)
-      options.outputs = {Output::parcels, Output::from_mni, Output::modulated};
+      options.outputs = {Output::parcels, Output::from_mni, Output::modulated, Output::fractions};
     return std::make_unique<BrainRecipe>(options, atlas, false, Insisting{"--atlas"});
   }
   set_atlas_defaults(options.fit);

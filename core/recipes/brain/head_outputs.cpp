@@ -1,5 +1,7 @@
 #include "core/recipes/brain/head_outputs.hpp"
 
+#include <utility>
+
 #include "core/atlas/label_fusion.hpp"
 #include "core/ops/mask/mask.hpp"
 #include "core/recipes/brain/cortical_thickness.hpp"
@@ -46,6 +48,18 @@ Volume<Label> unmixed_marks(Scan scan, const LabelledHead& found) {
   return marks;
 }
 
+/// Class k goes to the volume `indices[k]`, unless that is kNoPlace.
+Buffer<float> download_classes(Queue& queue, const Volume<float>& all,
+                               const VolumeIndices& indices) {
+  const std::size_t voxels = all.extent().voxels();
+  Buffer<float> some(voxels * (indices.size() - std::ranges::count(indices, kNoPlace)));
+  for (std::size_t k = 0; k < indices.size(); ++k) {
+    if (indices[k] != kNoPlace)
+      queue.download(Volume<float>(all.part(k)), some.span().subspan(indices[k] * voxels, voxels));
+  }
+  return some;
+}
+
 void give_parcels(Job& job, const HeadAnatomy& anatomy, const PlacedBrain& brain,
                   const MultiAtlas& atlas, const std::optional<CorticalThickness>& thickness) {
   Parcellation parcels = find_parcels(anatomy, brain, atlas);
@@ -77,31 +91,39 @@ void make_head_outputs(Job& job, const LabelledHead& found, SharedAtlas& atlas) 
                            unmixed_marks(tissues, found), indices);
   };
   StructureFractions sums(tissues, head.atlas, lesions, table);
-  make_maps(job, field, [&](const VolumeIndices& indices) {
+  const auto summed_fractions = [&](const VolumeIndices& indices) {
     Volume<float> fractions = fractions_of(indices);
-    if (has_structures) sums.add(fractions, indices);
-    return job.queue.take(std::move(fractions));
+    if (has_structures && options.wants(Output::fractions)) sums.add(fractions, indices);
+    return fractions;
+  };
+  const VolumeIndices all_tissues{kCsf, kGreyMatter, kWhiteMatter};
+  Volume<float> kept;
+  make_maps(job, field, [&](const VolumeIndices& indices) {
+    if (!measures_fractions(options)) return job.queue.take(summed_fractions(indices));
+    if (kept.count() == 0) kept = summed_fractions(all_tissues);
+    return download_classes(job.queue, kept, indices);
   });
   if (!needs_anatomy(options)) return;
   HeadAnatomy anatomy = find_anatomy(with_tissues(job, state.input), head.atlas, lesions, table);
+  anatomy.fractions = std::exchange(kept, {});
+  if (measures_fractions(options) && anatomy.fractions.count() == 0) {
+    anatomy.fractions = fractions_of(all_tissues);
+    job.stages.end("maps");
+  }
+  if (options.wants(Output::five_tt)) map_five_tissues(job, anatomy, head.atlas);
+  std::optional<PlacedBrain> brain;
+  if (needs_mni(options) || options.wants(Output::parcels))
+    brain.emplace(place_brain(anatomy, head, atlas.get()));
+  if (needs_mni(options)) map_to_mni(job, brain.value(), anatomy.fractions, atlas.mni().get());
+  anatomy.fractions = {};
   std::optional<CorticalThickness> thickness;
   if (options.wants(Output::thickness)) {
     thickness.emplace(anatomy, state.scan, model, head.magnitudes[0].zero());
     job.result.mean_thickness_mm = thickness->mean_mm();
     job.stages.end("thickness");
   }
-  if (measures_fractions(options)) {
-    anatomy.fractions = fractions_of({kCsf, kGreyMatter, kWhiteMatter});
-    job.stages.end("maps");
-  }
-  if (options.wants(Output::five_tt)) map_five_tissues(job, anatomy, head.atlas);
-  if (needs_mni(options) || options.wants(Output::parcels)) {
-    const PlacedBrain brain = place_brain(anatomy, head, atlas.get());
-    if (needs_mni(options)) map_to_mni(job, brain, anatomy.fractions, atlas.mni().get());
-    anatomy.fractions = {};
-    if (options.wants(Output::parcels))
-      give_parcels(job, anatomy, brain, parcel_atlas(options, atlas), thickness);
-  }
+  if (options.wants(Output::parcels))
+    give_parcels(job, anatomy, brain.value(), parcel_atlas(options, atlas), thickness);
   if (thickness) {
     MapParts(tissues.grid, job.result, job.inputs.on_map)
         .give(Output::thickness, thickness->take_map());
@@ -121,7 +143,12 @@ MemoryNeed memory_for_head_outputs(const JobShape& shape, const SegmentOptions& 
       measures_fractions(options) ? kTissues * sizeof(float) + sizeof(Label) : 0;
   const std::size_t parcels =
       options.wants(Output::parcels) ? sizeof(Label) + sizeof(std::uint16_t) : 0;
-  return MemoryNeed{.passing = sizeof(Label) + std::max(fractions, parcels)} +
+  // Fractions that are found for the maps are kept, while parts of them or of the field are made.
+  const std::size_t part = sizeof(float) * classes_in_a_part(kTissues, shape.grid.extent);
+  const std::size_t with_maps = fractions > 0 && options.finds_fractions()
+                                    ? fractions + std::max(part, shape.float_bytes())
+                                    : 0;
+  return MemoryNeed{.passing = std::max(sizeof(Label) + std::max(fractions, parcels), with_maps)} +
          memory_for_five_tissues(shape, options);
 }
 
