@@ -74,7 +74,8 @@ std::size_t SegmentJob::peak_bytes() const {
   JobShape most = shape();
   most.sample_bytes = most.float_bytes();
   const std::size_t voxel_bytes =
-      recipe_->memory(most).voxel_bytes() + sizeof(float) * labelling_.subject().priors();
+      recipe_->memory(most).voxel_bytes() + sizeof(float) * labelling_.subject().priors() +
+      (request_.outputs.contains(Output::mesh) ? kSurfaceVoxelBytes : 0);
   // The host has copies of a registration's samples, and their lists.
   return most.grid.extent.voxels() * voxel_bytes + recipe_->table_bytes(most);
 }

@@ -11,6 +11,10 @@
 
 namespace voxseg {
 
+/// About what making and holding the surfaces of all classes takes on the host, for each voxel.
+/// Heads and CTs took 17 to 40, the more the coarser they were.
+constexpr std::size_t kSurfaceVoxelBytes = 32;
+
 /// Throws an input error if single precision cannot keep a surface's vertices apart on this grid.
 void check_grid_for_surfaces(const Grid& grid);
 
