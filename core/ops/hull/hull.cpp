@@ -14,11 +14,15 @@ namespace {
 constexpr int kMostOblique = 3;
 constexpr int kMostInPlane = 8;
 
+/// Each row is tried against hundreds of normals.
+constexpr std::size_t kHullRowsPerPiece = 512;
+
+/// Those of one slope along x follow each other, and the last is the opposite of the first.
 std::vector<Site> normals_across(std::optional<std::size_t> axis) {
   std::vector<Site> normals;
-  for (int z = -kMostInPlane; z <= kMostInPlane; ++z) {
+  for (int x = -kMostInPlane; x <= kMostInPlane; ++x) {
     for (int y = -kMostInPlane; y <= kMostInPlane; ++y) {
-      for (int x = -kMostInPlane; x <= kMostInPlane; ++x) {
+      for (int z = -kMostInPlane; z <= kMostInPlane; ++z) {
         const std::array sizes{std::abs(x), std::abs(y), std::abs(z)};
         const bool is_wanted =
             axis ? sizes[*axis] == 0 : x * y * z == 0 || std::ranges::max(sizes) <= kMostOblique;
@@ -44,6 +48,46 @@ Footprint sparse_footprint(const Scan& scan, const Operand& bits) {
 }
 
 }  // namespace
+
+void on_cpu(const FindSupports& op, const Slab& slab) {
+  for_pieces(op.items, kHullRowsPerPiece, [&](Range piece) {
+    std::vector<std::uint32_t> supports(op.normal_count);
+    cpu::run_with(slab.instructions, [op, piece, patch = slab.patch, own = supports.data()] {
+      for (std::size_t item = piece.begin; item < piece.end; ++item) {
+        const RowSpan span = op.span_of(item);
+        if (span.is_empty()) continue;
+        const Site row = op.row_of(patch, item);
+        for (std::size_t i = 0, count = op.normal_count; i < count; ++i)
+          own[i] = std::max(own[i], FindSupports::support_of(row, span, op.normals[i]));
+      }
+    });
+    for (std::size_t i = 0; i < supports.size(); ++i) raise_shared(op.supports + i, supports[i]);
+  });
+}
+
+// Of the normals with one slope, only that with the least room counts, and vectors find it.
+void on_cpu(const SelectPolytope& op, const Slab& slab) {
+  std::vector<std::uint32_t> ends;
+  for (std::uint32_t i = 1; i <= op.normal_count; ++i) {
+    if (i == op.normal_count || op.normals[i].x != op.normals[i - 1].x) ends.push_back(i);
+  }
+  for_pieces(op.items, kHullRowsPerPiece, [&](Range piece) {
+    cpu::run_with(slab.instructions, [&] {
+      for (std::size_t item = piece.begin; item < piece.end; ++item) {
+        const Site row = op.row_of(slab.patch, item);
+        RowSpan span{0, slab.patch.size.x};
+        for (std::uint32_t begin = 0; const std::uint32_t end : ends) {
+          std::int32_t room = INT32_MAX;
+          for (std::uint32_t i = begin; i < end; ++i) room = std::min(room, op.room_at(row, i));
+          span.narrow(op.normals[begin].x, room);
+          if (span.is_empty()) break;
+          begin = end;
+        }
+        op.select(item, span);
+      }
+    });
+  });
+}
 
 ConvexHull::ConvexHull(const Region& region, std::optional<std::size_t> axis)
     : scan_(region.scan()), normals_(normals_across(axis)) {
