@@ -22,11 +22,11 @@ void copy_run(const T* __restrict from, std::ptrdiff_t stride, Count count, T* _
   stride == -1 ? copy_by(std::integral_constant<std::ptrdiff_t, -1>()) : copy_by(stride);
 }
 
-/// A square whose rows fill lines of the cache, so that each line is fetched once.
+/// A square that fits the first cache, and whose rows fill whole lines of it.
 template <class T>
 class Tile {
  public:
-  static constexpr std::size_t kSide = std::max<std::size_t>(16, 64 / sizeof(T));
+  static constexpr std::size_t kSide = std::min<std::size_t>(64, 256 / sizeof(T));
 
   /// Row i of `from` becomes column i of `into`.
   template <class Count>
