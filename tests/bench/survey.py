@@ -11,6 +11,7 @@ import shutil
 import struct
 import subprocess
 import time
+import timeit
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -78,12 +79,15 @@ def bytes_within(path):
 
 
 def cpu_seconds_per_written_byte(folder):
-    block, blocks = bytes(1 << 20), 128
-    start = time.process_time()
-    with (folder / "zeros").open("wb") as file:
-        for _ in range(blocks):
-            file.write(block)
-    return (time.process_time() - start) / (blocks * len(block))
+    """The least of a few tries, as a virtual machine's first use of its memory is slow."""
+    block, blocks = bytes(1 << 20), 64
+
+    def write():
+        with (folder / "zeros").open("wb") as file:
+            for _ in range(blocks):
+                file.write(block)
+
+    return min(timeit.repeat(write, timer=time.process_time, repeat=5, number=1)) / (blocks << 20)
 
 
 class Survey:
