@@ -58,11 +58,16 @@ struct CoveredSlice {
   std::vector<Parabola> parabolas;
   /// The first for each x, and their number; or empty.
   std::vector<std::size_t> starts;
+
+  [[nodiscard]] std::span<const Parabola> at(std::size_t x) const {
+    if (starts.empty()) return {};
+    return std::span(parabolas).subspan(starts[x], starts[x + 1] - starts[x]);
+  }
 };
 
 /// There is a stack along y for each x.
-CoveredSlice cover_slice(std::span<const ListedBall> balls, EnvelopeStack& row,
-                         std::span<EnvelopeStack> columns) {
+void cover_slice(std::span<const ListedBall> balls, EnvelopeStack& row,
+                 std::span<EnvelopeStack> columns, CoveredSlice& slice) {
   for (std::size_t i = 0; i < balls.size(); ++i) {
     row.push(balls[i].parabola);
     const std::int32_t y = balls[i].y;
@@ -71,25 +76,26 @@ CoveredSlice cover_slice(std::span<const ListedBall> balls, EnvelopeStack& row,
       columns[x].push(Parabola{height, tag}.with_apex(y));
     });
   }
-  CoveredSlice slice{{}, {0}};
+  slice.parabolas.clear();
+  slice.starts = {0};
   for (EnvelopeStack& column : columns) {
     drain_negatives(column, [&](std::int32_t y, float height, std::uint32_t tag) {
       slice.parabolas.push_back(Parabola{height, tag}.with_apex(y));
     });
     slice.starts.push_back(slice.parabolas.size());
   }
-  return slice;
 }
 
 /// Of the voxels with this x, in which z runs fastest. There is a stack along z for each y.
 void cover_plane(std::span<const CoveredSlice> slices, std::size_t x,
                  std::span<EnvelopeStack> columns, float mm_per_tag, float* thickness) {
-  for (std::int32_t z = 0; const auto& [parabolas, starts] : slices) {
-    if (!starts.empty()) {
-      for (std::size_t i = starts[x]; i < starts[x + 1]; ++i)
-        columns[parabolas[i].apex()].push(parabolas[i].with_apex(z));
-    }
-    ++z;
+  for (std::size_t z = 0; z < slices.size(); ++z) {
+    // The lists are short and far apart, so the processor does not foresee them.
+    const std::span<const Parabola> next = slices[(z + 1) % slices.size()].at(x);
+    for (std::size_t i = 0; i < next.size(); i += 64 / sizeof(Parabola))
+      __builtin_prefetch(&next[i]);
+    for (const Parabola parabola : slices[z].at(x))
+      columns[parabola.apex()].push(parabola.with_apex(static_cast<std::int32_t>(z)));
   }
   for (EnvelopeStack& column : columns) {
     drain_negatives(column, [&](std::int32_t z, float /*height*/, std::uint32_t tag) {
@@ -131,11 +137,14 @@ std::size_t cover_from_lists(const Grid& grid, Buffer<InscribedBall> balls,
   std::vector<Stacks> threads(
       static_cast<std::size_t>(current_threads()),
       {stack_along(0), {extent.x, stack_along(1)}, {extent.y, stack_along(2)}});
+  // The bands share their memory.
+  std::vector<CoveredSlice> slices(extent.z);
   for (std::size_t band = 0; band < count; ++band) {
-    const std::vector<CoveredSlice> slices = map_pieces(extent.z, 1, [&](Range z) {
-      if (band >= lists[z.begin].size() || lists[z.begin][band].empty()) return CoveredSlice{};
+    for_pieces(extent.z, 1, [&](Range piece) {
+      const std::size_t z = piece.begin;
+      if (band >= lists[z].size() || lists[z][band].empty()) return slices[z].starts.clear();
       Stacks& own = threads[thread_index()];
-      return cover_slice(std::exchange(lists[z.begin][band], {}), own.along_x, own.along_y);
+      cover_slice(std::exchange(lists[z][band], {}), own.along_x, own.along_y, slices[z]);
     });
     for_pieces(extent.x, 1, [&](Range x) {
       cover_plane(slices, x.begin, threads[thread_index()].along_z,
