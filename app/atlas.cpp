@@ -22,12 +22,12 @@ Command atlas_command() {
            {"parcels",
             run::flag_field(request->is_of_parcels),
             Effect::none,
-            "Make one for --parcel-atlas, from maps such as aparc+aseg",
+            "Make an atlas for --parcel-atlas, from maps such as aparc+aseg",
             {.note = "See [atlases of parcels](atlas.md#atlases-of-parcels)"}},
            {"template",
             run::flag_field(request->is_template),
             Effect::none,
-            "Make the file for MNI space that a build takes in, from the template's structures",
+            "For developers: make the built-in file for MNI space from the template's structures",
             {.note = "See [the built-in atlases](atlas.md#the-built-in-atlases)"}},
            {"output",
             run::path_field(request->output),
@@ -35,7 +35,7 @@ Command atlas_command() {
             "The atlas, for --atlas",
             {.letter = "o", .is_required = true, .note = "See [atlases](atlas.md)"}},
            {"source", run::text_field(request->source, "TEXT"), Effect::none,
-            "A credit for the maps, which the file keeps"},
+            "A credit for the maps, which is stored in the atlas"},
            run::overwrite_option(request->overwrites)},
           [request](run::Context& context, Console& console) {
             Progress progress(console, "rounds");

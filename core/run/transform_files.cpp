@@ -10,7 +10,7 @@ namespace voxseg::run {
 namespace {
 
 struct FieldParameters {
-  /// Of a field on the scan's side. docs/mni.md has the error that it brings.
+  /// Of a field on the scan's side. docs/mni.md describes it.
   double spacing_mm = 2;
   /// Forms that place a voxel no further apart than this are the same.
   double most_gap_mm = 0.1;

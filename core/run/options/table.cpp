@@ -32,7 +32,7 @@ void add_files(Options& table, LabellingRequest& request) {
       {"report",
        report,
        Effect::none,
-       "A JSON report; - prints it in place of the table",
+       "A JSON report; give - to print it instead of the table of volumes",
        {.note = "See [its keys](#the-report)"}},
       {"preview",
        path_field(request.preview),
@@ -43,8 +43,8 @@ void add_files(Options& table, LabellingRequest& request) {
        path_field(request.colour_table),
        Effect::none,
        "The labels' colours: .txt for ITK-SNAP, .ctbl for 3D Slicer",
-       {.note = "`.tsv` is for BIDS, and any other ending for ITK-SNAP. It has the preview's "
-                "colours, and the names"}},
+       {.note = "`.tsv` gives BIDS's format, and any other suffix ITK-SNAP's. It holds the labels' "
+                "names and the preview's colours"}},
       overwrite_option(request.overwrites)};
   add_group(table, {}, std::move(rows));
 }
@@ -65,27 +65,28 @@ void add_items(Options& table, BatchRequest& batch) {
        texts_field(batch.contrasts, "SUFFIX,..."),
        Effect::none,
        "In a BIDS dataset, the scans that are a session's channels, such as T1w,FLAIR",
-       {.note = "The first is needed, and the others are taken where they are there. See "
+       {.note = "The first is required; the others are used if a session has them. See "
                 "[BIDS](datasets.md#bids)"}},
       {"longitudinal",
        flag_field(batch.is_longitudinal),
        Effect::none,
        "Fit each subject's visits together, and tabulate their change",
-       {.note = "They share a list's `subject`, or BIDS's `sub-`. See [change](change.md)"}},
+       {.note = "The visits share a list's `subject` column, or a BIDS `sub-` folder. See "
+                "[change](change.md)"}},
       {"output",
        path_field(batch.each.output, "DIR"),
        Effect::none,
        "The folder for the results",
        {.letter = "o", .is_required = true}},
       {"shard", shard_field(batch.shard), Effect::none,
-       "Do only every Nth item, from the Ith, counted from 0"},
-      {"force", flag_field(batch.force), Effect::none, "Do finished items again"},
+       "Process only items I, I+N, I+2N and so on, counted from 0"},
+      {"force", flag_field(batch.force), Effect::none, "Process finished items again"},
       overwrite_option(batch.each.overwrites),
       {"merge",
        flag_field(batch.only_merges),
        Effect::none,
-       "Do no item, but write the tables for those that are done",
-       {.note = "Exit 1 if an item has no results"}},
+       "Only write the tables, from the items that are finished",
+       {.note = "The exit code is 1 if an item has no results"}},
       {"preview",
        flag_field(batch.previews),
        Effect::none,
@@ -94,8 +95,8 @@ void add_items(Options& table, BatchRequest& batch) {
       {"max-memory",
        bytes_field(batch.max_memory_bytes),
        Effect::none,
-       "For the items in flight; by default a quarter of the memory",
-       {.note = "Their need is an estimate, and a larger item runs alone"}}};
+       "Memory for all items in progress; by default a quarter of what there is",
+       {.note = "An item's need is estimated, and one that needs more than this runs alone"}}};
   add_group(table, {}, std::move(rows));
 }
 
@@ -116,13 +117,13 @@ void add_preset(Options& table, SegmentRequest& request) {
     choose(text);
     apply_atlas(request);
   };
-  table.push_back({"atlas",
-                   atlas,
-                   Effect::data,
-                   "Insist on the built-in atlas of the head, use none, or use your own",
-                   {.usual = "`brain` for a head under that preset",
-                    .note = "One of the [head](heads.md) implies `--preset brain`; see "
-                            "[atlases](atlas.md) for any other"}});
+  table.push_back(
+      {"atlas",
+       atlas,
+       Effect::data,
+       "Require the built-in atlas of the head, use no atlas, or use your own",
+       {.usual = "`brain`, with a brain preset",
+        .note = "An atlas of the head implies `--preset brain`. See [atlases](atlas.md)"}});
   Field parcels = path_field(request.parcel_atlas);
   parcels.take = [&request, choose = parcels.take](const std::string& text) {
     choose(text);
@@ -131,7 +132,7 @@ void add_preset(Options& table, SegmentRequest& request) {
   table.push_back({"parcel-atlas",
                    parcels,
                    Effect::none,
-                   "Your own parcels, from 'voxseg atlas --parcels'",
+                   "Your own parcellation, made by 'voxseg atlas --parcels'",
                    {.usual = "Desikan and Killiany's",
                     .note = "See [atlases of parcels](atlas.md#atlases-of-parcels)"}});
 }
@@ -148,16 +149,16 @@ void add_subject(Options& table, SubjectRequest& subject, bool finds_body) {
                 Effect::data,
                 finds_body ? "Label only within a mask, the body, or where the input is not 0"
                            : "Label only within a mask, or where the input is not 0",
-                {.note = "See [masks](bodies.md#masks); `none` undoes a preset's"}},
+                {.note = "`none` labels every voxel. See [masks](inputs-and-outputs.md#masks)"}},
                {"mask-label",
                 labels_field(subject.mask_labels),
                 Effect::data,
-                "Only these labels of the mask's file are inside",
+                "Use only these labels of the mask file as the mask",
                 {.note = "See [labels as a mask](inputs-and-outputs.md#labels-as-a-mask)"}},
                {"resample",
                 flag_field(subject.resamples),
                 Effect::data,
-                "Bring further channels, masks and priors onto the first input's grid",
+                "Resample further channels, masks and priors onto the first input's grid",
                 {.note = "See [geometry](inputs-and-outputs.md#geometry)"}}};
   add_group(table, kInputGroup, std::move(rows));
 }
@@ -166,10 +167,10 @@ void add_alignment(Options& table, SubjectRequest& subject) {
   Options rows{{"align",
                 flag_field(subject.aligns),
                 Effect::data,
-                "Register further inputs rigidly to the first, and bring them onto its grid",
+                "Register further inputs rigidly to the first, and resample them onto its grid",
                 {.is_negatable = true,
-                 .note = "A brain preset sets it for those that have moved or lie on another grid; "
-                         "see [channels](channels.md)"}}};
+                 .note = "A brain preset does so by itself for an input that has moved or lies on "
+                         "another grid. See [aligning channels](channels.md)"}}};
   add_group(table, kInputGroup, std::move(rows));
 }
 
@@ -182,78 +183,79 @@ void add_classes(Options& table, SegmentRequest& request) {
        classes,
        Effect::setting,
        "The number of classes, 2 to 255",
-       {.letter = "k", .note = "A start brings its own number"}},
+       {.letter = "k", .note = "`--model`, `--init` and `--priors` bring their own number"}},
       {"stop-after",
        choice_field(options.stop_after, kStages),
        Effect::setting,
-       "The last stage",
+       "The last stage to run",
        {.note = "See [stages](method.md#stages)"}},
       {"covariance",
        choice_field(options.covariance, kCovariances),
        Effect::setting,
-       "The classes' shape; by default full, or the model's",
-       {.note = "For partial volume it is `tied`; see [channels](method.md#channels)"}},
+       "The form of the classes' covariance; by default full, or the model's",
+       {.note =
+            "With `--partial-volume` the default is `tied`. See [channels](method.md#channels)"}},
       {"init",
        path_field(request.subject.init),
        Effect::data,
-       "Start from these labels",
-       {.note = "0 is \"not known\""}},
+       "Start the fit from these labels",
+       {.note = "Label 0 means unknown"}},
       {"model",
        path_field(request.model),
        Effect::data,
-       "Start from this model",
-       {.excludes = "init", .note = "See [models](models.md)"}},
+       "Start the fit from this model",
+       {.excludes = "init", .note = "See [models](tissues.md#models)"}},
       {"keep-model",
        flag_field(options.keep_model),
        Effect::setting,
        "Use the model as it is, and fit nothing",
        {.needs = "model",
         .excludes = "covariance",
-        .note = "It needs `--model`, whose labels are only smoothed"}},
+        .note = "It needs `--model`. The Markov random field still smooths the labels"}},
       {"priors",
        paths_field(request.subject.priors),
        Effect::data,
        "A probability map for each class, one 4-D file, or a pattern such as p%02d.nii.gz",
        {.note = "See [priors](tissues.md#priors)"}},
       {"prior-weight", real_field(options.prior_weight, "W", 0, 1), Effect::setting,
-       "From 0, only to start from, to 1, the priors alone"},
+       "The priors' weight: 0 only starts the fit from them, and 1 ignores the data"},
       {"ignore",
        path_field(request.subject.ignore),
        Effect::data,
-       "Voxels that take no part in any fit, such as a lesion",
-       {.note =
-            "They are where the file is not 0, and are still labelled; in a head, as a lesion"}},
+       "A mask of voxels to leave out of every fit, such as a lesion",
+       {.note = "They are still labelled; in a head they count as a lesion"}},
       {"thresholds",
        borders_field(request.options.thresholds),
        Effect::setting,
-       "Fixed borders between the classes, in the input's units; nothing is fitted",
+       "Label by these fixed thresholds, in the input's units; nothing is fitted",
        {.note = "See [thresholds](measures.md#thresholds)"}},
       {"keep-outliers",
        flag_field(options.outliers, Outliers::kept, Outliers::left_out),
        Effect::setting,
-       "Let even a few extreme voxels claim a class",
+       "Keep extreme voxels in the fit, even if they then take up a class",
        {.note = "See [outliers](method.md#outliers)"}}};
   add_group(table, {"Classes"}, std::move(rows));
 }
 
 void add_corrections(Options& table, FitOptions& options) {
-  Options rows{{"bias",
-                flag_field(options.bias),
-                Effect::setting,
-                "Estimate a smooth bias field, and divide it out",
-                {.is_negatable = true}},
-               {"denoise",
-                flag_field(options.denoise),
-                Effect::setting,
-                "Non-local means, suited to the noise",
-                {.is_negatable = true}},
-               {"partial-volume",
-                flag_field(options.partial_volume),
-                Effect::setting,
-                "Fit the classes to pure voxels, and label mixed ones by their larger part",
-                {.is_negatable = true}},
-               {"rims", whole_field(options.rims, "N", 0, kMostRimVoxels), Effect::setting,
-                "Dissolve false rims of up to so many voxels, 0 to 4"}};
+  Options rows{
+      {"bias",
+       flag_field(options.bias),
+       Effect::setting,
+       "Estimate a smooth bias field, and divide it out",
+       {.is_negatable = true}},
+      {"denoise",
+       flag_field(options.denoise),
+       Effect::setting,
+       "Denoise by non-local means, as strongly as the measured noise needs",
+       {.is_negatable = true}},
+      {"partial-volume",
+       flag_field(options.partial_volume),
+       Effect::setting,
+       "Fit the classes to pure voxels, and give a mixed voxel the class that fills most of it",
+       {.is_negatable = true}},
+      {"rims", whole_field(options.rims, "N", 0, kMostRimVoxels), Effect::setting,
+       "Relabel layers up to N voxels thick (0 to 4) where two mixed classes look like a third"}};
   add_group(table, {"Corrections", "tissues.md"}, std::move(rows));
 }
 
@@ -276,59 +278,62 @@ void add_outputs(Options& table, SegmentRequest& request, bool is_batch) {
 }
 
 void add_measures(Options& table, SegmentOptions& options) {
-  Options rows{{"min-component", component_size_field(options.min_component), Effect::setting,
-                "Smaller components go to their surroundings; 20 is voxels, and 0.5ml a volume"},
-               {"connectivity", choice_field(options.connectivity, kNeighbourCounts),
-                Effect::setting, "The neighbours that join voxels into a component"}};
+  Options rows{
+      {"min-component", component_size_field(options.min_component), Effect::setting,
+       "Merge smaller components into their surroundings; 20 means voxels, 0.5ml a volume"},
+      {"connectivity", choice_field(options.connectivity, kNeighbourCounts), Effect::setting,
+       "The number of neighbours that a voxel is connected to in a component"}};
   add_group(table, kMeasureGroup, std::move(rows));
 }
 
 void add_random_field(Options& table, MrfOptions& mrf) {
-  constexpr std::string_view kByOptimiser = "[by optimiser](method.md#optimisers)";
-  Options rows{
-      {"optimizer", choice_field(mrf.optimizer, kOptimizers), Effect::setting,
-       "How the energy is lowered"},
-      {"neighbors", choice_field(mrf.neighbors, kNeighbourCounts), Effect::setting,
-       "The neighbours of a voxel"},
-      {"beta",
-       real_field(mrf.beta, "B", 0, 1e3),
-       Effect::setting,
-       "The cost of an unequal pair of nearest neighbours; more is smoother",
-       {.usual = "[by the noise](method.md#noise)"}},
-      {"t0",
-       real_field(mrf.t0, "T", 0, 1e6),
-       Effect::setting,
-       "The temperature of the first sweep",
-       {.usual = kByOptimiser}},
-      {"cooling",
-       real_field(mrf.cooling, "C", 0, 1),
-       Effect::setting,
-       "The factor on the temperature after each sweep",
-       {.usual = kByOptimiser}},
-      {"alpha", real_field(mrf.alpha, "A", 1e-6, 1), Effect::setting, "MMD's constant threshold"},
-      {"sweeps", whole_field(mrf.max_sweeps, "N", 1, 1000000), Effect::setting, "The most sweeps"},
-      seed_option(mrf.seed)};
-  add_group(table, {"Markov random field", "method.md#the-markov-field"}, std::move(rows));
+  constexpr std::string_view kByOptimiser = "[per optimiser](method.md#optimisers)";
+  Options rows{{"optimizer", choice_field(mrf.optimizer, kOptimizers), Effect::setting,
+                "The algorithm that minimises the energy"},
+               {"neighbors", choice_field(mrf.neighbors, kNeighbourCounts), Effect::setting,
+                "The number of neighbours that influence a voxel's label"},
+               {"beta",
+                real_field(mrf.beta, "B", 0, 1e3),
+                Effect::setting,
+                "The penalty for two nearest neighbours with different labels; more is smoother",
+                {.usual = "[from the noise](method.md#noise)"}},
+               {"t0",
+                real_field(mrf.t0, "T", 0, 1e6),
+                Effect::setting,
+                "The temperature of the first sweep",
+                {.usual = kByOptimiser}},
+               {"cooling",
+                real_field(mrf.cooling, "C", 0, 1),
+                Effect::setting,
+                "The factor on the temperature after each sweep",
+                {.usual = kByOptimiser}},
+               {"alpha", real_field(mrf.alpha, "A", 1e-6, 1), Effect::setting,
+                "The acceptance threshold of the mmd optimiser"},
+               {"sweeps", whole_field(mrf.max_sweeps, "N", 1, 1000000), Effect::setting,
+                "The greatest number of sweeps over the voxels"},
+               seed_option(mrf.seed)};
+  add_group(table, {"Markov random field", "method.md#the-markov-random-field"}, std::move(rows));
 }
 
 void add_device(Options& table, DeviceRequest& request, bool is_batch) {
-  Options rows{{"device",
-                device_field(request, is_batch),
-                Effect::none,
-                "Where to compute; the labels are the same",
-                {.note = is_batch ? "It may name several GPUs" : "See [devices](#devices)"}},
-               {"max-launch-ms", real_field(request.gpu.max_launch_ms, "MS", 1e-3, 1e6),
-                Effect::none, "The budget for GPU work in flight"},
-               {"max-device-memory",
-                bytes_field(request.gpu.max_memory_bytes),
-                Effect::none,
-                "GPU memory for the data, such as 64M; what is larger streams through",
-                {.usual = "what is free"}},
-               {"inject-gpu-fault",
-                fault_field(request.gpu.fault),
-                Effect::none,
-                "For tests",
-                {.is_hidden = true}}};
+  Options rows{
+      {"device",
+       device_field(request, is_batch),
+       Effect::none,
+       "Where to compute; the labels are the same on every device",
+       {.note = is_batch ? "It may name several GPUs" : "See [devices](#devices)"}},
+      {"max-launch-ms", real_field(request.gpu.max_launch_ms, "MS", 1e-3, 1e6), Effect::none,
+       "The longest that queued work may keep the GPU busy, in milliseconds"},
+      {"max-device-memory",
+       bytes_field(request.gpu.max_memory_bytes),
+       Effect::none,
+       "GPU memory for the data, such as 64M; larger data is processed in slabs",
+       {.usual = "what is free"}},
+      {"inject-gpu-fault",
+       fault_field(request.gpu.fault),
+       Effect::none,
+       "For tests",
+       {.is_hidden = true}}};
   add_group(table, {"Device", "devices.md"}, std::move(rows));
 }
 
@@ -361,18 +366,17 @@ void add_segmentation(Options& table, SegmentRequest& request, bool is_batch) {
 
 void add_selection(Options& table, Field series, io::Selection& selection) {
   const bool is_repeated = series.arity == Arity::repeated;
-  Options rows{
-      {"series",
-       std::move(series),
-       Effect::data,
-       "The DICOM series: its ID in the list, or its UID",
-       {.note = is_repeated ? "`info` gives that list. Give it once, or once for each input" : ""}},
-      {"volume", whole_field(selection.volume, "N", 0, 1U << 30), Effect::data,
-       "One volume of a 4-D file or series, from 0"},
-      {"allow-uneven-slices", flag_field(selection.allow_uneven_slices), Effect::data,
-       "Go on although slices are missing or unevenly spaced"},
-      {"spacing", spacing_field(selection.spacing), Effect::data,
-       "A voxel's size in millimetres, for files that state none"}};
+  Options rows{{"series",
+                std::move(series),
+                Effect::data,
+                "The DICOM series: its ID as 'voxseg info' lists it, or its UID",
+                {.note = is_repeated ? "Give it once, or once for each input" : ""}},
+               {"volume", whole_field(selection.volume, "N", 0, 1U << 30), Effect::data,
+                "Use only this volume of a 4-D file or series, counted from 0"},
+               {"allow-uneven-slices", flag_field(selection.allow_uneven_slices), Effect::data,
+                "Accept a series whose slices are missing or unevenly spaced"},
+               {"spacing", spacing_field(selection.spacing), Effect::data,
+                "A voxel's size in millimetres, for files that state none"}};
   add_group(table, kInputGroup, std::move(rows));
 }
 
@@ -407,7 +411,7 @@ Options classify_options(ClassifyRequest& request) {
   table.push_back({"model",
                    path_field(request.model),
                    Effect::data,
-                   "Up to 65,535 Gaussians, as JSON",
+                   "The model: up to 65,535 Gaussian classes, as JSON",
                    {.is_required = true}});
   add_subject(table, request.subject, false);
   add_device(table, request.device, false);
