@@ -50,11 +50,12 @@ AtlasFit::AtlasFit(const AtlasFitInputs& inputs)
 void AtlasFit::take_samples(double spacing, std::span<const BiasPolynomial> fields) {
   const Scan& scan = inputs_.scan;
   metric_.reset();
-  samples_.emplace(scan, inputs_.ignored,
-                   voxels_at_nodes(registration_.box().lattice(spacing), scan.grid, inputs_.affine,
-                                   inputs_.valid, [&](const Vector3& at) {
-                                     return inputs_.atlas.is_near_organ(at);
-                                   }));
+  samples_.reset();
+  const NodesInScan nodes = nodes_in_scan(registration_.box().lattice(spacing),
+                                          inputs_.affine * Affine::of(scan.grid), inputs_.valid);
+  samples_.emplace(
+      scan, inputs_.ignored,
+      voxels_at_nodes(*scan.queue, nodes, scan.grid.extent, inputs_.atlas.near_organ()));
   if (!fields.empty()) samples_->correct(fields);
   metric_.emplace(*scan.queue, samples_->points().lattice, samples_->points().nodes, histograms_);
   binning_ = samples_->bin(blanks_count_, metric_->bins());
@@ -68,8 +69,8 @@ void AtlasFit::em_iteration(std::size_t level, double pseudo_counts) {
 
 void AtlasFit::refine_bias(int degree) {
   em_iteration(schedule_.class_level);
-  samples_.value().refine(field_.value(), bias_samples_, metric_.value().likeliest_classes(),
-                          inputs_.atlas.description().table, degree);
+  bias_.value().refine(likeliest_classes(), degree);
+  samples_.value().correct(bias_field().polynomials());
   // The correction has moved the samples, so the bins and the histograms are found anew.
   binning_ = samples().bin(blanks_count_, metric_.value().bins());
   em_iteration(schedule_.class_level);
@@ -77,7 +78,7 @@ void AtlasFit::refine_bias(int degree) {
 
 void AtlasFit::run(const DeformationStep& step) {
   if (static_cast<float>(step.sample_spacing) != samples().points().lattice.spacing)
-    take_samples(step.sample_spacing, field_.value().polynomials());
+    take_samples(step.sample_spacing, bias_field().polynomials());
   registration_.refine(step.node_spacing);
   registration_.iterate(metric_.value().against(inputs_.levels[step.level], step.pseudo_counts),
                         step.steps);
@@ -86,12 +87,8 @@ void AtlasFit::run(const DeformationStep& step) {
 
 bool AtlasFit::fit_coarsely(bool estimates_bias) {
   estimates_bias_ = estimates_bias;
-  const LabelTable& table = inputs_.atlas.description().table;
-  bias_samples_ = samples().select(metric_.value().likeliest_classes(), [&](std::size_t k) {
-    return table.intensity_classes[k].zone == Zone::organ;
-  });
-  if (bias_samples_.size() < kLeastOrganSamples) return false;
-  field_.emplace(inputs_.scan, samples().voxels_at(bias_samples_));
+  bias_.emplace(inputs_.scan, samples(), likeliest_classes(), inputs_.atlas.description().table);
+  if (bias_->size() < kLeastOrganSamples) return false;
   for (const DeformationStep& step : schedule_.coarse) run(step);
   return true;
 }
@@ -116,8 +113,15 @@ HistogramClasses AtlasFit::by_priors(std::size_t level) {
 }
 
 FitMeasures AtlasFit::measure(std::size_t level) {
-  return measure_fit(inputs_.atlas, transform(), by_priors(level), inputs_.scan.grid,
-                     inputs_.valid);
+  // The volume is integrated after the affine map, on the lattice of the coarse samples.
+  const NodesInScan nodes =
+      nodes_in_scan(inputs_.atlas.box().lattice(schedule_.coarse.front().sample_spacing),
+                    inputs_.affine * Affine::of(inputs_.scan.grid), inputs_.valid);
+  const AtlasDescription& description = inputs_.atlas.description();
+  const ZoneNodes zone = count_zone(*inputs_.scan.queue, inputs_.levels[schedule_.class_level],
+                                    description.table.within(description.limits.zone, 1),
+                                    registration_.displacement(), nodes);
+  return measure_fit(description, inputs_.affine, zone, by_priors(level));
 }
 
 void AtlasFit::update_histograms() {

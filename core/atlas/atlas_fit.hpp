@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "core/atlas/lattice_samples.hpp"
 #include "core/atlas/plausibility.hpp"
+#include "core/atlas/sampled_bias.hpp"
 #include "core/ops/atlas_priors/atlas_priors.hpp"
 #include "core/registration/atlas_likelihood.hpp"
 
@@ -75,7 +75,7 @@ class AtlasFit {
   [[nodiscard]] const Binning& binning() const { return binning_.value(); }
   [[nodiscard]] const HistogramClasses& histograms() const { return histograms_; }
   /// After the coarse steps. It is 1 if none was to be estimated.
-  [[nodiscard]] const BiasField& bias_field() const { return field_.value(); }
+  [[nodiscard]] const BiasField& bias_field() const { return bias_.value().field(); }
   /// From the scan to the atlas.
   [[nodiscard]] Transform transform() const { return {inputs_.affine, registration_.field()}; }
 
@@ -98,9 +98,8 @@ class AtlasFit {
   std::optional<Binning> binning_;
   bool blanks_count_ = true;
   bool estimates_bias_ = true;
-  /// Which of the coarse samples the field is fitted to.
-  std::vector<std::uint32_t> bias_samples_;
-  std::optional<BiasField> field_;
+  /// It is fitted to the coarse samples.
+  std::optional<SampledBias> bias_;
 };
 
 }  // namespace voxseg

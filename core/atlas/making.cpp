@@ -60,7 +60,11 @@ class MemberRegistration {
   void align() {
     Affine affine = member_.to_atlas.before();
     const ScatteredSamples samples =
-        member_.samples(table_, [&](const Vector3& at) { return atlas_.is_near_organ(affine(at)); })
+        member_
+            .samples(table_,
+                     [&](const Vector3& at) {
+                       return atlas_.near_organ().holds(Float3::of(affine(at)));
+                     })
             .thinned(kMaking.affine_samples);
     for (const std::size_t finer : {0, 1}) {
       ScatteredLikelihood metric(queue_, level(finer), samples, {&histograms_, 1});
@@ -74,15 +78,18 @@ class MemberRegistration {
     const Affine affine = member_.to_atlas.before();
     const LatticeBox box{bounds_of(atlas_.level(0)), kMaking.steps.front().node_spacing};
     DeformableRegistration registration(queue_, box, kMaking.stiffness);
+    const Grid& grid = member_.map->grid;
     LatticeVoxels points{};
     std::optional<LatticeLikelihood> metric;
     for (const DeformationStep& step : kMaking.steps) {
       if (step.node_spacing < finest) break;
       if (static_cast<float>(step.sample_spacing) != points.lattice.spacing) {
-        points = voxels_at_nodes(box.lattice(step.sample_spacing), member_.map->grid, affine,
-                                 member_.valid, [](const Vector3&) { return true; });
+        points = voxels_at_nodes(queue_,
+                                 nodes_in_scan(box.lattice(step.sample_spacing),
+                                               affine * Affine::of(grid), member_.valid),
+                                 grid.extent);
         metric.emplace(queue_, points.lattice, points.nodes, histograms_);
-        queue_.write<std::uint8_t>(metric->bins(), bins_at(points.voxels));
+        queue_.write<std::uint8_t>(metric->bins(), bins_at(queue_.read(points.voxels)));
       }
       registration.refine(step.node_spacing);
       registration.iterate(metric.value().against(level(step.level), step.pseudo_counts),

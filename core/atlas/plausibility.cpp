@@ -6,40 +6,11 @@
 
 namespace voxseg {
 
-FitMeasures measure_fit(const AtlasPyramid& atlas, const Transform& to_atlas,
-                        const HistogramClasses& by_priors, const Grid& grid, const Bounds& valid) {
-  const AtlasDescription& description = atlas.description();
-  const ProbabilityCells cells = atlas.level(description.schedule.class_level).cells();
-  const std::vector<float> is_within =
-      description.table.within(description.limits.zone, 1.0F / kCellWeight);
-  // The volume is integrated after the affine map, on the lattice of the coarse samples.
-  const double step = description.schedule.coarse.front().sample_spacing;
-  const Lattice3 lattice = atlas.box().lattice(step);
-  const Affine& affine = to_atlas.before();
-  const Displacement displacement = to_atlas.field().value().view();
-  const Affine to_indices = (affine * Affine::of(grid)).inverse();
-  const Bounds covered = valid.grown_by(0.5);
-  struct Sums {
-    double all = 0;
-    double in_view = 0;
-  };
-  const auto pieces = map_pieces(lattice.nodes(), kItemsPerPiece, [&](Range piece) {
-    Sums sums;
-    for (std::size_t node = piece.begin; node < piece.end; ++node) {
-      const Float3 position = lattice.position(lattice.site_of(node));
-      const double probability = cells.weighted_sum(
-          cells.lattice.around(displacement(position)).nearest(), is_within.data());
-      sums.all += probability;
-      if (probability > 0 && covered.holds(to_indices(position.as<Vector3>())))
-        sums.in_view += probability;
-    }
-    return sums;
-  });
-  Sums sums{.all = 1e-9};
-  for (const Sums& own : pieces) sums = {sums.all + own.all, sums.in_view + own.in_view};
-  const double mm = step * description.unit_mm;
-  FitMeasures measures{sums.all * mm * mm * mm / std::abs(affine.determinant()) / 1000,
-                       sums.in_view / sums.all,
+FitMeasures measure_fit(const AtlasDescription& description, const Affine& affine,
+                        const ZoneNodes& zone, const HistogramClasses& by_priors) {
+  const double mm = zone.spacing * description.unit_mm;
+  FitMeasures measures{zone.all * mm * mm * mm / std::abs(affine.determinant()) / 1000,
+                       zone.in_view / std::max(zone.all, 1e-9),
                        strain_of(affine),
                        {}};
   for (const ContrastLimit& contrast : description.limits.contrasts)

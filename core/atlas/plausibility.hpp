@@ -19,10 +19,10 @@ struct FitMeasures {
   std::vector<double> contrast_bits;
 };
 
-/// `to_atlas` has a field, and takes positions on the grid. `valid` are the indices of the voxels
-/// that count. See `LatticeLikelihood::by_priors`.
-FitMeasures measure_fit(const AtlasPyramid& atlas, const Transform& to_atlas,
-                        const HistogramClasses& by_priors, const Grid& grid, const Bounds& valid);
+/// `zone` is that of the limits, on a lattice after the affine map. See
+/// `LatticeLikelihood::by_priors`.
+FitMeasures measure_fit(const AtlasDescription& description, const Affine& affine,
+                        const ZoneNodes& zone, const HistogramClasses& by_priors);
 
 /// The first limit that the measures break, in the user's words.
 std::optional<std::string> fault_of(const FitMeasures& measures, const PlausibilityLimits& limits,

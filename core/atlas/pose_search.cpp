@@ -79,9 +79,10 @@ std::vector<Pose> search_poses(Queue& queue, const AtlasPyramid& atlas,
   std::vector<Affine> affines = std::move(starts);
   std::vector histograms(affines.size(), HistogramClasses(samples.bin_count, priors));
   std::vector<Pose> poses;
-  for (const SearchRound& round : rounds) {
-    const ScatteredSamples some = samples.thinned(round.samples);
-    ScatteredLikelihood metric(queue, levels[round.level], some, histograms);
+  const std::vector<ScatteredSamples> thinned =
+      samples.thinned(map_items(rounds.size(), [&](std::size_t i) { return rounds[i].samples; }));
+  for (auto some = thinned.begin(); const SearchRound& round : rounds) {
+    ScatteredLikelihood metric(queue, levels[round.level], *some++, histograms);
     const std::vector<double> scores =
         register_affines(metric, affines, atlas.description().schedule.affine_prior,
                          atlas.level(round.level).spacing, round.steps);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ops/membrane/membrane.hpp"
+
 namespace voxseg {
 namespace {
 
@@ -81,28 +83,21 @@ std::vector<Vector3> AtlasPyramid::cells_within(Zone zone) const {
   });
 }
 
-bool AtlasPyramid::is_near_organ(const Vector3& position) const {
-  const ProbabilityMap& map = outline();
-  std::size_t cell = 0;
-  for (std::size_t axis = 3; axis-- > 0;) {
-    const std::size_t size = map.extent.axes()[axis];
-    const double at = (position[axis] - map.origin[axis]) / map.spacing + 0.5;
-    if (!(at >= 0 && at < static_cast<double>(size))) return false;
-    cell = cell * size + static_cast<std::size_t>(at);
-  }
-  return is_near_[cell] != 0;
-}
-
 std::size_t AtlasPyramid::table_bytes(const JobShape& shape) const {
-  // The displacement and its equations, the tables of the search, and what scratch space they use.
+  // The displacement, the tables of the search, and what scratch space they use.
   constexpr std::size_t kSmallTableBytes = std::size_t{4} << 20;
   const double spacing = finest_sample_spacing(description().schedule);
   const double ratio = outline().spacing / spacing;
   const auto samples = static_cast<std::size_t>(
       static_cast<double>(std::ranges::count(is_near_, 1)) * ratio * ratio * ratio);
-  // A sample has a voxel, a node, three bytes, and its means before and after the bias field.
+  // A sample has a voxel, a node, two bytes, a deviation, and its means before and after the bias
+  // field.
+  const double node_spacing =
+      std::ranges::min(all_steps(description().schedule), {}, &DeformationStep::node_spacing)
+          .node_spacing;
   const std::size_t registration = sizeof(Float3) * box_.lattice(spacing).nodes() +
-                                   samples * (8 + 4 + 3 + 2 * shape.float_bytes());
+                                   update_bytes(box_.lattice(node_spacing), box_.lattice(spacing)) +
+                                   samples * (8 + 4 + 2 + 4 + 2 * shape.float_bytes());
   std::size_t bytes = kSmallTableBytes + std::max(registration, atlas_.labels.words().size_bytes());
   for (std::size_t i = 0; i <= coarser_.size(); ++i) bytes += level(i).bytes();
   return bytes;

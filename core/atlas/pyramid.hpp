@@ -3,6 +3,7 @@
 #include "core/atlas/atlas.hpp"
 #include "core/base/bounds.hpp"
 #include "core/model/memory_need.hpp"
+#include "core/ops/node_voxels/node_voxels.hpp"
 #include "core/registration/deformable_registration.hpp"
 
 namespace voxseg {
@@ -29,8 +30,8 @@ class AtlasPyramid {
   [[nodiscard]] std::vector<Vector3> cells_within(Zone zone) const;
   /// The box of the displacement's lattices.
   [[nodiscard]] const LatticeBox& box() const { return box_; }
-  /// Whether the organ or its margin is within the schedule's reach.
-  [[nodiscard]] bool is_near_organ(const Vector3& position) const;
+  /// Where the organ or its margin is within the schedule's reach.
+  [[nodiscard]] MarkedCells near_organ() const { return {outline().lattice(), is_near_.data()}; }
 
   /// What its levels and a registration to it take on a device.
   [[nodiscard]] std::size_t table_bytes(const JobShape& shape) const;

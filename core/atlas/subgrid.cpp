@@ -1,5 +1,7 @@
 #include "core/atlas/subgrid.hpp"
 
+#include "core/ops/node_voxels/node_voxels.hpp"
+
 namespace voxseg {
 
 Subgrid::Subgrid(const Grid& grid, double spacing, double most_nodes) : grid_(grid) {
@@ -24,14 +26,11 @@ Vector3 Subgrid::indices(const Vector3& steps) const {
   return all;
 }
 
-VoxelList Subgrid::voxels() const {
-  return map_items(lattice_.nodes(), [&](std::size_t node) -> std::uint64_t {
-    const Site site = lattice_.site_of(node);
-    const auto at = [&](std::size_t axis, std::int32_t i) {
-      return first_[axis] + i * strides_[axis];
-    };
-    return (at(2, site.z) * grid_.extent.y + at(1, site.y)) * grid_.extent.x + at(0, site.x);
-  });
+Table<const std::uint64_t> Subgrid::voxels(Queue& queue) const {
+  Affine to_indices{.translation = indices({})};
+  for (std::size_t i = 0; i < 3; ++i) to_indices.rows[i][i] = static_cast<double>(strides_[i]);
+  return voxels_at_all_nodes(
+      queue, nodes_in_scan(lattice_, to_indices.inverse(), Bounds::of(grid_.extent)), grid_.extent);
 }
 
 double Subgrid::volume(std::size_t nodes) const {
@@ -51,21 +50,34 @@ Bounds Subgrid::in_indices(const Bounds& steps) const {
 
 std::vector<std::uint16_t> Subgrid::box_sums(std::vector<std::uint16_t> values,
                                              std::size_t reach) const {
-  std::size_t stride = 1;
-  for (const std::size_t size : counts_) {
-    std::vector<std::uint16_t> sums = values;
-    for (std::size_t start = 0; start < values.size(); start += stride * size) {
-      for (std::size_t away = stride; away <= reach * stride; away += stride) {
-        for (std::size_t i = start; i + away < start + stride * size; ++i)
-          sums[i] += values[i + away];
-        for (std::size_t i = start; i + away < start + stride * size; ++i)
-          sums[i + away] += values[i];
-      }
+  const std::size_t row = counts_[0];
+  const std::size_t slice = row * counts_[1];
+  // Adds to the sums of a piece the values that lie up to `reach` strides from them in their line.
+  const auto add_along = [reach](const std::uint16_t* from, std::uint16_t* __restrict sums,
+                                 Range piece, Range line, std::size_t stride) {
+    for (std::size_t away = stride; away <= reach * stride && away < line.size(); away += stride) {
+      for (std::size_t i = piece.begin; i < std::min(piece.end, line.end - away); ++i)
+        sums[i] += from[i + away];
+      for (std::size_t i = std::max(piece.begin, line.begin + away); i < piece.end; ++i)
+        sums[i] += from[i - away];
     }
-    values = std::move(sums);
-    stride *= size;
-  }
-  return values;
+  };
+  std::vector<std::uint16_t> sums = values;
+  const auto copy = [](const auto& from, Range piece, auto& to) {
+    std::copy_n(&from[piece.begin], piece.size(), &to[piece.begin]);
+  };
+  for_pieces(values.size(), slice, [&](Range own) {
+    for (Range line{own.begin, own.begin + row}; line.end <= own.end;
+         line = {line.end, line.end + row})
+      add_along(values.data(), sums.data(), line, line, 1);
+    copy(sums, own, values);
+    add_along(sums.data(), values.data(), own, own, row);
+    copy(values, own, sums);
+  });
+  for_pieces(values.size(), slice, [&](Range own) {
+    add_along(values.data(), sums.data(), own, {0, values.size()}, slice);
+  });
+  return sums;
 }
 
 }  // namespace voxseg

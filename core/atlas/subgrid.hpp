@@ -17,7 +17,8 @@ class Subgrid {
   /// Its positions count the nodes.
   [[nodiscard]] const Lattice3& lattice() const { return lattice_; }
   [[nodiscard]] const std::array<std::size_t, 3>& counts() const { return counts_; }
-  [[nodiscard]] VoxelList voxels() const;
+  /// The voxel of each node, on a device.
+  [[nodiscard]] Table<const std::uint64_t> voxels(Queue& queue) const;
 
   /// A node's place along each axis, counted in nodes.
   [[nodiscard]] Vector3 steps(std::size_t node) const {

@@ -75,6 +75,20 @@ void side_by_side(std::initializer_list<std::function<void()>> tasks) {
   for_pieces(tasks.size(), 1, [&](Range task) { std::data(tasks)[task.begin](); });
 }
 
+void meanwhile(const std::function<void()>& anywhere, const std::function<void()>& here) {
+  tbb::task_group group;
+  group.run([&] { anywhere(); });
+  try {
+    // A loop of this thread that waits must not take up the other task.
+    tbb::this_task_arena::isolate(here);
+  } catch (...) {
+    group.wait();
+    throw;
+  }
+  group.wait();
+  throw_if_stopped();
+}
+
 std::size_t coarse_piece_size(std::size_t voxels, std::size_t pieces) {
   return (voxels / (pieces * kVoxelsPerPiece) + 1) * kVoxelsPerPiece;
 }

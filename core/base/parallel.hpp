@@ -82,10 +82,21 @@ auto map_items(std::size_t items, const Body& body) {
   return results;
 }
 
+/// One after another.
+template <class T>
+std::vector<T> joined(const std::vector<std::vector<T>>& pieces) {
+  std::size_t count = 0;
+  for (const auto& some : pieces) count += some.size();
+  std::vector<T> all;
+  all.reserve(count);
+  for (const auto& some : pieces) all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
 /// The items that pass the test, rising.
 template <class Test>
 std::vector<std::uint32_t> items_where(std::size_t items, const Test& test) {
-  const auto pieces = map_pieces(items, kItemsPerPiece, [&](Range piece) {
+  return joined(map_pieces(items, kItemsPerPiece, [&](Range piece) {
     std::vector<std::uint32_t> some(piece.size());
     std::size_t count = 0;
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
@@ -94,13 +105,7 @@ std::vector<std::uint32_t> items_where(std::size_t items, const Test& test) {
     }
     some.resize(count);
     return some;
-  });
-  std::size_t count = 0;
-  for (const auto& some : pieces) count += some.size();
-  std::vector<std::uint32_t> all;
-  all.reserve(count);
-  for (const auto& some : pieces) all.insert(all.end(), some.begin(), some.end());
-  return all;
+  }));
 }
 
 /// Those that are `chosen`, in that order.
@@ -112,12 +117,16 @@ std::vector<T> items_at(const std::vector<T>& all, std::span<const std::uint32_t
 /// Every so many of the items, evenly, so that at most `most` remain.
 template <class T>
 std::vector<T> at_most_of(const std::vector<T>& all, std::size_t most) {
+  const std::size_t stride = divide_up(all.size(), most);
   std::vector<T> some;
-  for (std::size_t i = 0; i < all.size(); i += divide_up(all.size(), most)) some.push_back(all[i]);
+  for (std::size_t i = 0; i < all.size(); i += stride) some.push_back(all[i]);
   return some;
 }
 
 void side_by_side(std::initializer_list<std::function<void()>> tasks);
+
+/// Runs both side by side, and the second on this thread, as a queue's operations must be.
+void meanwhile(const std::function<void()>& anywhere, const std::function<void()>& here);
 
 /// A piece size that gives at most `pieces` pieces, for loops whose results are large.
 std::size_t coarse_piece_size(std::size_t voxels, std::size_t pieces);

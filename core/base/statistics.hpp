@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <vector>
+
+#include "core/base/parallel.hpp"
 
 namespace voxseg {
 
@@ -17,7 +20,7 @@ struct Statistics {
 
 /// The value that would have the index `rank` if they were sorted, by Hoare's quickselect.
 template <class T>
-T order_statistic(std::vector<T> values, std::size_t rank) {
+T quickselect(std::vector<T> values, std::size_t rank) {
   const auto keep = [&](const auto& test) {
     std::size_t kept = 0;
     for (const T value : values) {
@@ -50,20 +53,51 @@ T order_statistic(std::vector<T> values, std::size_t rank) {
   return *place;
 }
 
+/// The same, and for many values sooner (Floyd and Rivest 1975): two values of a sample most likely
+/// bracket the answer, and one parallel pass leaves the few between them.
+template <class T>
+T order_statistic(const std::vector<T>& values, std::size_t rank) {
+  constexpr std::size_t kLeastBracketed = 1 << 12;
+  constexpr std::size_t kSampleSize = 1 << 9;
+  // Three standard deviations of the median's rank in such a sample.
+  constexpr std::size_t kMargin = 34;
+  if (values.size() < kLeastBracketed) return quickselect(values, rank);
+  const std::vector<T> sample = at_most_of(values, kSampleSize);
+  const std::size_t expected = rank * sample.size() / values.size();
+  const T low = quickselect(sample, expected - std::min(expected, kMargin));
+  const T high = quickselect(sample, std::min(expected + kMargin, sample.size() - 1));
+  std::atomic<std::size_t> below = 0;
+  std::vector<T> between = joined(map_pieces(values.size(), 2 * kItemsPerPiece, [&](Range piece) {
+    std::vector<T> some(piece.size());
+    std::size_t kept = 0;
+    std::size_t lower = 0;
+    for (const T value : std::span(values).subspan(piece.begin, piece.size())) {
+      some[kept] = value;
+      lower += value < low ? 1 : 0;
+      kept += static_cast<std::size_t>(value >= low) & static_cast<std::size_t>(value <= high);
+    }
+    below += lower;
+    some.resize(kept);
+    return some;
+  }));
+  return rank - below < between.size() ? quickselect(std::move(between), rank - below)
+                                       : quickselect(values, rank);
+}
+
 /// The value below which this fraction of them lies, rounded down to a rank. There must be one.
 template <class T>
-T quantile_of(std::vector<T> values, double fraction) {
+T quantile_of(const std::vector<T>& values, double fraction) {
   const auto rank = static_cast<std::size_t>(fraction * static_cast<double>(values.size() - 1));
-  return order_statistic(std::move(values), rank);
+  return order_statistic(values, rank);
 }
 
 /// Which of the two middle values is the median of an even number.
 enum class Median { lower, upper };
 
 template <class T>
-T median_of(std::vector<T> values, Median which = Median::lower) {
+T median_of(const std::vector<T>& values, Median which = Median::lower) {
   const std::size_t rank = (values.size() - (which == Median::lower ? 1 : 0)) / 2;
-  return order_statistic(std::move(values), rank);
+  return order_statistic(values, rank);
 }
 
 /// The median absolute deviation (MAD) of a Gaussian, in its standard deviations.
@@ -76,7 +110,7 @@ struct RobustStatistics {
   explicit RobustStatistics(std::vector<T> values, Median which = Median::lower)
       : median(median_of(values, which)) {
     for (T& value : values) value = deviation_of(value);
-    mad = median_of(std::move(values), which);
+    mad = median_of(values, which);
   }
 
   [[nodiscard]] T deviation_of(T value) const { return std::abs(value - median); }

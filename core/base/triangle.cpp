@@ -46,11 +46,16 @@ std::vector<double> product(const Triangle& lower, std::span<const double> vecto
 
 std::vector<double> solved(const Triangle& symmetric, std::span<const double> target,
                            std::span<const double> least) {
-  const Triangle whitening = inverse(cholesky(symmetric, least));
-  const std::vector<double> half = product(whitening, target);
-  std::vector<double> result(half.size());
-  for (std::size_t i = 0; i < half.size(); ++i) {
-    for (std::size_t j = 0; j <= i; ++j) result[j] += whitening(i, j) * half[i];
+  const Triangle lower = cholesky(symmetric, least);
+  // Forward substitution, and then backward.
+  std::vector<double> result(target.begin(), target.end());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) result[i] -= lower(i, j) * result[j];
+    result[i] /= lower(i, i);
+  }
+  for (std::size_t i = result.size(); i-- > 0;) {
+    result[i] /= lower(i, i);
+    for (std::size_t j = 0; j < i; ++j) result[j] -= lower(i, j) * result[i];
   }
   return result;
 }

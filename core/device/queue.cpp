@@ -155,7 +155,8 @@ AnyVolume Queue::hold(const Extent& extent, std::size_t voxel_bytes, std::size_t
   }
   volume.storage_->on_gpu = stream_->allocate(bytes);
   volume.data_ = volume.storage_->on_gpu.get();
-  if (voxel_bytes > 0) stream_->clear(volume.data_, bytes);
+  const bool is_overwritten = given != nullptr && volume.plane_ == extent.voxels();
+  if (voxel_bytes > 0 && !is_overwritten) stream_->clear(volume.data_, bytes);
   if (given != nullptr)
     Pair{volume, given, volume.data_, whole(extent)}.copy(*stream_, whole(extent),
                                                           Direction::to_gpu);
@@ -178,12 +179,16 @@ Buffer<char> Queue::host_buffer(std::size_t bytes) {
 
 std::shared_ptr<void> Queue::hold_table(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);
-  if (!stream_) return {std::memset(allocate_bulk(bytes), 0, bytes), std::free};
+  if (!stream_) return {allocate_bulk(bytes), std::free};
   if (bytes > room()) throw does_not_fit(allowed_bytes_);
   const std::shared_ptr<char> memory = stream_->allocate(bytes);
-  stream_->clear(memory.get(), bytes);
   table_bytes_ += bytes;
   return {memory.get(), [this, bytes, memory](void* /*kept*/) { table_bytes_ -= bytes; }};
+}
+
+void Queue::clear(void* memory, std::size_t bytes) {
+  if (stream_) return stream_->clear(memory, bytes);
+  std::memset(memory, 0, bytes);
 }
 
 void Queue::copy(void* to, const void* from, std::size_t bytes, Direction direction) {

@@ -124,16 +124,23 @@ class Queue {
   /// It is all zeros.
   template <class T>
   Table<T> make_table(std::size_t count) {
-    return {hold_table(count * sizeof(T)), count};
+    Table<T> table{hold_table(count * sizeof(T)), count};
+    clear(table.data(), count * sizeof(T));
+    return table;
   }
 
   /// The values must outlive the result, as the CPU does not copy them.
   template <class T>
   Table<const T> share(std::span<const T> values) {
     if (!stream_) return {{std::shared_ptr<void>(), const_cast<T*>(values.data())}, values.size()};
-    const Table<T> copy = make_table<T>(values.size());
-    write(copy, values);
-    return {copy.memory_, values.size()};
+    return copy_of(values);
+  }
+
+  template <class T>
+  Table<T> copy_of(std::span<const T> values) {
+    Table<T> table{hold_table(values.size_bytes()), values.size()};
+    write(table, values);
+    return table;
   }
 
   template <class T>
@@ -164,7 +171,9 @@ class Queue {
   /// With the voxels `given`, or new ones for null.
   AnyVolume hold(const Extent& extent, std::size_t voxel_bytes, std::size_t count, char* given);
   Buffer<char> host_buffer(std::size_t bytes);
+  /// It holds anything.
   std::shared_ptr<void> hold_table(std::size_t bytes);
+  void clear(void* memory, std::size_t bytes);
   void copy(void* to, const void* from, std::size_t bytes, Direction direction);
   /// For volumes and scratch space.
   [[nodiscard]] std::size_t room() const { return allowed_bytes_ - table_bytes_; }

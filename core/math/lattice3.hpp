@@ -42,6 +42,16 @@ VOXSEG_HOST_DEVICE Float3 cross(Float3 a, Float3 b) {
   return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
+/// Whether it lies from `low` up to, but not on, `high`.
+VOXSEG_HOST_DEVICE bool is_between(Float3 at, Float3 low, Float3 high) {
+  return at.x >= low.x && at.y >= low.y && at.z >= low.z && at.x < high.x && at.y < high.y &&
+         at.z < high.z;
+}
+VOXSEG_HOST_DEVICE Site whole_part(Float3 at) {
+  return {static_cast<std::int32_t>(at.x), static_cast<std::int32_t>(at.y),
+          static_cast<std::int32_t>(at.z)};
+}
+
 /// An affine map in single precision: the rows of its matrix, and its translation.
 struct FloatAffine {
   Float3 x;

@@ -17,6 +17,9 @@ struct Site {
 VOXSEG_HOST_DEVICE Site operator+(Site a, Site b) {
   return {a.x + b.x, a.y + b.y, a.z + b.z};
 }
+VOXSEG_HOST_DEVICE Site operator-(Site a, Site b) {
+  return {a.x - b.x, a.y - b.y, a.z - b.z};
+}
 
 /// A voxel and its neighbours are numbered with x running fastest.
 constexpr int kCubeVoxels = 27;
@@ -72,6 +75,11 @@ struct Patch {
     return holds(site) ? labels[index(site)] : kOutside;
   }
 };
+
+/// It numbers the voxels of a whole volume of this size.
+VOXSEG_HOST_DEVICE Patch unpadded(Site size) {
+  return {nullptr, size, {}, static_cast<std::uint32_t>(size.x), 0};
+}
 
 /// 16-bit codes or floats.
 struct SampleView {

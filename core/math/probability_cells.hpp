@@ -59,15 +59,6 @@ struct ProbabilityCells {
     return sum;
   }
 
-  /// That sum, interpolated trilinearly.
-  [[nodiscard]] VOXSEG_HOST_DEVICE float interpolate(const Corners& corners,
-                                                     const float* values) const {
-    float sum = 0;
-    for (unsigned i = 0; i < 8; ++i)
-      sum += corners.weight(i) * weighted_sum(corners.node(i), values);
-    return sum;
-  }
-
   /// `likelihoods` has the sample's likelihood ratio in each class.
   [[nodiscard]] VOXSEG_HOST_DEVICE Evidence evidence(const Corners& corners,
                                                      const float* likelihoods) const {

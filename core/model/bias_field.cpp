@@ -28,11 +28,10 @@ constexpr BiasParameters kBias;
 
 /// The voxels' longest side runs from -1 to 1, and the others have its scale in millimetres. So the
 /// field is as stiff across a few slices as along them.
-BiasFrame frame_around(const VoxelList& voxels, const Grid& grid) {
+BiasFrame frame_around(std::span<const Site> sites, const Grid& grid) {
   std::array<std::int32_t, 3> low{INT32_MAX, INT32_MAX, INT32_MAX};
   std::array<std::int32_t, 3> high{};
-  for (const std::size_t voxel : voxels) {
-    const auto [x, y, z] = site_of(voxel, grid.extent);
+  for (const auto [x, y, z] : sites) {
     low = {std::min(low[0], x), std::min(low[1], y), std::min(low[2], z)};
     high = {std::max(high[0], x), std::max(high[1], y), std::max(high[2], z)};
   }
@@ -94,12 +93,12 @@ std::vector<Label> without_outliers(std::span<const float> samples, std::vector<
 
 BiasField::BiasField(const Scan& scan, const VoxelList& voxels)
     : factors_(scan.channels(), std::vector<float>(voxels.size(), 1)) {
-  const BiasFrame frame = frame_around(voxels, scan.grid);
+  const std::vector<Site> sites =
+      map_items(voxels.size(), [&](std::size_t i) { return site_of(voxels[i], scan.grid.extent); });
+  const BiasFrame frame = frame_around(sites, scan.grid);
   for (const Calibration& calibration : scan.calibrations)
     polynomials_.push_back({frame, {}, calibration.zero()});
-  bases_ = map_items(voxels.size(), [&](std::size_t i) {
-    return bias_basis_at(frame, site_of(voxels[i], scan.grid.extent));
-  });
+  positions_ = map_items(sites.size(), [&](std::size_t i) { return frame.at(sites[i]); });
 }
 
 void BiasField::correct(std::size_t channel, std::span<const float> samples,
@@ -111,19 +110,20 @@ double BiasField::refine(std::size_t channel, std::span<const float> corrected,
                          std::span<const Label> labels, int degree) {
   BiasPolynomial& field = polynomials_[channel];
   const std::span coefficients(field.coefficients);
-  const std::vector<double> change =
-      solve_step(sum_bias_equations(bases_, corrected, field.zero, labels, kBias.least_variation),
-                 coefficients, degree);
+  const std::vector<double> change = solve_step(
+      sum_bias_equations(positions_, corrected, field.zero, labels, kBias.least_variation),
+      coefficients, degree);
   for (std::size_t i = 0; i < kBiasTerms; ++i) coefficients[i] += static_cast<float>(change[i]);
 
-  std::vector<float> fresh = evaluate_bias(bases_, field);
+  std::vector<float> fresh = evaluate_bias(positions_, field);
   // Its mean is 1, so that the corrected image keeps the input's scale.
   const auto count = static_cast<double>(fresh.size());
   const double mean = std::accumulate(fresh.begin(), fresh.end(), 0.0) / count;
+  const auto scale = static_cast<float>(1 / mean);
   coefficients.back() -= static_cast<float>(log2_of(mean));
   double moved = 0;
   for (std::size_t i = 0; i < fresh.size(); ++i) {
-    fresh[i] = static_cast<float>(fresh[i] / mean);
+    fresh[i] *= scale;
     const double step = fresh[i] - factors_[channel][i];
     moved += step * step;
   }

@@ -58,8 +58,8 @@ class BiasField {
 
  private:
   std::vector<BiasPolynomial> polynomials_;
-  /// At each voxel: the monomials, and for each channel the field.
-  std::vector<BiasBasis> bases_;
+  /// At each voxel: its position in the polynomials' frame, and for each channel the field.
+  std::vector<Float3> positions_;
   std::vector<std::vector<float>> factors_;
 };
 

@@ -6,54 +6,78 @@
 #include "core/base/statistics.hpp"
 
 namespace voxseg {
+namespace {
+
+/// Fewer samples are split sooner than another thread could start on them.
+constexpr std::size_t kLeastSharedSamples = 1 << 11;
+
+std::vector<float> channel_of(std::span<const float> samples, std::size_t count,
+                              std::size_t channel) {
+  const std::span own = samples.subspan(channel * count, count);
+  return {own.begin(), own.end()};
+}
+
+/// Each channel's interdecile range. One channel needs none, as it is always the widest.
+std::vector<double> widths_of(std::span<const float> samples, std::size_t channels) {
+  std::vector<double> widths(channels);
+  for (std::size_t i = 0; channels > 1 && i < channels; ++i) {
+    const std::vector<float> values = channel_of(samples, samples.size() / channels, i);
+    widths[i] = static_cast<double>(quantile_of(values, 0.9)) - quantile_of(values, 0.1);
+  }
+  return widths;
+}
+
+std::vector<float> samples_among(std::span<const float> samples, std::size_t count,
+                                 std::span<const std::uint32_t> chosen) {
+  std::vector<float> some;
+  for (std::size_t first = 0; first < samples.size(); first += count) {
+    for (const std::uint32_t i : chosen) some.push_back(samples[first + i]);
+  }
+  return some;
+}
+
+}  // namespace
+
+Binning::Binning(std::vector<float> samples, std::size_t count, unsigned depth)
+    : depth_(depth), splits_(std::size_t{1} << depth) {
+  if (count == 0) return;
+  const std::vector<double> widths = widths_of(samples, samples.size() / count);
+  divide(1, std::move(samples), widths);
+}
 
 Binning::Binning(std::span<const float> samples, std::size_t count,
                  const std::vector<std::uint32_t>& chosen, unsigned depth)
-    : depth_(depth), splits_(std::size_t{1} << depth) {
-  // This gives each of the finest bins 64.
-  constexpr std::size_t kMostSamples = 1 << 13;
-  std::vector<std::vector<std::uint32_t>> members(2 * bins());
-  members[1] = at_most_of(chosen, kMostSamples);
-  const auto values_at = [&](std::size_t node, std::size_t channel) {
-    std::vector<float> values(members[node].size());
-    std::ranges::transform(members[node], values.begin(),
-                           [&](std::uint32_t i) { return samples[channel * count + i]; });
-    return values;
-  };
-  // The interdecile range.
-  const auto width = [&](std::size_t node, std::size_t channel) {
-    const std::vector<float> values = values_at(node, channel);
-    return static_cast<double>(quantile_of(values, 0.9)) - quantile_of(values, 0.1);
-  };
-  const std::size_t channels = count > 0 ? samples.size() / count : 0;
-  std::vector<double> whole_widths;
-  const auto divide = [&](std::size_t node) {
-    if (members[node].empty()) return;
-    KdTree::Split& split = splits_[node];
-    // A channel's width counts in proportion to its width at the root.
-    double widest = 0;
-    for (std::uint32_t channel = 0; channels > 1 && channel < channels; ++channel) {
-      const double own = width(node, channel);
-      if (node == 1) whole_widths.push_back(std::max(own, 1e-30));
-      if (own / whole_widths[channel] <= widest) continue;
-      widest = own / whole_widths[channel];
-      split.channel = channel;
+    : Binning([&] {
+        const std::vector<std::uint32_t> some = at_most_of(chosen, kMostSamples);
+        return Binning(samples_among(samples, count, some), some.size(), depth);
+      }()) {}
+
+void Binning::divide(std::size_t node, std::vector<float> samples, std::span<const double> widths) {
+  if (node >= bins() || samples.empty()) return;
+  const std::size_t count = samples.size() / widths.size();
+  KdTree::Split& split = splits_[node];
+  std::vector<double> relative = widths_of(samples, widths.size());
+  for (std::size_t i = 0; i < widths.size(); ++i) relative[i] /= std::max(widths[i], 1e-30);
+  split.channel = static_cast<std::uint32_t>(std::ranges::max_element(relative) - relative.begin());
+  const std::vector<float> keys = channel_of(samples, count, split.channel);
+  const float threshold = split.threshold = quantile_of(keys, 0.5);
+
+  // The lower samples stay where they are. A branch would be mispredicted half the time.
+  std::vector<float> upper(samples.size());
+  std::size_t above = 0;
+  for (std::size_t first = 0; first < samples.size(); first += count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      samples[first + i - above] = upper[above] = samples[first + i];
+      above += keys[i] > threshold ? 1 : 0;
     }
-    split.threshold = quantile_of(values_at(node, split.channel), 0.5);
-    std::vector<std::uint32_t>& lower = members[2 * node] = members[node];
-    std::vector<std::uint32_t>& upper = members[2 * node + 1] = members[node];
-    // A branch here would be mispredicted half the time.
-    std::size_t above = 0;
-    std::size_t done = 0;
-    for (const std::uint32_t i : members[node]) {
-      lower[done++ - above] = upper[above] = i;
-      above += samples[split.channel * count + i] > split.threshold ? 1 : 0;
-    }
-    lower.resize(done - above);
-    upper.resize(above);
-  };
-  for (std::size_t first = 1; first < bins(); first *= 2)
-    for_pieces(first, 1, [&](Range node) { divide(first + node.begin); });
+  }
+  samples.resize(samples.size() - above);
+  upper.resize(above);
+  const auto divide_lower = [&] { divide(2 * node, std::move(samples), widths); };
+  const auto divide_upper = [&] { divide(2 * node + 1, std::move(upper), widths); };
+  if (count >= kLeastSharedSamples) return side_by_side({divide_lower, divide_upper});
+  divide_lower();
+  divide_upper();
 }
 
 }  // namespace voxseg

@@ -11,7 +11,12 @@ namespace voxseg {
 /// leaves of a k-d tree (Bentley 1975) that splits the widest channel at its median.
 class Binning {
  public:
-  /// `samples` has `count` for each channel in turn, and `chosen` says which of them to go by.
+  /// More samples than these add little: each of the finest bins then has 64.
+  static constexpr std::size_t kMostSamples = 1 << 13;
+
+  /// `samples` has `count` for each channel in turn.
+  Binning(std::vector<float> samples, std::size_t count, unsigned depth);
+  /// It goes by up to kMostSamples of those that are `chosen`.
   Binning(std::span<const float> samples, std::size_t count,
           const std::vector<std::uint32_t>& chosen, unsigned depth);
 
@@ -25,6 +30,9 @@ class Binning {
   }
 
  private:
+  /// Splits a node and all below it. `widths` has each channel's width at the root.
+  void divide(std::size_t node, std::vector<float> samples, std::span<const double> widths);
+
   unsigned depth_;
   std::vector<KdTree::Split> splits_;
 };

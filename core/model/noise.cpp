@@ -84,7 +84,7 @@ std::optional<double> noise_of(std::span<const double> residuals, const float* s
     background = std::max(count, background);
   }
   if (sizes.size() < kNoise.least_residuals) return std::nullopt;
-  return median_of(std::move(sizes), Median::upper) / kMadPerSd;
+  return median_of(sizes, Median::upper) / kMadPerSd;
 }
 
 }  // namespace

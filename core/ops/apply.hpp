@@ -81,4 +81,13 @@ void apply(const Op& op, const Slab& slab) {
   on_cpu(op, slab);
 }
 
+/// For short operations over items, of which each needs the one before. A GPU gets them together.
+template <class Op>
+void apply_in_turn(std::span<const Op> ops, const Slab& slab) {
+#ifdef VOXSEG_HAS_CUDA
+  if (slab.stream != nullptr) return in_turn_on_gpu(ops.data(), ops.size(), slab);
+#endif
+  for (const Op& op : ops) on_cpu(op, slab);
+}
+
 }  // namespace voxseg

@@ -9,6 +9,7 @@
 // `on_gpu`, which must give the same bits. The CUDA compiler reads these headers, as C++17.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "core/device/cost.hpp"
@@ -32,5 +33,8 @@ struct Tallying : OverItems {
 /// cuda/ops/each_voxel.cuh has it, and each operation's file there makes its instance.
 template <class Op>
 void on_gpu(const Op& op, const Slab& slab);
+/// The same for `apply_in_turn`.
+template <class Op>
+void in_turn_on_gpu(const Op* ops, std::size_t count, const Slab& slab);
 
 }  // namespace voxseg

@@ -28,6 +28,7 @@ SharedAtlas::SharedAtlas(const std::shared_ptr<const AtlasFile>& file)
         return concerning(file->name,
                           [&] { return AtlasPyramid(parse_atlas(file->bytes, file->header)); });
       }),
+      head_([this] { return PreparedAtlas(atlas_.get()); }),
       parcels_(built_in_parcels),
       mni_(built_in_template) {}
 

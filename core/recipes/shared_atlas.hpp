@@ -7,6 +7,7 @@
 #include "core/atlas/pyramid.hpp"
 #include "core/base/loaded_once.hpp"
 #include "core/measure/class_summary.hpp"
+#include "core/recipes/brain/prepared_atlas.hpp"
 
 namespace voxseg {
 
@@ -32,12 +33,16 @@ class SharedAtlas {
   void start() { atlas_.start(); }
   const AtlasPyramid& get() { return atlas_.get(); }
 
+  /// For an atlas of the head.
+  LoadedOnce<PreparedAtlas>& head() { return head_; }
+
   /// The built-in ones.
   LoadedOnce<MultiAtlas>& parcels() { return parcels_; }
   LoadedOnce<MultiAtlas>& mni() { return mni_; }
 
  private:
   LoadedOnce<AtlasPyramid> atlas_;
+  LoadedOnce<PreparedAtlas> head_;
   LoadedOnce<MultiAtlas> parcels_;
   LoadedOnce<MultiAtlas> mni_;
 };

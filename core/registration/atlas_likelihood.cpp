@@ -13,34 +13,36 @@ ScatteredLikelihood::ScatteredLikelihood(Queue& queue, const DeviceMap& atlas,
       histograms_(histograms),
       likelihoods_(histograms.size() * samples.bin_count * atlas.map->classes) {
   queue.write<std::uint8_t>(points_.bins, samples.bins);
+  for_maps([&](std::size_t i) { update_likelihoods(i); });
+}
+
+void ScatteredLikelihood::for_maps(const std::function<void(std::size_t)>& body) const {
+  for_pieces(histograms_.size(), 1, [&](Range one) { body(one.begin); });
+}
+
+void ScatteredLikelihood::update_likelihoods(std::size_t map) {
+  const std::vector<float> own = histograms_[map].likelihoods(kSharedHistogram);
+  std::ranges::copy(own, &likelihoods_[map * own.size()]);
 }
 
 void ScatteredLikelihood::evaluate(std::span<const Affine> affines, const Visit& visit) {
-  const auto for_each = [&](const auto& body) {
-    for_pieces(affines.size(), 8, [&](Range piece) {
-      for (std::size_t i = piece.begin; i < piece.end; ++i) body(i);
-    });
-  };
   std::vector<FloatAffine> narrowed(affines.size());
-  for_each([&](std::size_t i) {
-    narrowed[i] = FloatAffine::of(affines[i]);
-    std::ranges::copy(histograms_[i].likelihoods(kSharedHistogram),
-                      &likelihoods_[i * (likelihoods_.size() / affines.size())]);
-  });
+  std::ranges::transform(affines, narrowed.begin(), FloatAffine::of<Affine>);
   const std::vector<std::int64_t> all =
       score_affines(queue_, atlas_, points_, narrowed, likelihoods_);
-  for_each([&](std::size_t i) {
+  for_maps([&](std::size_t i) {
     const std::size_t size = all.size() / affines.size();
     const std::span counts(&all[i * size], size);
     // While all the classes are alike, no map is better than another.
     const bool had_histograms = !histograms_[i].is_empty();
     histograms_[i].m_step(counts.subspan(ScoreAffines::kHistograms));
+    update_likelihoods(i);
     if (had_histograms) visit(i, derivatives_in(counts, static_cast<double>(points_.size())));
   });
 }
 
 LatticeLikelihood::LatticeLikelihood(Queue& queue, const Lattice3& lattice,
-                                     std::span<const std::uint32_t> nodes,
+                                     const Table<const std::uint32_t>& nodes,
                                      HistogramClasses& histograms)
     : queue_(queue),
       points_(queue, nodes),

@@ -26,6 +26,9 @@ class ScatteredLikelihood final : public AffineMetric {
   void evaluate(std::span<const Affine> affines, const Visit& visit) override;
 
  private:
+  void for_maps(const std::function<void(std::size_t)>& body) const;
+  void update_likelihoods(std::size_t map);
+
   Queue& queue_;
   const DeviceMap& atlas_;
   Points<Float3> points_;
@@ -38,8 +41,8 @@ class ScatteredLikelihood final : public AffineMetric {
 class LatticeLikelihood final : public DenseMetric {
  public:
   /// The samples lie at these nodes of a lattice in the atlas's space, and are to be binned. The
-  /// nodes and the histograms must outlive it.
-  LatticeLikelihood(Queue& queue, const Lattice3& lattice, std::span<const std::uint32_t> nodes,
+  /// histograms must outlive it.
+  LatticeLikelihood(Queue& queue, const Lattice3& lattice, const Table<const std::uint32_t>& nodes,
                     HistogramClasses& histograms);
 
   /// Each sample's bin, or kNoBin, for the caller to write.

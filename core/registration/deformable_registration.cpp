@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/membrane/membrane.hpp"
+
 namespace voxseg {
 namespace {
 
@@ -28,45 +30,6 @@ Lattice3 LatticeBox::lattice(double spacing) const {
   return Lattice3::of(sizes, origin, spacing);
 }
 
-LatticeVoxels voxels_at_nodes(const Lattice3& lattice, const Grid& grid, const Affine& affine,
-                              const Bounds& valid,
-                              const std::function<bool(const Vector3&)>& wanted) {
-  const Affine to_indices = (affine * Affine::of(grid)).inverse();
-  // The upper bound is just under half a voxel, so that rounding stays within the last one.
-  constexpr double kUnderHalf = 0.499;
-  const auto slice_of = [&](Range z) {
-    LatticeVoxels some{};
-    for (Site site{0, 0, static_cast<std::int32_t>(z.begin)}; site.y < lattice.size.y; ++site.y) {
-      for (site.x = 0; site.x < lattice.size.x; ++site.x) {
-        const auto position = lattice.position(site).as<Vector3>();
-        const Vector3 indices = to_indices(position);
-        std::size_t voxel = 0;
-        bool is_valid = true;
-        for (std::size_t axis = 3; is_valid && axis-- > 0;) {
-          is_valid = indices[axis] > valid.low[axis] - 0.5 &&
-                     indices[axis] < valid.high[axis] + kUnderHalf;
-          if (is_valid)
-            voxel = voxel * grid.extent.axes()[axis] +
-                    static_cast<std::size_t>(std::lround(indices[axis]));
-        }
-        if (!is_valid || !wanted(position)) continue;
-        some.nodes.push_back(lattice.node(site));
-        some.voxels.push_back(voxel);
-      }
-    }
-    return some;
-  };
-  const auto slices = map_pieces(static_cast<std::size_t>(lattice.size.z), 1, slice_of);
-  std::vector<std::size_t> starts{0};
-  for (const LatticeVoxels& some : slices) starts.push_back(starts.back() + some.nodes.size());
-  LatticeVoxels all{lattice, std::vector<std::uint32_t>(starts.back()), VoxelList(starts.back())};
-  for_pieces(slices.size(), 1, [&](Range z) {
-    std::ranges::copy(slices[z.begin].nodes, all.nodes.data() + starts[z.begin]);
-    std::ranges::copy(slices[z.begin].voxels, all.voxels.data() + starts[z.begin]);
-  });
-  return all;
-}
-
 DeformableRegistration::DeformableRegistration(Queue& queue, const LatticeBox& box,
                                                double stiffness)
     : queue_(queue), box_(box), stiffness_(stiffness) {
@@ -80,8 +43,7 @@ void DeformableRegistration::refine(double spacing) {
 }
 
 void DeformableRegistration::assign(const DisplacementField& field) {
-  displacement_ = {field.lattice, queue_.make_table<Float3>(field.vectors.size())};
-  queue_.write<Float3>(displacement_.vectors, field.vectors);
+  displacement_ = {field.lattice, queue_.copy_of<Float3>(field.vectors)};
 }
 
 void DeformableRegistration::iterate(DenseMetric& metric, int steps) {

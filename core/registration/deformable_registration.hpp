@@ -26,19 +26,6 @@ struct LatticeBox {
   [[nodiscard]] Lattice3 lattice(double spacing) const;
 };
 
-/// Some nodes of a lattice, and the voxel of a scan that is nearest to each.
-struct LatticeVoxels {
-  Lattice3 lattice;
-  std::vector<std::uint32_t> nodes;
-  VoxelList voxels;
-};
-
-/// The nodes at `wanted` positions whose voxels' indices are within `valid`. The affine map takes
-/// positions on the grid to the lattice's space.
-LatticeVoxels voxels_at_nodes(const Lattice3& lattice, const Grid& grid, const Affine& affine,
-                              const Bounds& valid,
-                              const std::function<bool(const Vector3&)>& wanted);
-
 class DeformableRegistration {
  public:
   /// The displacement starts as 0, on the coarsest lattice.

@@ -5,6 +5,7 @@
 #include "core/base/statistics.hpp"
 #include "core/model/terms.hpp"
 #include "core/ops/bias/least_squares.hpp"
+#include "core/ops/membrane/membrane.hpp"
 
 namespace voxseg {
 namespace {
@@ -237,7 +238,7 @@ class MemberFit final : public DenseMetric {
       targets_[i] = factors_[i] * own;
       if (!std::isnan(corrected_[i] - own)) residuals.push_back(std::abs(corrected_[i] - own));
     }
-    noise_ = std::max(residuals.empty() ? 0 : median_of(std::move(residuals)) / kMadPerSd,
+    noise_ = std::max(residuals.empty() ? 0 : median_of(residuals) / kMadPerSd,
                       kGroupwise.least_noise * scale_.sd);
   }
 
@@ -413,7 +414,8 @@ std::size_t table_bytes_to_register_group(const LatticeBox& box, std::size_t mem
                                           std::size_t voxels) {
   const std::size_t nodes = finest_lattice(box).nodes();
   return voxels * sizeof(float) + groupwise_lattice(box).nodes() * ImageMatch::kNodeBytes +
-         nodes * ((members + 1) * sizeof(Float3) + sizeof(NodeEquation));
+         nodes * (members + 1) * sizeof(Float3) +
+         update_bytes(finest_lattice(box), groupwise_lattice(box));
 }
 
 }  // namespace voxseg

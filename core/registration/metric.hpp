@@ -19,7 +19,11 @@ struct ScatteredSamples {
   std::size_t bin_count;
 
   /// About `wanted` of them, at random.
-  [[nodiscard]] ScatteredSamples thinned(std::size_t wanted) const;
+  [[nodiscard]] ScatteredSamples thinned(std::size_t wanted) const {
+    return std::move(thinned({&wanted, 1}).front());
+  }
+  /// The same for several numbers at once.
+  [[nodiscard]] std::vector<ScatteredSamples> thinned(std::span<const std::size_t> wanted) const;
 };
 
 /// A step is a 3 x 4 matrix P, row by row, that is applied after the present map: x + P (x / L, 1).

@@ -40,6 +40,7 @@ struct Tally {
 template <class Op>
 __global__ void __launch_bounds__(kBlockThreads)
     each_item(const VOXSEG_GRID_CONSTANT With<ItemsArguments, Op> arguments) {
+  await_previous_kernel();
   for_own(static_cast<std::uint32_t>(arguments.end - arguments.begin), [&](std::uint32_t index) {
     if constexpr (std::is_base_of_v<Tallying, Op>) {
       arguments.op(arguments.begin + index, Tally{arguments.counters});
@@ -67,4 +68,16 @@ void run_each(const Op& op, const Slab& slab) {
 template <class Op>
 void voxseg::on_gpu(const Op& op, const Slab& slab) {
   cuda::run_each(op, slab);
+}
+
+template <class Op>
+void voxseg::in_turn_on_gpu(const Op* ops, std::size_t count, const Slab& slab) {
+  using Arguments = cuda::With<cuda::ItemsArguments, Op>;
+  std::vector<Arguments> all;
+  std::vector<cuda::ItemsStage> stages;
+  all.reserve(count);
+  for (const Op* op = ops; op != ops + count; ++op)
+    stages.push_back({op->cost(), op->items, &all.emplace_back(Arguments{{}, *op})});
+  run_over_items(slab, cuda::Kernel<Arguments>(Op::kName, cuda::each_item<Op>), stages, 1,
+                 sizeof(Arguments));
 }

@@ -3,6 +3,22 @@
 #include <algorithm>
 
 namespace voxseg::cuda {
+namespace {
+
+Load load_of_items(const Launcher& launcher, Cost cost, std::uint64_t items, unsigned threads) {
+  return {items, launcher.gpu().multiprocessors() * kBlockThreads / threads,
+          kMostLaunchVoxels / threads, [=](Range some) {
+            return std::min(cost.occupied * static_cast<double>(some.size()), cost.most_in_all);
+          }};
+}
+
+void add_items(Chunk& chunk, const Slab& slab, const AnyKernel& kernel, Range some,
+               unsigned threads, ItemsArguments& arguments, std::size_t bytes) {
+  arguments = {slab.patch, some.begin, some.end, counters_of(slab)};
+  chunk.add(kernel, blocks_for(slab, kernel, some.size() * threads), &arguments, bytes);
+}
+
+}  // namespace
 
 std::size_t blocks_for(const Slab& slab, const AnyKernel& kernel, std::size_t threads) {
   constexpr std::size_t kWaves = 4;
@@ -67,17 +83,24 @@ void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsign
 void run_over_items(const Slab& slab, const AnyKernel& kernel, Cost cost, std::uint64_t items,
                     unsigned threads, ItemsArguments& arguments, std::size_t bytes) {
   Launcher& launcher = launcher_of(slab);
-  const Load load{items, launcher.gpu().multiprocessors() * kBlockThreads / threads,
-                  kMostLaunchVoxels / threads, [=](Range some) {
-                    return std::min(cost.occupied * static_cast<double>(some.size()),
-                                    cost.most_in_all);
-                  }};
-  arguments.patch = slab.patch;
-  arguments.counters = counters_of(slab);
-  launcher.run(kernel, load, [&](Chunk& chunk, Range some) {
-    arguments.begin = some.begin;
-    arguments.end = some.end;
-    chunk.add(kernel, blocks_for(slab, kernel, some.size() * threads), &arguments, bytes);
+  launcher.run(kernel, load_of_items(launcher, cost, items, threads),
+               [&](Chunk& chunk, Range some) {
+                 add_items(chunk, slab, kernel, some, threads, arguments, bytes);
+               });
+}
+
+void run_over_items(const Slab& slab, const AnyKernel& kernel,
+                    const std::vector<ItemsStage>& stages, unsigned threads, std::size_t bytes) {
+  Launcher& launcher = launcher_of(slab);
+  std::vector<Load> loads;
+  loads.reserve(stages.size());
+  for (const ItemsStage& stage : stages)
+    loads.push_back(load_of_items(launcher, stage.cost, stage.items, threads));
+  const StagedLoad staged(std::move(loads));
+  launcher.run(kernel, staged.whole(), [&](Chunk& chunk, Range units) {
+    staged.for_stages(units, [&](std::size_t stage, Range some) {
+      add_items(chunk, slab, kernel, some, threads, *stages[stage].arguments, bytes);
+    });
   });
 }
 

@@ -1,6 +1,8 @@
 // How a launch's threads find their voxels.
 #pragma once
 
+#include <vector>
+
 #include "core/device/cost.hpp"
 #include "core/math/patch.hpp"
 #include "cuda/runtime/kernel.hpp"
@@ -59,6 +61,16 @@ void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsign
                     SitesArguments& arguments, std::size_t bytes);
 void run_over_items(const Slab& slab, const AnyKernel& kernel, Cost cost, std::uint64_t items,
                     unsigned threads, ItemsArguments& arguments, std::size_t bytes);
+
+struct ItemsStage {
+  Cost cost;
+  std::uint64_t items;
+  ItemsArguments* arguments;
+};
+
+/// Several in turn, of which a chunk may hold many. The kernel must `await_previous_kernel`.
+void run_over_items(const Slab& slab, const AnyKernel& kernel,
+                    const std::vector<ItemsStage>& stages, unsigned threads, std::size_t bytes);
 
 #ifdef __CUDACC__
 /// Calls `visit(index)` for the thread's share of `count`, of which each takes kThreads.

@@ -21,7 +21,7 @@ struct Lane {
   /// Voxels cross the bus in pieces of this size. One is on its way while the host fills or empties
   /// the other of two pinned slots.
   static constexpr std::size_t kSlotBytes = std::size_t{4} << 20;
-  static constexpr std::size_t kCounters = 1 << 13;
+  static constexpr std::size_t kCounters = 1 << 17;
 
   Lane();
 

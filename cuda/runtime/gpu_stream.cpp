@@ -64,16 +64,24 @@ void GpuStream::copy(void* to, const void* from, std::size_t bytes, Direction di
   constexpr std::size_t kFewBytes = 1 << 16;
   const bool is_up = direction == Direction::to_gpu;
   if (is_up && bytes <= kFewBytes) return queue_copy(to, from, bytes, direction);
-  for (std::size_t done = 0; done < bytes; done += Lane::kSlotBytes) {
-    const std::size_t count = std::min(bytes - done, Lane::kSlotBytes);
-    char* target = static_cast<char*>(to) + done;
-    const char* source = static_cast<const char*>(from) + done;
-    char* slot = lane_->slot(0);
-    if (is_up) copy_in_parallel(slot, source, count);
-    queue_copy(is_up ? target : slot, is_up ? slot : source, count, direction);
-    launcher_.wait();
-    if (!is_up) copy_in_parallel(target, slot, count);
+  // A smaller piece is on its way sooner, while the host copies the next.
+  const std::size_t size = std::clamp(bytes / 4, 4 * kFewBytes, Lane::kSlotBytes);
+  const std::size_t pieces = divide_up(bytes, size);
+  const auto count = [&](std::size_t i) { return std::min(size, bytes - i * size); };
+  char* target = static_cast<char*>(to);
+  const char* source = static_cast<const char*>(from);
+  for (std::size_t i = 0; is_up && i < pieces; ++i) {
+    copy_in_parallel(lane_->slot(i), source + i * size, count(i));
+    // So the other slot is free for the next piece.
+    if (i > 0) launcher_.wait();
+    queue_copy(target + i * size, lane_->slot(i), count(i), direction);
   }
+  for (std::size_t i = 0; !is_up && i <= pieces; ++i) {
+    if (i < pieces) queue_copy(lane_->slot(i), source + i * size, count(i), direction);
+    if (i > 0) copy_in_parallel(target + (i - 1) * size, lane_->slot(i - 1), count(i - 1));
+    if (i < pieces) launcher_.wait();
+  }
+  if (is_up) launcher_.wait();
 }
 
 void GpuStream::stage(Kernel<StagingArguments> kernel, const Rows& rows, Range piece,

@@ -18,8 +18,7 @@ const char* remedy_for(cudaError_t status) {
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion:
       return "This build has no code that the GPU and its driver can run: install voxseg's wheel "
-             "or "
-             "tarball, which serve Pascal and later, or use --device cpu";
+             "or tarball, which serve Pascal and later, or use --device cpu";
     case cudaErrorInvalidDevice:
       return "Run 'voxseg devices' to list the GPUs";
     default:

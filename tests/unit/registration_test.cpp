@@ -124,7 +124,7 @@ TEST_CASE("the deformable registration undoes most of a known smooth displacemen
   Queue queue;
   const DeviceMap atlas(queue, map);
   HistogramClasses histograms(kShells, kOwnGroups);
-  LatticeLikelihood metric(queue, lattice, nodes, histograms);
+  LatticeLikelihood metric(queue, lattice, queue.share<std::uint32_t>(nodes), histograms);
   std::uint8_t* bins = metric.bins().data();
   for (const std::uint32_t node : nodes)
     bins[node] = shell_at(position_of(node) + displacement_at(position_of(node)));

@@ -53,8 +53,9 @@ struct WeighLabels {
   /// For each output class and each node of this lattice: the nearest label of that class.
   Lattice3 nearest_lattice;
   const std::uint8_t* nearest;
-  /// For `rule`. `in_organ` is 1 / kCellWeight for the organ's classes, or null to keep the margin.
-  ProbabilityCells blurred;
+  /// For `rule`: the organ's probability at each node of a blurred atlas, or null to keep the
+  /// margin.
+  Lattice3 blurred;
   const float* in_organ;
   MaskRule rule;
   /// See `MajorityMask`.
@@ -124,7 +125,7 @@ struct WeighLabels {
 
   [[nodiscard]] VOXSEG_HOST_DEVICE float near_organ(Float3 position, float within,
                                                     float margin) const {
-    const float nearness = blurred.interpolate(blurred.lattice.around(position), in_organ);
+    const float nearness = blurred.around(position).interpolate(in_organ).value;
     const auto ramp = [&](float middle) {
       return at_most(at_least(0.5F + rule.slope * (nearness - middle), 0), 1);
     };

@@ -6,17 +6,16 @@ namespace voxseg {
 
 AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                              const BinnedLikelihoods& binned, const LabelRules& rules,
-                             const Volume<Label>& mask, const Volume<Label>& ignored,
-                             bool fills_blanks) {
+                             const LabelledVoxels& voxels) {
   AtlasPosteriors found{
       scan.make<std::uint8_t>(),
       {scan.make<std::uint8_t>(kOutputClasses), scan.make<std::uint8_t>(kOutputClasses)}};
   const Table<const std::uint8_t> nearest = scan.queue->share(std::span(rules.nearest.labels));
   const Table<const std::uint16_t> labels = scan.queue->share(atlas.labels->words());
-  const Footprint footprint =
-      scan.footprint({reads(scan.samples), reads(mask), reads(ignored), writes(found.inside),
-                      writes(found.classes.priors), writes(found.classes.likeliest)},
-                     neighbour_reach(scan.grid));
+  const Footprint footprint = scan.footprint(
+      {reads(scan.samples), reads(voxels.mask), reads(voxels.ignored), writes(found.inside),
+       writes(found.classes.priors), writes(found.classes.likeliest)},
+      neighbour_reach(scan.grid));
   scan.queue->run(footprint, [&](const Slab& slab) {
     apply(WeighLabels{local_samples(scan, slab, Neighbours::near),
                       slab.send(binned.fields),
@@ -29,12 +28,12 @@ AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                       slab.send<LabelRole>(rules.roles),
                       rules.nearest.lattice,
                       nearest.data(),
-                      atlas.blurred.cells(),
-                      rules.in_organ.empty() ? nullptr : slab.send<float>(rules.in_organ),
+                      rules.blurred_lattice,
+                      voxels.keeps_margin ? nullptr : slab.send<float>(rules.in_organ),
                       rules.mask_rule,
-                      fills_blanks,
-                      slab[mask],
-                      slab[ignored],
+                      voxels.fills_blanks,
+                      slab[voxels.mask],
+                      slab[voxels.ignored],
                       slab[found.inside],
                       slab[found.classes.priors],
                       slab[found.classes.likeliest]},

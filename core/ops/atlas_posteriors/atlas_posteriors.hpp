@@ -21,11 +21,26 @@ struct NearestLabels {
 
 /// What a recipe makes of the atlas's labels, of which there are at most 64. See `WeighLabels`.
 struct LabelRules {
-  std::vector<LabelRole> roles;
-  NearestLabels nearest;
-  /// Empty keeps all of the margin.
+  std::vector<LabelRole> roles = {};
+  NearestLabels nearest = {};
+  Lattice3 blurred_lattice;
   std::vector<float> in_organ;
   MaskRule mask_rule;
+
+  /// On a device.
+  [[nodiscard]] std::size_t bytes() const {
+    return nearest.labels.size() + std::span(in_organ).size_bytes();
+  }
+};
+
+/// Which of a scan's voxels count. See `WeighLabels`.
+struct LabelledVoxels {
+  /// Either may hold nothing.
+  Volume<Label> mask;
+  Volume<Label> ignored;
+  bool fills_blanks;
+  /// All of the margin is kept, as a stripped scan has its own outline.
+  bool keeps_margin;
 };
 
 /// See `WeighLabels`.
@@ -38,11 +53,9 @@ struct AtlasPosteriors {
   AtlasPriors classes;
 };
 
-/// `mask` and `ignored` may hold nothing.
 AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                              const BinnedLikelihoods& binned, const LabelRules& rules,
-                             const Volume<Label>& mask, const Volume<Label>& ignored,
-                             bool fills_blanks);
+                             const LabelledVoxels& voxels);
 
 /// See `MajorityMask`. It may change the scan's samples where they are outside.
 Volume<Label> majority_mask(const Scan& scan, const Volume<std::uint8_t>& inside,

@@ -26,13 +26,15 @@ struct BiasFrame {
   BiasAxis x;
   BiasAxis y;
   BiasAxis z;
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE Float3 at(Site site) const {
+    return {x.at(site.x), y.at(site.y), z.at(site.z)};
+  }
 };
 
 /// The coefficients are in falling order of the power of x, then of y, then of z.
-VOXSEG_HOST_DEVICE float bias_at(const BiasFrame& frame, const float* coefficients, Site site) {
-  const float x = frame.x.at(site.x);
-  const float y = frame.y.at(site.y);
-  const float z = frame.z.at(site.z);
+VOXSEG_HOST_DEVICE float bias_at(const float* coefficients, Float3 position) {
+  const auto [x, y, z] = position;
   float in_x = 0;
   VOXSEG_UNROLL
   for (int i = 0; i <= kBiasDegree; ++i) {
@@ -47,6 +49,10 @@ VOXSEG_HOST_DEVICE float bias_at(const BiasFrame& frame, const float* coefficien
     in_x = fmaf(in_x, x, in_y);
   }
   return portable_exp2(at_most(at_least(in_x, -kMostBiasBits), kMostBiasBits));
+}
+
+VOXSEG_HOST_DEVICE float bias_at(const BiasFrame& frame, const float* coefficients, Site site) {
+  return bias_at(coefficients, frame.at(site));
 }
 
 VOXSEG_HOST_DEVICE float without_bias(float sample, float zero, float bias) {

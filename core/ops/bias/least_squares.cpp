@@ -1,7 +1,6 @@
 #include "core/ops/bias/least_squares.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/base/instruction_set.hpp"
 #include "core/base/parallel.hpp"
@@ -9,64 +8,116 @@
 namespace voxseg {
 namespace {
 
-/// The sums are taken piece by piece, so this size is part of their bits.
-constexpr std::size_t kBiasPieceVoxels = 1 << 11;
+/// The sums are taken lane by lane and piece by piece, so these sizes are part of their bits.
+constexpr std::size_t kMomentLanes = 16;
+constexpr std::size_t kBiasPieceVoxels = 1 << 10;
 
-struct ClassMeans {
-  double voxels = 0;
-  double mean = 0;
-  double variance = 0;
-  std::array<double, kBiasTerms> basis{};
-};
+constexpr int kMomentDegree = 2 * kBiasDegree;
 
-struct PartialSums {
-  /// Only the lower triangle counts. Rows are summed in whole vectors, and so a little beyond it.
-  static constexpr std::size_t kLanes = 8;
-  using Row = std::array<double, divide_up(kBiasTerms, kLanes) * kLanes>;
-  std::vector<Row> rows = std::vector<Row>(kBiasTerms);
-  std::vector<double> right_hand_side = std::vector<double>(kBiasTerms);
-  double weight = 0;
-
-  void add(const ClassMeans& means, const BiasBasis& basis, double value, double least_variation) {
-    const double square = means.mean * means.mean;
-    const double variance = means.variance + least_variation * least_variation * square;
-    if (!(variance > 0)) return;
-    Row centred{};
-    for (std::size_t i = 0; i < kBiasTerms; ++i) centred[i] = basis[i] - means.basis[i];
-    const double own = square / variance;
-    const double residual = (value - means.mean) * means.mean / variance;
-    weight += own;
-    for (std::size_t i = 0; i < kBiasTerms; ++i) right_hand_side[i] += residual * centred[i];
-    for (std::size_t first = 0; first < kBiasTerms; first += kLanes) {
-      for (std::size_t i = first; i < kBiasTerms; ++i) {
-        const double factor = own * centred[i];
-        double* __restrict lanes = &rows[i][first];
-#pragma GCC unroll 1
-        for (std::size_t j = 0; j < kLanes; ++j) lanes[j] += factor * centred[first + j];
+/// The sums of weight times x^i y^j z^k, for i + j + k up to a degree.
+template <int kDegree>
+struct PositionMoments {
+  static constexpr std::size_t kCount = (kDegree + 1) * (kDegree + 2) * (kDegree + 3) / 6;
+  static constexpr auto kIndices = [] {
+    std::array<std::array<std::array<std::size_t, kDegree + 1>, kDegree + 1>, kDegree + 1> all{};
+    std::size_t next = 0;
+    for (int i = 0; i <= kDegree; ++i) {
+      for (int j = 0; i + j <= kDegree; ++j) {
+        for (int k = 0; i + j + k <= kDegree; ++k) all[i][j][k] = next++;
       }
+    }
+    return all;
+  }();
+
+  std::array<double, kCount> sums{};
+
+  [[nodiscard]] double operator[](const std::array<int, 3>& exponents) const {
+    return sums[kIndices[exponents[0]][exponents[1]][exponents[2]]];
+  }
+  void operator+=(const PositionMoments& more) {
+    for (std::size_t i = 0; i < kCount; ++i) sums[i] += more.sums[i];
+  }
+
+  /// Adds the listed positions, each with `weight_of(its index)`.
+  template <class Weight>
+  void add(std::span<const Float3> positions, std::span<const std::uint32_t> listed,
+           const Weight& weight_of) {
+    using Floats [[gnu::vector_size(sizeof(float) * kMomentLanes)]] = float;
+    std::array<Floats, kCount> lanes{};
+    for (std::size_t first = 0; first < listed.size(); first += kMomentLanes) {
+      Floats x{};
+      Floats y{};
+      Floats z{};
+      Floats in_x{};
+      for (std::size_t lane = 0; lane < std::min(kMomentLanes, listed.size() - first); ++lane) {
+        const std::uint32_t index = listed[first + lane];
+        x[lane] = positions[index].x;
+        y[lane] = positions[index].y;
+        z[lane] = positions[index].z;
+        in_x[lane] = weight_of(index);
+      }
+      Floats* next = lanes.data();
+      for (int i = 0; i <= kDegree; ++i, in_x *= x) {
+        Floats in_y = in_x;
+        for (int j = 0; i + j <= kDegree; ++j, in_y *= y) {
+          Floats in_z = in_y;
+          for (int k = 0; i + j + k <= kDegree; ++k, in_z *= z) *next++ += in_z;
+        }
+      }
+    }
+    for (std::size_t i = 0; i < kCount; ++i) {
+      for (std::size_t lane = 0; lane < kMomentLanes; ++lane) sums[i] += lanes[i][lane];
     }
   }
 };
 
-template <class Value>
-std::vector<ClassMeans> class_means(std::span<const Label> labels, std::span<const BiasBasis> bases,
-                                    const Value& value) {
-  std::vector<ClassMeans> all(std::ranges::max(labels) + 1);
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    if (labels[i] == kOutside) continue;
-    ClassMeans& own = all[labels[i]];
-    own.voxels += 1;
-    own.mean += value(i);
-    own.variance += value(i) * value(i);
-    for (std::size_t j = 0; j < kBiasTerms; ++j) own.basis[j] += bases[i][j];
-  }
-  for (ClassMeans& own : all) {
-    if (own.voxels == 0) continue;
-    own.mean /= own.voxels;
-    own.variance = own.variance / own.voxels - own.mean * own.mean;
-    for (double& term : own.basis) term /= own.voxels;
+struct BiasClass {
+  std::vector<std::uint32_t> voxels;
+  double mean = 0;
+  double variance = 0;
+};
+
+/// For each label. That of kOutside has no voxels.
+std::vector<BiasClass> bias_classes(std::span<const float> samples, float zero,
+                                    std::span<const Label> labels) {
+  std::vector<BiasClass> all(std::ranges::max(labels) + 1);
+  for (std::uint32_t i = 0; i < labels.size(); ++i) all[labels[i]].voxels.push_back(i);
+  all[kOutside] = {};
+  for (BiasClass& own : all) {
+    double sum = 0;
+    double squares = 0;
+    for (const std::uint32_t i : own.voxels) {
+      const double value = static_cast<double>(samples[i]) - zero;
+      sum += value;
+      squares += value * value;
+    }
+    const double count = std::max(static_cast<double>(own.voxels.size()), 1.0);
+    own.mean = sum / count;
+    own.variance = squares / count - own.mean * own.mean;
   }
   return all;
+}
+
+struct ClassMoments {
+  PositionMoments<kMomentDegree> plain;
+  /// Weighted by the residuals.
+  PositionMoments<kBiasDegree> of_residuals;
+};
+
+/// Adds a class's terms, with its monomials centred. `weight` is that of each voxel.
+void add_class(const ClassMoments& moments, double weight, BiasEquations& equations) {
+  const double voxels = moments.plain[{}];
+  equations.weight += weight * voxels;
+  for (std::size_t i = 0; i < kBiasTerms; ++i) {
+    const std::array<int, 3>& a = kBiasExponents[i];
+    const double mean = moments.plain[a] / voxels;
+    equations.right_hand_side[i] += moments.of_residuals[a] - mean * moments.of_residuals[{}];
+    for (std::size_t j = 0; j <= i; ++j) {
+      const std::array<int, 3>& b = kBiasExponents[j];
+      equations.matrix(i, j) += weight * (moments.plain[{a[0] + b[0], a[1] + b[1], a[2] + b[2]}] -
+                                          mean * moments.plain[b]);
+    }
+  }
 }
 
 }  // namespace
@@ -84,42 +135,48 @@ BiasBasis bias_basis_at(const BiasFrame& frame, Site site) {
   return basis;
 }
 
-BiasEquations sum_bias_equations(std::span<const BiasBasis> bases, std::span<const float> samples,
+BiasEquations sum_bias_equations(std::span<const Float3> positions, std::span<const float> samples,
                                  float zero, std::span<const Label> labels,
                                  double least_variation) {
-  const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
-  const auto value = [&](std::size_t i) { return static_cast<double>(samples[i]) - zero; };
-  std::vector<ClassMeans> means;
-  cpu::run_with(set, [&] { means = class_means(labels, bases, value); });
-  const auto pieces = map_pieces(labels.size(), kBiasPieceVoxels, [&](Range piece) {
-    PartialSums sums;
-    cpu::run_with(set, [&] {
-      for (std::size_t i = piece.begin; i < piece.end; ++i) {
-        if (labels[i] != kOutside) sums.add(means[labels[i]], bases[i], value(i), least_variation);
-      }
-    });
-    return sums;
+  std::vector<BiasClass> classes = bias_classes(samples, zero, labels);
+  for (BiasClass& own : classes)
+    own.variance += least_variation * least_variation * own.mean * own.mean;
+  std::erase_if(classes, [](const BiasClass& own) { return !(own.variance > 0); });
+  const auto moments = map_pieces(classes.size(), 1, [&](Range one) {
+    const BiasClass& own = classes[one.begin];
+    const auto residual = [&, scale = own.mean / own.variance](std::uint32_t i) {
+      return static_cast<float>((static_cast<double>(samples[i]) - zero - own.mean) * scale);
+    };
+    ClassMoments all;
+    for (const ClassMoments& some :
+         map_pieces(own.voxels.size(), kBiasPieceVoxels, [&](Range piece) {
+           const auto listed = std::span(own.voxels).subspan(piece.begin, piece.size());
+           ClassMoments sums;
+           cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+             sums.plain.add(positions, listed, [](std::uint32_t /*i*/) { return 1.0F; });
+             sums.of_residuals.add(positions, listed, residual);
+           });
+           return sums;
+         })) {
+      all.plain += some.plain;
+      all.of_residuals += some.of_residuals;
+    }
+    return all;
   });
   BiasEquations equations;
-  for (const PartialSums& sums : pieces) {
-    equations.weight += sums.weight;
-    for (std::size_t i = 0; i < kBiasTerms; ++i) {
-      equations.right_hand_side[i] += sums.right_hand_side[i];
-      for (std::size_t j = 0; j <= i; ++j) equations.matrix(i, j) += sums.rows[i][j];
-    }
-  }
+  for (std::size_t k = 0; k < classes.size(); ++k)
+    add_class(moments[k], classes[k].mean * classes[k].mean / classes[k].variance, equations);
   return equations;
 }
 
-std::vector<float> evaluate_bias(std::span<const BiasBasis> bases, const BiasPolynomial& field) {
-  std::vector<float> factors(bases.size());
-  for_pieces(bases.size(), kBiasPieceVoxels, [&](Range piece) {
+std::vector<float> evaluate_bias(std::span<const Float3> positions, const BiasPolynomial& field) {
+  std::vector<float> factors(positions.size());
+  for_pieces(positions.size(), kItemsPerPiece, [&](Range piece) {
     cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
-      for (std::size_t i = piece.begin; i < piece.end; ++i) {
-        const float bits = std::inner_product(std::begin(field.coefficients),
-                                              std::end(field.coefficients), bases[i].begin(), 0.0F);
-        factors[i] = portable_exp2(bounded(bits, kMostBiasBits));
-      }
+      // A copy, which no store can be thought to change, lets the loop be vectorised.
+      const BiasPolynomial own = field;
+      for (std::size_t i = piece.begin; i < piece.end; ++i)
+        factors[i] = bias_at(own.coefficients, positions[i]);
     });
   });
   return factors;

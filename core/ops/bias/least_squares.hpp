@@ -1,5 +1,8 @@
 // The sums and evaluations that fit a bias field to a sample of voxels. They are ordered sums of
-// doubles, which a GPU could not give with the same bits, so they run on the host.
+// floats, which a GPU could not give with the same bits, so they run on the host.
+//
+// The product of two monomials is a monomial, so the 630 entries of the normal equations need only
+// the 165 moments of the voxels' positions up to twice the polynomial's degree.
 #pragma once
 
 #include <array>
@@ -36,13 +39,14 @@ struct BiasEquations {
   double weight = 0;
 };
 
-/// Sums over the voxels whose label is not kOutside. `zero` is the sample that stands for the value
-/// 0. No class's standard deviation counts as less than `least_variation` of its mean.
-BiasEquations sum_bias_equations(std::span<const BiasBasis> bases, std::span<const float> samples,
+/// Sums over the voxels whose label is not kOutside, at positions in the polynomial's frame. `zero`
+/// is the sample that stands for the value 0. No class's standard deviation counts as less than
+/// `least_variation` of its mean.
+BiasEquations sum_bias_equations(std::span<const Float3> positions, std::span<const float> samples,
                                  float zero, std::span<const Label> labels, double least_variation);
 
 /// The field at each voxel.
-std::vector<float> evaluate_bias(std::span<const BiasBasis> bases, const BiasPolynomial& field);
+std::vector<float> evaluate_bias(std::span<const Float3> positions, const BiasPolynomial& field);
 
 /// Divides each sample, less `zero`, by its factor.
 void divide_samples(std::span<const float> samples, std::span<const float> factors, float zero,

@@ -62,18 +62,35 @@ struct SampleLocalMeans : AtVoxels {
   static constexpr float kBlank = -1;
 
   LocalSamples samples;
+  /// The extent of the scan in which the voxels are numbered.
+  Site size;
+  /// The numbers of the slab's own voxels. Any other is left to its slab.
+  std::uint64_t first_own;
+  std::uint64_t own_count;
   float* means;
   float* deviations;
 
   [[nodiscard]] Cost cost() const { return {500 + 4 * samples.cost(), 0}; }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
-    const Site site = patch.site_of(voxels[item]);
+    if (voxels[item] - first_own >= own_count) return;
+    const Site site = unpadded(size).site_of(voxels[item]) - patch.corner;
     const bool is_blank = samples.is_blank(patch, patch.index(site));
     Point<kMaxChannels> own;
     deviations[item] = is_blank ? kBlank : samples.load(patch, site, own);
     for (std::uint32_t i = 0; i < samples.channels; ++i)
       means[i * items + item] = is_blank ? 0 : own.at[i];
+  }
+};
+
+/// A test for `MarkIndices`: the sample is not blank.
+struct IsFilled {
+  static constexpr double kSteps = 100;
+
+  const float* deviations;
+
+  VOXSEG_HOST_DEVICE bool operator()(std::uint64_t sample) const {
+    return deviations[sample] != SampleLocalMeans::kBlank;
   }
 };
 
@@ -91,7 +108,7 @@ struct CorrectMeans : AtVoxels {
   [[nodiscard]] Cost cost() const { return {500 + 400.0 * channels, 0}; }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
-    const Site site = Patch{nullptr, size, {}, 0, 0}.site_of(voxels[item]);
+    const Site site = unpadded(size).site_of(voxels[item]);
     for (std::uint32_t i = 0; i < channels; ++i) {
       corrected[i * items + item] =
           means[i * items + item] / bias_at(fields[i].frame, fields[i].coefficients, site);
@@ -105,7 +122,7 @@ struct BinMeans : OverItems {
 
   KdTree tree;
   const float* means;
-  const std::uint8_t* is_blank;
+  IsFilled is_filled;
   std::uint8_t blank_bin;
   std::uint8_t* bins;
 
@@ -113,7 +130,7 @@ struct BinMeans : OverItems {
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     bins[item] =
-        is_blank[item] != 0 ? blank_bin : static_cast<std::uint8_t>(tree.bin(means + item, items));
+        is_filled(item) ? static_cast<std::uint8_t>(tree.bin(means + item, items)) : blank_bin;
   }
 };
 

@@ -2,9 +2,20 @@
 
 #include <bit>
 
-#include "core/ops/apply.hpp"
+#include "core/ops/lists/lists.hpp"
 
 namespace voxseg {
+namespace {
+
+void sample_means(const Scan& scan, const Slab& slab, const AtVoxels& voxels, Neighbours neighbours,
+                  float* means, float* deviations) {
+  apply(SampleLocalMeans{voxels, local_samples(scan, slab, neighbours), size_of(slab.extent),
+                         slab.own_row(0) * slab.extent.x, slab.own.rows() * slab.extent.x, means,
+                         deviations},
+        slab);
+}
+
+}  // namespace
 
 Site neighbour_steps(const Grid& grid, Neighbours neighbours) {
   // The first two are in the grid's unit of length, and the last is in voxels.
@@ -20,8 +31,8 @@ Site neighbour_steps(const Grid& grid, Neighbours neighbours) {
   return {along(0), along(1), along(2)};
 }
 
-std::size_t neighbour_reach(const Grid& grid) {
-  const Site steps = neighbour_steps(grid, Neighbours::near);
+std::size_t neighbour_reach(const Grid& grid, Neighbours neighbours) {
+  const Site steps = neighbour_steps(grid, neighbours);
   return static_cast<std::size_t>(std::max(steps.y, steps.z));
 }
 
@@ -36,53 +47,64 @@ LocalSamples local_samples(const Scan& scan, const Slab& slab, Neighbours neighb
 
 LocalMeans local_means_at(const Scan& scan, const VoxelList& voxels, Neighbours neighbours) {
   LocalMeans found{std::vector<float>(voxels.size() * scan.channels()), {}};
-  for_some(scan, scan.samples, voxels,
-           [&](const Slab& slab, const AtVoxels& some, std::size_t first) {
-             const SampleLocalMeans op{some, local_samples(scan, slab, neighbours),
-                                       slab.scratch<float>(some.items * scan.channels()),
-                                       slab.scratch<float>(some.items)};
-             apply(op, slab);
-             place_some(slab.fetch(op.means, some.items * scan.channels()), first, voxels.size(),
-                        found.means);
-             std::ranges::copy(slab.fetch(op.deviations, some.items),
-                               std::back_inserter(found.deviations));
-           });
+  for_some(
+      scan, scan.samples, voxels, [&](const Slab& slab, const AtVoxels& some, std::size_t first) {
+        auto* means = slab.scratch<float>(some.items * scan.channels());
+        auto* deviations = slab.scratch<float>(some.items);
+        sample_means(scan, slab, some, neighbours, means, deviations);
+        place_some(slab.fetch(means, some.items * scan.channels()), first, voxels.size(),
+                   found.means);
+        std::ranges::copy(slab.fetch(deviations, some.items), std::back_inserter(found.deviations));
+      });
   return found;
 }
 
-DeviceMeans::DeviceMeans(const Scan& scan, const VoxelList& voxels, const LocalMeans& means)
+DeviceMeans::DeviceMeans(const Scan& scan, Table<const std::uint64_t> voxels, Neighbours neighbours)
     : queue_(scan.queue),
-      extent_(scan.grid.extent),
-      voxels_(queue_->share(std::span(voxels))),
-      means_(queue_->share(std::span(means.means))),
-      is_blank_(queue_->make_table<std::uint8_t>(voxels.size())) {
-  queue_->write<std::uint8_t>(is_blank_, map_items(means.size(), [&](std::size_t i) {
-                                return static_cast<std::uint8_t>(means.is_blank(i));
-                              }));
+      size_(size_of(scan.grid.extent)),
+      channels_(scan.channels()),
+      voxels_(std::move(voxels)),
+      means_(queue_->make_table<float>(channels_ * size())),
+      deviations_(queue_->make_table<float>(size())) {
+  queue_->run(scan.footprint({reads(scan.samples)}, neighbour_reach(scan.grid, neighbours)),
+              [&](const Slab& slab) {
+                sample_means(scan, slab, {{size()}, voxels_.data()}, neighbours, means_.data(),
+                             deviations_.data());
+              });
 }
 
-std::vector<float> DeviceMeans::correct(std::span<const BiasPolynomial> fields) {
+LocalMeans DeviceMeans::read() const {
+  return {queue_->read(latest()), queue_->read(deviations_)};
+}
+
+std::vector<float> DeviceMeans::read(const Table<const std::uint32_t>& listed) const {
+  return listed_values(*queue_, latest(), channels_, listed);
+}
+
+Table<std::uint32_t> DeviceMeans::filled(std::size_t most) const {
+  return indices_where(*queue_, size(), IsFilled{deviations_.data()}, most);
+}
+
+void DeviceMeans::correct(std::span<const BiasPolynomial> fields) {
   if (corrected_.size() == 0) corrected_ = queue_->make_table<float>(means_.size());
   queue_->run_on_tables(0, [&](const Slab& slab) {
-    apply(CorrectMeans{{{voxels_.size()}, voxels_.data()},
-                       {static_cast<std::int32_t>(extent_.x), static_cast<std::int32_t>(extent_.y),
-                        static_cast<std::int32_t>(extent_.z)},
+    apply(CorrectMeans{{{size()}, voxels_.data()},
+                       size_,
                        slab.send(fields),
                        static_cast<std::uint32_t>(fields.size()),
                        means_.data(),
                        corrected_.data()},
           slab);
   });
-  return queue_->read(corrected_);
 }
 
 void DeviceMeans::bin(std::span<const KdTree::Split> splits, std::uint8_t blank_bin,
                       const Table<std::uint8_t>& bins) const {
   queue_->run_on_tables(0, [&](const Slab& slab) {
-    apply(BinMeans{{voxels_.size()},
+    apply(BinMeans{{size()},
                    send_tree(slab, splits),
-                   corrected_.size() > 0 ? corrected_.data() : means_.data(),
-                   is_blank_.data(),
+                   latest().data(),
+                   {deviations_.data()},
                    blank_bin,
                    bins.data()},
           slab);

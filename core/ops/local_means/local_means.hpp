@@ -25,8 +25,8 @@ enum class Neighbours { near, any };
 /// How many voxels away they are along each axis.
 Site neighbour_steps(const Grid& grid, Neighbours neighbours);
 
-/// The reach of an operation that reads the near ones.
-std::size_t neighbour_reach(const Grid& grid);
+/// The reach of an operation that reads them.
+std::size_t neighbour_reach(const Grid& grid, Neighbours neighbours = Neighbours::near);
 
 /// For an operation that reads the scan's samples.
 LocalSamples local_samples(const Scan& scan, const Slab& slab, Neighbours neighbours);
@@ -36,22 +36,35 @@ LocalMeans local_means_at(const Scan& scan, const VoxelList& voxels, Neighbours 
 /// Local means that stay on the device, where each new bias field is divided out of them.
 class DeviceMeans {
  public:
-  /// The means are those at `voxels`. Both must outlive it.
-  DeviceMeans(const Scan& scan, const VoxelList& voxels, const LocalMeans& means);
+  DeviceMeans(const Scan& scan, Table<const std::uint64_t> voxels, Neighbours neighbours);
 
-  /// Takes a field for each channel, in place of any before. Returns a copy of the result.
-  std::vector<float> correct(std::span<const BiasPolynomial> fields);
+  [[nodiscard]] std::size_t size() const { return voxels_.size(); }
+
+  /// A copy on the host, with any correction.
+  [[nodiscard]] LocalMeans read() const;
+  /// The same for the listed ones' means alone.
+  [[nodiscard]] std::vector<float> read(const Table<const std::uint32_t>& listed) const;
+  /// Those that are not blank, but no more than `most`: see `indices_where`.
+  [[nodiscard]] Table<std::uint32_t> filled(std::size_t most) const;
+
+  /// Takes a field for each channel, in place of any before.
+  void correct(std::span<const BiasPolynomial> fields);
 
   /// Writes the bin of each corrected mean, or `blank_bin`.
   void bin(std::span<const KdTree::Split> splits, std::uint8_t blank_bin,
            const Table<std::uint8_t>& bins) const;
 
  private:
+  [[nodiscard]] const Table<float>& latest() const {
+    return corrected_.size() > 0 ? corrected_ : means_;
+  }
+
   Queue* queue_;
-  Extent extent_;
+  Site size_;
+  std::size_t channels_;
   Table<const std::uint64_t> voxels_;
-  Table<const float> means_;
-  Table<std::uint8_t> is_blank_;
+  Table<float> means_;
+  Table<float> deviations_;
   /// It is empty until there is a field.
   Table<float> corrected_;
 };

@@ -6,7 +6,7 @@
 
 #include "core/math/kd_tree.hpp"
 #include "core/math/probability_cells.hpp"
-#include "core/ops/arithmetic.hpp"
+#include "core/ops/node_voxels/arithmetic.hpp"
 
 namespace voxseg {
 
@@ -236,6 +236,38 @@ struct LatticeEStep : Tallying {
   }
 };
 
+/// Integrates a zone of an atlas over a lattice under a displacement. An item is a run of nodes.
+/// The first counter takes all, and the second what a scan covers, each in units of 1 /
+/// kCellWeight.
+struct CountZone : Tallying {
+  static constexpr const char* kName = "measuring the atlas's volume";
+  static constexpr std::uint32_t kRunNodes = 8;
+
+  ProbabilityCells atlas;
+  /// For each class: 1 if it is the zone's, and else 0.
+  const float* is_within;
+  Displacement displacement;
+  NodesInScan nodes;
+
+  [[nodiscard]] static Cost cost() { return {kRunNodes * 2000, 0}; }
+
+  template <class Tally>
+  VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
+    const auto first = static_cast<std::uint32_t>(item) * kRunNodes;
+    float all = 0;
+    float in_view = 0;
+    for (std::uint32_t i = first; i < first + kRunNodes && i < nodes.lattice.nodes(); ++i) {
+      const Float3 position = nodes.position(i);
+      const float weight =
+          atlas.weighted_sum(atlas.lattice.around(displacement(position)).nearest(), is_within);
+      all += weight;
+      in_view += nodes.covers(position) ? weight : 0;
+    }
+    tally(0, static_cast<std::int64_t>(all));
+    tally(1, static_cast<std::int64_t>(in_view));
+  }
+};
+
 /// Compares an image, at some nodes of a lattice under a displacement, with a target for each. An
 /// item is such a point. Student's weight w = 1 / (1 + r^2 / freedom) of a residual r makes a step
 /// of iteratively reweighted least squares. Where either is NaN, the point has no say.
@@ -268,112 +300,6 @@ struct MatchImage : OverItems {
     values[item] = found.value;
     gradients[node] = counts ? root * scale * found.gradient : Float3{};
     residuals[node] = counts ? root * residual : 0;
-  }
-};
-
-/// The data's terms in the equation of one node's vector: H u = b, for a symmetric H.
-struct NodeEquation {
-  Float3 diagonal;
-  /// The entries yz, xz and xy.
-  Float3 off_diagonal;
-  Float3 right_hand_side;
-};
-
-/// Sums the gradients around each node of the displacement, in a fixed order. The Hessian is
-/// lumped: a node gets all that its points contribute, as if its neighbours moved with it.
-struct AssembleEquations : OverItems {
-  static constexpr const char* kName = "assembling the displacement's equations";
-
-  Displacement displacement;
-  /// It has the displacement's origin, and `stride` points to a node along each axis.
-  Lattice3 points;
-  std::int32_t stride;
-  const Float3* gradients;
-  /// Null, or for a sum of squares: each point's residual, whose Jacobian its gradient then is.
-  const float* residuals;
-  /// Levenberg's damping, which is added to the Hessian's diagonal.
-  float damping;
-  NodeEquation* equations;
-
-  [[nodiscard]] Cost cost() const {
-    return {(residuals != nullptr ? 1200.0 : 800.0) * stride * stride * stride, 0};
-  }
-
-  /// The linear B-spline.
-  [[nodiscard]] VOXSEG_HOST_DEVICE float hat(std::int32_t offset) const {
-    return 1 - fabsf(static_cast<float>(offset)) / static_cast<float>(stride);
-  }
-
-  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
-    const Site node = displacement.lattice.site_of(item);
-    NodeEquation sum{};
-    const Site centre{stride * node.x, stride * node.y, stride * node.z};
-    const auto first = [&](std::int32_t at) { return at < stride ? -at : 1 - stride; };
-    const auto end = [&](std::int32_t at, std::int32_t size) {
-      return size - at < stride ? size - at : stride;
-    };
-    for (std::int32_t z = first(centre.z); z < end(centre.z, points.size.z); ++z) {
-      for (std::int32_t y = first(centre.y); y < end(centre.y, points.size.y); ++y) {
-        const float row_weight = hat(z) * hat(y);
-        const Float3* row = gradients + points.node(centre + Site{0, y, z});
-        for (std::int32_t x = first(centre.x); x < end(centre.x, points.size.x); ++x) {
-          const Float3 g = row[x];
-#ifndef __CUDA_ARCH__
-          // It adds nothing. On a GPU the test would make each load wait for the last.
-          if (g.x == 0 && g.y == 0 && g.z == 0) continue;
-#endif
-          const Float3 own = row_weight * hat(x) * g;
-          const float residual = residuals != nullptr ? residuals[row - gradients + x] : 1;
-          sum.right_hand_side = sum.right_hand_side + residual * own;
-          sum.diagonal = sum.diagonal + Float3{own.x * g.x, own.y * g.y, own.z * g.z};
-          sum.off_diagonal = sum.off_diagonal + Float3{own.y * g.z, own.x * g.z, own.x * g.y};
-        }
-      }
-    }
-    // The unknown is the new vector and not the step, so b is the gradient plus H times the old.
-    const Float3 d = sum.diagonal + Float3{damping, damping, damping};
-    const Float3 a = sum.off_diagonal;
-    const FloatAffine times_hessian{
-        {d.x, a.z, a.y}, {a.z, d.y, a.x}, {a.y, a.x, d.z}, sum.right_hand_side};
-    equations[item] = {d, a, times_hessian(displacement.vectors[item])};
-  }
-};
-
-/// Half a red-black Gauss-Seidel sweep. The membrane energy couples each node to its six
-/// neighbours.
-struct RelaxNodes : OverItems {
-  static constexpr const char* kName = "solving for the displacement";
-
-  Lattice3 lattice;
-  const NodeEquation* equations;
-  float coupling;
-  /// 0 or 1: the parity of the nodes to update.
-  std::int32_t parity;
-  Float3* vectors;
-
-  [[nodiscard]] static Cost cost() { return {1000, 0}; }
-
-  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
-    const Site node = lattice.site_of(item);
-    if ((node.x + node.y + node.z) % 2 != parity) return;
-    const NodeEquation own = equations[item];
-    Float3 d = own.diagonal;
-    Float3 b = own.right_hand_side;
-    VOXSEG_UNROLL
-    for (int i = 0; i < kFaces; ++i) {
-      const Site other = node + face_offset(i);
-      if (!lattice.holds(other)) continue;
-      d = d + Float3{coupling, coupling, coupling};
-      b = b + coupling * vectors[lattice.node(other)];
-    }
-    // Cramer's rule solves the 3 x 3 system.
-    const Float3 a = own.off_diagonal;
-    const Float3 minors{a.y * a.z - d.x * a.x, a.x * a.z - d.y * a.y, a.x * a.y - d.z * a.z};
-    const FloatAffine adjugate{{d.y * d.z - a.x * a.x, minors.z, minors.y},
-                               {minors.z, d.x * d.z - a.y * a.y, minors.x},
-                               {minors.y, minors.x, d.x * d.y - a.z * a.z},
-                               {}};
-    vectors[item] = 1 / dot(adjugate.x, {d.x, a.z, a.y}) * adjugate(b);
   }
 };
 

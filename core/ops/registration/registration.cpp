@@ -66,6 +66,16 @@ std::vector<std::int64_t> lattice_e_step(Queue& queue, const DeviceMap& atlas,
   });
 }
 
+ZoneNodes count_zone(Queue& queue, const DeviceMap& atlas, std::span<const float> is_within,
+                     const DeviceDisplacement& displacement, const NodesInScan& nodes) {
+  const Tallying runs{{divide_up(nodes.lattice.nodes(), CountZone::kRunNodes)}, 2};
+  const std::vector<std::int64_t> sums = queue.run_on_tables(runs.counters, [&](const Slab& slab) {
+    apply(CountZone{runs, atlas.cells(), slab.send(is_within), displacement.view(), nodes}, slab);
+  });
+  return {static_cast<double>(sums[0]) / kCellWeight, static_cast<double>(sums[1]) / kCellWeight,
+          nodes.lattice.spacing};
+}
+
 void match_image(Queue& queue, const BinnedImage& image, const DeviceDisplacement& displacement,
                  StudentNoise noise, const ImageMatch& tables) {
   queue.run_on_tables(0, [&](const Slab& slab) {
@@ -81,28 +91,6 @@ void match_image(Queue& queue, const BinnedImage& image, const DeviceDisplacemen
                      tables.gradients.vectors.data(),
                      tables.residuals.data()},
           slab);
-  });
-}
-
-void update_displacement(Queue& queue, const GradientField& gradients, MembraneSolver solver,
-                         const DeviceDisplacement& displacement, const Table<float>& residuals) {
-  const Lattice3 nodes = displacement.lattice;
-  const auto stride =
-      static_cast<std::int32_t>(std::rint(nodes.spacing / gradients.lattice.spacing));
-  // A node stands for stride^3 samples, and a difference over its spacing is a derivative.
-  const auto coupling = static_cast<float>(solver.stiffness * stride * stride * stride /
-                                           (nodes.spacing * nodes.spacing));
-  queue.run_on_tables(0, [&](const Slab& slab) {
-    const OverItems all{nodes.nodes()};
-    auto* equations = slab.scratch<NodeEquation>(all.items);
-    apply(AssembleEquations{all, displacement.view(), gradients.lattice, stride,
-                            gradients.vectors.data(), residuals.data(), solver.damping * coupling,
-                            equations},
-          slab);
-    for (int half = 0; half < 2 * solver.sweeps; ++half) {
-      apply(RelaxNodes{all, nodes, equations, coupling, half % 2, displacement.vectors.data()},
-            slab);
-    }
   });
 }
 

@@ -28,9 +28,11 @@ struct DeviceMap {
 /// Binned samples on a device. A sample's location is a position, or the index of a lattice's node.
 template <class Location>
 struct Points {
-  /// The locations must outlive it. The bins are yet to be written.
-  Points(Queue& queue, std::span<const Location> at)
-      : locations(queue.share(at)), bins(queue.make_table<std::uint8_t>(at.size())) {}
+  /// The bins are yet to be written.
+  Points(Queue& queue, Table<const Location> at)
+      : locations(std::move(at)), bins(queue.make_table<std::uint8_t>(size())) {}
+  /// The locations must outlive it.
+  Points(Queue& queue, std::span<const Location> at) : Points(queue, queue.share(at)) {}
 
   [[nodiscard]] std::size_t size() const { return locations.size(); }
 
@@ -69,6 +71,18 @@ std::vector<std::int64_t> lattice_e_step(Queue& queue, const DeviceMap& atlas,
                                          const GradientField& gradients,
                                          const Table<std::uint8_t>& likeliest);
 
+/// The expected number of a lattice's nodes in a zone of an atlas: all, and those that a scan
+/// covers.
+struct ZoneNodes {
+  double all;
+  double in_view;
+  double spacing;
+};
+
+/// See `CountZone`.
+ZoneNodes count_zone(Queue& queue, const DeviceMap& atlas, std::span<const float> is_within,
+                     const DeviceDisplacement& displacement, const NodesInScan& nodes);
+
 /// The tables of `MatchImage`. The nodes must outlive them, and the targets are yet to be written.
 struct ImageMatch {
   /// The most that they take for each node of the lattice.
@@ -96,18 +110,6 @@ struct StudentNoise {
 /// See `MatchImage`. The image's values are on the device.
 void match_image(Queue& queue, const BinnedImage& image, const DeviceDisplacement& displacement,
                  StudentNoise noise, const ImageMatch& tables);
-
-/// See core/registration/deformable_registration.hpp.
-struct MembraneSolver {
-  double stiffness;
-  float damping;
-  int sweeps;
-};
-
-/// One Gauss-Newton step of the displacement. See `AssembleEquations` for the residuals.
-void update_displacement(Queue& queue, const GradientField& gradients, MembraneSolver solver,
-                         const DeviceDisplacement& displacement,
-                         const Table<float>& residuals = {});
 
 /// Raises each value to the power, with the same bits on every host.
 void raise_to_power(std::span<float> values, float exponent);

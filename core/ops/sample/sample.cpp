@@ -34,9 +34,13 @@ std::vector<T> gather(const Scan& scan, const Volume<T>& volumes, const VoxelLis
 
 }  // namespace
 
+Site size_of(const Extent& extent) {
+  return {static_cast<std::int32_t>(extent.x), static_cast<std::int32_t>(extent.y),
+          static_cast<std::int32_t>(extent.z)};
+}
+
 Site site_of(std::uint64_t voxel, const Extent& extent) {
-  const Site size{static_cast<std::int32_t>(extent.x), static_cast<std::int32_t>(extent.y), 0};
-  return Patch{nullptr, size, {}, 0, 0}.site_of(voxel);
+  return unpadded(size_of(extent)).site_of(voxel);
 }
 
 void for_some(const Scan& scan, const AnyVolume& volume, const VoxelList& voxels,

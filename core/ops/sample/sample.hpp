@@ -9,6 +9,7 @@ namespace voxseg {
 
 using VoxelList = std::vector<std::uint64_t>;
 
+Site size_of(const Extent& extent);
 Site site_of(std::uint64_t voxel, const Extent& extent);
 
 /// About `wanted` of the voxels inside, or all if they are fewer. They rise, and depend on nothing

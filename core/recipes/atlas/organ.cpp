@@ -84,12 +84,13 @@ Hypothesis fit_coarsely(Job& job, const Scan& scan, const AtlasPyramid& atlas,
 std::vector<VoxelList> cores_of(const LatticeSamples& samples,
                                 std::span<const std::uint8_t> classes, const LabelTable& table) {
   const std::vector<Label> output_classes = label_classes(table).output_classes;
+  const VoxelList voxels = samples.read_voxels();
   std::vector<VoxelList> cores;
   while (cores.size() < table.classes.size()) {
     const auto members = items_where(classes.size(), [&](std::size_t i) {
       return classes[i] != kNoClass && output_classes[classes[i]] == cores.size() + 1;
     });
-    cores.push_back(samples.voxels_at(at_most_of(members, kOrgan.core_samples)));
+    cores.push_back(items_at(voxels, at_most_of(members, kOrgan.core_samples)));
   }
   return cores;
 }
@@ -108,10 +109,11 @@ std::vector<float> sample_surroundings(const LatticeSamples& samples,
                                                       all[classes[i]].zone == Zone::margin;
                                              }),
                                  kOrgan.core_samples);
+  const std::vector<float> means = samples.read().means;
   std::vector<float> values;
   for (std::size_t channel = 0; channel < scan.channels(); ++channel) {
     for (const std::uint32_t i : chosen)
-      values.push_back(scan.calibrations[channel].zero() + samples.value(i, channel));
+      values.push_back(scan.calibrations[channel].zero() + means[channel * samples.size() + i]);
   }
   return values;
 }

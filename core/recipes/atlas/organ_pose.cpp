@@ -180,7 +180,7 @@ std::optional<std::string> why_other_scale(const Grid& grid) {
 std::optional<OrganSearch> plan_search(const Scan& scan, const Volume<Label>& ignored,
                                        const AtlasPyramid& atlas) {
   const Subgrid subgrid(scan.grid, kOrganPose.spacing, kOrganPose.most_nodes);
-  const VoxelList voxels = subgrid.voxels();
+  const VoxelList voxels = scan.queue->read(subgrid.voxels(*scan.queue));
   const LocalMeans local = local_means_at(scan, voxels, Neighbours::near);
   const StandingOut found(subgrid, local);
   if (found.samples.empty() && found.background.empty()) return std::nullopt;

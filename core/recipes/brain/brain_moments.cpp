@@ -80,10 +80,13 @@ PlacedBrain place_brain(const HeadAnatomy& anatomy, const Head& head, const Atla
   const Affine to_atlas =
       rounded(head.placement.affine * translated_by(anatomy.scan.grid.origin - grid.origin));
   const Lattice3 lattice = atlas.box().lattice(kPlacing.spacing_mm);
-  const LatticeVoxels seen =
-      voxels_at_nodes(lattice, grid, to_atlas, Bounds::of(grid.extent),
-                      [&](const Vector3& position) { return atlas.is_near_organ(position); });
-  const std::vector<std::uint8_t> found = bytes_at(brain.scan, brain.structures, seen.voxels);
+  Queue& queue = *brain.scan.queue;
+  const LatticeVoxels seen = voxels_at_nodes(
+      queue, nodes_in_scan(lattice, to_atlas * Affine::of(grid), Bounds::of(grid.extent)),
+      grid.extent, atlas.near_organ());
+  const std::vector<std::uint32_t> nodes = queue.read(seen.nodes);
+  const std::vector<std::uint8_t> found =
+      bytes_at(brain.scan, brain.structures, queue.read(seen.voxels));
 
   const std::vector<std::uint16_t> indices = anatomy.table.structure_indices();
   const Atlas& cells = atlas.atlas();
@@ -93,8 +96,8 @@ PlacedBrain place_brain(const HeadAnatomy& anatomy, const Head& head, const Atla
     const std::uint32_t cell = fine.around(lattice.position(lattice.site_of(node))).nearest();
     return indices[cells.labels[cells.map.starts[cell]]];
   });
-  check_whole(items_at(structures, seen.nodes), found, anatomy.table);
-  for (std::size_t i = 0; i < found.size(); ++i) structures[seen.nodes[i]] = found[i];
+  check_whole(items_at(structures, nodes), found, anatomy.table);
+  for (std::size_t i = 0; i < found.size(); ++i) structures[nodes[i]] = found[i];
   const Affine from_atlas = to_atlas.inverse();
   brain.moments = brain_moments(map_items(lattice.nodes(), [&](std::size_t node) {
     return LabelledPoint{from_atlas(lattice.position(lattice.site_of(node)).as<Vector3>()),

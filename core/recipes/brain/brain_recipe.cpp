@@ -65,7 +65,7 @@ void set_brain_defaults(FitOptions& options) {
 }
 
 void BrainRecipe::prepare() const {
-  atlas_.start();
+  atlas_.head().start();
   prepare_head_outputs(options(), atlas_);
 }
 
@@ -76,7 +76,8 @@ double BrainRecipe::cpu_seconds(const JobShape& shape) const {
 
 std::size_t BrainRecipe::table_bytes(const JobShape& shape) const {
   // The head's atlas has left the device before the others come.
-  return std::max(atlas_.get().table_bytes(shape), table_bytes_for_head_outputs(options(), atlas_));
+  return std::max(atlas_.head().get().table_bytes(shape),
+                  table_bytes_for_head_outputs(options(), atlas_));
 }
 
 MemoryNeed BrainRecipe::memory(const JobShape& shape) const {
@@ -101,9 +102,9 @@ void BrainRecipe::label(Job& job) const {
   Scan scan = whole_scan(job);
   const SubjectVisit* visit = job.inputs.visit;
   const std::variant<Head, NoHead> found =
-      visit != nullptr ? place_head(job, scan, atlas_.get(), users_mask(job, scan),
+      visit != nullptr ? place_head(job, scan, atlas_.head().get(), users_mask(job, scan),
                                     visit->fit->registration_of(*visit->own))
-                       : find_head(job, scan, atlas_.get(), users_mask(job, scan));
+                       : find_head(job, scan, atlas_.head().get(), users_mask(job, scan));
   if (const NoHead* none = std::get_if<NoHead>(&found)) return label_other(job, scan, *none);
   // The head has labels of its own, so these are freed.
   scan.labels = {};
@@ -115,7 +116,7 @@ std::optional<VisitSurvey> BrainRecipe::survey(Queue& queue, const Inputs& input
   Job job{queue, inputs, options(), {}, queue.upload(inputs.image.grid.extent, inputs.ignored)};
   Scan scan = whole_scan(job);
   const std::variant<Head, NoHead> found =
-      find_head(job, scan, atlas_.get(), users_mask(job, scan), lead);
+      find_head(job, scan, atlas_.head().get(), users_mask(job, scan), lead);
   const Head* head = std::get_if<Head>(&found);
   if (head == nullptr || (insisting_.on_sides && !head->placement.agrees_with_axes))
     return std::nullopt;

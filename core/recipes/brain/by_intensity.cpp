@@ -78,7 +78,7 @@ bool has_class_beyond(const Inputs& inputs, const Scan& scan, const Scan& brain)
 
 /// It gives nothing if all of the scan is to be labelled: it is stripped, or the user has classes
 /// for the rest, or no brain is found.
-std::optional<Scan> brain_in(Job& job, const Scan& scan, const AtlasPyramid& atlas) {
+std::optional<Scan> brain_in(Job& job, const Scan& scan, const PreparedAtlas& atlas) {
   const std::variant<Head, NoHead> found = find_head(job, scan, atlas, {});
   // That is no error, as the user's classes may be meant for a monkey.
   if (const NoHead* none = std::get_if<NoHead>(&found)) {
@@ -124,7 +124,7 @@ void label_brain_by_intensity(Job& job, const Scan& scan, bool is_t2) {
 }
 
 void BrainByIntensityRecipe::prepare() const {
-  if (atlas_ != nullptr) atlas_->start();
+  if (atlas_ != nullptr) atlas_->head().start();
 }
 
 double BrainByIntensityRecipe::cpu_seconds(const JobShape& shape) const {
@@ -137,13 +137,13 @@ MemoryNeed BrainByIntensityRecipe::memory(const JobShape& shape) const {
 }
 
 std::size_t BrainByIntensityRecipe::table_bytes(const JobShape& shape) const {
-  return atlas_ != nullptr ? atlas_->get().table_bytes(shape) : 0;
+  return atlas_ != nullptr ? atlas_->head().get().table_bytes(shape) : 0;
 }
 
 void BrainByIntensityRecipe::label(Job& job) const {
   const Scan scan = within_mask(job, upload(job.queue, job.inputs.image));
   const std::optional<Scan> brain =
-      atlas_ != nullptr ? brain_in(job, scan, atlas_->get()) : std::nullopt;
+      atlas_ != nullptr ? brain_in(job, scan, atlas_->head().get()) : std::nullopt;
   job.result.why_no_atlas = cause_ + " was given" + (brain ? ", so it only found the brain" : "");
   label_brain_by_intensity(job, brain ? *brain : without_ringing(job, scan), is_t2_);
 }

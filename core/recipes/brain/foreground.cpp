@@ -4,10 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "core/atlas/subgrid.hpp"
 #include "core/base/statistics.hpp"
 #include "core/model/binning.hpp"
-#include "core/ops/local_means/local_means.hpp"
 
 namespace voxseg {
 namespace {
@@ -45,7 +43,7 @@ struct ForegroundParameters {
   /// lie above its top.
   double calvaria_mm = 60;
   std::size_t calvaria_positions = 4000;
-  std::ptrdiff_t above_vertex = 200;
+  std::size_t above_vertex = 200;
   /// The head ends so many of its radii below the vertex, and at least so many mm. The shoulders
   /// would outweigh it.
   double head_radii = 3.8;
@@ -96,11 +94,9 @@ bool is_featureless(const Subgrid& subgrid, const LocalMeans& local,
              kForeground.featureless_floor * range;
 }
 
-/// The median local deviation of the bright nodes, if it shows the scan to be noisy.
-std::optional<float> strong_noise(const LocalMeans& local, std::span<const float> values,
-                                  float low) {
-  const float bright =
-      quantile_of(std::vector(values.begin(), values.end()), kForeground.bright_quantile);
+/// The median local deviation of the bright nodes, if it shows the scan to be noisy. Their means
+/// are at least `bright`.
+std::optional<float> strong_noise(const LocalMeans& local, float bright, float low) {
   const auto nodes = items_where(
       local.size(), [&](std::size_t i) { return !local.is_blank(i) && local.means[i] >= bright; });
   const float deviation = median_of(items_at(local.deviations, nodes));
@@ -115,6 +111,11 @@ bool is_signal(float mean, float deviation, std::optional<float> noise) {
           deviation < kForeground.most_deviation * *noise);
 }
 
+/// It is odd, and so less likely to keep step with the rows.
+std::size_t calvaria_stride(std::size_t positions) {
+  return divide_up(positions, kForeground.calvaria_positions) | 1;
+}
+
 double height_of_neck(std::span<const Vector3> positions) {
   const Calvaria calvaria = calvaria_of(positions, {});
   return calvaria.vertex[2] -
@@ -125,15 +126,14 @@ double height_of_neck(std::span<const Vector3> positions) {
 
 Calvaria calvaria_of(std::span<const Vector3> positions, const Affine& rotation) {
   std::vector<Vector3> rotated;
-  // An odd stride is less likely to keep step with the rows.
-  const std::size_t stride = divide_up(positions.size(), kForeground.calvaria_positions) | 1;
+  rotated.reserve(kForeground.calvaria_positions);
+  const std::size_t stride = calvaria_stride(positions.size());
   for (std::size_t i = 0; i < positions.size(); i += stride)
     rotated.push_back(rotation(positions[i]));
   std::vector<double> heights(rotated.size());
   std::ranges::transform(rotated, heights.begin(), [](const Vector3& at) { return at[2]; });
-  const auto nearly_highest = heights.begin() + std::ssize(heights) / kForeground.above_vertex;
-  std::ranges::nth_element(heights, nearly_highest, std::greater());
-  const double top = *nearly_highest;
+  const double top =
+      order_statistic(heights, heights.size() - 1 - heights.size() / kForeground.above_vertex);
   std::erase_if(rotated, [&](const Vector3& at) { return at[2] < top - kForeground.calvaria_mm; });
   const auto count = static_cast<double>(rotated.size());
   Vector3 centre{};
@@ -164,11 +164,17 @@ Bounds between_cuts(const std::array<std::vector<std::size_t>, 3>& counts) {
   return planes;
 }
 
-Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
-  const Subgrid subgrid(scan.grid, kForeground.spacing_mm, kForeground.most_nodes);
-  const VoxelList voxels = subgrid.voxels();
-  const LocalMeans local = local_means_at(scan, voxels, Neighbours::any);
-  const std::vector<std::uint8_t> marks = bytes_at(scan, ignored, voxels);
+SubgridMeans::SubgridMeans(const Scan& scan, const Volume<Label>& ignored)
+    : subgrid(scan.grid, kForeground.spacing_mm, kForeground.most_nodes) {
+  const Table<const std::uint64_t> voxels = subgrid.voxels(*scan.queue);
+  local = DeviceMeans(scan, voxels, Neighbours::any).read();
+  if (ignored.count() > 0) marks = bytes_at(scan, ignored, scan.queue->read(voxels));
+}
+
+Foreground find_foreground(const SubgridMeans& sampled) {
+  const Subgrid& subgrid = sampled.subgrid;
+  const LocalMeans& local = sampled.local;
+  const std::vector<Label>& marks = sampled.marks;
   const auto is_ignored = [&](std::size_t i) { return !marks.empty() && marks[i] != kOutside; };
   const auto counts = [&](std::size_t i) { return !local.is_blank(i) && !is_ignored(i); };
   const std::vector<float> values = items_at(local.means, items_where(local.size(), counts));
@@ -176,14 +182,16 @@ Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
   if (values.empty()) return found;
   float low = 0;
   float high = 0;
+  float bright = 0;
   Bounds uncut;
   side_by_side({[&] { low = std::min(quantile_of(values, kForeground.low_quantile), 0.0F); },
                 [&] { high = quantile_of(values, kForeground.high_quantile); },
+                [&] { bright = quantile_of(values, kForeground.bright_quantile); },
                 [&] { uncut = uncut_nodes(subgrid, local); }});
   const float dark = low + kForeground.dark * (high - low);
 
   // A node is in the foreground if most of the 27 around it are neither dark nor noise.
-  const std::optional<float> noise = strong_noise(local, values, low);
+  const std::optional<float> noise = strong_noise(local, bright, low);
   found.is_noisy = noise.has_value();
   const auto is_candidate = map_items(local.size(), [&](std::size_t i) -> std::uint16_t {
     return counts(i) && local.means[i] > dark &&
@@ -194,8 +202,6 @@ Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
       local.size(), [&](std::size_t i) -> std::uint16_t { return 2 * support[i] > kCubeVoxels; });
   const auto nodes =
       items_where(local.size(), [&](std::size_t i) { return is_foreground[i] != 0; });
-  found.positions =
-      map_items(nodes.size(), [&](std::size_t i) { return subgrid.position(nodes[i]); });
   found.volume_ml = subgrid.volume(nodes.size()) / 1000;
   found.is_featureless = nodes.empty();
   if (nodes.empty()) return found;
@@ -209,7 +215,11 @@ Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored) {
   side_by_side(
       {[&] { found.is_featureless = is_featureless(subgrid, local, is_foreground, high - low); },
        [&] { found.is_cut = is_any_on_face(subgrid.lattice(), nodes); },
-       [&] { neck = height_of_neck(found.positions); },
+       [&] {
+         for (std::size_t i = 0; i < nodes.size(); i += calvaria_stride(nodes.size()))
+           found.positions.push_back(subgrid.position(nodes[i]));
+         neck = height_of_neck(found.positions);
+       },
        [&] {
          binning.emplace(local.means, local.size(), items_where(local.size(), is_binned),
                          kForeground.depth);

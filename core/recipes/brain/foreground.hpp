@@ -4,14 +4,15 @@
 // 3 x 3 x 3 majority filter then gives the foreground.
 #pragma once
 
-#include "core/base/bounds.hpp"
-#include "core/ops/scan.hpp"
+#include "core/atlas/subgrid.hpp"
+#include "core/ops/local_means/local_means.hpp"
 #include "core/registration/atlas_likelihood.hpp"
 
 namespace voxseg {
 
 struct Foreground {
-  /// The positions where there is something other than air, noise or nothing, and their volume.
+  /// Some of the positions where there is something other than air, noise or nothing, and the
+  /// volume of all.
   std::vector<Vector3> positions;
   double volume_ml = 0;
   /// Binned samples of the foreground and of a margin around it, above the neck.
@@ -27,8 +28,18 @@ struct Foreground {
   bool is_cut = false;
 };
 
-/// `ignored` marks the voxels to leave out, and is empty if there are none.
-Foreground find_foreground(const Scan& scan, const Volume<Label>& ignored);
+/// What the foreground is found from. It is on the host.
+struct SubgridMeans {
+  /// `ignored` marks the voxels to leave out, and is empty if there are none.
+  SubgridMeans(const Scan& scan, const Volume<Label>& ignored);
+
+  Subgrid subgrid;
+  LocalMeans local;
+  /// Those of `ignored` at the nodes.
+  std::vector<Label> marks;
+};
+
+Foreground find_foreground(const SubgridMeans& sampled);
 
 /// The upper 60 mm of a shape. A neck or a cut does not change them, as it would a centroid.
 struct Calvaria {

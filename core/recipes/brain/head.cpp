@@ -7,7 +7,6 @@
 #include "core/ops/mask/mask.hpp"
 #include "core/ops/parts/parts.hpp"
 #include "core/recipes/brain/head_pose.hpp"
-#include "core/recipes/brain/label_rules.hpp"
 #include "core/recipes/brain/lead_channel.hpp"
 #include "core/recipes/shared_atlas.hpp"
 
@@ -123,7 +122,7 @@ Scan for_atlas(const Job& job, const Scan& given, const AtlasPyramid& atlas) {
 }
 
 /// From the finished fit of the lead channel of `all` to each voxel's priors, and the brain's mask.
-Head head_under(Job& job, const Scan& given, const Scan& all, const AtlasPyramid& atlas,
+Head head_under(Job& job, const Scan& given, const Scan& all, const PreparedAtlas& atlas,
                 AtlasFit& fit, const Volume<Label>& mask, HeadRegistration found) {
   // Scanners round dark fluid down to 0.
   const bool fills_blanks = job.inputs.lacks_only_zeros && !found.is_csf_blank;
@@ -131,31 +130,36 @@ Head head_under(Job& job, const Scan& given, const Scan& all, const AtlasPyramid
   std::vector<float> likelihoods = fit.likelihoods();
   raise_to_power(likelihoods, kTempering);
   const AtlasPosteriors posteriors =
-      weigh_labels(all.channel(found.lead), fit.finish(atlas.description().schedule.outline_level),
-                   {found.bias.fields, fit.binning().splits(), likelihoods},
-                   label_rules(atlas.atlas(), found.is_stripped), mask, job.ignored, fills_blanks);
+      weigh_labels(all.channel(found.lead), fit.finish(0),
+                   {found.bias.fields, fit.binning().splits(), likelihoods}, atlas.rules,
+                   {mask, job.ignored, fills_blanks, found.is_stripped});
   Scan brain = mask.count() > 0 ? masked(given, mask)
                                 : within_brain(given, found.lead, posteriors.inside,
                                                found.is_stripped, fills_blanks);
   Head head{std::move(found), std::move(brain), all.calibrations, {}, posteriors.classes};
-  head.warnings = warnings_of(head, atlas.description().limits);
+  head.warnings = warnings_of(head, atlas.pyramid.description().limits);
   job.stages.end("atlas");
   return head;
 }
 
 }  // namespace
 
-std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyramid& atlas,
+std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const PreparedAtlas& prepared,
                                      const Volume<Label>& mask,
                                      std::optional<std::size_t> given_lead) {
+  const AtlasPyramid& atlas = prepared.pyramid;
   const AtlasDescription& description = atlas.description();
   const HeadClasses known(description.table);
   if (auto reason = why_no_room(given.grid, kHeadSizes.narrowest_part_mm)) return NoHead{*reason};
   const Scan all = for_atlas(job, given, atlas);
-  const Foreground foreground = clearest_foreground(all, job.ignored);
+  Foreground foreground;
+  std::vector<DeviceMap> levels;
+  meanwhile([&, sampled = SubgridMeans(all.channel(0),
+                                       job.ignored)] { foreground = find_foreground(sampled); },
+            [&] { levels = atlas.upload(job.queue); });
+  foreground = clearest_foreground(std::move(foreground), all, job.ignored);
   if (auto reason = why_no_head(foreground)) return NoHead{*reason};
-  const std::vector<DeviceMap> levels = atlas.upload(job.queue);
-  const HeadPose pose = find_head_pose(job.queue, atlas, levels, foreground);
+  const HeadPose pose = find_head_pose(job.queue, prepared, levels, foreground);
   const auto inputs_of = [&](const Scan& scan) -> AtlasFitInputs {
     return {scan,       job.ignored, foreground.valid, atlas, levels, atlas.histogram_priors(),
             pose.affine};
@@ -180,7 +184,7 @@ std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyr
   job.stages.end("deformation");
 
   Head head = head_under(
-      job, given, all, atlas, fit, mask,
+      job, given, all, prepared, fit, mask,
       {.to_atlas = fit.transform(),
        .valid = foreground.valid,
        .lead = lead,
@@ -197,8 +201,9 @@ std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyr
   return head;
 }
 
-Head place_head(Job& job, const Scan& given, const AtlasPyramid& atlas, const Volume<Label>& mask,
-                HeadRegistration registration) {
+Head place_head(Job& job, const Scan& given, const PreparedAtlas& prepared,
+                const Volume<Label>& mask, HeadRegistration registration) {
+  const AtlasPyramid& atlas = prepared.pyramid;
   const Scan all = in_floats(for_atlas(job, given, atlas));
   const Scan scan = all.channel(registration.lead);
   // The samples take only the polynomial out for themselves.
@@ -210,7 +215,7 @@ Head place_head(Job& job, const Scan& given, const AtlasPyramid& atlas, const Vo
   if (!registration.is_stripped) fit.disregard_blanks();
   fit.adopt(registration.to_atlas.field().value(), registration.bias.fields);
   job.stages.end("deformation");
-  return head_under(job, given, all, atlas, fit, mask, std::move(registration));
+  return head_under(job, given, all, prepared, fit, mask, std::move(registration));
 }
 
 std::string doubt_of_age(const FitMeasures& measures) {

@@ -7,6 +7,7 @@
 #include "core/model/bias_field.hpp"
 #include "core/ops/atlas_posteriors/atlas_posteriors.hpp"
 #include "core/recipes/brain/built_in_atlas.hpp"
+#include "core/recipes/brain/prepared_atlas.hpp"
 #include "core/recipes/recipe.hpp"
 
 namespace voxseg {
@@ -46,12 +47,12 @@ struct NoHead {
 
 /// The atlas is fitted to the whole scan. `mask` says what is to be labelled; if it is empty,
 /// that is the brain. Without a `given_lead`, the channel to register is chosen.
-std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const AtlasPyramid& atlas,
+std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const PreparedAtlas& atlas,
                                      const Volume<Label>& mask,
                                      std::optional<std::size_t> given_lead = std::nullopt);
 
 /// The same for a head whose registration is known.
-Head place_head(Job& job, const Scan& given, const AtlasPyramid& atlas, const Volume<Label>& mask,
+Head place_head(Job& job, const Scan& given, const PreparedAtlas& atlas, const Volume<Label>& mask,
                 HeadRegistration registration);
 
 /// What to add to the cause of a poor fit if the cranium has an infant's size, and else nothing.

@@ -102,8 +102,10 @@ Atlas with_borders_of_cranium(const AtlasPyramid& plain, Atlas divided) {
   const std::size_t inner_vessel = index_numbered(table, kIntracranialVessel);
   const std::size_t spinal_csf = index_numbered(table, kSpinalCsf);
   divided.fill(1, [&](Site site, float* weights) {
-    const float skull =
-        blurred.interpolate(blurred.lattice.around(lattice.position(site)), is_skull.data());
+    const Corners corners = blurred.lattice.around(lattice.position(site));
+    float skull = 0;
+    for (unsigned i = 0; i < 8; ++i)
+      skull += corners.weight(i) * blurred.weighted_sum(corners.node(i), is_skull.data());
     const bool is_below = site.z < lattice.site_of(lowest).z;
     fine.cells().for_entries(lattice.node(site), [&](std::uint32_t entry, unsigned k,
                                                      float weight) {

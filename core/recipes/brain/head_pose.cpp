@@ -45,15 +45,14 @@ std::vector<Affine> head_rotations() {
   return rotations;
 }
 
-std::vector<Affine> head_starts(const AtlasPyramid& atlas, const Foreground& foreground) {
+std::vector<Affine> head_starts(const PreparedAtlas& atlas, const Foreground& foreground) {
   const std::vector<Affine> rotations = head_rotations();
   const auto found = map_pieces(rotations.size(), 1, [&](Range i) {
     return calvaria_of(foreground.positions, rotations[i.begin]);
   });
   std::vector<Affine> starts;
   // The foreground may be a stripped brain, or a whole head.
-  for (const Zone zone : {Zone::margin, Zone::surroundings}) {
-    const Calvaria known = calvaria_of(atlas.cells_within(zone), {});
+  for (const Calvaria& known : atlas.calvariae) {
     for (std::size_t i = 0; i < rotations.size(); ++i) {
       const double scale = std::clamp(known.radius / std::max(found[i].radius, 1.0),
                                       kHeadPose.least_scale, kHeadPose.most_scale);
@@ -68,10 +67,12 @@ std::vector<Affine> head_starts(const AtlasPyramid& atlas, const Foreground& for
 std::vector<Pose> search_on_cranium(Queue& queue, const AtlasPyramid& atlas,
                                     std::span<const DeviceMap> levels,
                                     const ScatteredSamples& samples, std::span<const Pose> poses) {
+  const MarkedCells near_organ = atlas.near_organ();
+  std::vector<FloatAffine> maps;
+  for (const Pose& pose : poses) maps.push_back(FloatAffine::of(pose.affine));
   const auto near = items_where(samples.bins.size(), [&](std::size_t i) {
-    return std::ranges::any_of(poses, [&](const Pose& pose) {
-      return atlas.is_near_organ(pose.affine(samples.positions[i].as<Vector3>()));
-    });
+    return std::ranges::any_of(
+        maps, [&](const FloatAffine& map) { return near_organ.holds(map(samples.positions[i])); });
   });
   if (near.empty()) return {poses.begin(), poses.end()};
   std::vector<Affine> starts;
@@ -95,11 +96,12 @@ bool is_clear(std::span<const Pose> poses) {
 
 }  // namespace
 
-HeadPose find_head_pose(Queue& queue, const AtlasPyramid& atlas, std::span<const DeviceMap> levels,
-                        const Foreground& foreground) {
+HeadPose find_head_pose(Queue& queue, const PreparedAtlas& prepared,
+                        std::span<const DeviceMap> levels, const Foreground& foreground) {
+  const AtlasPyramid& atlas = prepared.pyramid;
   const std::vector<Pose> of_head =
       search_poses(queue, atlas, levels, atlas.histogram_priors(), foreground.samples,
-                   head_starts(atlas, foreground), atlas.description().schedule.search);
+                   head_starts(prepared, foreground), atlas.description().schedule.search);
   std::vector<Pose> candidates{of_head.front()};
   if (!is_clear(of_head)) candidates.push_back(best_against_axes(of_head));
   const std::vector<Pose> poses =

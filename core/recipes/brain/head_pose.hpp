@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/atlas/pose_search.hpp"
-#include "core/recipes/brain/foreground.hpp"
+#include "core/recipes/brain/prepared_atlas.hpp"
 
 namespace voxseg {
 
@@ -19,7 +19,7 @@ struct HeadPose {
 /// The best affine map, from starts that put the top of the atlas's head on the scan's in all 24
 /// orientations and with tilts. One that agrees with the scan's axes is taken unless another is
 /// clearly better.
-HeadPose find_head_pose(Queue& queue, const AtlasPyramid& atlas, std::span<const DeviceMap> levels,
-                        const Foreground& foreground);
+HeadPose find_head_pose(Queue& queue, const PreparedAtlas& prepared,
+                        std::span<const DeviceMap> levels, const Foreground& foreground);
 
 }  // namespace voxseg

@@ -84,14 +84,21 @@ LabelRole role_of(const AtlasLabel& label, std::size_t outer_csf) {
 
 }  // namespace
 
-LabelRules label_rules(const Atlas& atlas, bool is_stripped) {
+LabelRules label_rules(const AtlasPyramid& pyramid) {
+  const Atlas& atlas = pyramid.atlas();
   const LabelTable& table = atlas.description.table;
   const std::size_t outer_csf = HeadClasses(table).csf;
-  LabelRules rules{{}, {}, {}, {kLabels.near, kLabels.enclosed, kLabels.slope}};
+  const ProbabilityCells blurred = pyramid.level(atlas.description.schedule.outline_level).cells();
+  const std::vector<float> in_organ = table.within(Zone::organ, 1.0F / kCellWeight);
+  LabelRules rules{.blurred_lattice = blurred.lattice,
+                   .in_organ = map_items(blurred.lattice.nodes(),
+                                         [&](std::size_t cell) {
+                                           return blurred.weighted_sum(
+                                               static_cast<std::uint32_t>(cell), in_organ.data());
+                                         }),
+                   .mask_rule = {kLabels.near, kLabels.enclosed, kLabels.slope}};
   for (const AtlasLabel& label : table.labels) rules.roles.push_back(role_of(label, outer_csf));
   rules.nearest = nearest_labels(atlas, rules.roles);
-  // A stripped scan has its own outline.
-  if (!is_stripped) rules.in_organ = table.within(Zone::organ, 1.0F / kCellWeight);
   return rules;
 }
 

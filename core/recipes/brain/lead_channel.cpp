@@ -51,10 +51,9 @@ Scan as_magnitudes(Scan scan) {
   return scan;
 }
 
-Foreground clearest_foreground(const Scan& scan, const Volume<Label>& ignored) {
-  Foreground first = find_foreground(scan.channel(0), ignored);
+Foreground clearest_foreground(Foreground first, const Scan& scan, const Volume<Label>& ignored) {
   for (std::size_t i = 1; first.is_noisy && i < scan.channels(); ++i) {
-    Foreground other = find_foreground(scan.channel(i), ignored);
+    Foreground other = find_foreground({scan.channel(i), ignored});
     if (!other.is_noisy && other.volume_ml > first.volume_ml / 2) return other;
   }
   return first;

@@ -14,7 +14,7 @@ namespace voxseg {
 Scan as_magnitudes(Scan scan);
 
 /// That of the first channel that is not noisy, or else of the first.
-Foreground clearest_foreground(const Scan& scan, const Volume<Label>& ignored);
+Foreground clearest_foreground(Foreground first, const Scan& scan, const Volume<Label>& ignored);
 
 /// The first channel, unless another that covers as much of the brain tells cortex from white
 /// matter clearly better. The inputs have all channels.

@@ -43,8 +43,7 @@ void on_gpu(const ScoreAffines& op, const Slab& slab) {
 
 template void on_gpu(const ScoreAgainstImage&, const Slab&);
 template void on_gpu(const LatticeEStep&, const Slab&);
+template void on_gpu(const CountZone&, const Slab&);
 template void on_gpu(const MatchImage&, const Slab&);
-template void on_gpu(const AssembleEquations&, const Slab&);
-template void on_gpu(const RelaxNodes&, const Slab&);
 
 }  // namespace voxseg
