@@ -37,7 +37,7 @@ void SampledBias::refine(std::span<const std::uint8_t> classes, int degree) {
   std::vector<float> corrected(size());
   for (std::size_t channel = 0; channel < given_.size(); ++channel) {
     field_.correct(channel, given_[channel], corrected);
-    field_.refine(channel, corrected, without_outliers(corrected, labels), degree);
+    field_.refine(channel, corrected, labels, degree, BiasOutliers::left_out);
   }
 }
 

@@ -19,13 +19,6 @@ Subgrid::Subgrid(const Grid& grid, double spacing, double most_nodes) : grid_(gr
   lattice_ = Lattice3::of(counts_, Vector3{}, 1);
 }
 
-Vector3 Subgrid::indices(const Vector3& steps) const {
-  Vector3 all{};
-  for (std::size_t i = 0; i < 3; ++i)
-    all[i] = static_cast<double>(first_[i]) + steps[i] * static_cast<double>(strides_[i]);
-  return all;
-}
-
 Table<const std::uint64_t> Subgrid::voxels(Queue& queue) const {
   Affine to_indices{.translation = indices({})};
   for (std::size_t i = 0; i < 3; ++i) to_indices.rows[i][i] = static_cast<double>(strides_[i]);

@@ -24,9 +24,10 @@ class Subgrid {
   [[nodiscard]] Vector3 steps(std::size_t node) const {
     return Float3::at(lattice_.site_of(node)).as<Vector3>();
   }
-  [[nodiscard]] Vector3 position(std::size_t node) const {
-    return grid_.position(indices(steps(node)));
+  [[nodiscard]] Vector3 position(const Vector3& steps) const {
+    return grid_.position(indices(steps));
   }
+  [[nodiscard]] Vector3 position(std::size_t node) const { return position(steps(node)); }
   /// The volume that so many nodes stand for, in the grid's unit.
   [[nodiscard]] double volume(std::size_t nodes) const;
 
@@ -38,7 +39,12 @@ class Subgrid {
                                                     std::size_t reach) const;
 
  private:
-  [[nodiscard]] Vector3 indices(const Vector3& steps) const;
+  [[nodiscard]] Vector3 indices(const Vector3& steps) const {
+    Vector3 all{};
+    for (std::size_t i = 0; i < 3; ++i)
+      all[i] = static_cast<double>(first_[i]) + steps[i] * static_cast<double>(strides_[i]);
+    return all;
+  }
 
   Grid grid_;
   std::array<std::size_t, 3> first_{};

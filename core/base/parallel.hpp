@@ -93,19 +93,26 @@ std::vector<T> joined(const std::vector<std::vector<T>>& pieces) {
   return all;
 }
 
-/// The items that pass the test, rising.
-template <class Test>
-std::vector<std::uint32_t> items_where(std::size_t items, const Test& test) {
+/// `value(i)` for the items that pass the test, in their order. It is found for the others too,
+/// which costs less than a branch.
+template <class Test, class Value>
+auto values_where(std::size_t items, const Test& test, const Value& value) {
   return joined(map_pieces(items, kItemsPerPiece, [&](Range piece) {
-    std::vector<std::uint32_t> some(piece.size());
+    std::vector<decltype(value(items))> some(piece.size());
     std::size_t count = 0;
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
-      some[count] = static_cast<std::uint32_t>(i);
+      some[count] = value(i);
       count += test(i) ? 1 : 0;
     }
     some.resize(count);
     return some;
   }));
+}
+
+/// The items that pass the test, rising.
+template <class Test>
+std::vector<std::uint32_t> items_where(std::size_t items, const Test& test) {
+  return values_where(items, test, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
 }
 
 /// Those that are `chosen`, in that order.

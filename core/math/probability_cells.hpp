@@ -65,6 +65,12 @@ struct ProbabilityCells {
     Point<8> sums;
     VOXSEG_UNROLL
     for (unsigned i = 0; i < 8; ++i) sums.at[i] = weighted_sum(corners.node(i), likelihoods);
+    return evidence(corners, sums);
+  }
+
+  /// The same from each corner's weighted sum.
+  [[nodiscard]] VOXSEG_HOST_DEVICE static Evidence evidence(const Corners& corners,
+                                                            const Point<8>& sums) {
     const Interpolated sum = corners.interpolate(sums);
     const float total = sum.value + kOutliers * kCellWeight;
     return {total / kCellWeight, 1 / total * sum.gradient};

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <optional>
 
-#include "core/base/statistics.hpp"
 #include "core/model/terms.hpp"
 
 namespace voxseg {
@@ -46,6 +44,17 @@ BiasFrame frame_around(std::span<const Site> sites, const Grid& grid) {
   return {axis(0), axis(1), axis(2)};
 }
 
+/// Four sums take turns, so that an addition need not wait for the last.
+template <class Term>
+double sum_of(std::size_t count, const Term& term) {
+  std::array<double, 4> sums{};
+  for (std::size_t first = 0; first < count; first += sums.size()) {
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      sums[i] += first + i < count ? term(first + i) : 0;
+  }
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
 /// The change of the coefficients, in bits. Terms above `degree` stay as they are.
 std::vector<double> solve_step(BiasEquations equations, std::span<const float> coefficients,
                                int degree) {
@@ -75,22 +84,6 @@ Volume<float> BiasEstimate::draw(const Scan& scan) const {
   return factors;
 }
 
-std::vector<Label> without_outliers(std::span<const float> samples, std::vector<Label> labels) {
-  if (labels.empty()) return labels;
-  std::vector<std::vector<float>> members(std::ranges::max(labels) + 1);
-  for (std::size_t i = 0; i < labels.size(); ++i) members[labels[i]].push_back(samples[i]);
-  const auto statistics = map_pieces(members.size(), 1, [&](Range label) {
-    std::vector<float>& own = members[label.begin];
-    return label.begin == kOutside || own.empty() ? std::nullopt
-                                                  : std::optional(RobustStatistics(std::move(own)));
-  });
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    const auto& own = statistics[labels[i]];
-    if (own && own->deviation_of(samples[i]) > kBias.most_mads * own->mad) labels[i] = kOutside;
-  }
-  return labels;
-}
-
 BiasField::BiasField(const Scan& scan, const VoxelList& voxels)
     : factors_(scan.channels(), std::vector<float>(voxels.size(), 1)) {
   const std::vector<Site> sites =
@@ -107,26 +100,25 @@ void BiasField::correct(std::size_t channel, std::span<const float> samples,
 }
 
 double BiasField::refine(std::size_t channel, std::span<const float> corrected,
-                         std::span<const Label> labels, int degree) {
+                         std::span<const Label> labels, int degree, BiasOutliers outliers) {
   BiasPolynomial& field = polynomials_[channel];
   const std::span coefficients(field.coefficients);
-  const std::vector<double> change = solve_step(
-      sum_bias_equations(positions_, corrected, field.zero, labels, kBias.least_variation),
-      coefficients, degree);
+  BiasWeighting weighting{kBias.least_variation, {}};
+  if (outliers == BiasOutliers::left_out) weighting.most_mads = kBias.most_mads;
+  const std::vector<double> change =
+      solve_step(sum_bias_equations(positions_, corrected, field.zero, labels, weighting),
+                 coefficients, degree);
   for (std::size_t i = 0; i < kBiasTerms; ++i) coefficients[i] += static_cast<float>(change[i]);
 
   std::vector<float> fresh = evaluate_bias(positions_, field);
   // Its mean is 1, so that the corrected image keeps the input's scale.
   const auto count = static_cast<double>(fresh.size());
-  const double mean = std::accumulate(fresh.begin(), fresh.end(), 0.0) / count;
-  const auto scale = static_cast<float>(1 / mean);
+  const double mean = sum_of(fresh.size(), [&](std::size_t i) { return fresh[i]; }) / count;
   coefficients.back() -= static_cast<float>(log2_of(mean));
-  double moved = 0;
-  for (std::size_t i = 0; i < fresh.size(); ++i) {
-    fresh[i] *= scale;
-    const double step = fresh[i] - factors_[channel][i];
-    moved += step * step;
-  }
+  for (const auto scale = static_cast<float>(1 / mean); float& factor : fresh) factor *= scale;
+  const double moved = sum_of(fresh.size(), [&, &old = factors_[channel]](std::size_t i) {
+    return (fresh[i] - old[i]) * (fresh[i] - old[i]);
+  });
   factors_[channel] = std::move(fresh);
   return std::sqrt(moved / count);
 }

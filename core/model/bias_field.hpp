@@ -34,9 +34,9 @@ struct BiasEstimate {
   [[nodiscard]] Volume<float> draw(const Scan& scan) const;
 };
 
-/// The labels, with kOutside for each sample that lies far from the median of its label's (Hampel's
-/// identifier). It is a lesion, or an atlas has misplaced it.
-std::vector<Label> without_outliers(std::span<const float> samples, std::vector<Label> labels);
+/// The samples that lie far from the median of their class. Each is a lesion, or an atlas has
+/// misplaced it.
+enum class BiasOutliers { kept, left_out };
 
 /// The fields while they are being fitted.
 class BiasField {
@@ -50,7 +50,8 @@ class BiasField {
   /// One step on the terms up to `degree`. It takes the corrected samples, and labels that are
   /// kOutside where a voxel is not to count. Returns the root mean square of the field's change.
   double refine(std::size_t channel, std::span<const float> corrected,
-                std::span<const Label> labels, int degree);
+                std::span<const Label> labels, int degree,
+                BiasOutliers outliers = BiasOutliers::kept);
 
   [[nodiscard]] std::array<double, 2> range(std::size_t channel) const;
   [[nodiscard]] std::span<const BiasPolynomial> polynomials() const { return polynomials_; }

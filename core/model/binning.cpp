@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/parallel.hpp"
+#include "core/base/radix_sort.hpp"
 #include "core/base/statistics.hpp"
 
 namespace voxseg {
@@ -17,10 +18,10 @@ std::vector<float> channel_of(std::span<const float> samples, std::size_t count,
   return {own.begin(), own.end()};
 }
 
-/// Each channel's interdecile range. One channel needs none, as it is always the widest.
+/// Each channel's interdecile range.
 std::vector<double> widths_of(std::span<const float> samples, std::size_t channels) {
   std::vector<double> widths(channels);
-  for (std::size_t i = 0; channels > 1 && i < channels; ++i) {
+  for (std::size_t i = 0; i < channels; ++i) {
     const std::vector<float> values = channel_of(samples, samples.size() / channels, i);
     widths[i] = static_cast<double>(quantile_of(values, 0.9)) - quantile_of(values, 0.1);
   }
@@ -41,6 +42,11 @@ std::vector<float> samples_among(std::span<const float> samples, std::size_t cou
 Binning::Binning(std::vector<float> samples, std::size_t count, unsigned depth)
     : depth_(depth), splits_(std::size_t{1} << depth) {
   if (count == 0) return;
+  if (samples.size() == count) {
+    radix_sort(samples);
+    divide_sorted(1, samples);
+    return;
+  }
   const std::vector<double> widths = widths_of(samples, samples.size() / count);
   divide(1, std::move(samples), widths);
 }
@@ -51,6 +57,14 @@ Binning::Binning(std::span<const float> samples, std::size_t count,
         const std::vector<std::uint32_t> some = at_most_of(chosen, kMostSamples);
         return Binning(samples_among(samples, count, some), some.size(), depth);
       }()) {}
+
+void Binning::divide_sorted(std::size_t node, std::span<const float> samples) {
+  if (node >= bins() || samples.empty()) return;
+  const float threshold = splits_[node].threshold = samples[(samples.size() - 1) / 2];
+  const auto upper = std::ranges::upper_bound(samples, threshold);
+  divide_sorted(2 * node, {samples.begin(), upper});
+  divide_sorted(2 * node + 1, {upper, samples.end()});
+}
 
 void Binning::divide(std::size_t node, std::vector<float> samples, std::span<const double> widths) {
   if (node >= bins() || samples.empty()) return;

@@ -32,6 +32,8 @@ class Binning {
  private:
   /// Splits a node and all below it. `widths` has each channel's width at the root.
   void divide(std::size_t node, std::vector<float> samples, std::span<const double> widths);
+  /// The same for one channel, whose order every node shares.
+  void divide_sorted(std::size_t node, std::span<const float> samples);
 
   unsigned depth_;
   std::vector<KdTree::Split> splits_;

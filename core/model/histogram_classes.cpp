@@ -41,8 +41,14 @@ std::vector<float> HistogramClasses::likelihoods(double pseudo_counts) const {
   const std::size_t classes = priors_.size();
   std::vector<double> totals(classes);
   std::vector<double> group_totals(classes);
-  for (std::size_t k = 0; k < classes; ++k) group_totals[priors_[k].group] += totals[k] = count(k);
+  for (std::size_t first = 0; first < counts_.size(); first += classes) {
+    for (std::size_t k = 0; k < classes; ++k) totals[k] += counts_[first + k];
+  }
+  for (std::size_t k = 0; k < classes; ++k) group_totals[priors_[k].group] += totals[k];
   const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
+  // From here on they are the reciprocals, as a product costs far less than a quotient.
+  for (double& own : totals) own = 1 / (own + pseudo_counts);
+  for (double& own : group_totals) own = 1 / (own + kHistogram.group_pseudo_counts);
   std::vector<float> table(counts_.size(), 1);
   std::vector<double> groups(classes);
   for (std::size_t bin = 0, end = bins(); bin < end; ++bin) {
@@ -53,10 +59,9 @@ std::vector<float> HistogramClasses::likelihoods(double pseudo_counts) const {
     for (std::size_t k = 0; k < classes; ++k) groups[priors_[k].group] += count(bin, k);
     for (std::size_t k = 0; k < classes; ++k) {
       const std::size_t group = priors_[k].group;
-      const double shared = (groups[group] * rarity + kHistogram.group_pseudo_counts) /
-                            (group_totals[group] + kHistogram.group_pseudo_counts);
-      const double own =
-          (count(bin, k) * rarity + pseudo_counts * shared) / (totals[k] + pseudo_counts);
+      const double shared =
+          (groups[group] * rarity + kHistogram.group_pseudo_counts) * group_totals[group];
+      const double own = (count(bin, k) * rarity + pseudo_counts * shared) * totals[k];
       table[bin * classes + k] = static_cast<float>(std::max(own, kHistogram.least_ratio));
     }
   }
@@ -68,6 +73,7 @@ std::vector<float> HistogramClasses::sharpened(double pseudo_counts) const {
   for (std::size_t bin = 0; bin < in_bins.size(); ++bin) in_bins[bin] = bin_count(bin);
   const double total = std::accumulate(in_bins.begin(), in_bins.end(), 0.0);
   std::vector<float> table = likelihoods(pseudo_counts);
+  for (double& own : in_bins) own /= std::max(total, 1e-30);
   const std::size_t classes = priors_.size();
   std::vector<float> ratios(in_bins.size());
   for (std::size_t k = 0; k < classes && total > 0; ++k) {
@@ -76,11 +82,10 @@ std::vector<float> HistogramClasses::sharpened(double pseudo_counts) const {
     raise_to_power(ratios, priors_[k].exponent);
     // Dividing by their mean makes them the ratios of a distribution again.
     double mean = 0;
-    for (std::size_t bin = 0; bin < ratios.size(); ++bin)
-      mean += ratios[bin] * in_bins[bin] / total;
+    for (std::size_t bin = 0; bin < ratios.size(); ++bin) mean += ratios[bin] * in_bins[bin];
     for (std::size_t bin = 0; bin < ratios.size(); ++bin) {
       table[bin * classes + k] =
-          static_cast<float>(std::max(ratios[bin] / mean, kHistogram.least_ratio));
+          static_cast<float>(std::max(ratios[bin] * (1 / mean), kHistogram.least_ratio));
     }
   }
   return table;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/radix_sort.hpp"
 #include "core/ops/convert/convert.hpp"
 
 namespace voxseg {
@@ -86,7 +87,7 @@ Values count_floats(std::span<const float> samples) {
   std::ranges::copy_if(samples, std::back_inserter(seen),
                        [](float sample) { return std::abs(sample) <= kAllSamples.high; });
   Values values;
-  std::sort(seen.begin(), seen.end());
+  radix_sort(seen);
   for (const float value : seen) {
     if (values.empty() || values.back().value != value) values.push_back({value, 0});
     ++values.back().count;

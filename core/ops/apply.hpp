@@ -29,18 +29,18 @@ void for_rows(const Slab& slab, const Visit& visit) {
   });
 }
 
-/// Each thread has counters of its own.
-template <class Op>
-void tally_items(const Op& op, const Slab& slab) {
+/// Calls `visit(op, some items, tally)`. Each thread has counters of its own.
+template <class Op, class Visit>
+void tally_items(const Op& op, const Slab& slab, const Visit& visit) {
   constexpr double kPieceSteps = 1e7;
   std::vector<std::vector<std::int64_t>> threads(static_cast<std::size_t>(current_threads()));
   const auto size = static_cast<std::size_t>(kPieceSteps / op.cost().occupied) + 1;
   for_pieces(op.items, size, [&](Range piece) {
     std::vector<std::int64_t>& own = threads[thread_index()];
     own.resize(op.counters);
-    cpu::run_with(slab.instructions, [op, piece, counts = own.data()] {
-      for (std::size_t item = piece.begin; item < piece.end; ++item)
-        op(item, [counts](std::uint32_t index, std::int64_t amount) { counts[index] += amount; });
+    cpu::run_with(slab.instructions, [op, visit, piece, counts = own.data()] {
+      visit(op, piece,
+            [counts](std::uint32_t index, std::int64_t amount) { counts[index] += amount; });
     });
   });
   for (const std::vector<std::int64_t>& own : threads) {
@@ -51,7 +51,9 @@ void tally_items(const Op& op, const Slab& slab) {
 template <class Op>
 void on_cpu(const Op& op, const Slab& slab) {
   if constexpr (std::is_base_of_v<Tallying, Op>) {
-    tally_items(op, slab);
+    tally_items(op, slab, [](const Op& own, Range items, const auto& tally) {
+      for (std::size_t item = items.begin; item < items.end; ++item) own(item, tally);
+    });
   } else if constexpr (std::is_base_of_v<OverItems, Op>) {
     for_pieces(op.items, 512, [&](Range piece) {
       cpu::run_with(slab.instructions, [op, piece, patch = slab.patch] {

@@ -17,7 +17,11 @@ ScatteredLikelihood::ScatteredLikelihood(Queue& queue, const DeviceMap& atlas,
 }
 
 void ScatteredLikelihood::for_maps(const std::function<void(std::size_t)>& body) const {
-  for_pieces(histograms_.size(), 1, [&](Range one) { body(one.begin); });
+  // A map takes a few microseconds, and other threads some ten to join.
+  constexpr std::size_t kPieceMaps = 6;
+  for_pieces(histograms_.size(), kPieceMaps, [&](Range maps) {
+    for (std::size_t i = maps.begin; i < maps.end; ++i) body(i);
+  });
 }
 
 void ScatteredLikelihood::update_likelihoods(std::size_t map) {

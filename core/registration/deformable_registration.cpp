@@ -39,7 +39,7 @@ DeformableRegistration::DeformableRegistration(Queue& queue, const LatticeBox& b
 
 void DeformableRegistration::refine(double spacing) {
   if (static_cast<float>(spacing) == displacement_.lattice.spacing) return;
-  assign(field().resampled(box_.lattice(spacing)));
+  displacement_ = resampled(queue_, displacement_, box_.lattice(spacing));
 }
 
 void DeformableRegistration::assign(const DisplacementField& field) {

@@ -1,7 +1,5 @@
 #include "core/registration/transform.hpp"
 
-#include "core/base/parallel.hpp"
-
 namespace voxseg {
 namespace {
 
@@ -9,12 +7,6 @@ namespace {
 constexpr int kNewtonSteps = 8;
 
 }  // namespace
-
-DisplacementField DisplacementField::resampled(const Lattice3& onto) const {
-  return {onto, map_items(onto.nodes(), [&](std::size_t node) {
-            return view().at(onto.position(onto.site_of(node)));
-          })};
-}
 
 Vector3 Transform::operator()(const Vector3& x) const {
   const Vector3 y = before_(x);

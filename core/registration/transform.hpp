@@ -15,8 +15,6 @@ struct DisplacementField {
   Lattice3 lattice;
   std::vector<Float3> vectors;
 
-  /// Its vectors at the nodes of another lattice.
-  [[nodiscard]] DisplacementField resampled(const Lattice3& onto) const;
   [[nodiscard]] Displacement view() const { return {lattice, vectors.data()}; }
 };
 

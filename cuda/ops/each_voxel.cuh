@@ -37,17 +37,34 @@ struct Tally {
   }
 };
 
+/// Calls `work(tally)`. All threads would queue for a few counters, so a block first sums those in
+/// its shared memory.
+template <class Work>
+__device__ void with_tally(Counter* counters, std::uint32_t count, const Work& work) {
+  __shared__ Counter own[kBlockThreads];
+  if (count > kBlockThreads) return work(Tally{counters});
+  own[threadIdx.x] = 0;
+  __syncthreads();
+  work(Tally{own});
+  __syncthreads();
+  Tally{counters}(threadIdx.x, static_cast<std::int64_t>(own[threadIdx.x]));
+}
+
 template <class Op>
 __global__ void __launch_bounds__(kBlockThreads)
     each_item(const VOXSEG_GRID_CONSTANT With<ItemsArguments, Op> arguments) {
   await_previous_kernel();
-  for_own(static_cast<std::uint32_t>(arguments.end - arguments.begin), [&](std::uint32_t index) {
-    if constexpr (std::is_base_of_v<Tallying, Op>) {
-      arguments.op(arguments.begin + index, Tally{arguments.counters});
-    } else {
-      arguments.op(arguments.patch, arguments.begin + index);
-    }
-  });
+  const auto apply = [&](const auto& visit) {
+    for_own(static_cast<std::uint32_t>(arguments.end - arguments.begin),
+            [&](std::uint32_t index) { visit(arguments.begin + index); });
+  };
+  if constexpr (std::is_base_of_v<Tallying, Op>) {
+    with_tally(arguments.counters, arguments.op.counters, [&](const Tally& tally) {
+      apply([&](std::uint64_t item) { arguments.op(item, tally); });
+    });
+  } else {
+    apply([&](std::uint64_t item) { arguments.op(arguments.patch, item); });
+  }
 }
 
 template <class Op>

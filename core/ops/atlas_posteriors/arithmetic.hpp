@@ -18,10 +18,10 @@ struct LabelRole {
   /// Each output class's share of its prior.
   Point<kOutputClasses> classes;
   float weight;
-  /// Its voxels belong to the mask.
-  bool is_inside;
-  /// They do so only near the organ.
-  bool is_margin;
+  /// 1 if its voxels belong to the mask, and else 0.
+  float inside;
+  /// 1 if they do so only near the organ.
+  float margin;
 };
 
 /// Trims the margin and fills holes, by the organ's probability in a blurred atlas. Each rule ramps
@@ -37,9 +37,9 @@ struct MaskRule {
 struct WeighLabels {
   static constexpr const char* kName = "applying the atlas";
 
+  /// They have one channel.
   LocalSamples samples;
-  /// A field for each channel.
-  const BiasPolynomial* fields;
+  BiasPolynomial field;
   KdTree tree;
   /// For each bin, and then for blank voxels, each intensity class's.
   const float* likelihoods;
@@ -50,6 +50,8 @@ struct WeighLabels {
   /// For each of its entries, an index into `roles`.
   const std::uint8_t* entry_labels;
   const LabelRole* roles;
+  /// A bit for each of its cells: whether any label there is inside.
+  const std::uint32_t* inside_cells;
   /// For each output class and each node of this lattice: the nearest label of that class.
   Lattice3 nearest_lattice;
   const std::uint8_t* nearest;
@@ -75,20 +77,24 @@ struct WeighLabels {
     return {ProbabilityCells::kSteps + 3000 + 2 * samples.cost(), 200};
   }
 
+  /// A mask leaves no choice.
   [[nodiscard]] VOXSEG_HOST_DEVICE bool may_be_inside(std::uint32_t cell) const {
-    bool may = false;
-    for (std::uint32_t i = atlas.starts[cell]; i < atlas.starts[cell + 1]; ++i)
-      may |= roles[entry_labels[i]].is_inside;
-    return may;
+    return mask != nullptr || (inside_cells[cell / 32] >> cell % 32 & 1) != 0;
   }
 
-  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t bin_at(const Patch& patch, Site site) const {
-    if (samples.is_blank(patch, patch.index(site))) return 1U << tree.depth;
+  /// For a voxel that is not blank.
+  [[nodiscard]] VOXSEG_HOST_DEVICE float local_mean(const Patch& patch, Site site) const {
     Point<kMaxChannels> means;
     samples.load(patch, site, means);
-    for (std::uint32_t i = 0; i < samples.channels; ++i)
-      means.at[i] /= bias_at(fields[i].frame, fields[i].coefficients, site + patch.corner);
-    return tree.bin(means.at);
+    return means.at[0];
+  }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE float bias(const Patch& patch, Site site) const {
+    return bias_at(field.frame, field.coefficients, site + patch.corner);
+  }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t bin_of(bool is_blank, float corrected) const {
+    return is_blank ? 1U << tree.depth : tree.bin(&corrected, 0);
   }
 
   /// The interpolated priors of the labels around a point.
@@ -99,9 +105,9 @@ struct WeighLabels {
     // NOLINTBEGIN(modernize-avoid-c-arrays): std::array is host-only.
     /// By the label's index.
     float priors[kMostLabels];
-    /// The first entry of each label that occurs.
-    std::uint8_t labels[kMostLabels];
-    std::uint8_t classes[kMostLabels];
+    /// The first entry of each label that occurs, and room to write one that is not new.
+    std::uint8_t labels[kMostLabels + 1];
+    std::uint8_t classes[kMostLabels + 1];
     // NOLINTEND(modernize-avoid-c-arrays)
     unsigned count;
 
@@ -111,13 +117,13 @@ struct WeighLabels {
         const float nearness = corners.weight(i) / kCellWeight;
         op.atlas.for_entries(corners.node(i), [&](std::uint32_t entry, unsigned k, float weight) {
           const unsigned label = op.entry_labels[entry];
-          if ((seen >> label & 1) == 0) {
-            seen |= std::uint64_t{1} << label;
-            classes[count] = static_cast<std::uint8_t>(k);
-            labels[count++] = static_cast<std::uint8_t>(label);
-            priors[label] = 0;
-          }
-          priors[label] += nearness * weight;
+          // A branch would be mispredicted for each new label.
+          const auto is_seen = static_cast<std::uint32_t>(seen >> label & 1);
+          seen |= std::uint64_t{1} << label;
+          classes[count] = static_cast<std::uint8_t>(k);
+          labels[count] = static_cast<std::uint8_t>(label);
+          count += 1 - is_seen;
+          priors[label] = (is_seen != 0 ? priors[label] : 0) + nearness * weight;
         });
       }
     }
@@ -150,20 +156,31 @@ struct WeighLabels {
       priors[c * patch.plane + index] = likeliest[c * patch.plane + index] = 0;
   }
 
+  /// `MajorityMask` may fill a blank voxel, which then needs its priors.
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool is_wanted(const Patch& patch, Site site) const {
+    const std::uint64_t index = patch.index(site);
+    if (mask != nullptr) return mask[index] != kOutside && patch.labels[index] != kOutside;
+    return !samples.is_blank(patch, index) || (fills_blanks && has_neighbour(patch, site));
+  }
+
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
-    // `MajorityMask` may fill a blank voxel, which then needs its priors.
-    const bool is_blank = mask == nullptr && samples.is_blank(patch, index);
-    if (mask != nullptr ? mask[index] == kOutside || patch.labels[index] == kOutside
-                        : is_blank && !(fills_blanks && has_neighbour(patch, site)))
-      return write_nothing(patch, index);
+    if (!is_wanted(patch, site)) return write_nothing(patch, index);
     const Float3 position = displacement(affine(Float3::at(site + patch.corner)));
-    const Corners corners = atlas.lattice.around(position);
-    if (mask == nullptr && !may_be_inside(corners.nearest())) return write_nothing(patch, index);
+    if (!may_be_inside(atlas.lattice.around(position).nearest()))
+      return write_nothing(patch, index);
+    const bool is_blank = samples.is_blank(patch, index);
+    weigh(patch, index, position,
+          bin_of(is_blank, is_blank ? 0 : local_mean(patch, site) / bias(patch, site)));
+  }
 
-    const LocalPriors local(*this, corners);
+  /// Bayes's rule, at a voxel that lies at this position in the atlas.
+  VOXSEG_HOST_DEVICE void weigh(const Patch& patch, std::uint64_t index, Float3 position,
+                                std::uint32_t bin) const {
+    const LocalPriors local(*this, atlas.lattice.around(position));
+    const bool is_blank = mask == nullptr && bin == 1U << tree.depth;
     const bool is_ignored = ignored != nullptr && ignored[index] != kOutside;
-    const float* own = likelihoods + std::size_t{bin_at(patch, site)} * atlas.classes;
+    const float* own = likelihoods + std::size_t{bin} * atlas.classes;
     float total = 0;
     float within = 0;
     float margin = 0;
@@ -176,32 +193,34 @@ struct WeighLabels {
       const float posterior =
           local.priors[label] * role.weight * (is_ignored ? 1 : own[local.classes[i]]);
       total += posterior;
-      within += role.is_inside ? posterior : 0;
-      margin += role.is_margin ? posterior : 0;
+      within += role.inside * posterior;
+      margin += role.margin * posterior;
       VOXSEG_UNROLL
       for (unsigned c = 0; c < kOutputClasses; ++c) {
         class_priors.at[c] += local.priors[label] * role.classes.at[c];
         const float claim = posterior * role.classes.at[c];
-        if (claim <= best.at[c]) continue;
-        best.at[c] = claim;
-        best_labels = (best_labels & ~(0xFFU << 8 * c)) | label << 8 * c;
+        const std::uint32_t won = static_cast<std::uint32_t>(claim > best.at[c]) * 0xFFU << 8 * c;
+        best_labels ^= (best_labels ^ label << 8 * c) & won;
+        best.at[c] = at_least(claim, best.at[c]);
       }
     }
     const float probability = in_organ != nullptr && within - margin < total
                                   ? near_organ(position, within / total, margin / total)
                                   : within / total;
     inside[index] = is_blank ? 0 : static_cast<std::uint8_t>(rounded_product(probability, 255));
+    const std::uint32_t node = nearest_lattice.around(position).nearest();
     VOXSEG_UNROLL
     for (unsigned c = 0; c < kOutputClasses; ++c) {
+      const std::uint8_t fallback = nearest[c * nearest_lattice.nodes() + node];
       priors[c * patch.plane + index] =
           static_cast<std::uint8_t>(rounded_product(class_priors.at[c], kCellWeight));
       likeliest[c * patch.plane + index] =
-          best.at[c] > 0
-              ? static_cast<std::uint8_t>(best_labels >> 8 * c)
-              : nearest[c * nearest_lattice.nodes() + nearest_lattice.around(position).nearest()];
+          best.at[c] > 0 ? static_cast<std::uint8_t>(best_labels >> 8 * c) : fallback;
     }
   }
 };
+
+void on_cpu(const WeighLabels& op, const Slab& slab);
 
 /// A majority filter: a voxel is in the mask if it and its 26 neighbours, as far as they are not
 /// blank, are mostly inside. Blank voxels must be outside the patch's labels.
@@ -228,11 +247,14 @@ struct MajorityMask {
   [[nodiscard]] VOXSEG_HOST_DEVICE bool is_mostly_inside(const Patch& patch, Site site,
                                                          int least) const {
     int lead = 0;
+    const bool is_interior = patch.holds(site + steps) && patch.holds(site - steps);
+    VOXSEG_UNROLL
     for (int i = 0; i < kCubeVoxels; ++i) {
       const Site other = step(site, cube_offset(i));
-      if (patch.label(other) == kOutside) continue;
-      lead += 2 * inside[patch.index(other)] - 255;
-      --least;
+      if (!is_interior && !patch.holds(other)) continue;
+      const int counts = patch.labels[patch.index(other)] != kOutside ? 1 : 0;
+      lead += counts * (2 * inside[patch.index(other)] - 255);
+      least -= counts;
     }
     return lead > 0 && least <= 0;
   }
@@ -261,6 +283,8 @@ struct MajorityMask {
     if (is_filled && codes != nullptr) codes[index] = zero;
   }
 };
+
+void on_cpu(const MajorityMask& op, const Slab& slab);
 
 /// Looks up the structure of the likeliest label of each voxel's class.
 struct ChooseStructures {

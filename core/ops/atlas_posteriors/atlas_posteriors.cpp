@@ -11,6 +11,7 @@ AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
       scan.make<std::uint8_t>(),
       {scan.make<std::uint8_t>(kOutputClasses), scan.make<std::uint8_t>(kOutputClasses)}};
   const Table<const std::uint8_t> nearest = scan.queue->share(std::span(rules.nearest.labels));
+  const Table<const std::uint32_t> inside_cells = scan.queue->share(std::span(rules.inside_cells));
   const Table<const std::uint16_t> labels = scan.queue->share(atlas.labels->words());
   const Footprint footprint = scan.footprint(
       {reads(scan.samples), reads(voxels.mask), reads(voxels.ignored), writes(found.inside),
@@ -18,7 +19,7 @@ AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
       neighbour_reach(scan.grid));
   scan.queue->run(footprint, [&](const Slab& slab) {
     apply(WeighLabels{local_samples(scan, slab, Neighbours::near),
-                      slab.send(binned.fields),
+                      binned.field,
                       send_tree(slab, binned.splits),
                       slab.send(binned.likelihoods),
                       FloatAffine::of(atlas.from_indices),
@@ -26,6 +27,7 @@ AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                       atlas.fine.cells(),
                       reinterpret_cast<const std::uint8_t*>(labels.data()),
                       slab.send<LabelRole>(rules.roles),
+                      inside_cells.data(),
                       rules.nearest.lattice,
                       nearest.data(),
                       rules.blurred_lattice,

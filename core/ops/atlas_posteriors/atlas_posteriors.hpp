@@ -8,7 +8,7 @@ namespace voxseg {
 
 /// What a registration has found of the scan's intensities. See `WeighLabels`.
 struct BinnedLikelihoods {
-  std::span<const BiasPolynomial> fields;
+  BiasPolynomial field;
   std::span<const KdTree::Split> splits;
   std::span<const float> likelihoods;
 };
@@ -22,6 +22,7 @@ struct NearestLabels {
 /// What a recipe makes of the atlas's labels, of which there are at most 64. See `WeighLabels`.
 struct LabelRules {
   std::vector<LabelRole> roles = {};
+  std::vector<std::uint32_t> inside_cells = {};
   NearestLabels nearest = {};
   Lattice3 blurred_lattice;
   std::vector<float> in_organ;
@@ -29,7 +30,8 @@ struct LabelRules {
 
   /// On a device.
   [[nodiscard]] std::size_t bytes() const {
-    return nearest.labels.size() + std::span(in_organ).size_bytes();
+    return std::span(inside_cells).size_bytes() + nearest.labels.size() +
+           std::span(in_organ).size_bytes();
   }
 };
 
@@ -53,6 +55,7 @@ struct AtlasPosteriors {
   AtlasPriors classes;
 };
 
+/// The scan has one channel.
 AtlasPosteriors weigh_labels(const Scan& scan, const PlacedAtlas& atlas,
                              const BinnedLikelihoods& binned, const LabelRules& rules,
                              const LabelledVoxels& voxels);

@@ -4,6 +4,7 @@
 
 #include "core/base/instruction_set.hpp"
 #include "core/base/parallel.hpp"
+#include "core/base/statistics.hpp"
 
 namespace voxseg {
 namespace {
@@ -71,51 +72,84 @@ struct PositionMoments {
   }
 };
 
-struct BiasClass {
-  std::vector<std::uint32_t> voxels;
-  double mean = 0;
-  double variance = 0;
+/// The voxels of one class, without its outliers.
+std::vector<std::uint32_t> members_of(Label label, std::span<const Label> labels,
+                                      std::span<const float> samples,
+                                      std::optional<float> most_mads) {
+  std::vector<std::uint32_t> members(labels.size());
+  const auto keep = [&](const auto& voxel_at, const auto& test) {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < members.size(); ++i)
+      count += test(members[count] = voxel_at(i)) ? 1 : 0;
+    members.resize(count);
+  };
+  keep([](std::size_t i) { return static_cast<std::uint32_t>(i); },
+       [&](std::uint32_t voxel) { return labels[voxel] == label; });
+  if (!most_mads || members.empty()) return members;
+  std::vector<float> values(members.size());
+  std::ranges::transform(members, values.begin(), [&](std::uint32_t i) { return samples[i]; });
+  const RobustStatistics statistics(std::move(values));
+  keep([&](std::size_t i) { return members[i]; },
+       [&, limit = *most_mads * statistics.mad](std::uint32_t voxel) {
+         return !(statistics.deviation_of(samples[voxel]) > limit);
+       });
+  return members;
+}
+
+struct ClassMoments {
+  /// That of each voxel. It is 0 for a class that says nothing.
+  double weight = 0;
+  PositionMoments<kMomentDegree> plain = {};
+  /// Weighted by the residuals.
+  PositionMoments<kBiasDegree> of_residuals = {};
 };
 
-/// For each label. That of kOutside has no voxels.
-std::vector<BiasClass> bias_classes(std::span<const float> samples, float zero,
-                                    std::span<const Label> labels) {
-  std::vector<BiasClass> all(std::ranges::max(labels) + 1);
-  for (std::uint32_t i = 0; i < labels.size(); ++i) all[labels[i]].voxels.push_back(i);
-  all[kOutside] = {};
-  for (BiasClass& own : all) {
-    double sum = 0;
-    double squares = 0;
-    for (const std::uint32_t i : own.voxels) {
-      const double value = static_cast<double>(samples[i]) - zero;
-      sum += value;
-      squares += value * value;
-    }
-    const double count = std::max(static_cast<double>(own.voxels.size()), 1.0);
-    own.mean = sum / count;
-    own.variance = squares / count - own.mean * own.mean;
+ClassMoments class_moments(std::span<const std::uint32_t> members,
+                           std::span<const Float3> positions, std::span<const float> samples,
+                           double zero, double least_variation) {
+  double sum = 0;
+  double squares = 0;
+  for (const std::uint32_t i : members) {
+    sum += samples[i] - zero;
+    squares += (samples[i] - zero) * (samples[i] - zero);
+  }
+  const double count = std::max(static_cast<double>(members.size()), 1.0);
+  const double mean = sum / count;
+  const double variance = squares / count - mean * mean * (1 - least_variation * least_variation);
+  if (!(variance > 0)) return {};
+  const auto residual = [&, scale = mean / variance](std::uint32_t i) {
+    return static_cast<float>((samples[i] - zero - mean) * scale);
+  };
+  const auto pieces = map_pieces(members.size(), kBiasPieceVoxels, [&](Range piece) {
+    const std::span listed = members.subspan(piece.begin, piece.size());
+    ClassMoments some;
+    cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+      some.plain.add(positions, listed, [](std::uint32_t /*i*/) { return 1.0F; });
+      some.of_residuals.add(positions, listed, residual);
+    });
+    return some;
+  });
+  ClassMoments all{mean * mean / variance};
+  for (const ClassMoments& some : pieces) {
+    all.plain += some.plain;
+    all.of_residuals += some.of_residuals;
   }
   return all;
 }
 
-struct ClassMoments {
-  PositionMoments<kMomentDegree> plain;
-  /// Weighted by the residuals.
-  PositionMoments<kBiasDegree> of_residuals;
-};
-
-/// Adds a class's terms, with its monomials centred. `weight` is that of each voxel.
-void add_class(const ClassMoments& moments, double weight, BiasEquations& equations) {
+/// Adds a class's terms, with its monomials centred.
+void add_class(const ClassMoments& moments, BiasEquations& equations) {
+  if (moments.weight == 0) return;
   const double voxels = moments.plain[{}];
-  equations.weight += weight * voxels;
+  equations.weight += moments.weight * voxels;
   for (std::size_t i = 0; i < kBiasTerms; ++i) {
     const std::array<int, 3>& a = kBiasExponents[i];
     const double mean = moments.plain[a] / voxels;
     equations.right_hand_side[i] += moments.of_residuals[a] - mean * moments.of_residuals[{}];
     for (std::size_t j = 0; j <= i; ++j) {
       const std::array<int, 3>& b = kBiasExponents[j];
-      equations.matrix(i, j) += weight * (moments.plain[{a[0] + b[0], a[1] + b[1], a[2] + b[2]}] -
-                                          mean * moments.plain[b]);
+      const double product = moments.plain[{a[0] + b[0], a[1] + b[1], a[2] + b[2]}];
+      equations.matrix(i, j) += moments.weight * (product - mean * moments.plain[b]);
     }
   }
 }
@@ -137,35 +171,14 @@ BiasBasis bias_basis_at(const BiasFrame& frame, Site site) {
 
 BiasEquations sum_bias_equations(std::span<const Float3> positions, std::span<const float> samples,
                                  float zero, std::span<const Label> labels,
-                                 double least_variation) {
-  std::vector<BiasClass> classes = bias_classes(samples, zero, labels);
-  for (BiasClass& own : classes)
-    own.variance += least_variation * least_variation * own.mean * own.mean;
-  std::erase_if(classes, [](const BiasClass& own) { return !(own.variance > 0); });
-  const auto moments = map_pieces(classes.size(), 1, [&](Range one) {
-    const BiasClass& own = classes[one.begin];
-    const auto residual = [&, scale = own.mean / own.variance](std::uint32_t i) {
-      return static_cast<float>((static_cast<double>(samples[i]) - zero - own.mean) * scale);
-    };
-    ClassMoments all;
-    for (const ClassMoments& some :
-         map_pieces(own.voxels.size(), kBiasPieceVoxels, [&](Range piece) {
-           const auto listed = std::span(own.voxels).subspan(piece.begin, piece.size());
-           ClassMoments sums;
-           cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
-             sums.plain.add(positions, listed, [](std::uint32_t /*i*/) { return 1.0F; });
-             sums.of_residuals.add(positions, listed, residual);
-           });
-           return sums;
-         })) {
-      all.plain += some.plain;
-      all.of_residuals += some.of_residuals;
-    }
-    return all;
+                                 BiasWeighting weighting) {
+  const auto classes = map_pieces(std::ranges::max(labels), 1, [&](Range k) {
+    return class_moments(
+        members_of(static_cast<Label>(k.end), labels, samples, weighting.most_mads), positions,
+        samples, zero, weighting.least_variation);
   });
   BiasEquations equations;
-  for (std::size_t k = 0; k < classes.size(); ++k)
-    add_class(moments[k], classes[k].mean * classes[k].mean / classes[k].variance, equations);
+  for (const ClassMoments& moments : classes) add_class(moments, equations);
   return equations;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -39,11 +40,18 @@ struct BiasEquations {
   double weight = 0;
 };
 
+struct BiasWeighting {
+  /// No class's standard deviation counts as less than this proportion of its mean.
+  double least_variation;
+  /// A sample is left out beyond so many MADs from its class's median (Hampel's identifier).
+  std::optional<float> most_mads;
+};
+
 /// Sums over the voxels whose label is not kOutside, at positions in the polynomial's frame. `zero`
-/// is the sample that stands for the value 0. No class's standard deviation counts as less than
-/// `least_variation` of its mean.
+/// is the sample that stands for the value 0.
 BiasEquations sum_bias_equations(std::span<const Float3> positions, std::span<const float> samples,
-                                 float zero, std::span<const Label> labels, double least_variation);
+                                 float zero, std::span<const Label> labels,
+                                 BiasWeighting weighting);
 
 /// The field at each voxel.
 std::vector<float> evaluate_bias(std::span<const Float3> positions, const BiasPolynomial& field);

@@ -127,6 +127,21 @@ struct AssembleEquations : OverItems {
   }
 };
 
+/// Interpolates a displacement at the nodes of another lattice. An item is one of those.
+struct ResampleDisplacement : OverItems {
+  static constexpr const char* kName = "refining the displacement";
+
+  Displacement from;
+  Lattice3 lattice;
+  Float3* vectors;
+
+  [[nodiscard]] static Cost cost() { return {1000, 0}; }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
+    vectors[item] = from.at(lattice.position(lattice.site_of(item)));
+  }
+};
+
 /// Half a red-black Gauss-Seidel sweep. The membrane energy couples each node to its six
 /// neighbours. An item is a pair of nodes along x, of which it updates one.
 struct RelaxNodes : OverItems {

@@ -76,4 +76,14 @@ std::size_t update_bytes(const Lattice3& nodes, const Lattice3& points) {
   return sizeof(NodeEquation) * nodes.size.z * nodes.size.y * (nodes.size.x + points.size.x);
 }
 
+DeviceDisplacement resampled(Queue& queue, const DeviceDisplacement& displacement,
+                             const Lattice3& onto) {
+  DeviceDisplacement result{onto, queue.make_table<Float3>(onto.nodes())};
+  queue.run_on_tables(0, [&](const Slab& slab) {
+    apply(ResampleDisplacement{{onto.nodes()}, displacement.view(), onto, result.vectors.data()},
+          slab);
+  });
+  return result;
+}
+
 }  // namespace voxseg

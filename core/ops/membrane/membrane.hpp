@@ -19,4 +19,8 @@ void update_displacement(Queue& queue, const GradientField& gradients, MembraneS
 /// The scratch space that it takes, for a displacement and gradients on these lattices.
 std::size_t update_bytes(const Lattice3& nodes, const Lattice3& points);
 
+/// The same displacement, at the nodes of another lattice.
+DeviceDisplacement resampled(Queue& queue, const DeviceDisplacement& displacement,
+                             const Lattice3& onto);
+
 }  // namespace voxseg

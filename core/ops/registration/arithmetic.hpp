@@ -21,17 +21,17 @@ VOXSEG_HOST_DEVICE std::int64_t tallied(float value) {
 constexpr std::uint8_t kNoClass = 255;
 
 /// The E-step: adds each class's posterior in `cell` to its counter, from `first` on. Returns the
-/// class of the entry that has over half of it, or kNoClass.
+/// class of the entry that has over half of it, or kNoClass. `total` is the cell's weighted sum.
 template <class Tally>
 VOXSEG_HOST_DEVICE std::uint8_t tally_posteriors(const ProbabilityCells& atlas, std::uint32_t cell,
-                                                 const float* likelihoods, std::uint32_t first,
-                                                 const Tally& tally) {
-  const float scale = 1 / atlas.weighted_sum(cell, likelihoods);
+                                                 const float* likelihoods, float total,
+                                                 std::uint32_t first, const Tally& tally) {
+  const float scale = 1 / total;
   std::uint8_t likeliest = kNoClass;
   atlas.for_entries(cell, [&](std::uint32_t /*entry*/, unsigned k, float weight) {
     const float posterior = weight * likelihoods[k] * scale;
     tally(first + k, tallied(posterior));
-    if (posterior > 0.5F) likeliest = static_cast<std::uint8_t>(k);
+    likeliest = posterior > 0.5F ? static_cast<std::uint8_t>(k) : likeliest;
   });
   return likeliest;
 }
@@ -140,18 +140,13 @@ struct ScoreAffines : AffineSums {
     for_points(item, begin, end, [&](Float3 position, const float* own, std::uint32_t counter) {
       const Corners corners = atlas.lattice.around(position);
       add_point(sums, position, atlas.evidence(corners, own));
-      tally_posteriors(atlas, corners.nearest(), own, counter, tally);
+      const std::uint32_t cell = corners.nearest();
+      tally_posteriors(atlas, cell, own, atlas.weighted_sum(cell, own), counter, tally);
     });
-  }
-
-  template <class Tally>
-  VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
-    Point<kHistograms> sums{};
-    add_points(item, 0, kRunPoints, sums, tally);
-    tally_sums(item, sums, tally);
   }
 };
 
+void on_cpu(const ScoreAffines& op, const Slab& slab);
 void on_gpu(const ScoreAffines& op, const Slab& slab);
 
 /// An image whose intensities are in bins, from 0 to the last one's number. NaN stands for no data.
@@ -220,6 +215,10 @@ struct LatticeEStep : Tallying {
 
   [[nodiscard]] static Cost cost() { return {ProbabilityCells::kSteps + 1500, 0}; }
 
+  [[nodiscard]] VOXSEG_HOST_DEVICE Float3 position(std::uint32_t node) const {
+    return lattice.position(lattice.site_of(node));
+  }
+
   template <class Tally>
   VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
     const std::uint32_t node = nodes[item];
@@ -229,12 +228,15 @@ struct LatticeEStep : Tallying {
       return;
     }
     const std::uint32_t row = bins[item] * atlas.classes;
-    const Corners corners =
-        atlas.lattice.around(displacement(lattice.position(lattice.site_of(node))));
-    gradients[node] = atlas.evidence(corners, likelihoods + row).gradient;
-    likeliest[item] = tally_posteriors(atlas, corners.nearest(), likelihoods + row, row, tally);
+    const float* own = likelihoods + row;
+    const Corners corners = atlas.lattice.around(displacement(position(node)));
+    const std::uint32_t cell = corners.nearest();
+    gradients[node] = atlas.evidence(corners, own).gradient;
+    likeliest[item] = tally_posteriors(atlas, cell, own, atlas.weighted_sum(cell, own), row, tally);
   }
 };
+
+void on_cpu(const LatticeEStep& op, const Slab& slab);
 
 /// Integrates a zone of an atlas over a lattice under a displacement. An item is a run of nodes.
 /// The first counter takes all, and the second what a scan covers, each in units of 1 /

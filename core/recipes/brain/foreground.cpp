@@ -53,55 +53,93 @@ struct ForegroundParameters {
 };
 constexpr ForegroundParameters kForeground;
 
-/// In nodes of the subgrid.
-Bounds uncut_nodes(const Subgrid& subgrid, const LocalMeans& local) {
+/// For each axis, the nodes that pass the test in each plane across it.
+template <class Test>
+std::array<std::vector<std::size_t>, 3> plane_counts(const Subgrid& subgrid, const Test& test) {
   std::array<std::vector<std::size_t>, 3> counts;
   for (std::size_t axis = 0; axis < 3; ++axis) counts[axis].resize(subgrid.counts()[axis]);
-  std::size_t node = 0;
+  std::vector<std::uint32_t> across(counts[0].size());
+  std::size_t first = 0;
   for (std::size_t& in_slice : counts[2]) {
     for (std::size_t& in_plane : counts[1]) {
-      std::size_t in_row = 0;
-      for (std::size_t& across : counts[0]) {
-        const std::size_t own = local.is_blank(node++) ? 0 : 1;
-        across += own;
+      std::uint32_t in_row = 0;
+      for (std::size_t x = 0; x < across.size(); ++x) {
+        const std::uint32_t own = test(first + x) ? 1 : 0;
+        across[x] += own;
         in_row += own;
       }
       in_plane += in_row;
       in_slice += in_row;
+      first += across.size();
     }
   }
-  return between_cuts(counts);
+  std::ranges::copy(across, counts[0].begin());
+  return counts;
 }
 
-bool is_any_on_face(const Lattice3& lattice, std::span<const std::uint32_t> nodes) {
-  return std::ranges::any_of(nodes, [&](std::uint32_t node) {
-    const Site site = lattice.site_of(node);
-    return !lattice.holds(site + Site{-1, -1, -1}) || !lattice.holds(site + Site{1, 1, 1});
-  });
+bool is_any_on_face(const Subgrid& subgrid, std::span<const std::uint16_t> is_foreground) {
+  return std::ranges::any_of(
+      plane_counts(subgrid, [&](std::size_t i) { return is_foreground[i] != 0; }),
+      [](const auto& counts) { return counts.front() + counts.back() > 0; });
 }
 
 bool is_featureless(const Subgrid& subgrid, const LocalMeans& local,
                     std::span<const std::uint16_t> is_foreground, float range) {
+  const auto width = static_cast<std::uint32_t>(subgrid.counts()[0]);
   const std::vector<std::uint32_t> pairs = items_where(local.size() - 1, [&](std::size_t i) {
-    return is_foreground[i] != 0 && is_foreground[i + 1] != 0 && (i + 1) % subgrid.counts()[0] != 0;
+    return is_foreground[i] != 0 && is_foreground[i + 1] != 0 &&
+           static_cast<std::uint32_t>(i + 1) % width != 0;
   });
   if (pairs.empty()) return true;
-  const std::vector<float> changes = map_items(pairs.size(), [&](std::size_t i) {
-    return std::abs(local.means[pairs[i] + 1] - local.means[pairs[i]]);
-  });
-  return median_of(changes) <
-         kForeground.featureless_factor * median_of(items_at(local.deviations, pairs)) +
-             kForeground.featureless_floor * range;
+  float change = 0;
+  float deviation = 0;
+  side_by_side({[&] {
+                  change = median_of(map_items(pairs.size(), [&](std::size_t i) {
+                    return std::abs(local.means[pairs[i] + 1] - local.means[pairs[i]]);
+                  }));
+                },
+                [&] { deviation = median_of(items_at(local.deviations, pairs)); }});
+  return change <
+         kForeground.featureless_factor * deviation + kForeground.featureless_floor * range;
 }
 
 /// The median local deviation of the bright nodes, if it shows the scan to be noisy. Their means
 /// are at least `bright`.
 std::optional<float> strong_noise(const LocalMeans& local, float bright, float low) {
-  const auto nodes = items_where(
-      local.size(), [&](std::size_t i) { return !local.is_blank(i) && local.means[i] >= bright; });
-  const float deviation = median_of(items_at(local.deviations, nodes));
+  const float deviation = median_of(values_where(
+      local.size(), [&](std::size_t i) { return local.means[i] >= bright && !local.is_blank(i); },
+      [&](std::size_t i) { return local.deviations[i]; }));
   if (2 * deviation <= kForeground.most_relative_deviation * (bright - low)) return std::nullopt;
   return deviation;
+}
+
+/// The samples at the nodes within `steps` that are `wanted(node)` and not below the height `neck`.
+template <class Wanted, class Bin>
+ScatteredSamples samples_above(const Subgrid& subgrid, const Bounds& steps, double neck,
+                               const Wanted& wanted, const Bin& bin_of) {
+  const std::size_t width = subgrid.counts()[0];
+  const std::size_t height = subgrid.counts()[1];
+  std::vector<std::vector<Float3>> positions(subgrid.counts()[2]);
+  std::vector<std::vector<std::uint8_t>> bins(positions.size());
+  for_pieces(positions.size(), 1, [&](Range slice) {
+    const std::size_t z = slice.begin;
+    std::vector<Float3> own_positions;
+    std::vector<std::uint8_t> own_bins;
+    own_positions.reserve(width * height);
+    for (std::size_t y = 0, node = z * width * height; y < height; ++y) {
+      for (std::size_t x = 0; x < width; ++x, ++node) {
+        const Vector3 at{static_cast<double>(x), static_cast<double>(y), static_cast<double>(z)};
+        if (!wanted(node) || !steps.holds(at)) continue;
+        const Vector3 position = subgrid.position(at);
+        if (position[2] < neck) continue;
+        own_positions.push_back(Float3::of(position));
+        own_bins.push_back(static_cast<std::uint8_t>(bin_of(node)));
+      }
+    }
+    positions[z] = std::move(own_positions);
+    bins[z] = std::move(own_bins);
+  });
+  return {joined(positions), joined(bins), 0};
 }
 
 /// Whether a node's mean stands out from its deviation, or from the scan's strong noise.
@@ -177,7 +215,8 @@ Foreground find_foreground(const SubgridMeans& sampled) {
   const std::vector<Label>& marks = sampled.marks;
   const auto is_ignored = [&](std::size_t i) { return !marks.empty() && marks[i] != kOutside; };
   const auto counts = [&](std::size_t i) { return !local.is_blank(i) && !is_ignored(i); };
-  const std::vector<float> values = items_at(local.means, items_where(local.size(), counts));
+  const std::vector<float> values =
+      values_where(local.size(), counts, [&](std::size_t i) { return local.means[i]; });
   Foreground found;
   if (values.empty()) return found;
   float low = 0;
@@ -187,7 +226,10 @@ Foreground find_foreground(const SubgridMeans& sampled) {
   side_by_side({[&] { low = std::min(quantile_of(values, kForeground.low_quantile), 0.0F); },
                 [&] { high = quantile_of(values, kForeground.high_quantile); },
                 [&] { bright = quantile_of(values, kForeground.bright_quantile); },
-                [&] { uncut = uncut_nodes(subgrid, local); }});
+                [&] {
+                  uncut = between_cuts(
+                      plane_counts(subgrid, [&](std::size_t i) { return !local.is_blank(i); }));
+                }});
   const float dark = low + kForeground.dark * (high - low);
 
   // A node is in the foreground if most of the 27 around it are neither dark nor noise.
@@ -214,7 +256,7 @@ Foreground find_foreground(const SubgridMeans& sampled) {
   };
   side_by_side(
       {[&] { found.is_featureless = is_featureless(subgrid, local, is_foreground, high - low); },
-       [&] { found.is_cut = is_any_on_face(subgrid.lattice(), nodes); },
+       [&] { found.is_cut = is_any_on_face(subgrid, is_foreground); },
        [&] {
          for (std::size_t i = 0; i < nodes.size(); i += calvaria_stride(nodes.size()))
            found.positions.push_back(subgrid.position(nodes[i]));
@@ -226,10 +268,6 @@ Foreground find_foreground(const SubgridMeans& sampled) {
        },
        [&] { nearness = subgrid.box_sums(is_foreground, kForeground.margin_nodes); }});
   found.valid = subgrid.in_indices(uncut);
-  const auto near = items_where(local.size(), [&](std::size_t i) {
-    return nearness[i] > 0 && !is_ignored(i) && uncut.holds(subgrid.steps(i)) &&
-           subgrid.position(i)[2] >= neck;
-  });
   // Two more bins are for what is dark, and for noise that is not, as in an MP2RAGE.
   const std::size_t bins = binning.value().bins();
   const auto bin_of = [&](std::size_t i) -> std::size_t {
@@ -238,11 +276,9 @@ Foreground find_foreground(const SubgridMeans& sampled) {
       return bins + 1;
     return binning->bin(local.means, local.size(), i);
   };
-  found.samples = {
-      map_items(near.size(), [&](std::size_t i) { return Float3::of(subgrid.position(near[i])); }),
-      map_items(near.size(),
-                [&](std::size_t i) { return static_cast<std::uint8_t>(bin_of(near[i])); }),
-      bins + 2};
+  const auto is_near = [&](std::size_t i) { return nearness[i] > 0 && !is_ignored(i); };
+  found.samples = samples_above(subgrid, uncut, neck, is_near, bin_of);
+  found.samples.bin_count = bins + 2;
   return found;
 }
 

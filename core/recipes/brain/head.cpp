@@ -131,7 +131,7 @@ Head head_under(Job& job, const Scan& given, const Scan& all, const PreparedAtla
   raise_to_power(likelihoods, kTempering);
   const AtlasPosteriors posteriors =
       weigh_labels(all.channel(found.lead), fit.finish(0),
-                   {found.bias.fields, fit.binning().splits(), likelihoods}, atlas.rules,
+                   {found.bias.fields.front(), fit.binning().splits(), likelihoods}, atlas.rules,
                    {mask, job.ignored, fills_blanks, found.is_stripped});
   Scan brain = mask.count() > 0 ? masked(given, mask)
                                 : within_brain(given, found.lead, posteriors.inside,

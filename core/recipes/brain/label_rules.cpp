@@ -71,12 +71,25 @@ NearestLabels nearest_labels(const Atlas& atlas, std::span<const LabelRole> role
   return {lattice, std::move(labels)};
 }
 
+/// See `WeighLabels`.
+std::vector<std::uint32_t> inside_cells(const Atlas& atlas, std::span<const LabelRole> roles) {
+  const std::vector<std::uint32_t>& starts = atlas.map.starts;
+  return map_items(divide_up(starts.size() - 1, 32), [&](std::size_t word) {
+    std::uint32_t bits = 0;
+    for (std::size_t cell = 32 * word; cell < std::min(32 * word + 32, starts.size() - 1); ++cell) {
+      for (std::uint32_t entry = starts[cell]; entry < starts[cell + 1]; ++entry)
+        bits |= (roles[atlas.labels[entry]].inside > 0 ? 1U : 0U) << cell % 32;
+    }
+    return bits;
+  });
+}
+
 /// `outer_csf` is the intensity class of the CSF around the brain.
 LabelRole role_of(const AtlasLabel& label, std::size_t outer_csf) {
   LabelRole role{.classes = {},
                  .weight = label.weight,
-                 .is_inside = !label.classes.empty(),
-                 .is_margin = label.intensity_class == outer_csf};
+                 .inside = label.classes.empty() ? 0.0F : 1.0F,
+                 .margin = label.intensity_class == outer_csf ? 1.0F : 0.0F};
   for (const int tissue : label.classes)
     role.classes.at[tissue - 1] = 1 / static_cast<float>(label.classes.size());
   return role;
@@ -98,6 +111,7 @@ LabelRules label_rules(const AtlasPyramid& pyramid) {
                                          }),
                    .mask_rule = {kLabels.near, kLabels.enclosed, kLabels.slope}};
   for (const AtlasLabel& label : table.labels) rules.roles.push_back(role_of(label, outer_csf));
+  rules.inside_cells = inside_cells(atlas, rules.roles);
   rules.nearest = nearest_labels(atlas, rules.roles);
   return rules;
 }

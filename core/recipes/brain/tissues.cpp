@@ -36,7 +36,7 @@ void fit_channel_bias(BiasField& field, std::size_t channel, std::span<float> sa
       labels[i] = static_cast<Label>(*shared + 1);
   }
   for (const int degree : kTissueFit.bias_degrees) {
-    field.refine(channel, samples, without_outliers(samples, labels), degree);
+    field.refine(channel, samples, labels, degree, BiasOutliers::left_out);
     field.correct(channel, given, samples);
   }
 }
