@@ -67,9 +67,9 @@ class MemberRegistration {
                      })
             .thinned(kMaking.affine_samples);
     for (const std::size_t finer : {0, 1}) {
-      ScatteredLikelihood metric(queue_, level(finer), samples, {&histograms_, 1});
-      register_affines(metric, {&affine, 1}, atlas_.description().schedule.affine_prior,
-                       level(finer).map->spacing, kMaking.affine_steps);
+      register_affines(queue_, level(finer), samples, {&affine, 1}, {&histograms_, 1},
+                       {atlas_.description().schedule.affine_prior, level(finer).map->spacing,
+                        kMaking.affine_steps});
     }
     member_.to_atlas = affine;
   }

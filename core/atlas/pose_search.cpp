@@ -82,10 +82,9 @@ std::vector<Pose> search_poses(Queue& queue, const AtlasPyramid& atlas,
   const std::vector<ScatteredSamples> thinned =
       samples.thinned(map_items(rounds.size(), [&](std::size_t i) { return rounds[i].samples; }));
   for (auto some = thinned.begin(); const SearchRound& round : rounds) {
-    ScatteredLikelihood metric(queue, levels[round.level], *some++, histograms);
-    const std::vector<double> scores =
-        register_affines(metric, affines, atlas.description().schedule.affine_prior,
-                         atlas.level(round.level).spacing, round.steps);
+    const std::vector<double> scores = register_affines(
+        queue, levels[round.level], *some++, affines, histograms,
+        {atlas.description().schedule.affine_prior, atlas.level(round.level).spacing, round.steps});
     std::vector<HistogramClasses> kept;
     poses.clear();
     for (const std::uint32_t i : shortlist(affines, scores, round.kept)) {

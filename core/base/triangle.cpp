@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/math/cholesky.hpp"
+
 namespace voxseg {
 
 std::vector<double> Triangle::values(bool is_full) const {
@@ -13,14 +15,9 @@ std::vector<double> Triangle::values(bool is_full) const {
 }
 
 Triangle cholesky(const Triangle& symmetric, std::span<const double> least) {
-  Triangle lower(symmetric.size());
-  for (std::size_t i = 0; i < lower.size(); ++i) {
-    for (std::size_t j = 0; j <= i; ++j) {
-      double rest = symmetric(i, j);
-      for (std::size_t m = 0; m < j; ++m) rest -= lower(i, m) * lower(j, m);
-      lower(i, j) = j < i ? rest / lower(j, j) : std::max(std::sqrt(std::max(rest, 0.0)), least[i]);
-    }
-  }
+  Triangle lower = symmetric;
+  factorise(&lower(0, 0), static_cast<unsigned>(lower.size()),
+            [&](unsigned i) { return least[i]; });
   return lower;
 }
 
@@ -46,17 +43,9 @@ std::vector<double> product(const Triangle& lower, std::span<const double> vecto
 
 std::vector<double> solved(const Triangle& symmetric, std::span<const double> target,
                            std::span<const double> least) {
-  const Triangle lower = cholesky(symmetric, least);
-  // Forward substitution, and then backward.
+  Triangle lower = cholesky(symmetric, least);
   std::vector<double> result(target.begin(), target.end());
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    for (std::size_t j = 0; j < i; ++j) result[i] -= lower(i, j) * result[j];
-    result[i] /= lower(i, i);
-  }
-  for (std::size_t i = result.size(); i-- > 0;) {
-    result[i] /= lower(i, i);
-    for (std::size_t j = 0; j < i; ++j) result[j] -= lower(i, j) * result[i];
-  }
+  substitute(&lower(0, 0), static_cast<unsigned>(lower.size()), result.data());
   return result;
 }
 

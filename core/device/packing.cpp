@@ -67,10 +67,12 @@ bool pack_piece(const From* voxels, Range piece, unsigned bits, char* packed) {
 }
 
 template <class From>
-unsigned pack_as(const char* voxels, std::size_t count, unsigned least_bits, char* packed) {
+Packed pack_as(const char* voxels, std::size_t all, unsigned least_bits, char* packed,
+               std::size_t room_bytes) {
   const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
   for (unsigned bits = std::max(least_bits, sizeof(From) == 1 ? 0U : 8U);;
        bits = bits == 0 ? 1 : std::max(2 * bits, 8U)) {
+    const std::size_t count = std::min(all, 8 * room_bytes / std::max(bits, 1U));
     std::atomic<bool> holds = true;
     for_pieces(count, kVoxelsPerPiece, [&](Range piece) {
       cpu::run_with(set, [&] {
@@ -78,18 +80,18 @@ unsigned pack_as(const char* voxels, std::size_t count, unsigned least_bits, cha
           holds = false;
       });
     });
-    if (holds) return bits;
+    if (holds) return {count, bits};
   }
 }
 
 }  // namespace
 
-unsigned pack(const char* voxels, std::size_t count, std::size_t voxel_bytes, unsigned least_bits,
-              char* packed) {
+Packed pack(const char* voxels, std::size_t count, std::size_t voxel_bytes, unsigned least_bits,
+            char* packed, std::size_t room_bytes) {
   const auto as = voxel_bytes == 1   ? pack_as<std::uint8_t>
                   : voxel_bytes == 2 ? pack_as<std::uint16_t>
                                      : pack_as<float>;
-  return as(voxels, count, least_bits, packed);
+  return as(voxels, count, least_bits, packed, room_bytes);
 }
 
 }  // namespace voxseg

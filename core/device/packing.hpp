@@ -8,10 +8,16 @@
 
 namespace voxseg {
 
-/// Voxels of 1 and 2 bytes are whole numbers, and those of 4 are floats. Packs `count` of them in
-/// the least of 0, 1, 8, 16 and 32 bits that does and is at least `least_bits`, which it returns.
-unsigned pack(const char* voxels, std::size_t count, std::size_t voxel_bytes, unsigned least_bits,
-              char* packed);
+struct Packed {
+  std::size_t voxels;
+  unsigned bits;
+};
+
+/// Voxels of 1 and 2 bytes are whole numbers, and those of 4 are floats. Packs the first of
+/// `count`, as many as there is room for, in the least of 0, 1, 8, 16 and 32 bits that does and is
+/// at least `least_bits`.
+Packed pack(const char* voxels, std::size_t count, std::size_t voxel_bytes, unsigned least_bits,
+            char* packed, std::size_t room_bytes);
 
 /// The bits of a voxel that was packed so.
 VOXSEG_HOST_DEVICE std::uint32_t unpacked(const char* packed, std::uint32_t index, unsigned bits,

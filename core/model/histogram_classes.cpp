@@ -3,22 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/math/histogram_ratio.hpp"
 #include "core/model/terms.hpp"
 #include "core/ops/registration/registration.hpp"
 
 namespace voxseg {
-namespace {
-
-/// Chosen on the real heads of docs/accuracy.md.
-struct HistogramParameters {
-  /// The pseudo-counts that a group takes from the histogram of all samples.
-  double group_pseudo_counts = 4;
-  /// No likelihood ratio is less, so that a class can win a bin back.
-  double least_ratio = 1e-3;
-};
-constexpr HistogramParameters kHistogram;
-
-}  // namespace
 
 void HistogramClasses::m_step(std::span<const std::int64_t> tallies) {
   for (std::size_t i = 0; i < counts_.size(); ++i)
@@ -38,6 +27,8 @@ double HistogramClasses::bin_count(std::size_t bin) const {
 }
 
 std::vector<float> HistogramClasses::likelihoods(double pseudo_counts) const {
+  std::vector<float> table(counts_.size(), 1);
+  if (is_empty_) return table;
   const std::size_t classes = priors_.size();
   std::vector<double> totals(classes);
   std::vector<double> group_totals(classes);
@@ -46,10 +37,6 @@ std::vector<float> HistogramClasses::likelihoods(double pseudo_counts) const {
   }
   for (std::size_t k = 0; k < classes; ++k) group_totals[priors_[k].group] += totals[k];
   const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
-  // From here on they are the reciprocals, as a product costs far less than a quotient.
-  for (double& own : totals) own = 1 / (own + pseudo_counts);
-  for (double& own : group_totals) own = 1 / (own + kHistogram.group_pseudo_counts);
-  std::vector<float> table(counts_.size(), 1);
   std::vector<double> groups(classes);
   for (std::size_t bin = 0, end = bins(); bin < end; ++bin) {
     const double in_bin = bin_count(bin);
@@ -57,12 +44,12 @@ std::vector<float> HistogramClasses::likelihoods(double pseudo_counts) const {
     const double rarity = total / in_bin;
     std::ranges::fill(groups, 0.0);
     for (std::size_t k = 0; k < classes; ++k) groups[priors_[k].group] += count(bin, k);
+    for (std::size_t k = 0; k < classes; ++k)
+      groups[k] = histogram_ratio(groups[k], group_totals[k], rarity);
     for (std::size_t k = 0; k < classes; ++k) {
-      const std::size_t group = priors_[k].group;
-      const double shared =
-          (groups[group] * rarity + kHistogram.group_pseudo_counts) * group_totals[group];
-      const double own = (count(bin, k) * rarity + pseudo_counts * shared) * totals[k];
-      table[bin * classes + k] = static_cast<float>(std::max(own, kHistogram.least_ratio));
+      const double own = histogram_ratio(count(bin, k), totals[k], rarity, pseudo_counts,
+                                         groups[priors_[k].group]);
+      table[bin * classes + k] = static_cast<float>(std::max(own, kLeastRatio));
     }
   }
   return table;
@@ -85,7 +72,7 @@ std::vector<float> HistogramClasses::sharpened(double pseudo_counts) const {
     for (std::size_t bin = 0; bin < ratios.size(); ++bin) mean += ratios[bin] * in_bins[bin];
     for (std::size_t bin = 0; bin < ratios.size(); ++bin) {
       table[bin * classes + k] =
-          static_cast<float>(std::max(ratios[bin] * (1 / mean), kHistogram.least_ratio));
+          static_cast<float>(std::max(ratios[bin] * (1 / mean), kLeastRatio));
     }
   }
   return table;

@@ -36,6 +36,7 @@ class HistogramClasses {
       : priors_(priors), counts_(bins * priors.size()) {}
 
   [[nodiscard]] std::size_t bins() const { return counts_.size() / priors_.size(); }
+  [[nodiscard]] std::span<const HistogramPrior> priors() const { return priors_; }
   /// There has been no M-step.
   [[nodiscard]] bool is_empty() const { return is_empty_; }
 

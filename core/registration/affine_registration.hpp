@@ -7,20 +7,25 @@
 // E = (A A' / s^2 - I) / 2 is the strain that is left without the rotation and the size.
 #pragma once
 
+#include "core/model/histogram_classes.hpp"
 #include "core/registration/metric.hpp"
 
 namespace voxseg {
 
-/// The standard deviations among subjects.
-struct AffinePrior {
-  double size_sd;
-  double strain_sd;
+struct AffineSteps {
+  AffinePrior prior;
+  /// No step moves a point by much more.
+  double longest;
+  int count;
 };
 
-/// Takes each map so many steps further, of which none moves a point by much more than
-/// `longest_step`. Returns each one's objective before its last step, in bits for one sample.
-std::vector<double> register_affines(AffineMetric& metric, std::span<Affine> affines,
-                                     AffinePrior prior, double longest_step, int steps);
+/// Takes each map so many steps further, under the metric of atlas_likelihood.hpp. Each has its own
+/// histograms, in which the classes of a group share one. If those are empty, its first step only
+/// estimates them. Returns each map's objective before its last step, in bits for one sample.
+std::vector<double> register_affines(Queue& queue, const DeviceMap& atlas,
+                                     const ScatteredSamples& samples, std::span<Affine> affines,
+                                     std::span<HistogramClasses> histograms,
+                                     const AffineSteps& steps);
 
 struct RigidSteps {
   double longest;
@@ -29,8 +34,8 @@ struct RigidSteps {
   double most_relaxation;
 };
 
-/// The same with steps that only rotate and translate, and so without a prior. It ends early
-/// once all maps have converged.
+/// The same under any metric, with steps that only rotate and translate, and so without a prior. It
+/// ends early once all maps have converged.
 std::vector<double> register_rigidly(AffineMetric& metric, std::span<Affine> maps,
                                      const RigidSteps& steps);
 

@@ -16,26 +16,6 @@
 
 namespace voxseg {
 
-/// The metric of affine maps. All the classes of a group share a histogram.
-class ScatteredLikelihood final : public AffineMetric {
- public:
-  /// There are histograms for each map that will be evaluated. All must outlive it.
-  ScatteredLikelihood(Queue& queue, const DeviceMap& atlas, const ScatteredSamples& samples,
-                      std::span<HistogramClasses> histograms);
-
-  void evaluate(std::span<const Affine> affines, const Visit& visit) override;
-
- private:
-  void for_maps(const std::function<void(std::size_t)>& body) const;
-  void update_likelihoods(std::size_t map);
-
-  Queue& queue_;
-  const DeviceMap& atlas_;
-  Points<Float3> points_;
-  std::span<HistogramClasses> histograms_;
-  std::vector<float> likelihoods_;
-};
-
 /// The metric of a displacement. Each class's likelihood ratios are raised to its exponent, which
 /// narrows its histogram.
 class LatticeLikelihood final : public DenseMetric {

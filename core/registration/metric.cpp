@@ -24,27 +24,4 @@ std::vector<ScatteredSamples> ScatteredSamples::thinned(std::span<const std::siz
   });
 }
 
-AffineDerivatives derivatives_in(std::span<const std::int64_t> counts, double samples) {
-  const auto sum = [&, weight = kIndependentSamples / samples](std::size_t i) {
-    return weight * static_cast<double>(counts[i]) / kTallyUnit;
-  };
-  // The Hessian is the sum of (g g') x (x x'), the Kronecker product of the gradient's and the
-  // homogeneous coordinates' outer products. Each factor is stored as a lower triangle.
-  constexpr std::size_t kCoordinates = 4;
-  const auto packed = [](std::size_t a, std::size_t b) {
-    return triangle(std::max(a, b)) + std::min(a, b);
-  };
-  AffineDerivatives found{static_cast<double>(counts[0]) / kTallyUnit / samples};
-  for (std::size_t a = 0; a < kAffineParameters; ++a) {
-    found.gradient[a] = sum(AffineSums::kGradient + a);
-    for (std::size_t b = 0; b <= a; ++b) {
-      found.hessian(a, b) =
-          sum(AffineSums::kHessian +
-              triangle(kCoordinates) * packed(a / kCoordinates, b / kCoordinates) +
-              packed(a % kCoordinates, b % kCoordinates));
-    }
-  }
-  return found;
-}
-
 }  // namespace voxseg

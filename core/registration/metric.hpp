@@ -2,12 +2,11 @@
 // are log-likelihoods, so that priors on the transform can be added to them.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <span>
 
 #include "core/base/affine.hpp"
-#include "core/base/triangle.hpp"
+#include "core/ops/affine_steps/gauss_newton.hpp"
 #include "core/ops/registration/registration.hpp"
 
 namespace voxseg {
@@ -26,33 +25,10 @@ struct ScatteredSamples {
   [[nodiscard]] std::vector<ScatteredSamples> thinned(std::span<const std::size_t> wanted) const;
 };
 
-/// A step is a 3 x 4 matrix P, row by row, that is applied after the present map: x + P (x / L, 1).
-/// The length L is kCoordinateUnit, 64 of the atlas's units, which gives all parameters a like
-/// scale.
-constexpr std::size_t kAffineParameters = 12;
-constexpr double kCoordinateUnit = AffineSums::kCoordinateUnit;
-using AffineStep = std::array<double, kAffineParameters>;
-
-/// Neighbouring samples err together, so however many there are, they count as this many
-/// independent ones against a prior. Chosen on the real heads of docs/accuracy.md.
-constexpr double kIndependentSamples = 1000;
-
-struct AffineDerivatives {
-  /// The metric's value: the mean log2 likelihood of a sample.
-  double mean_bits = 0;
-  /// Those of kIndependentSamples times the mean natural logarithm, by the parameters of a step.
-  /// The Hessian is negated.
-  AffineStep gradient{};
-  Triangle hessian{kAffineParameters};
-};
-
-/// From one map's counters of an `AffineSums` over so many samples.
-AffineDerivatives derivatives_in(std::span<const std::int64_t> counts, double samples);
-
 /// A metric of several affine maps at once, which a GPU evaluates in one launch.
 class AffineMetric {
  public:
-  using Visit = std::function<void(std::size_t, AffineDerivatives)>;
+  using Visit = std::function<void(std::size_t, const AffineDerivatives&)>;
 
   virtual ~AffineMetric() = default;
 

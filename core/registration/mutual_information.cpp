@@ -68,7 +68,7 @@ void MutualInformation::evaluate(std::span<const Affine> affines, const Visit& v
     overlaps_[i] = estimate_ratios(counts.subspan(AffineSums::kHistograms), bins_,
                                    {&ratios_[i * bins_ * bins_], bins_ * bins_}) /
                    samples;
-    if (has_histograms_) visit(i, derivatives_in(counts, samples));
+    if (has_histograms_) visit(i, {counts.data(), samples});
   });
   has_histograms_ = true;
 }

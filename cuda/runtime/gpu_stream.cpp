@@ -97,17 +97,17 @@ void GpuStream::stage(Kernel<StagingArguments> kernel, const Rows& rows, Range p
 }
 
 void GpuStream::upload(const Rows& rows) {
-  const std::vector<Range> pieces = pieces_of(rows);
-  // What one piece needed, the next is likely to.
-  unsigned bits = 0;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    bits = pack(rows.on_host + pieces[i].begin * rows.voxel_bytes, pieces[i].size(),
-                rows.voxel_bytes, bits, lane_->slot(i));
+  const std::size_t voxels = rows.count * rows.width;
+  // The bits that one piece needed, the next is likely to.
+  Packed piece{};
+  for (std::size_t i = 0, first = 0; first < voxels; ++i, first += piece.voxels) {
+    piece = pack(rows.on_host + first * rows.voxel_bytes, voxels - first, rows.voxel_bytes,
+                 piece.bits, lane_->slot(i), Lane::kSlotBytes);
     // So the other slot is free for the next piece.
     if (i > 0) launcher_.wait();
-    queue_copy(lane_->staged(), lane_->slot(i), divide_up(pieces[i].size() * bits, 8),
+    queue_copy(lane_->staged(), lane_->slot(i), divide_up(piece.voxels * piece.bits, 8),
                Direction::to_gpu);
-    stage(unpack_kernel(), rows, pieces[i], bits);
+    stage(unpack_kernel(), rows, {first, first + piece.voxels}, piece.bits);
   }
   launcher_.wait();
 }

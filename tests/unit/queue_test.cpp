@@ -187,8 +187,9 @@ void check_packing(T usual, T odd, unsigned expected_bits) {
     voxels.back() = odd;
     std::vector<char> packed(count * sizeof(T));
     CAPTURE(count, odd);
-    REQUIRE(pack(reinterpret_cast<const char*>(voxels.data()), count, sizeof(T), 1,
-                 packed.data()) == expected_bits);
+    REQUIRE(pack(reinterpret_cast<const char*>(voxels.data()), count, sizeof(T), 1, packed.data(),
+                 packed.size())
+                .bits == expected_bits);
     std::size_t wrong = 0;
     for (std::uint32_t i = 0; i < count; ++i) {
       const std::uint32_t bits = unpacked(packed.data(), i, expected_bits, sizeof(T));
@@ -211,13 +212,27 @@ TEST_CASE("packing takes the fewest bits that lose nothing") {
     check_packing<float>(3, odd, 32);
 }
 
+TEST_CASE("packing takes as many voxels as its room holds in the bits that they need") {
+  std::vector<std::uint16_t> codes(100, 7);
+  std::vector<char> room(40);
+  const auto packed = [&] {
+    const auto [voxels, bits] = pack(reinterpret_cast<const char*>(codes.data()), codes.size(), 2,
+                                     0, room.data(), room.size());
+    return std::pair<int, int>(voxels, bits);
+  };
+  codes[40] = 256;
+  CHECK(packed() == std::pair(40, 8));
+  codes[39] = 256;
+  CHECK(packed() == std::pair(20, 16));
+}
+
 TEST_CASE("labels that are all inside take no bits") {
   std::vector<char> labels(70001, 1);
   std::vector<char> packed(labels.size());
-  CHECK(pack(labels.data(), labels.size(), 1, 0, packed.data()) == 0);
+  CHECK(pack(labels.data(), labels.size(), 1, 0, packed.data(), packed.size()).bits == 0);
   CHECK(unpacked(packed.data(), 9, 0, 1) == 1);
   labels.back() = 0;
-  CHECK(pack(labels.data(), labels.size(), 1, 0, packed.data()) == 1);
+  CHECK(pack(labels.data(), labels.size(), 1, 0, packed.data(), packed.size()).bits == 1);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <random>
 
 #include "core/atlas/atlas.hpp"
+#include "core/ops/affine_steps/affine_steps.hpp"
+#include "core/registration/affine_registration.hpp"
 #include "core/registration/atlas_likelihood.hpp"
 #include "core/registration/deformable_registration.hpp"
 #include "core/registration/moments.hpp"
@@ -79,9 +81,10 @@ TEST_CASE("an affine map's score and gradient are those of a naive likelihood") 
   const Points<Float3> points(queue, samples.positions);
   std::ranges::copy(samples.bins, points.bins.data());
   const Vector3 translation{2, -1, 3};
+  std::vector<AffineState> states{{{{{1, 0, 0, 2}, {0, 1, 0, -1}, {0, 0, 1, 3}}}, false}};
   const std::vector<std::int64_t> sums =
-      score_affines(queue, {queue, map}, points,
-                    std::array{FloatAffine::of(translated_by(translation))}, likelihoods);
+      step_affines(queue, {queue, map}, points, likelihoods,
+                   {std::vector<std::uint8_t>{0, 1, 2, 3}, {1, 1}, 1, 1}, states);
   const auto sum = [&](std::size_t i) { return static_cast<double>(sums[i]) / kTallyUnit; };
   CHECK(std::abs(sum(0) * std::numbers::ln2 - naive(translation)) < 0.01);
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -102,9 +105,9 @@ TEST_CASE("the affine registration finds a known map, and is not told the shells
   const DeviceMap atlas(queue, map);
   const ScatteredSamples samples = samples_under(truth, 20'000);
   HistogramClasses histograms(kShells, kOwnGroups);
-  ScatteredLikelihood metric(queue, atlas, samples, {&histograms, 1});
   Affine found;
-  register_affines(metric, {&found, 1}, {.size_sd = 0.1, .strain_sd = 0.06}, map.spacing, 40);
+  register_affines(queue, atlas, samples, {&found, 1}, {&histograms, 1},
+                   {{.size_sd = 0.1, .strain_sd = 0.06}, map.spacing, 40});
   for (const Vector3& at : {Vector3{40, 0, 0}, Vector3{0, 40, 0}, Vector3{0, -20, -30}})
     CHECK(length(found(at) - truth(at)) < map.spacing / 3);
 }

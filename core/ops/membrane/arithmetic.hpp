@@ -159,13 +159,19 @@ struct RelaxNodes : OverItems {
     return (own.size.x + 1) / 2;
   }
 
+  [[nodiscard]] VOXSEG_HOST_DEVICE Site first_in_row(std::int32_t row) const {
+    const Site start{0, row % lattice.size.y, row / lattice.size.y};
+    return {(start.y + start.z + parity) % 2, start.y, start.z};
+  }
+
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     const std::int32_t pairs = pairs_in_row(lattice);
-    const std::int32_t row = static_cast<std::int32_t>(item) / pairs;
-    Site node{2 * (static_cast<std::int32_t>(item) % pairs), row % lattice.size.y,
-              row / lattice.size.y};
-    node.x += (node.y + node.z + parity) % 2;
-    if (node.x == lattice.size.x) return;
+    const auto own = static_cast<std::int32_t>(item);
+    const Site node = first_in_row(own / pairs) + Site{2 * (own % pairs), 0, 0};
+    if (node.x < lattice.size.x) relax(node);
+  }
+
+  VOXSEG_HOST_DEVICE void relax(Site node) const {
     const NodeEquation own = equations[lattice.node(node)];
     Float3 d = own.diagonal;
     Float3 b = own.right_hand_side;
@@ -186,5 +192,7 @@ struct RelaxNodes : OverItems {
     vectors[lattice.node(node)] = 1 / dot(adjugate.x, {d.x, a.z, a.y}) * adjugate(b);
   }
 };
+
+void on_cpu(const RelaxNodes& op, const Slab& slab);
 
 }  // namespace voxseg

@@ -35,6 +35,20 @@ void on_cpu(const SumAcrossRows& op, const Slab& slab) {
   });
 }
 
+void on_cpu(const RelaxNodes& all, const Slab& slab) {
+  const std::size_t pairs = RelaxNodes::pairs_in_row(all.lattice);
+  for_pieces(all.items / pairs, divide_up(kItemsPerPiece / 4, pairs), [&](Range rows) {
+    cpu::run_with(slab.instructions, [rows, &all] {
+      const RelaxNodes op = all;
+      for (std::size_t row = rows.begin; row < rows.end; ++row) {
+        for (Site node = op.first_in_row(static_cast<std::int32_t>(row));
+             node.x < op.lattice.size.x; node.x += 2)
+          op.relax(node);
+      }
+    });
+  });
+}
+
 void update_displacement(Queue& queue, const GradientField& gradients, MembraneSolver solver,
                          const DeviceDisplacement& displacement, const Table<float>& residuals) {
   const Lattice3 nodes = displacement.lattice;

@@ -3,47 +3,33 @@
 #include "core/ops/apply.hpp"
 
 namespace voxseg {
-namespace {
 
-/// `against` is what the operation has beside its base.
-template <class Op, class Against>
-std::vector<std::int64_t> run_affine_sums(Queue& queue, const Against& against, std::size_t columns,
-                                          const Points<Float3>& points,
-                                          std::span<const FloatAffine> affines,
-                                          std::span<const float> likelihoods) {
-  Op op{{{},
-         points.locations.data(),
-         points.bins.data(),
-         static_cast<std::uint32_t>(points.size()),
-         static_cast<std::uint32_t>(likelihoods.size() / affines.size() / columns),
-         static_cast<std::uint32_t>(columns),
-         nullptr,
-         nullptr},
-        against};
-  op.items = affines.size() * op.runs();
-  op.counters = static_cast<std::uint32_t>(affines.size()) * op.map_counters();
-  return queue.run_on_tables(op.counters, [&](const Slab& slab) {
-    op.affines = slab.send(affines);
-    op.likelihoods = slab.send(likelihoods);
-    apply(op, slab);
-  });
-}
-
-}  // namespace
-
-std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
-                                        const Points<Float3>& points,
-                                        std::span<const FloatAffine> affines,
-                                        std::span<const float> likelihoods) {
-  return run_affine_sums<ScoreAffines>(queue, atlas.cells(), atlas.map->classes, points, affines,
-                                       likelihoods);
+AffineSums affine_sums(const Points<Float3>& points, std::size_t maps, std::size_t entries,
+                       std::size_t columns, const FloatAffine* affines, const float* likelihoods) {
+  AffineSums sums{{},
+                  points.locations.data(),
+                  points.bins.data(),
+                  static_cast<std::uint32_t>(points.size()),
+                  static_cast<std::uint32_t>(entries / maps / columns),
+                  static_cast<std::uint32_t>(columns),
+                  affines,
+                  likelihoods};
+  sums.items = maps * sums.runs();
+  sums.counters = static_cast<std::uint32_t>(maps) * sums.map_counters();
+  return sums;
 }
 
 std::vector<std::int64_t> score_against_image(Queue& queue, const BinnedImage& image,
                                               std::size_t bins, const Points<Float3>& points,
                                               std::span<const FloatAffine> affines,
                                               std::span<const float> likelihoods) {
-  return run_affine_sums<ScoreAgainstImage>(queue, image, bins, points, affines, likelihoods);
+  ScoreAgainstImage op{
+      affine_sums(points, affines.size(), likelihoods.size(), bins, nullptr, nullptr), image};
+  return queue.run_on_tables(op.counters, [&](const Slab& slab) {
+    op.affines = slab.send(affines);
+    op.likelihoods = slab.send(likelihoods);
+    apply(op, slab);
+  });
 }
 
 std::vector<std::int64_t> lattice_e_step(Queue& queue, const DeviceMap& atlas,

@@ -50,13 +50,13 @@ struct DeviceDisplacement {
 /// The gradient of a metric by the position, at each node of a lattice. It is 0 without a sample.
 using GradientField = DeviceDisplacement;
 
-/// Returns the counters of `ScoreAffines`, map by map.
-std::vector<std::int64_t> score_affines(Queue& queue, const DeviceMap& atlas,
-                                        const Points<Float3>& points,
-                                        std::span<const FloatAffine> affines,
-                                        std::span<const float> likelihoods);
+/// For so many maps, whose tables of likelihoods have so many entries in all. The addresses are the
+/// device's.
+AffineSums affine_sums(const Points<Float3>& points, std::size_t maps, std::size_t entries,
+                       std::size_t columns, const FloatAffine* affines, const float* likelihoods);
 
-/// The same for `ScoreAgainstImage`. The image has so many bins, and its values are on the device.
+/// Returns the counters of `ScoreAgainstImage`, map by map. The image has so many bins, and its
+/// values are on the device.
 std::vector<std::int64_t> score_against_image(Queue& queue, const BinnedImage& image,
                                               std::size_t bins, const Points<Float3>& points,
                                               std::span<const FloatAffine> affines,
