@@ -46,9 +46,15 @@ inline Vector3 operator-(const Vector3& a, const Vector3& b) {
 inline Vector3 operator*(double factor, const Vector3& a) {
   return {factor * a[0], factor * a[1], factor * a[2]};
 }
-double dot(const Vector3& a, const Vector3& b);
+inline double dot(const Vector3& a, const Vector3& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
 Vector3 cross(const Vector3& a, const Vector3& b);
 double length(const Vector3& a);
+
+inline Vector3 Grid::position(const Vector3& index) const {
+  return origin + index[0] * steps[0] + index[1] * steps[1] + index[2] * steps[2];
+}
 
 /// Such as "512x512x76".
 std::string to_string(const Extent& extent);

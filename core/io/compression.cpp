@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <mutex>
 
 #include "core/base/buffer.hpp"
 #include "core/base/limits.hpp"
@@ -115,6 +116,10 @@ struct Deflated {
   std::size_t size = 0;
 };
 
+bool is_all_zeros(std::string_view bytes) {
+  return bytes.front() == 0 && bytes.starts_with(bytes.substr(1));
+}
+
 /// It refers to nothing before it and ends on a whole byte, so pieces can be joined.
 Deflated deflate_piece(std::string_view plain, bool is_gzip, bool is_last) {
   auto* from = reinterpret_cast<std::uint8_t*>(const_cast<char*>(plain.data()));
@@ -166,12 +171,19 @@ Deflater::Deflater(Wrapper wrapper, std::function<void(std::string_view)> sink)
 void Deflater::add(std::string_view bytes, bool is_last) {
   constexpr std::size_t kPieceBytes = 1 << 19;
   size_ += bytes.size();
+  // Much of most label volumes is 0, and such pieces all deflate alike.
+  std::once_flag has_zeros;
+  Deflated zeros;
   while (!bytes.empty()) {
     const std::string_view some = bytes.substr(0, 8 * kPieceBytes * current_threads());
     bytes.remove_prefix(some.size());
     for (const Deflated& piece : map_pieces(some.size(), kPieceBytes, [&](Range own) {
-           return deflate_piece(some.substr(own.begin, own.size()), is_gzip_,
-                                is_last && bytes.empty() && own.end == some.size());
+           const std::string_view plain = some.substr(own.begin, own.size());
+           const bool ends = is_last && bytes.empty() && own.end == some.size();
+           if (ends || own.size() < kPieceBytes || !is_all_zeros(plain))
+             return deflate_piece(plain, is_gzip_, ends);
+           std::call_once(has_zeros, [&] { zeros = deflate_piece(plain, is_gzip_, false); });
+           return zeros;
          })) {
       sink_(piece.bytes);
       checksum_ = static_cast<std::uint32_t>((is_gzip_ ? crc32_combine : adler32_combine)(

@@ -8,6 +8,8 @@ namespace voxseg {
 
 /// The pseudo-counts that a group takes from the histogram of all samples.
 constexpr double kGroupPseudoCounts = 4;
+/// The pseudo-counts with which all the classes of a group share one histogram.
+constexpr double kSharedHistogram = 1e12;
 /// No likelihood ratio is less, so that a class can win a bin back.
 constexpr double kLeastRatio = 1e-3;
 

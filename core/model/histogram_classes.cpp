@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/math/histogram_ratio.hpp"
 #include "core/model/terms.hpp"
 #include "core/ops/registration/registration.hpp"
 

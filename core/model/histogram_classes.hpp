@@ -11,6 +11,8 @@
 #include <span>
 #include <vector>
 
+#include "core/math/histogram_ratio.hpp"
+
 namespace voxseg {
 
 /// What is known of a class before any sample.
@@ -21,9 +23,6 @@ struct HistogramPrior {
   /// likelihood ratios to a power above 1 narrows it again.
   float exponent = 1;
 };
-
-/// The pseudo-counts with which all the classes of a group share one histogram.
-constexpr double kSharedHistogram = 1e12;
 
 /// Lists of classes.
 using ClassSets = std::vector<std::vector<std::size_t>>;

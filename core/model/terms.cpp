@@ -97,12 +97,6 @@ float bits_between(const TermTable& terms, std::uint32_t k, std::uint32_t from) 
   return cost(terms, from, mean) - terms.normaliser(from);
 }
 
-double log2_of(double value) {
-  int exponent = 0;
-  const double mantissa = std::frexp(value, &exponent);
-  return exponent + static_cast<double>(portable_log2(static_cast<float>(mantissa)));
-}
-
 ClassTerms::ClassTerms(std::size_t classes, std::size_t channels, bool is_full)
     : classes_(static_cast<std::uint32_t>(classes)),
       channels_(static_cast<std::uint32_t>(channels)),

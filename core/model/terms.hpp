@@ -7,6 +7,7 @@
 
 #include "core/base/image.hpp"
 #include "core/base/model.hpp"
+#include "core/math/log2_of.hpp"
 #include "core/math/lookup.hpp"
 
 namespace voxseg {
@@ -63,8 +64,5 @@ class LookupTerms {
 
 /// Half the squared Mahalanobis distance of class k's mean from class `from`, in bits.
 float bits_between(const TermTable& terms, std::uint32_t k, std::uint32_t from);
-
-/// The C library's logarithm differs from one system to the next.
-double log2_of(double value);
 
 }  // namespace voxseg

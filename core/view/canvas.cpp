@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <memory>
+#include <mutex>
 
 #include "core/io/formats.hpp"
 
@@ -16,9 +16,42 @@ extern "C" [[gnu::visibility("hidden")]] const unsigned char voxseg_font[];     
 extern "C" [[gnu::visibility("hidden")]] const unsigned char voxseg_font_end[];  // NOLINT
 
 namespace voxseg::view {
+namespace {
+
+/// The height of a line, in pixels.
+constexpr int kFontSize = 16;
+/// FreeType counts in these parts of a pixel.
+constexpr FT_Pos kParts = 64;
+
+/// The font is our own, so only memory can be lacking.
+void check_font(FT_Error error) {
+  if (error != 0) throw std::bad_alloc();
+}
+
+}  // namespace
+
+struct Canvas::Font {
+  Font() {
+    FT_Library opened = nullptr;
+    check_font(FT_Init_FreeType(&opened));
+    library.reset(opened);
+    check_font(FT_New_Memory_Face(opened, voxseg_font, voxseg_font_end - voxseg_font, 0, &face));
+    FT_Size_RequestRec size{FT_SIZE_REQUEST_TYPE_REAL_DIM, 0, kFontSize * kParts, 0, 0};
+    check_font(FT_Request_Size(face, &size));
+  }
+
+  /// It owns the face.
+  std::unique_ptr<FT_LibraryRec_, decltype(&FT_Done_FreeType)> library{nullptr, FT_Done_FreeType};
+  FT_Face face = nullptr;
+  /// A face serves one thread at a time.
+  std::mutex mutex;
+};
 
 Canvas::Canvas(int width, int height, Colour background)
-    : width_(width), height_(height), pixels_(static_cast<std::size_t>(width) * height) {
+    : font_(std::make_shared<Font>()),
+      width_(width),
+      height_(height),
+      pixels_(static_cast<std::size_t>(width) * height) {
   fill({0, 0, width, height}, background);
 }
 
@@ -38,28 +71,15 @@ void Canvas::fill(Area area, Colour colour, double opacity) {
 
 void Canvas::write(int x, int y, const std::string& text, Colour colour, Align align,
                    int most_width) {
-  constexpr int kSize = 16;
-  // FreeType counts in these parts of a pixel.
-  constexpr FT_Pos kParts = 64;
   constexpr FT_Int32 kPlain = FT_LOAD_NO_HINTING | FT_LOAD_NO_BITMAP;
-  // The font is our own, so only memory can be lacking.
-  const auto check = [](FT_Error error) {
-    if (error != 0) throw std::bad_alloc();
-  };
-  FT_Library library = nullptr;
-  check(FT_Init_FreeType(&library));
-  const std::unique_ptr<FT_LibraryRec_, decltype(&FT_Done_FreeType)> owner(library,
-                                                                           FT_Done_FreeType);
-  FT_Face font = nullptr;
-  check(FT_New_Memory_Face(library, voxseg_font, voxseg_font_end - voxseg_font, 0, &font));
-  FT_Size_RequestRec size{FT_SIZE_REQUEST_TYPE_REAL_DIM, 0, kSize * kParts, 0, 0};
-  check(FT_Request_Size(font, &size));
+  const std::lock_guard lock(font_->mutex);
+  FT_Face font = font_->face;
   const FT_GlyphSlotRec& glyph = *font->glyph;
   // Each letter, and where it starts.
   std::vector<std::pair<char32_t, FT_Pos>> letters;
   FT_Pos width = 0;
   for (const char32_t letter : std::filesystem::path(text).u32string()) {
-    check(FT_Load_Char(font, letter, kPlain));
+    check_font(FT_Load_Char(font, letter, kPlain | FT_LOAD_IGNORE_TRANSFORM));
     if (width + glyph.advance.x > most_width * kParts) break;
     letters.emplace_back(letter, width);
     width += glyph.advance.x;
@@ -68,11 +88,11 @@ void Canvas::write(int x, int y, const std::string& text, Colour colour, Align a
   for (const auto& [letter, start] : letters) {
     FT_Vector shift{start, 0};
     FT_Set_Transform(font, nullptr, &shift);
-    check(FT_Load_Char(font, letter, kPlain | FT_LOAD_RENDER));
+    check_font(FT_Load_Char(font, letter, kPlain | FT_LOAD_RENDER));
     const FT_Bitmap& cover = glyph.bitmap;
     for (int row = 0; row < static_cast<int>(cover.rows); ++row) {
       for (int column = 0; column < static_cast<int>(cover.width); ++column) {
-        blend(x + glyph.bitmap_left + column, y + kSize / 3 - glyph.bitmap_top + row, colour,
+        blend(x + glyph.bitmap_left + column, y + kFontSize / 3 - glyph.bitmap_top + row, colour,
               cover.buffer[row * cover.pitch + column] / 255.0);
       }
     }

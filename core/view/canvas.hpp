@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,10 @@ class Canvas {
   [[nodiscard]] std::string png() const;
 
  private:
+  struct Font;
+
+  /// Opening it takes longer than drawing a word.
+  std::shared_ptr<Font> font_;
   int width_;
   int height_;
   std::vector<Colour> pixels_;

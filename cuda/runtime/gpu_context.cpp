@@ -69,18 +69,28 @@ double GpuContext::nominal_steps_per_ms() const {
   return 1e6 * kWarpLanes * static_cast<double>(multiprocessors_);
 }
 
+std::size_t GpuContext::pool_bytes(cudaMemPoolAttr which) {
+  std::uint64_t bytes = 0;
+  if (pool_)
+    health_.check(cudaMemPoolGetAttribute(pool(), which, &bytes), "asking for the free memory");
+  return bytes;
+}
+
+bool GpuContext::pool_has_room(std::size_t bytes) {
+  // A pool grows in steps of this size.
+  constexpr std::size_t kMarginBytes = std::size_t{32} << 20;
+  return pool_bytes(cudaMemPoolAttrUsedMemCurrent) + 2 * bytes + kMarginBytes <=
+         pool_bytes(cudaMemPoolAttrReservedMemCurrent);
+}
+
 std::size_t GpuContext::usable_bytes() {
   constexpr std::string_view kDoing = "asking for the free memory";
   // Kernels and the driver need some of it too.
   constexpr std::size_t kDriverBytes = std::size_t{256} << 20;
   std::size_t free = 0;
   std::size_t total = 0;
-  std::uint64_t kept = 0;
   health_.check(cudaMemGetInfo(&free, &total), kDoing);
-  if (pool_)
-    health_.check(cudaMemPoolGetAttribute(pool(), cudaMemPoolAttrReservedMemCurrent, &kept),
-                  kDoing);
-  free += kept;
+  free += pool_bytes(cudaMemPoolAttrReservedMemCurrent);
   return std::min(options_.max_memory_bytes, free - std::min(free / 2, kDriverBytes));
 }
 

@@ -78,6 +78,8 @@ class GpuContext final : public Device {
   Health& health() { return health_; }
   /// Null on a GPU without memory pools.
   [[nodiscard]] cudaMemPool_t pool() const { return pool_.get(); }
+  /// Whether it keeps so many bytes that no job uses, even if other jobs take some meanwhile.
+  bool pool_has_room(std::size_t bytes);
   /// In bytes.
   Budget& memory() { return memory_; }
   Traffic& traffic() { return traffic_; }
@@ -87,6 +89,8 @@ class GpuContext final : public Device {
  private:
   /// What jobs may take now: the free memory, and what the pool keeps.
   std::size_t usable_bytes();
+  /// 0 without a pool.
+  std::size_t pool_bytes(cudaMemPoolAttr which);
 
   int index_;
   GpuOptions options_;

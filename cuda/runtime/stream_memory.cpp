@@ -30,7 +30,9 @@ std::shared_ptr<char> StreamMemory::allocate(Launcher& launcher, std::size_t byt
   if (block == idle_.end()) {
     if (taken_ + bytes > limit_) free_idle();
     void* memory = nullptr;
-    const auto slow = gpu.traffic().hold_up();
+    // Only a pool that must grow keeps the driver for long.
+    std::unique_lock<std::shared_mutex> slow;
+    if (!gpu.pool_has_room(bytes)) slow = gpu.traffic().hold_up();
     const Free free{gpu.pool() != nullptr ? launcher.stream() : nullptr};
     launcher.check(free.stream != nullptr
                        ? cudaMallocFromPoolAsync(&memory, bytes, gpu.pool(), free.stream)

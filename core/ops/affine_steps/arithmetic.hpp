@@ -80,9 +80,13 @@ struct StepAffines : OverItems {
       in_all += own[bins + k] & is_member;
     }
     const auto samples = [](std::int64_t sum) { return static_cast<double>(sum) / kTallyUnit; };
-    const double ratio = own[bin] > 0 ? histogram_ratio(samples(in_bin), samples(in_all),
-                                                        samples(total) / samples(own[bin]))
-                                      : 1;
+    double ratio = 1;
+    if (own[bin] > 0) {
+      const double rarity = samples(total) / samples(own[bin]);
+      ratio = histogram_ratio(samples(counters_of(map)[first + entry % classes]),
+                              samples(own[bins + entry % classes]), rarity, kSharedHistogram,
+                              histogram_ratio(samples(in_bin), samples(in_all), rarity));
+    }
     likelihoods[map * entries() + entry] =
         static_cast<float>(ratio < kLeastRatio ? kLeastRatio : ratio);
   }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/math/cholesky.hpp"
+#include "core/math/log2_of.hpp"
 #include "core/ops/registration/arithmetic.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array is host-only.
@@ -167,8 +168,7 @@ VOXSEG_HOST_DEVICE double add_prior(const AffineRows& map, AffinePrior prior,
   };
   // The parameters 0, 5 and 10 are the matrix's diagonal.
   const auto of_size = [](unsigned a) { return a % 5 == 0 ? 1 / kCoordinateUnit / 3 : 0; };
-  add(portable_log2(static_cast<float>(map.squared_scale())) / (2 * kLog2E), prior.size_sd,
-      of_size);
+  add(log2_of(sqrt(map.squared_scale())) / kLog2E, prior.size_sd, of_size);
   VOXSEG_UNROLL
   for (unsigned entry = 0; entry < 9; ++entry) {
     const unsigned i = entry / 3;

@@ -57,12 +57,15 @@ struct PositionMoments {
         z[lane] = positions[index].z;
         in_x[lane] = weight_of(index);
       }
-      Floats* next = lanes.data();
+      // With these at hand, no product waits for the one before.
+      std::array<Floats, kDegree + 1> in_z{Floats{} + 1};
+      for (int k = 1; k <= kDegree; ++k) in_z[k] = in_z[k - 1] * z;
+      VOXSEG_UNROLL
       for (int i = 0; i <= kDegree; ++i, in_x *= x) {
         Floats in_y = in_x;
+        VOXSEG_UNROLL
         for (int j = 0; i + j <= kDegree; ++j, in_y *= y) {
-          Floats in_z = in_y;
-          for (int k = 0; i + j + k <= kDegree; ++k, in_z *= z) *next++ += in_z;
+          for (int k = 0; i + j + k <= kDegree; ++k) lanes[kIndices[i][j][k]] += in_y * in_z[k];
         }
       }
     }

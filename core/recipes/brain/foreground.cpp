@@ -163,16 +163,17 @@ double height_of_neck(std::span<const Vector3> positions) {
 }  // namespace
 
 Calvaria calvaria_of(std::span<const Vector3> positions, const Affine& rotation) {
-  std::vector<Vector3> rotated;
-  rotated.reserve(kForeground.calvaria_positions);
   const std::size_t stride = calvaria_stride(positions.size());
-  for (std::size_t i = 0; i < positions.size(); i += stride)
-    rotated.push_back(rotation(positions[i]));
-  std::vector<double> heights(rotated.size());
-  std::ranges::transform(rotated, heights.begin(), [](const Vector3& at) { return at[2]; });
+  std::vector<double> heights(divide_up(positions.size(), stride));
+  for (std::size_t i = 0; i < heights.size(); ++i)
+    heights[i] = dot(rotation.rows[2], positions[i * stride]);
   const double top =
       order_statistic(heights, heights.size() - 1 - heights.size() / kForeground.above_vertex);
-  std::erase_if(rotated, [&](const Vector3& at) { return at[2] < top - kForeground.calvaria_mm; });
+  std::vector<Vector3> rotated;
+  for (std::size_t i = 0; i < heights.size(); ++i) {
+    if (heights[i] >= top - kForeground.calvaria_mm)
+      rotated.push_back(rotation.linear(positions[i * stride]));
+  }
   const auto count = static_cast<double>(rotated.size());
   Vector3 centre{};
   for (const Vector3& at : rotated) centre = centre + 1 / count * at;
