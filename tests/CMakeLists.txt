@@ -43,6 +43,7 @@ add_executable(voxseg-tests
   unit/robustness_test.cpp
   unit/sampler_test.cpp
   unit/slabs_test.cpp
+  unit/statistics_test.cpp
   unit/summary_test.cpp
   unit/transform_test.cpp)
 target_link_libraries(voxseg-tests PRIVATE voxseg_test_support)

@@ -25,6 +25,7 @@ PARTS = {
     "head": (commands.print_head, False),
     "jobs": (jobs.print_jobs, True),
     "batch": (jobs.print_batches, False),
+    "python": (jobs.print_python_calls, False),
     "survey": (survey.print_survey, False),
     "device-choice": (commands.print_device_choice, True),
 }
@@ -37,13 +38,15 @@ def parse_arguments():
     parser.add_argument("--ct", type=Path, help="a NIfTI volume; by default a noisy phantom")
     parser.add_argument("--brain", type=Path, nargs=2, metavar=("T1", "MASK"))
     parser.add_argument("--head", type=Path, help="an MR scan of a whole head")
+    parser.add_argument("--earlier", type=Path, help="another voxseg, to time beside this one")
     parser.add_argument("--no-peers", dest="has_peers", action="store_false")
+    parser.add_argument("--batch-device", choices=("cuda", "cpu", "auto"), help="by default each")
     parser.add_argument("--only", default="", metavar="REGEX", help="the survey's rows to run")
     parser.add_argument("--voxels", type=int, default=4_000_000, help="of its smaller input")
     bench = parser.parse_args()
     for name in set(bench.parts) - set(PARTS):
         parser.error(f"there is no part '{name}'; choose from {', '.join(PARTS)}")
-    for path in filter(None, [bench.ct, bench.head, *(bench.brain or [])]):
+    for path in filter(None, [bench.ct, bench.head, bench.earlier, *(bench.brain or [])]):
         if not path.is_file():
             parser.error(f"{path} is not a file")
     return bench

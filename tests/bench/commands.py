@@ -11,6 +11,7 @@ from ants_commands import ATROPOS, N4
 
 OUR_SECONDS = 5
 PEER_SECONDS = 60
+STUDY_OUTPUTS = ("parcels", "thickness", "lesions", "modulated")
 
 
 def phantom(bench, size, name):
@@ -25,6 +26,14 @@ def segment(bench, image, *options):
 
 def ct_of(bench):
     return bench.ct or phantom(bench, "512x512x64", "phantom.nii.gz")
+
+
+def study_options(bench):
+    return [
+        "--preset",
+        "brain",
+        *(f"--{own}={bench.scratch / own}.nii.gz" for own in STUDY_OUTPUTS),
+    ]
 
 
 def peers_for(bench, image, mask):
@@ -47,13 +56,15 @@ def peers_for(bench, image, mask):
     return {name: own if shutil.which(own[0][0] or "") else None for name, own in peers.items()}
 
 
-def print_beside_peers(bench, title, image, options, peers):
+def print_beside_peers(bench, title, image, options, peers, has_earlier=True):
     print_header(title, "program", "time", "peak memory", "times voxseg on the CPU")
     devices = ["cpu", "cuda", "auto"] if bench.has_gpu else ["cpu"]
-    times = time_in_turn(
-        {f"voxseg, {own}": segment(bench, image, *options, "--device", own) for own in devices},
-        OUR_SECONDS,
-    )
+    ours = {f"voxseg, {own}": segment(bench, image, *options, "--device", own) for own in devices}
+    if bench.earlier and has_earlier:
+        # It would not replace the files that a later version has written.
+        words = [*ours["voxseg, cpu"][0][1:], "--overwrite"]
+        ours["the earlier voxseg, cpu"] = [[bench.earlier, *words]]
+    times = time_in_turn(ours, OUR_SECONDS)
     peers = peers if bench.has_peers else {}
     times |= time_in_turn({name: own for name, own in peers.items() if own}, PEER_SECONDS)
     for name, own in times.items():
@@ -65,6 +76,8 @@ def print_beside_peers(bench, title, image, options, peers):
 def print_ct(bench):
     title, image = bench.ct.name if bench.ct else "A 512x512x64 phantom", ct_of(bench)
     print_beside_peers(bench, title, image, [], peers_for(bench, image, None))
+    if bench.ct:
+        print_beside_peers(bench, f"{title}, with the ct preset", image, ["--preset", "ct"], {})
 
 
 def print_brain(bench):
@@ -83,7 +96,9 @@ def print_head(bench):
     samseg = ["run_samseg", "-i", bench.head, "-o", bench.scratch / "samseg", "--threads", threads]
     peers = {"SAMSEG": [samseg] if shutil.which(samseg[0]) else None}
     title = f"{bench.head.name}, with its structures"
-    return print_beside_peers(bench, title, bench.head, options, peers)
+    print_beside_peers(bench, title, bench.head, options, peers)
+    title = f"{bench.head.name}, with {', '.join(STUDY_OUTPUTS)}"
+    return print_beside_peers(bench, title, bench.head, study_options(bench), {}, has_earlier=False)
 
 
 def print_device_choice(bench):

@@ -7,9 +7,10 @@ import os
 import shutil
 import statistics
 import struct
+import subprocess
 
-from commands import ct_of, phantom
-from measure import Times, figure, json_from, print_header, print_row
+from commands import STUDY_OUTPUTS, ct_of, phantom, study_options
+from measure import HERE, Times, figure, json_from, print_header, print_row, python_with
 
 RUNS = 5
 BATCH_ITEMS = 200
@@ -54,9 +55,10 @@ def jobs_of(bench):
     if bench.head:
         structures = ["--preset", "brain", "--structures", bench.scratch / "structures.nii.gz"]
         jobs["the head, with its structures"] = ([bench.head, *structures], 2)
-        names = ("parcels", "thickness", "lesions", "modulated")
-        outputs = [f"--{name}={bench.scratch / name}.nii.gz" for name in names]
-        jobs[f"the head, with {', '.join(names)}"] = ([bench.head, *structures[:2], *outputs], 10)
+        jobs[f"the head, with {', '.join(STUDY_OUTPUTS)}"] = (
+            [bench.head, *study_options(bench)],
+            10,
+        )
     os.sync()
     return jobs
 
@@ -117,7 +119,8 @@ def print_batch_of(bench, source, *options, copies=BATCH_ITEMS):
     folder.mkdir()
     items = [shutil.copy(source, folder / f"{i}-{source.name}") for i in range(copies)]
     os.sync()  # Else the batch's own writes would wait for these.
-    for device in ("cuda", "cpu", "auto") if bench.has_gpu else ("cpu",):
+    devices = ("cuda", "cpu", "auto") if bench.has_gpu else ("cpu",)
+    for device in [bench.batch_device] if bench.batch_device else devices:
         times, results = Times(), folder / device
         ending = ["-o", results, "--device", device]
         while sum(times.seconds) < 8:
@@ -146,3 +149,14 @@ def print_batches(bench):
     print_batch_of(bench, phantom(bench, "96x96x48", "small.nii"))
     if bench.head:
         print_batch_of(bench, bench.head, "--preset", "brain", "--structures", copies=BATCH_HEADS)
+    if bench.head and bench.has_gpu:
+        print_batch_of(bench, bench.head, "--preset", "brain", "--structures")
+
+
+def print_python_calls(bench):
+    python = python_with("numpy", "voxseg")
+    if not (python and bench.ct):
+        return print("\nskipped: Python, for want of --ct or of the installed package")
+    print("\n## Calls from Python, on arrays\n")
+    scans = filter(None, [bench.ct, bench.head])
+    return subprocess.run([python, HERE / "python_calls.py", *scans], check=True)

@@ -20,7 +20,7 @@ std::string deflated(std::string_view plain) {
 
 TEST_CASE("zlib inflates what is deflated") {
   std::mt19937 random(1);
-  for (const std::size_t size : {1, 2, 3, 9, 289, 290, 70'000, 1 << 19, (1 << 19) + 1, 1'200'000}) {
+  for (const std::size_t size : {1, 2, 3, 9, 289, 290, 70'000, 1 << 19, (1 << 19) + 1, 1'700'000}) {
     for (const unsigned values : {1, 3, 256}) {
       std::string plain(size, '\0');
       for (char& byte : plain) byte = static_cast<char>(random() % values);

@@ -7,6 +7,7 @@
 
 #include "core/atlas/atlas.hpp"
 #include "core/ops/affine_steps/affine_steps.hpp"
+#include "core/ops/node_voxels/node_voxels.hpp"
 #include "core/registration/affine_registration.hpp"
 #include "core/registration/atlas_likelihood.hpp"
 #include "core/registration/deformable_registration.hpp"
@@ -147,6 +148,49 @@ TEST_CASE("the deformable registration undoes most of a known smooth displacemen
   }
   // A displacement along a border cannot be seen.
   CHECK(after < before / 2);
+}
+
+TEST_CASE("steps that are queued together are those that the host's histograms give one by one") {
+  const ProbabilityMap map = nested_balls();
+  const ScatteredSamples samples = samples_under(translated_by({3, -2, 1}), 2000);
+  constexpr std::array<HistogramPrior, kShells> kTwoGroups{{{1}, {1}, {2}, {2}}};
+  Queue queue;
+  const auto histograms_after = [&](int calls, int steps) {
+    HistogramClasses histograms(kShells, kTwoGroups);
+    Affine found;
+    // Steps of no length leave only the histograms to change.
+    for (int call = 0; call < calls; ++call)
+      register_affines(queue, {queue, map}, samples, {&found, 1}, {&histograms, 1},
+                       {{1, 1}, 0, steps});
+    return histograms.likelihoods(1);
+  };
+  CHECK(histograms_after(1, 4) == histograms_after(4, 1));
+  CHECK(histograms_after(1, 4) != histograms_after(1, 3));
+}
+
+TEST_CASE("the nodes that a scan covers get its nearest voxels") {
+  const Extent extent{31, 17, 23};
+  const Lattice3 lattice = Lattice3::of(std::array{21, 19, 13}, Vector3{-9, -7, -5}, 2.5);
+  const Affine to_lattice{{{{1.13, 0.21, 0}, {-0.19, 0.93, 0.11}, {0, -0.07, 1.31}}},
+                          {0.337, 1.113, -2.071}};
+  const Bounds valid{{2, 0, 0}, {30, 16, 19}};
+  std::vector<std::uint8_t> marks(lattice.nodes());
+  for (std::size_t node = 0; node < marks.size(); ++node) marks[node] = node % 7 > 1 ? 1 : 0;
+  std::vector<std::uint32_t> nodes;
+  VoxelList voxels;
+  for (std::uint32_t node = 0; node < lattice.nodes(); ++node) {
+    Vector3 at = to_lattice.inverse()(lattice.position(lattice.site_of(node)).as<Vector3>());
+    for (double& index : at) index = std::floor(index + 0.5);
+    if (marks[node] == 0 || !valid.holds(at)) continue;
+    nodes.push_back(node);
+    voxels.push_back(static_cast<std::uint64_t>(at[0] + 31 * (at[1] + 17 * at[2])));
+  }
+  Queue queue;
+  const LatticeVoxels found = voxels_at_nodes(queue, nodes_in_scan(lattice, to_lattice, valid),
+                                              extent, {lattice, marks.data()});
+  CHECK(nodes.size() > 300);
+  CHECK(queue.read(found.nodes) == nodes);
+  CHECK(queue.read(found.voxels) == voxels);
 }
 
 TEST_CASE("moments find the affine map between two label maps") {
