@@ -103,7 +103,7 @@ TEST_CASE("a bias field's equations are the sums of its centred design matrix") 
     }
   }
   // Two more voxels are outliers, which must not count.
-  for (const Label label : {1, 3}) {
+  for (const Label label : std::array<Label, 2>{1, 3}) {
     positions.push_back({1, 1, 1});
     samples.push_back(900);
     labels.push_back(label);
