@@ -21,8 +21,10 @@ ChannelStack::ChannelStack(const Grid& grid, std::size_t channels, Zeros zeros, 
 
 void ChannelStack::add(StoredVoxels stored, const Alignment& alignment) {
   if (channels_ == 1) {
+    const bool is_in_order = reorder_stored(stored, alignment);
     stack_ = to_image(std::move(stored), stack_.image.grid, zeros_);
-    return reorder(stack_, zeros_, alignment);
+    if (!is_in_order) reorder(stack_, zeros_, alignment);
+    return;
   }
   // Only now, as the first file has shown that it holds what it claims.
   if (Image& image = stack_.image; image.channels() == 0) {

@@ -65,6 +65,20 @@ template void reorder(Buffer<std::uint16_t>&, const Alignment&);
 template void reorder(Buffer<std::uint32_t>&, const Alignment&);
 template void reorder(Buffer<float>&, const Alignment&);
 
+bool reorder_stored(StoredVoxels& stored, const Alignment& alignment) {
+  Slab& slab = stored.channels.front().front();
+  const std::size_t bytes = size_of(slab.meaning.type);
+  if (alignment.keeps_order() || alignment.only_flips() || bytes > sizeof(std::uint16_t) ||
+      slab.bytes == nullptr || slab.stride != 1 || slab.voxels != alignment.voxels())
+    return false;
+  Buffer<char> ordered(slab.voxels * bytes);
+  alignment.copy(slab.bytes, bytes, ordered.data());
+  slab.bytes = ordered.data();
+  stored.storage.clear();
+  stored.storage.push_back(std::move(ordered));
+  return true;
+}
+
 void reorder(LoadedImage& loaded, Zeros zeros, const Alignment& alignment) {
   std::visit([&](auto& samples) { reorder(samples, alignment); }, loaded.image.samples);
   if (zeros == Zeros::exclude || loaded.no_data_voxels > 0) reorder(loaded.image.labels, alignment);

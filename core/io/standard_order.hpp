@@ -18,6 +18,10 @@ Image in_standard_order(const Channel& channel, const Geometry& geometry, Zeros 
 template <class T>
 void reorder(Buffer<T>& volumes, const Alignment& alignment);
 
+/// The same for a lone channel before it is loaded, if that moves fewer bytes than its samples and
+/// its labels would. Returns whether it has.
+bool reorder_stored(StoredVoxels& stored, const Alignment& alignment);
+
 /// The same for a lone channel that was loaded with those `zeros`.
 void reorder(LoadedImage& loaded, Zeros zeros, const Alignment& alignment);
 

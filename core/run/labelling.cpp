@@ -229,6 +229,10 @@ void Labelling::write_transform(const Segmentation& result, Output output) {
 
 void Labelling::write_results(Segmentation& result) {
   write_descriptions(result);
+  // Only the preview and the tables have needed the others' voxels.
+  for (auto& [output, volume] : result.label_volumes) {
+    if (!request_.outputs.contains(output)) volume.voxels = {};
+  }
   reorder(loaded_.image.labels, result, subject_.to_stored());
   loaded_.image.grid = subject_.geometry().grid;
   std::future<void> digest;
