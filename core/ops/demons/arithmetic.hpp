@@ -40,17 +40,16 @@ struct WarpFeatures : OnLattice {
   static constexpr double kSteps = 1000;
 
   const Features* moving;
-  /// -1 mirrors the moving image about the middle of the lattice's first axis, and 1 does not.
+  /// That of the moving image: see `mirrored_in`.
   float handedness;
   const float* field;
   Features* warped;
 
   VOXSEG_HOST_DEVICE void operator()(Site site, std::int32_t node) const {
     const Float3 moved{field[node], field[node + plane()], field[node + 2 * plane()]};
-    Float3 at = Float3::at(site) + lattice.inverse_spacing * moved;
-    const float middle = 0.5F * static_cast<float>(lattice.size.x - 1);
-    at.x = middle + handedness * (at.x - middle);
-    const Corners corners = Lattice3{lattice.size, {}, 1, 1}.around(at);
+    const Float3 at = Float3::at(site) + lattice.inverse_spacing * moved;
+    const Lattice3 in_nodes{lattice.size, {}, 1, 1};
+    const Corners corners = in_nodes.around(mirrored_in(in_nodes, at, handedness));
     Point<kFeatureChannels> sums{};
     VOXSEG_UNROLL
     for (unsigned corner = 0; corner < 8; ++corner) {

@@ -26,6 +26,14 @@ VOXSEG_HOST_DEVICE Float3 sample_offset(unsigned sample) {
   return {along(1), along(2), along(4)};
 }
 
+/// A `handedness` of -1 mirrors a position about the middle of the lattice's first axis, and 1 does
+/// not.
+VOXSEG_HOST_DEVICE Float3 mirrored_in(const Lattice3& lattice, Float3 position, float handedness) {
+  const float middle =
+      lattice.origin.x + 0.5F * lattice.spacing * static_cast<float>(lattice.size.x - 1);
+  return {middle + handedness * (position.x - middle), position.y, position.z};
+}
+
 /// The voxel that is nearest to some indices. One beyond the grid is just beyond it.
 VOXSEG_HOST_DEVICE Site nearest_site(Float3 indices, Site size) {
   const auto along = [](float index, std::int32_t count) {

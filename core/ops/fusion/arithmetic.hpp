@@ -61,7 +61,7 @@ struct CastVotes : OverVoters {
   static constexpr const char* kName = "casting votes";
 
   Displacement to_map;
-  /// The map's label at each node of the lattice. See `WarpFeatures` for the second.
+  /// The map's label at each node of the lattice. See `mirrored_in` for the second.
   const Label* territories;
   float handedness;
   /// At the nodes of the displacement.
@@ -76,10 +76,7 @@ struct CastVotes : OverVoters {
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     const std::uint32_t node = voters[item];
     const Float3 position = lattice.position(lattice.site_of(node));
-    Float3 in_map = to_map(position);
-    const float middle =
-        lattice.origin.x + 0.5F * lattice.spacing * static_cast<float>(lattice.size.x - 1);
-    in_map.x = middle + handedness * (in_map.x - middle);
+    const Float3 in_map = mirrored_in(lattice, to_map(position), handedness);
     const Label label = territories[lattice.around(in_map).nearest()];
     const float residual =
         to_map.lattice.around(position).interpolate(residuals).value + least_residual;
