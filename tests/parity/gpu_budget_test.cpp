@@ -98,6 +98,21 @@ TEST_CASE("very long rows, and very short ones, keep the budget", "[.][budget]")
   }
 }
 
+TEST_CASE("sweeps under priors keep the budget", "[.][budget][sweeps]") {
+  // Random priors among many classes scatter the loads most.
+  const int classes = GENERATE(5, 100);
+  const Extent extent{512, 256, static_cast<std::size_t>(400 / classes)};
+  Trial trial({extent, classes, Storage::floats, 26, Optimizer::mean_field, 1, false, true});
+  for (const Optimizer optimizer : {Optimizer::metropolis, Optimizer::mean_field}) {
+    trial.rule.optimizer = optimizer;
+    check_job(fmt::format("sweeps under the priors of {} classes", classes), [&](Device& gpu) {
+      Loaded loaded(gpu, trial.voxels());
+      for (int sweep = 0; sweep < 5; ++sweep) loaded.sweep(trial.terms, trial.rule);
+      return loaded.queue->usage();
+    });
+  }
+}
+
 TEST_CASE("an atlas's recipe keeps the budget", "[.][budget][atlas]") {
   const bool is_head = GENERATE(true, false);
   SharedAtlas atlas(is_head ? nullptr : made_up_atlas(300));

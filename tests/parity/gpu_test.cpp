@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <future>
+#include <random>
 
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
@@ -72,14 +73,19 @@ TEST_CASE("the length of a sweep's strips does not change the bits", "[small]") 
       for (const Extent extent : {Extent{300, 33, 9}, Extent{20, 48, 50}, Extent{530, 18, 7}}) {
         check_same_passes(*gpu, *cpu, {extent, 3, Storage::codes});
         check_same_passes(*gpu, *cpu, {extent, 3, Storage::codes, 26, Optimizer::mean_field});
+        check_same_passes(*gpu, *cpu,
+                          {extent, 5, Storage::floats, 26, Optimizer::metropolis, 1, false, true});
       }
     }
   }
 }
 
 TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits") {
+  // Under the lesser unit, a good likelihood makes up for being ruled out.
+  const float prior_unit = GENERATE(0.0F, 1e-5F, 0.06F);
   // Among so many voxels, thousands are too close for the quick way to call.
-  Image image = phantom_image({512, 512, 40}, 3, GENERATE(Storage::codes, Storage::floats));
+  Image image = phantom_image({512, 512, prior_unit == 0 ? 40U : 6U}, 3,
+                              GENERATE(Storage::codes, Storage::floats));
   using Kind = std::pair<std::size_t, double>;
   const Kind kind = GENERATE(Kind{2, 25}, Kind{3, 25}, Kind{4, 25}, Kind{6, 5}, Kind{3, 1},
                              Kind{3, 1e-3}, Kind{3, 1e-5});
@@ -93,11 +99,16 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
                {6, 0.1, {1150}, {50}}}};
   model.classes.resize(classes);
   const ClassTerms terms(model, image.calibrations, Weights::included);
+  std::vector<PriorCode> priors(prior_unit == 0 ? 0 : classes * image.labels.size());
+  std::ranges::generate(priors, [random = std::minstd_rand()]() mutable {
+    return static_cast<PriorCode>(std::min<std::size_t>(random() % 400, kRuledOut));
+  });
+  CAPTURE(classes, prior_unit);
   const auto run = [&](const std::unique_ptr<Device>& device) {
     std::ranges::fill(image.labels, 2);
     // A volume that is all inside has a kernel of its own.
     if (kind.second < 25) image.labels[0] = kOutside;
-    Loaded loaded(*device, {image, {{990, 1410}}});
+    Loaded loaded(*device, {image, {{990, 1410}}, {}, priors, prior_unit});
     std::vector<SweepResult> sweeps;
     for (const double temperature : {30.0, 1.0, 1.0, 0.1, 0.0}) {
       for (const Optimizer optimizer :
@@ -116,8 +127,8 @@ TEST_CASE("close decisions, whole tiles and narrow classes give the CPU's bits")
 
 TEST_CASE("sweeps of a volume that is all inside give the CPU's bits", "[small][sweeps]") {
   const Extent extent = GENERATE(Extent{16, 9, 7}, Extent{80, 21, 6}, Extent{512, 12, 5});
-  Trial trial(
-      {extent, GENERATE(2, 3), GENERATE(Storage::codes, Storage::floats), GENERATE(6, 18, 26)});
+  Trial trial({extent, GENERATE(2, 3), GENERATE(Storage::codes, Storage::floats),
+               GENERATE(6, 18, 26), Optimizer::metropolis, 1, false, GENERATE(false, true)});
   const std::vector<Label> start(trial.image.labels.begin(), trial.image.labels.end());
   const auto run = [&](const std::unique_ptr<Device>& device) {
     std::ranges::replace_copy(start, trial.image.labels.begin(), kOutside, Label{2});

@@ -84,10 +84,15 @@ std::vector<TrialKind> awkward_trials() {
       add({{530, 3, 4}, classes, Storage::floats, 0, optimizer});
     }
   }
-  for (const int classes : {2, 3, 4, 5}) {
-    add({{37, 7, 5}, classes, Storage::floats, 0, Optimizer::icm, 1, false, true});
-    add({{530, 3, 4}, classes, Storage::floats, 0, Optimizer::icm, 1, false, true});
+  // Each tuned kernel under priors.
+  for (const Optimizer optimizer : kAllOptimizers) {
+    for (const int classes : {2, 3, 4, 5, 6, 7}) {
+      add({{37, 7, 5}, classes, Storage::floats, 0, optimizer, 1, false, true});
+      add({{530, 3, 4}, classes, Storage::floats, 0, optimizer, 1, false, true});
+    }
   }
+  for (const int classes : {7, 255})
+    add({{37, 3, 2}, classes, Storage::floats, 0, Optimizer::metropolis, 2, false, true});
   // Rows too long for a tuned sweep, and the largest table.
   add({{16400, 2, 2}, 3, Storage::codes, 0, Optimizer::metropolis});
   add({{16400, 2, 1}, 3, Storage::codes, 0, Optimizer::gibbs});

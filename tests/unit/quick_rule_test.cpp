@@ -39,11 +39,15 @@ struct TwoClasses {
 
 TEST_CASE("the GPU's quick way is within its margin of the exact one, or agrees with it") {
   std::mt19937 random(1);
+  const float prior_unit = GENERATE(0.0F, 1e-5F, 0.06F, 2.0F);
+  const auto draw_prior = [&] {
+    return static_cast<PriorCode>(std::min<std::size_t>(random() % 400, kRuledOut));
+  };
   int worthwhile = 0;
   int near_decisions = 0;
   for (int trial = 0; trial < 400; ++trial) {
     const TwoClasses own(random);
-    const cuda::QuickRule quick = cuda::quick_rule(own.rule, own.table(), own.window);
+    const cuda::QuickRule quick = cuda::quick_rule(own.rule, own.table(), own.window, prior_unit);
     if (!quick.is_worthwhile) continue;
     ++worthwhile;
     const ClassTerm from = own.table().single(0);
@@ -57,19 +61,24 @@ TEST_CASE("the GPU's quick way is within its margin of the exact one, or agrees 
       const auto bits = static_cast<std::uint32_t>(random());
       const auto tally = static_cast<std::uint32_t>(random()) % (2 * quick.weights.total + 1);
       const float x = clamp_to(own.window, sample);
+      const PriorCode before = draw_prior();
+      const PriorCode after = draw_prior();
+      const float exact_gain = with_prior(cost(from, x), before, prior_unit) -
+                               with_prior(cost(to, x), after, prior_unit);
       const double exact =
-          static_cast<double>(slack(own.rule, bits, cost(from, x) - cost(to, x))) -
+          static_cast<double>(slack(own.rule, bits, exact_gain)) -
           resistance(own.rule, static_cast<std::int32_t>(tally - quick.weights.total));
-      const float margin = cuda::margin_of(quick, gain, cuda::place_of(quick, sample),
-                                           std::log2(draw(own.rule, bits) * 0x1p-24F), tally);
-      const bool is_near = std::abs(exact) < 1;
-      const bool holds = is_near
-                             ? std::abs(margin - exact * cuda::kMarginUnit) <= quick.least_margin
-                             : (margin > 0) == (exact > 0);
+      const float plain = cuda::margin_of(quick, gain, cuda::place_of(quick, sample),
+                                          std::log2(draw(own.rule, bits) * 0x1p-24F), tally);
+      const auto [margin, clearance] = cuda::under_priors(quick, plain, before, after);
+      const float allowed = quick.least_margin + (std::abs(margin) - clearance);
+      const bool is_near = std::abs(exact) < 1 || clearance <= quick.least_margin;
+      const bool holds = is_near ? std::abs(margin - exact * cuda::kMarginUnit) <= allowed
+                                 : (margin > 0) == (exact > 0);
       near_decisions += is_near ? 1 : 0;
       faults += holds ? 0 : 1;
     }
-    CAPTURE(trial);
+    CAPTURE(prior_unit, trial);
     CHECK(faults == 0);
   }
   CHECK(worthwhile > 200);

@@ -4,9 +4,16 @@
 #pragma once
 
 #include "cuda/ops/passes/full_class.cuh"
-#include "cuda/ops/sweep/neighbours.cuh"
+#include "cuda/ops/sweep/cell_priors.cuh"
 
 namespace voxseg::cuda {
+
+/// A move's labels, at one of a cell's voxels.
+struct Offer {
+  unsigned voxel;
+  std::uint32_t current;
+  std::uint32_t proposed;
+};
 
 /// The float is the sample, as the move brings both classes' terms.
 template <class Sample>
@@ -28,16 +35,20 @@ struct OneChannel {
 
   __device__ void load(const TermTable& /*terms*/) {}
 
-  __device__ void prepare(const PassArguments& arguments, const Samples& samples, unsigned quad,
-                          std::uint32_t /*labels*/, const std::uint32_t* /*spreads*/,
-                          float* prepared) const {
+  template <class Priors>
+  __device__ void prepare(const PassArguments& arguments, const Samples& samples,
+                          const Priors& /*priors*/, unsigned quad, std::uint32_t /*labels*/,
+                          const std::uint32_t* /*spreads*/, float* prepared) const {
     unrolled<4>([&](unsigned i) {
       prepared[i] = clamp_to(arguments.samples.windows[0], samples[4 * quad + i]);
     });
   }
 
-  __device__ static float gain(const Move& move, float sample) {
-    return cost(move.from, sample) - cost(move.to, sample);
+  template <class Priors>
+  __device__ static float gain(const Costs& costs, const Priors& priors, const Move& move,
+                               Offer offer, float sample) {
+    return with_priors(costs, priors, offer.current, offer.voxel, cost(move.from, sample)) -
+           with_priors(costs, priors, offer.proposed, offer.voxel, cost(move.to, sample));
   }
 };
 
@@ -67,9 +78,10 @@ class FewChannels {
     }
   }
 
-  __device__ void prepare(const PassArguments& arguments, const Samples& samples, unsigned index,
-                          std::uint32_t labels, const std::uint32_t* spreads,
-                          float* prepared) const {
+  template <class Priors>
+  __device__ void prepare(const PassArguments& arguments, const Samples& samples,
+                          const Priors& priors, unsigned index, std::uint32_t labels,
+                          const std::uint32_t* spreads, float* prepared) const {
     const ClampedSamples& voxels = arguments.samples;
     const std::uint64_t voxel = samples.first + 4 * index;
     Four points[4] = {};
@@ -85,12 +97,16 @@ class FewChannels {
 #pragma unroll
     for (unsigned i = 0; i < 4; ++i) {
       const std::uint32_t label = byte_of(labels, i);
-      prepared[i] = cost_of(label, points[i]) -
-                    cost_of(propose(spreads[i], label, arguments.terms.classes), points[i]);
+      const auto in_all = [&](std::uint32_t own) {
+        return with_priors(arguments, priors, own, 4 * index + i, cost_of(own, points[i]));
+      };
+      prepared[i] = in_all(label) - in_all(propose(spreads[i], label, arguments.terms.classes));
     }
   }
 
-  __device__ static float gain(const Move& /*move*/, float prepared) {
+  template <class Priors>
+  __device__ static float gain(const Costs& /*costs*/, const Priors& /*priors*/,
+                               const Move& /*move*/, Offer /*offer*/, float prepared) {
     return prepared;
   }
 

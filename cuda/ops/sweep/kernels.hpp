@@ -36,14 +36,17 @@ constexpr unsigned kSegmentVoxels = kWarpLanes * kCellVoxels;
 /// So many classes fit a ballot (cuda/ops/sweep/neighbours.cuh). More have no quick way.
 constexpr unsigned kMostNibbleClasses = 6;
 
-/// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
-/// `is_all_inside` says that no voxel of a padded row is outside.
-Kernel<SweepArguments> proposing_kernel(bool is_float, const TermTable& terms, std::size_t pitch,
-                                        bool is_all_inside);
+inline const char* name_of_sweep(const Costs& costs) {
+  return costs.priors != nullptr ? "a sweep with priors" : "a sweep";
+}
 
-/// Gibbs, ICM and mean field, for one channel. It reads `classes`. Only ICM takes priors.
+/// Metropolis and MMD up to kMostFastChannels. For one channel it reads `classes`, else `terms`.
+/// `is_all_inside` says that no voxel of a padded row is outside. Priors need samples of floats.
+Kernel<SweepArguments> proposing_kernel(const Costs& costs, std::size_t pitch, bool is_all_inside);
+
+/// Gibbs, ICM and mean field, for one channel. It reads `classes`.
 constexpr unsigned kMostWeighedClasses = 5;
-Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, unsigned classes, bool has_priors);
+Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, const Costs& costs);
 
 /// Sites of one parity class. Only the optimisers that weigh every label need the scores.
 struct ParityArguments : ScoredBatch {
@@ -53,7 +56,7 @@ struct ParityArguments : ScoredBatch {
   Counter* counters;
 };
 
-/// For any optimiser, channels, classes and rows, and for priors.
+/// For any optimiser, channels, classes and rows.
 Kernel<ParityArguments> general_sweep_kernel(Optimizer optimizer, const TermTable& terms);
 
 }  // namespace voxseg::cuda

@@ -36,6 +36,14 @@ __device__ inline uint2 halves_of(std::uint64_t ballot) {
   return {static_cast<std::uint32_t>(ballot), static_cast<std::uint32_t>(ballot >> 32)};
 }
 
+/// The bytes of `table` that four nibbles select. `__byte_perm` would spend an instruction on
+/// masking them, though all are below 8.
+__device__ inline std::uint32_t look_up_bytes(uint2 table, std::uint32_t nibbles) {
+  std::uint32_t bytes = 0;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bytes) : "r"(table.x), "r"(table.y), "r"(nibbles));
+  return bytes;
+}
+
 /// So many classes' votes, after that for being outside, fit a ballot's first word.
 constexpr unsigned kMostWordClasses = 3;
 
@@ -93,11 +101,7 @@ class NibbleVotes {
   }
 
   __device__ static std::uint32_t votes(uint2 ballot, std::uint32_t group) {
-    // __byte_perm would spend an instruction on masking the selectors, which are all below 8.
-    std::uint32_t votes = 0;
-    const std::uint32_t rest = kFitsWord ? 0 : ballot.y;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(votes) : "r"(ballot.x), "r"(rest), "r"(group));
-    return votes;
+    return look_up_bytes({ballot.x, kFitsWord ? 0 : ballot.y}, group);
   }
 
  protected:
@@ -167,7 +171,7 @@ class PairVotes : public NibbleVotes<kMostWordClasses> {
   }
 
   __device__ static std::uint32_t pair_votes(uint2 pair_ballot, std::uint32_t group) {
-    return NibbleVotes<kMostNibbleClasses>::votes(pair_ballot, group);
+    return look_up_bytes(pair_ballot, group);
   }
 
  private:
@@ -184,8 +188,10 @@ class ByteVotes {
 
   __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
                                         std::uint32_t d, unsigned index) {
-    const unsigned pair = 0x40 + 0x11 * index;
-    return __byte_perm(__byte_perm(a, b, pair), __byte_perm(c, d, pair), 0x5410);
+    // Two voxels share the inner permutes.
+    const unsigned half = index < 2 ? 0x5140 : 0x7362;
+    return __byte_perm(__byte_perm(a, b, half), __byte_perm(c, d, half),
+                       index % 2 == 0 ? 0x5410 : 0x7632);
   }
   __device__ static std::uint32_t pair(std::uint32_t a, unsigned i, std::uint32_t b, unsigned j) {
     return __byte_perm(a, b, i + 0x100 * (4 + j));

@@ -1,6 +1,6 @@
 // The Metropolis and MMD sweep, for up to four channels. Layout: cuda/ops/sweep/cells.cuh. Per
 // voxel it needs a sample, a label in and a label out (4 or 6 bytes), and reads each label once
-// more as a neighbour of the other slices.
+// more as a neighbour of the other slices. Priors add a byte a class.
 //
 // It is bound by its instructions. So a common sweep first tries a quick way
 // (cuda/ops/sweep/sweep_ways.cuh), and a warp takes the exact way only at the volume's edge, or if
@@ -14,10 +14,11 @@ namespace voxseg::cuda {
 namespace {
 
 /// The block's, in shared memory.
-template <class OwnData, class OwnVotes>
+template <class OwnData, class OwnVotes, class OwnPriors>
 struct SweepTables {
   using Data = OwnData;
   using Votes = OwnVotes;
+  using Priors = OwnPriors;
   Data data;
   Votes votes;
 };
@@ -40,6 +41,7 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
   const std::uint64_t voxel = row.start + cell.index * kCellVoxels;
   const Neighbours loaded(arguments.labels + voxel, steps);
   const typename Tables::Data::Samples samples(arguments, voxel);
+  const typename Tables::Priors priors(arguments, voxel);
   std::uint32_t spreads[kCellVoxels];
   unrolled<kCellWords>([&](unsigned quad) {
     const uint4 words = quad_words(arguments, row, cell.index * kCellWords + quad);
@@ -53,7 +55,7 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
   }
   float prepared[kCellVoxels];
   unrolled<kCellWords>([&](unsigned quad) {
-    way.prepare(samples, quad, word_of(own, quad), &spreads[4 * quad], &prepared[4 * quad]);
+    way.prepare(samples, priors, quad, word_of(own, quad), &spreads[4 * quad], &prepared[4 * quad]);
   });
 
   // One sum has the moves' tallies, and above them their number.
@@ -64,7 +66,8 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
     const auto move = way.move(word_of(own, i / 4), i % 4, spreads[i]);
     const std::uint32_t tally = tally_of<Votes, Way::kIsPaired>(
         around, i % 2 == 0 ? own : made.labels(), i, move, way.weights());
-    if (way.accepts(move, prepared[i], spreads[i], tally)) {
+    const Offer offer{i, byte_of(word_of(own, i / 4), i % 4), byte_of(move.ballot.y, 3)};
+    if (way.accepts(move, offer, priors, prepared[i], spreads[i], tally)) {
       made.words[i / 4] = __byte_perm(made.words[i / 4], move.ballot.y, 0x3210 | 7 << 4 * (i % 4));
       // The compiler would take a selection as well.
       asm volatile("add.u32 %0, %0, %1; add.u32 %0, %0, %2;"
@@ -130,10 +133,10 @@ __device__ bool sweep_cell(const SweepArguments& arguments, const Tables& tables
 }
 
 /// Four blocks to a multiprocessor leave a thread 128 registers, which hold a cell without spills.
-template <class Data, class Votes, Shape kShape>
+template <class Data, class Votes, class Priors, Shape kShape>
 __global__ void __launch_bounds__(kBlockThreads, 4)
     sweep_rows(const VOXSEG_GRID_CONSTANT SweepArguments arguments) {
-  __shared__ SweepTables<Data, Votes> tables;
+  __shared__ SweepTables<Data, Votes, Priors> tables;
   tables.data.load(arguments.terms);
   if constexpr (kShape == Shape::common)
     tables.votes.load_quick(arguments.classes, arguments.quick);
@@ -147,30 +150,35 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
   tally.flush(arguments.counters);
 }
 
-template <class Data>
+template <class Data, bool kHasPriors>
 auto entry_for(unsigned classes, std::size_t pitch, bool is_all_inside) {
-  if (classes > kMostNibbleClasses) return sweep_rows<Data, ByteVotes, Shape::any>;
+  using Fetched = std::conditional_t<kHasPriors, FetchedPriors, NoPriors>;
+  if (classes > kMostNibbleClasses) return sweep_rows<Data, ByteVotes, Fetched, Shape::any>;
   using Votes = NibbleVotes<kMostNibbleClasses>;
+  using Held = std::conditional_t<kHasPriors, HeldPriors<kMostNibbleClasses>, NoPriors>;
   if constexpr (!std::is_same_v<Data, FewChannels>) {
     if (pitch <= kSegmentVoxels) {
-      if (classes <= kMostWordClasses && is_all_inside)
-        return sweep_rows<Data, PairVotes, Shape::common>;
-      return classes <= kMostWordClasses
-                 ? sweep_rows<Data, NibbleVotes<kMostWordClasses>, Shape::common>
-                 : sweep_rows<Data, Votes, Shape::common>;
+      using Few = std::conditional_t<kHasPriors, HeldPriors<kMostWordClasses>, NoPriors>;
+      if (classes > kMostWordClasses) return sweep_rows<Data, Votes, Held, Shape::common>;
+      if (is_all_inside) return sweep_rows<Data, PairVotes, Few, Shape::common>;
+      return sweep_rows<Data, NibbleVotes<kMostWordClasses>, Few, Shape::common>;
     }
   }
-  return sweep_rows<Data, Votes, Shape::any>;
+  return sweep_rows<Data, Votes, Held, Shape::any>;
+}
+
+auto entries_for(const Costs& costs) {
+  const bool has_priors = costs.priors != nullptr;
+  if (costs.terms.channels > 1)
+    return has_priors ? entry_for<FewChannels, true> : entry_for<FewChannels, false>;
+  if (!costs.samples.samples.is_float) return entry_for<OneChannel<std::uint16_t>, false>;
+  return has_priors ? entry_for<OneChannel<float>, true> : entry_for<OneChannel<float>, false>;
 }
 
 }  // namespace
 
-Kernel<SweepArguments> proposing_kernel(bool is_float, const TermTable& terms, std::size_t pitch,
-                                        bool is_all_inside) {
-  const auto entry = terms.channels > 1 ? entry_for<FewChannels>
-                     : !is_float        ? entry_for<OneChannel<std::uint16_t>>
-                                        : entry_for<OneChannel<float>>;
-  return {"a sweep", entry(terms.classes, pitch, is_all_inside)};
+Kernel<SweepArguments> proposing_kernel(const Costs& costs, std::size_t pitch, bool is_all_inside) {
+  return {name_of_sweep(costs), entries_for(costs)(costs.terms.classes, pitch, is_all_inside)};
 }
 
 }  // namespace voxseg::cuda

@@ -86,26 +86,16 @@ bool is_tame(const QuickRule& quick, const TermTable& terms, Window window) {
   return holds;
 }
 
-}  // namespace
-
-QuickRule quick_rule(const SweepRule& rule, const TermTable& terms, Window window) {
-  // About one decision in a thousand is closer than this, in bits.
-  constexpr double kMostWorthwhileMargin = 0.02;
+/// In bits, for a move whose priors cost at most `prior` each.
+double margin_error(const QuickRule& quick, const SweepRule& rule, const TermTable& terms,
+                    Window window, double prior) {
   constexpr double kErrorOfDoubles = 1e-5;
-  QuickRule quick{};
-  quick.weights = row_weights(rule.weights, {});
-  quick.stretch = 1 / (window.high - window.low);
-  quick.shift = -window.low * quick.stretch;
-  quick.temperature = rule.temperature * kMarginUnit;
-  quick.coupling = rule.coupling * (0x1p127F * kMarginUnit * 0x1p22F);
-  if (!is_tame(quick, terms, window)) return quick;
-
   const auto miss = [&](double end, double place) {
     return std::abs(end * quick.stretch + quick.shift - place);
   };
   const double overshoot = std::max(miss(window.low, 0), miss(window.high, 1));
   const double reach =
-      std::abs(rule.coupling) * 1.0 * quick.weights.total + 24.0 * rule.temperature;
+      std::abs(rule.coupling) * 1.0 * quick.weights.total + 24.0 * rule.temperature + prior;
   double gain_error = 0;
   for (unsigned k = 1; k < terms.classes; ++k) {
     for (unsigned other = 0; other < k; ++other) {
@@ -114,8 +104,35 @@ QuickRule quick_rule(const SweepRule& rule, const TermTable& terms, Window windo
       gain_error = std::max(gain_error, error.worst());
     }
   }
-  const double margin = gain_error + kErrorOfDoubles + 16 * kRounding * (reach + 1) +
-                        rule.temperature * (kDrawLogError + kHardwareLogError);
+  // Adding a prior rounds a cost once more, and GainError counts each part of it at least twice.
+  if (prior > 0) gain_error *= 1.5;
+  return gain_error + kErrorOfDoubles + 16 * kRounding * (reach + 1) +
+         rule.temperature * (kDrawLogError + kHardwareLogError);
+}
+
+}  // namespace
+
+QuickRule quick_rule(const SweepRule& rule, const TermTable& terms, Window window,
+                     float prior_unit) {
+  // About one decision in a thousand is closer than this, in bits.
+  constexpr double kMostWorthwhileMargin = 0.02;
+  QuickRule quick{};
+  quick.weights = row_weights(rule.weights, {});
+  quick.stretch = 1 / (window.high - window.low);
+  quick.shift = -window.low * quick.stretch;
+  quick.temperature = rule.temperature * kMarginUnit;
+  quick.coupling = rule.coupling * (0x1p127F * kMarginUnit * 0x1p22F);
+  quick.prior_unit = prior_unit * kMarginUnit;
+  if (!is_tame(quick, terms, window)) return quick;
+  if (prior_unit != 0) {
+    if (!std::isnormal(quick.prior_unit) || prior_unit < 0) return quick;
+    const double ruled_out = with_prior(0, kRuledOut, prior_unit);
+    quick.prior_error =
+        static_cast<float>(margin_error(quick, rule, terms, window, ruled_out) / ruled_out);
+  }
+
+  const double margin =
+      margin_error(quick, rule, terms, window, with_prior(0, kRuledOut - 1, prior_unit));
   quick.least_margin = static_cast<float>(margin * kMarginUnit);
   quick.is_worthwhile = margin < kMostWorthwhileMargin && std::isfinite(quick.coupling);
   return quick;

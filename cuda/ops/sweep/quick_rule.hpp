@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/math/channels.hpp"
+#include "core/math/prior.hpp"
 #include "cuda/ops/sweep/row_weights.hpp"
 
 namespace voxseg::cuda {
@@ -25,12 +26,18 @@ struct QuickRule {
   float coupling;
   /// A margin that is further than this from 0 decides as the exact way does.
   float least_margin;
+  /// That of `with_prior`, for margins.
+  float prior_unit;
+  /// The least margin grows by this part of a move's two priors, as a class that is ruled out costs
+  /// so much that its sums round coarsely.
+  float prior_error;
   /// If not, too many margins would be closer.
   bool is_worthwhile;
 };
 
-/// For one channel.
-QuickRule quick_rule(const SweepRule& rule, const TermTable& terms, Window window);
+/// For one channel. Without priors their unit is 0.
+QuickRule quick_rule(const SweepRule& rule, const TermTable& terms, Window window,
+                     float prior_unit = 0);
 
 /// A sample's place in the window, from 0 to 1. On a GPU it is one instruction, with the clamping.
 VOXSEG_HOST_DEVICE float place_of(const QuickRule& quick, float sample) {
@@ -77,6 +84,22 @@ VOXSEG_HOST_DEVICE float margin_of(const QuickRule& quick, Parabola<float> gain,
                                    float log_of_draw, std::uint32_t tally) {
   const float own = fmaf(fmaf(gain.a, place, gain.b), place, gain.c);
   return fmaf(float_of(tally), -quick.coupling, fmaf(log_of_draw, -quick.temperature, own));
+}
+
+struct Verdict {
+  /// The move is accepted if it is above 0.
+  float margin;
+  /// That is certain if this is above the least margin.
+  float clearance;
+};
+
+/// `margin` is that without the priors of the current and the proposed label.
+VOXSEG_HOST_DEVICE Verdict under_priors(const QuickRule& quick, float margin, PriorCode from,
+                                        PriorCode to) {
+  const float before = with_prior(0, from, quick.prior_unit);
+  const float after = with_prior(0, to, quick.prior_unit);
+  const float whole = margin + (before - after);
+  return {whole, fmaf(before + after, -quick.prior_error, fabsf(whole))};
 }
 
 }  // namespace voxseg::cuda

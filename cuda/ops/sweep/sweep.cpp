@@ -16,7 +16,8 @@ constexpr std::size_t kMostStripSegments = 32;
 
 bool has_tuned_kernel(const Sweep& sweep, std::size_t pitch) {
   const TermTable& terms = sweep.terms;
-  if (sweep.priors != nullptr && sweep.rule.optimizer != Optimizer::icm) return false;
+  // A job with priors holds its samples as floats.
+  if (sweep.priors != nullptr && !sweep.samples.samples.is_float) return false;
   if (pitch > kMostStripSegments * kSegmentVoxels) return false;
   return proposes(sweep.rule.optimizer)
              ? terms.channels <= kMostFastChannels
@@ -52,10 +53,14 @@ Load load_of_strips(const Slab& slab, const Strips& strips, Cost cost, std::size
 
 Cost tuned_cost(const Sweep& sweep) {
   const Optimizer optimizer = sweep.rule.optimizer;
-  if (proposes(optimizer)) return {sweep.terms.channels == 1 ? 100.0 : 400.0, 20};
-  return {40 + sweep.terms.classes *
-                   (optimizer == Optimizer::icm && sweep.priors == nullptr ? 25.0 : 50.0),
-          20};
+  const unsigned classes = sweep.terms.classes;
+  const bool has_priors = sweep.priors != nullptr;
+  if (!proposes(optimizer))
+    return {40 + classes * ((optimizer == Optimizer::icm ? 25.0 : 50.0) + (has_priors ? 15 : 0)),
+            20};
+  // At worst each of a move's two priors brings a sector of 32 bytes.
+  const double priors = has_priors ? 60 + 8.0 * std::min(classes, 32U) : 0;
+  return {(sweep.terms.channels == 1 ? 100 : 400) + priors, 20};
 }
 
 void sweep_strips(const Sweep& sweep, const Slab& slab) {
@@ -66,29 +71,29 @@ void sweep_strips(const Sweep& sweep, const Slab& slab) {
   const bool is_proposing = proposes(sweep.rule.optimizer);
   const bool is_all_inside = patch.pitch == slab.extent.x && slab.domain != nullptr &&
                              slab.domain->inside_voxels() == slab.extent.voxels();
-  const auto kernel =
-      is_proposing
-          ? proposing_kernel(sweep.samples.samples.is_float, terms, patch.pitch, is_all_inside)
-          : weighing_kernel(sweep.rule.optimizer, terms.classes, sweep.priors != nullptr);
+  const auto kernel = is_proposing ? proposing_kernel(sweep, patch.pitch, is_all_inside)
+                                   : weighing_kernel(sweep.rule.optimizer, sweep);
   const std::uint32_t row_lanes = std::min(std::bit_ceil(patch.pitch / kCellVoxels), kWarpLanes);
   const bool has_quick_way =
       is_proposing && terms.channels == 1 && terms.classes <= kMostNibbleClasses;
-  SweepArguments arguments{
-      pass_arguments(sweep, sweep.labels, terms.channels > 1, slab),
-      sweep.beliefs,
-      patch.pitch,
-      narrow(patch.size.y),
-      narrow(patch.size.z),
-      narrow(patch.corner.y),
-      narrow(patch.corner.z),
-      {},
-      0,
-      0,
-      launcher.tickets(),
-      narrow(std::countr_zero(row_lanes)),
-      sweep.rule,
-      has_quick_way ? quick_rule(sweep.rule, terms, sweep.samples.windows[0]) : QuickRule{},
-      {}};
+  const float prior_unit = sweep.priors != nullptr ? sweep.prior_unit : 0;
+  SweepArguments arguments{pass_arguments(sweep, sweep.labels, terms.channels > 1, slab),
+                           sweep.beliefs,
+                           patch.pitch,
+                           narrow(patch.size.y),
+                           narrow(patch.size.z),
+                           narrow(patch.corner.y),
+                           narrow(patch.corner.z),
+                           {},
+                           0,
+                           0,
+                           launcher.tickets(),
+                           narrow(std::countr_zero(row_lanes)),
+                           sweep.rule,
+                           has_quick_way
+                               ? quick_rule(sweep.rule, terms, sweep.samples.windows[0], prior_unit)
+                               : QuickRule{},
+                           {}};
   for (unsigned round = 0; round < kPhiloxRounds; ++round)
     arguments.keys[round] = round_key(sweep.rule.seed, round);
 

@@ -11,6 +11,7 @@ namespace voxseg::cuda {
 template <class Tables>
 struct ExactWay {
   using Data = typename Tables::Data;
+  using Priors = typename Tables::Priors;
   static constexpr bool kIsPaired = false;
 
   __device__ const Steps& steps() const { return row.steps; }
@@ -18,18 +19,19 @@ struct ExactWay {
   __device__ std::uint32_t spread(std::uint32_t word) const {
     return spread_word(word, arguments.terms.classes);
   }
-  __device__ void prepare(const typename Data::Samples& samples, unsigned quad,
-                          std::uint32_t labels, const std::uint32_t* spreads,
+  __device__ void prepare(const typename Data::Samples& samples, const Priors& priors,
+                          unsigned quad, std::uint32_t labels, const std::uint32_t* spreads,
                           float* prepared) const {
-    tables.data.prepare(arguments, samples, quad, labels, spreads, prepared);
+    tables.data.prepare(arguments, samples, priors, quad, labels, spreads, prepared);
   }
   __device__ Move move(std::uint32_t labels, unsigned index, std::uint32_t spread) const {
     return tables.votes.move(labels, index, spread, arguments.terms.classes);
   }
-  __device__ bool accepts(const Move& move, float prepared, std::uint32_t spread,
-                          std::uint32_t tally) const {
+  __device__ bool accepts(const Move& move, Offer offer, const Priors& priors, float prepared,
+                          std::uint32_t spread, std::uint32_t tally) const {
+    const float gain = Data::gain(arguments, priors, move, offer, prepared);
     return voxseg::accepts(arguments.rule, static_cast<std::int32_t>(tally - row.weights.total),
-                           slack(arguments.rule, spread, Data::gain(move, prepared)));
+                           slack(arguments.rule, spread, gain));
   }
 
   const SweepArguments& arguments;
@@ -41,6 +43,7 @@ struct ExactWay {
 /// Its steps and weights are constants. Its decisions count only if it `is_certain` after them.
 template <class Tables>
 struct QuickWay {
+  using Priors = typename Tables::Priors;
   static constexpr bool kIsPaired = Tables::Votes::kIsPaired;
 
   __device__ Steps steps() const { return steps_to(arguments.pitch, arguments.height, {}); }
@@ -50,22 +53,27 @@ struct QuickWay {
     return Tables::Votes::kFitsWord ? word >> (10 - arguments.terms.classes)
                                     : spread_word(word, arguments.terms.classes);
   }
-  __device__ void prepare(const typename Tables::Data::Samples& samples, unsigned quad,
-                          std::uint32_t /*labels*/, const std::uint32_t* /*spreads*/,
+  __device__ void prepare(const typename Tables::Data::Samples& samples, const Priors& /*priors*/,
+                          unsigned quad, std::uint32_t /*labels*/, const std::uint32_t* /*spreads*/,
                           float* places) const {
     unrolled<4>([&](unsigned i) { places[i] = place_of(arguments.quick, samples[4 * quad + i]); });
   }
   __device__ QuickMove move(std::uint32_t labels, unsigned index, std::uint32_t spread) const {
     return tables.votes.quick_move(labels, index, spread);
   }
-  __device__ bool accepts(const QuickMove& move, float place, std::uint32_t spread,
-                          std::uint32_t tally) {
+  __device__ bool accepts(const QuickMove& move, Offer offer, const Priors& priors, float place,
+                          std::uint32_t spread, std::uint32_t tally) {
     // Read as a float, an integer below 2^24 is that many times 2^-149.
     float log = float_of(draw_units(arguments.rule, spread)) * 0x1p125F;
     asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(log));
-    const float margin = margin_of(arguments.quick, move.gain, place, log, tally);
-    closest = fminf(closest, fabsf(margin));
-    return margin > 0;
+    const float plain = margin_of(arguments.quick, move.gain, place, log, tally);
+    Verdict verdict{plain, fabsf(plain)};
+    if constexpr (kAreGiven<Priors>) {
+      verdict = under_priors(arguments.quick, plain, priors.code(offer.current, offer.voxel),
+                             priors.code(offer.proposed, offer.voxel));
+    }
+    closest = fminf(closest, verdict.clearance);
+    return verdict.margin > 0;
   }
   __device__ bool is_certain() const { return closest > arguments.quick.least_margin; }
 

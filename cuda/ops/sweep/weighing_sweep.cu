@@ -5,7 +5,7 @@
 // part in it serves three voxels. So a lane first weighs these rows for each class, and then goes
 // through its voxels with only the two neighbours in the row left to add. It is bound by its
 // instructions. Per voxel it moves a sample and a label, and for mean field a byte a class both
-// ways. ICM may also read a prior for each class.
+// ways. Priors add a byte a class.
 #include "cuda/ops/sweep/cells.cuh"
 #include "cuda/ops/sweep/data_terms.cuh"
 
@@ -189,15 +189,7 @@ __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, cons
   float x[kCellVoxels];
   arguments.samples.samples.is_float ? load_samples<float>(arguments, voxel, x)
                                      : load_samples<std::uint16_t>(arguments, voxel, x);
-  uint4 priors[kRoom];
-  if constexpr (kHasPriors) {
-    unrolled<kRoom>([&](unsigned k) {
-      // A class that only fills the room reads the first one's, and its cost rules it out.
-      priors[k] = __ldcs(reinterpret_cast<const uint4*>(
-          arguments.priors + (k < arguments.classes.count ? k : 0) * arguments.samples.plane +
-          voxel));
-    });
-  }
+  const std::conditional_t<kHasPriors, HeldPriors<kRoom>, NoPriors> priors(arguments, voxel);
   InRow labels{{own.x, own.y, own.z, own.w}, 0, 0};
   std::conditional_t<kIsSoft, BeliefSupports<kRoom>, LabelSupports<kRoom>> supports(
       arguments, voxel, row, cell, labels);
@@ -211,10 +203,8 @@ __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, cons
     float energies[kRoom];
     unrolled<kRoom>([&](unsigned k) {
       float data = cost(arguments.classes.terms[k], sample);
-      if constexpr (kHasPriors) {
-        data = with_prior(data, static_cast<PriorCode>(byte_of(word_of(priors[k], i / 4), i % 4)),
-                          arguments.prior_unit);
-      }
+      if constexpr (kHasPriors)
+        data = with_prior(data, priors.of_class(k, i), arguments.prior_unit);
       energies[k] = local_energy(rule, data, supports.of(k, i, labels, row));
     });
     std::uint32_t beliefs[kRoom];
@@ -262,20 +252,25 @@ __global__ void __launch_bounds__(kBlockThreads,
   tally.flush(arguments.counters);
 }
 
-template <Optimizer kOptimizer, bool kHasPriors = false>
-Kernel<SweepArguments> kernel_with_room(unsigned classes) {
-  return {kHasPriors ? "a sweep with priors" : "a sweep",
-          classes <= kMostWordClasses ? weigh_rows<kOptimizer, kMostWordClasses, kHasPriors>
-                                      : weigh_rows<kOptimizer, kMostWeighedClasses, kHasPriors>};
+template <Optimizer kOptimizer, unsigned kRoom>
+auto entry_with_room(const Costs& costs) {
+  return costs.priors != nullptr ? weigh_rows<kOptimizer, kRoom, true>
+                                 : weigh_rows<kOptimizer, kRoom, false>;
+}
+
+template <Optimizer kOptimizer>
+Kernel<SweepArguments> kernel_of(const Costs& costs) {
+  return {name_of_sweep(costs), costs.terms.classes <= kMostWordClasses
+                                    ? entry_with_room<kOptimizer, kMostWordClasses>(costs)
+                                    : entry_with_room<kOptimizer, kMostWeighedClasses>(costs)};
 }
 
 }  // namespace
 
-Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, unsigned classes, bool has_priors) {
-  if (has_priors) return kernel_with_room<Optimizer::icm, true>(classes);
-  if (optimizer == Optimizer::icm) return kernel_with_room<Optimizer::icm>(classes);
-  if (optimizer == Optimizer::gibbs) return kernel_with_room<Optimizer::gibbs>(classes);
-  return kernel_with_room<Optimizer::mean_field>(classes);
+Kernel<SweepArguments> weighing_kernel(Optimizer optimizer, const Costs& costs) {
+  if (optimizer == Optimizer::icm) return kernel_of<Optimizer::icm>(costs);
+  if (optimizer == Optimizer::gibbs) return kernel_of<Optimizer::gibbs>(costs);
+  return kernel_of<Optimizer::mean_field>(costs);
 }
 
 }  // namespace voxseg::cuda
