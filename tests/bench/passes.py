@@ -20,6 +20,7 @@ class Case:
     int16: bool = False
     full: bool = False
     masked: bool = False
+    priors: bool = False
     slice_thickness: float = 1
     remoteness: float = 0
     has_peer: bool = False
@@ -28,23 +29,25 @@ class Case:
         words = [*self.passes, "--size", "x".join(map(str, self.size))]
         for name in ("classes", "channels", "slice_thickness", "remoteness"):
             words += ["--" + name.replace("_", "-"), getattr(self, name)]
-        return words + [f"--{name}" for name in ("int16", "full", "masked") if getattr(self, name)]
+        flags = ("int16", "full", "masked", "priors")
+        return words + [f"--{name}" for name in flags if getattr(self, name)]
 
     def __str__(self):
         kind = "int16" if self.int16 else "float32"
         if self.channels > 1:
             kind = f"{self.channels} channels, {'full' if self.full else 'diagonal'}"
         extras = ", masked, thick slices" if self.masked else ""
+        extras += ", priors" if self.priors else ""
         return f"{self.size[2]} slices, K={self.classes}, {kind}{extras}"
 
     def bytes_per_voxel(self, name):
-        """The least that must move: samples, labels and, for mean field, beliefs."""
+        """The least that must move: samples, labels, priors and, for mean field, beliefs."""
         samples = 2 if self.int16 else 4 * self.channels
         if name in ("k-means", "em", "class-sums"):
             return samples + 1
         if name == "denoising":
             return 2 * samples + 1
-        return samples + 2 + (2 * self.classes if name == "mean-field" else 0)
+        return samples + 2 + self.classes * (2 * (name == "mean-field") + self.priors)
 
     def operations_per_voxel(self, name):
         """Those of core/math, with a multiply-add or four neighbours' bytes as one. A voxel adds to
@@ -52,6 +55,7 @@ class Case:
         classes, channels = self.classes, self.channels
         factors = channels * (channels + 1) // 2 if self.full else channels
         cost, sums = 2 * channels + factors, 2 + 4 * channels + 2 * factors
+        cost += 3 if self.priors else 0
         clamping, philox, exp, log, support = 2 * channels, 10, 10, 10, 14
         sharing_classes = classes if channels == 1 else 1
         counts = {
@@ -68,13 +72,17 @@ class Case:
 
 
 SWEEPS = ("metropolis", "metropolis-cold")
+WEIGHING_SWEEPS = ("icm", "gibbs", "mean-field")
 SUMS = ("k-means", "em")
 # Class sums are a pass only here: the CPU keeps them up to date as it sweeps.
 GPU_CASES = [
     Case(SWEEPS, LARGE, int16=True, has_peer=True),
-    Case(("icm", "gibbs", "mean-field"), LARGE, int16=True),
+    Case(WEIGHING_SWEEPS, LARGE, int16=True),
     Case(("metropolis", "icm"), LARGE, 5, int16=True, masked=True, slice_thickness=3),
     Case((*SUMS, "class-sums", "metropolis"), LARGE, has_peer=True),
+    Case(WEIGHING_SWEEPS, LARGE),
+    # A job with priors holds its samples as floats.
+    Case(("metropolis", *WEIGHING_SWEEPS), LARGE, priors=True),
     Case(SUMS, SMALL, 32, 16, has_peer=True),
     Case(("em",), SMALL, 32, 16, full=True, has_peer=True),
 ]

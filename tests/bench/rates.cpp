@@ -8,6 +8,7 @@
 #include <iostream>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
@@ -32,6 +33,7 @@ struct Case {
   bool has_codes = false;
   bool is_full = false;
   bool is_masked = false;
+  bool has_priors = false;
   double slice_thickness = 1;
   double remoteness = 0;
   double budget_ms = cuda::GpuOptions().max_launch_ms;
@@ -88,6 +90,22 @@ Image noisy_image(const Case& own) {
   return image;
 }
 
+/// Each class costs up to two bits at random. One in eight is ruled out, unless the voxel has it.
+Buffer<PriorCode> noisy_priors(const Image& image, std::size_t classes) {
+  const std::size_t voxels = image.labels.size();
+  Buffer<PriorCode> codes(classes * voxels);
+  for_pieces(voxels, kItemsPerPiece, [&](Range some) {
+    std::minstd_rand random(some.begin + 1);
+    for (std::size_t k = 0; k < classes; ++k) {
+      for (std::size_t i = some.begin; i < some.end; ++i) {
+        const auto bits = static_cast<PriorCode>(random());
+        codes[k * voxels + i] = bits < 32 && image.labels[i] != k + 1 ? kRuledOut : bits % 32;
+      }
+    }
+  });
+  return codes;
+}
+
 /// A noisy phantom, with classes that have been fitted to it and the labels that they give.
 class Bench {
  public:
@@ -103,6 +121,7 @@ class Bench {
     fit_em(loaded.passes, mixture_, Weights::included, 3);
     loaded.passes.assign(mixture_.terms(Weights::included));
     loaded.collect();
+    if (own.has_priors) priors_ = noisy_priors(image_, static_cast<std::size_t>(own.classes));
   }
 
   Json run() {
@@ -149,7 +168,8 @@ class Bench {
     std::vector<Belief> beliefs;
     if (options.optimizer == Optimizer::mean_field)
       beliefs = certain_beliefs(image_, terms.table().classes);
-    Loaded loaded(*device_, {image_, statistics_.windows(), beliefs});
+    Loaded loaded(*device_,
+                  {image_, statistics_.windows(), beliefs, priors_.span(), 1 / kPriorStepsPerBit});
     SweepRule rule = first_sweep_rule(image_.grid, options);
     SweepResult last;
     const auto seconds = time_calls([&] {
@@ -196,6 +216,7 @@ class Bench {
   IntensityStatistics statistics_;
   Mixture mixture_;
   std::unique_ptr<Device> device_;
+  Buffer<PriorCode> priors_;
 };
 
 /// `seconds` are those of the kernels, which is how a peer with its data on the GPU is timed.
@@ -242,6 +263,8 @@ int run(int argc, char** argv) {
   app.add_flag("--int16", own.has_codes, "In place of float32; for one channel");
   app.add_flag("--full", own.is_full, "Full covariances, in place of diagonal ones");
   app.add_flag("--masked", own.is_masked, "Only the largest ellipsoid is inside");
+  app.add_flag("--priors", own.has_priors, "Sweeps have a prior for each class at each voxel")
+      ->excludes("--int16");
   app.add_option("--slice-thickness", own.slice_thickness);
   app.add_option("--remoteness", own.remoteness, "Of half the table's means, in sd");
   app.add_option("--max-launch-ms", own.budget_ms);
