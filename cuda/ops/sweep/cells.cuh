@@ -42,6 +42,8 @@ struct Cell {
   std::uint32_t index;
   Beyond left;
   Beyond right;
+  /// Its first, in the slab.
+  std::uint64_t voxel;
 };
 
 /// The common sweep has one channel, few classes and rows of one segment.
@@ -56,14 +58,15 @@ __device__ Cell cell_of(const SweepArguments& arguments, const Row& row, std::ui
   const auto within_row = [](bool ends_segment) {
     return kShape == Shape::any && ends_segment ? Beyond::segment : Beyond::lane;
   };
-  return {row.exists && index <= last_cell, index <= last_cell ? index : 0,
+  const std::uint32_t loaded = index <= last_cell ? index : 0;
+  return {row.exists && index <= last_cell, loaded,
           index == 0 ? Beyond::nothing : within_row(lane == 0),
-          index >= last_cell ? Beyond::nothing : within_row(lane == last_lane)};
+          index >= last_cell ? Beyond::nothing : within_row(lane == last_lane),
+          row.start + loaded * kCellVoxels};
 }
 
-__device__ inline uint4& labels_of(const SweepArguments& arguments, const Row& row,
-                                   const Cell& cell) {
-  return reinterpret_cast<uint4*>(arguments.labels + row.start)[cell.index];
+__device__ inline uint4& labels_of(const SweepArguments& arguments, const Cell& cell) {
+  return *reinterpret_cast<uint4*>(arguments.labels + cell.voxel);
 }
 
 /// A cell's labels in the other rows.
@@ -186,16 +189,24 @@ __device__ void in_turn_after_first(const Update& update) {
 /// Calls `visit(row, cell)` in every lane.
 template <Shape kShape, class Visit>
 __device__ void for_cells(const SweepArguments& arguments, const Visit& visit) {
-  const std::uint32_t segments =
-      kShape == Shape::common ? 1 : (arguments.pitch - 1) / kSegmentVoxels + 1;
-  for_rows(arguments, [&](const Row& row) {
-    // Right to left: a segment's last voxel is odd and must see the next segment's first one
-    // updated, while that one is even and must see it unchanged.
-    for (std::uint32_t segment = segments; segment-- > 0;) {
-      visit(row, cell_of<kShape>(arguments, row, segment));
+  if constexpr (kShape == Shape::common) {
+    // A lane has the same cell of every row.
+    const Cell first = cell_of<kShape>(arguments, Row{true}, 0);
+    const std::uint32_t index = kept(first.index);
+    for_rows(arguments, index * kCellVoxels, [&](const Row& row) {
+      visit(row, Cell{first.exists && row.exists, index, first.left, first.right, row.start});
       __syncwarp();
-    }
-  });
+    });
+  } else {
+    for_rows(arguments, 0, [&](const Row& row) {
+      // Right to left: a segment's last voxel is odd and must see the next segment's first one
+      // updated, while that one is even and must see it unchanged.
+      for (std::uint32_t segment = (arguments.pitch - 1) / kSegmentVoxels + 1; segment-- > 0;) {
+        visit(row, cell_of<kShape>(arguments, row, segment));
+        __syncwarp();
+      }
+    });
+  }
 }
 
 }  // namespace voxseg::cuda

@@ -38,7 +38,7 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
                             const Cell& cell, uint4 own) {
   using Votes = typename Tables::Votes;
   const Steps steps = way.steps();
-  const std::uint64_t voxel = row.start + cell.index * kCellVoxels;
+  const std::uint64_t voxel = cell.voxel;
   const Neighbours loaded(arguments.labels + voxel, steps);
   const typename Tables::Data::Samples samples(arguments, voxel);
   const typename Tables::Priors priors(arguments, voxel);
@@ -88,12 +88,12 @@ __device__ Decisions decide(const SweepArguments& arguments, Way& way, const Row
 template <class Tables>
 __device__ __noinline__ Decisions decide_exactly(const SweepArguments& arguments,
                                                  const Tables& tables, std::uint32_t y,
-                                                 std::uint32_t z, std::uint64_t start) {
-  Row row{true, y, z, start};
+                                                 std::uint32_t z) {
+  Row row{true, y, z, (std::uint64_t{z} * arguments.height + y) * arguments.pitch};
   find_neighbours(arguments, row);
   const Cell cell = cell_of<Shape::common>(arguments, row, 0);
   ExactWay<Tables> way{arguments, tables, row};
-  return decide<Tables>(arguments, way, row, cell, labels_of(arguments, row, cell));
+  return decide<Tables>(arguments, way, row, cell, labels_of(arguments, cell));
 }
 
 template <Shape kShape, class Tables>
@@ -103,14 +103,12 @@ __device__ Decisions decide_soonest(const SweepArguments& arguments, const Table
     ExactWay<Tables> way{arguments, tables, row};
     return decide<Tables>(arguments, way, row, cell, own);
   } else {
-    const Sides sides = sides_of(row.y, row.z, arguments.height, arguments.depth);
-    if (__all_sync(kAllLanes, arguments.quick.is_worthwhile && sides.y_before && sides.y_after &&
-                                  sides.z_before && sides.z_after)) {
+    if (__all_sync(kAllLanes, arguments.quick.is_worthwhile && row.is_inner)) {
       QuickWay<Tables> way{arguments, tables};
       const Decisions made = decide<Tables>(arguments, way, row, cell, own);
       if (__all_sync(kAllLanes, way.is_certain())) return made;
     }
-    return decide_exactly(arguments, tables, row.y, row.z, row.start);
+    return decide_exactly(arguments, tables, row.y, row.z);
   }
 }
 
@@ -119,14 +117,15 @@ __device__ Decisions decide_soonest(const SweepArguments& arguments, const Table
 template <Shape kShape, class Tables>
 __device__ bool sweep_cell(const SweepArguments& arguments, const Tables& tables, const Row& row,
                            const Cell& cell, bool is_likely, SweepTally& tally) {
-  const uint4 own = labels_of(arguments, row, cell);
+  const uint4 own = labels_of(arguments, cell);
   const auto has_inside = [&] {
-    return __any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside);
+    return Tables::Votes::kIsPaired ||
+           __any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside);
   };
   if (!is_likely && !has_inside()) return false;
   const Decisions made = decide_soonest<kShape>(arguments, tables, row, cell, own);
   if (cell.exists && made.changed != 0) {
-    labels_of(arguments, row, cell) = made.labels();
+    labels_of(arguments, cell) = made.labels();
     tally.add(made.changed, made.cut);
   }
   return has_inside();

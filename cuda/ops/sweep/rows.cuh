@@ -32,7 +32,10 @@ struct Row {
   /// In the slab.
   std::uint32_t y;
   std::uint32_t z;
+  /// Its first voxel, plus the `x` of `for_rows`.
   std::uint64_t start;
+  /// It has others on all sides.
+  bool is_inner;
   Steps steps;
   RowWeights weights;
 };
@@ -65,10 +68,21 @@ __device__ inline uint4 quad_words(const SweepArguments& arguments, const Row& r
   return make_uint4(words.a, words.b, words.c, words.d);
 }
 
+/// Hides where `value` came from. The compiler would work it out again for each row, to save a
+/// register.
+__device__ inline std::uint32_t kept(std::uint32_t value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+__device__ inline std::uint64_t kept(std::uint64_t value) {
+  asm volatile("" : "+l"(value));
+  return value;
+}
+
 /// Calls `visit(Row)` in every lane, for each row of its strips in turn. Warps differ in speed, and
 /// under a mask strips differ in work, so after its first a warp takes the next that are free.
 template <class Visit>
-__device__ void for_rows(const SweepArguments& arguments, const Visit& visit) {
+__device__ void for_rows(const SweepArguments& arguments, std::uint32_t x, const Visit& visit) {
   const Strips& strips = arguments.strips;
   const std::uint32_t lane = threadIdx.x % kWarpLanes;
   const std::uint32_t warp_strips = kWarpLanes >> arguments.log2_row_lanes;
@@ -85,14 +99,19 @@ __device__ void for_rows(const SweepArguments& arguments, const Visit& visit) {
     const std::uint32_t first_y = strips.y(strip);
     Row row;
     row.z = strips.z(strip);
-    const std::uint64_t slice_start = std::uint64_t{row.z} * arguments.height * arguments.pitch;
+    const std::uint64_t slice_start =
+        kept(std::uint64_t{row.z} * arguments.height * arguments.pitch + x);
+    const bool is_inner_slice = row.z > 0 && row.z + 1 < arguments.depth;
+    const std::uint32_t inner_rows = kept(is_inner_slice ? max(last_y, 1U) - 1 : 0);
+    const std::uint32_t end_y = kept(own == strip ? arguments.height : 0);
     std::uint32_t turn = 0;
     do {
       const std::uint32_t wanted_y = first_y + strips.offset(turn);
       row.y = min(wanted_y, last_y);
       // A strip has the first row only if that is all of it.
       if (turn == 0 || first_y + strips.rows_each > last_y) find_neighbours(arguments, row);
-      row.exists = own == strip && row.y == wanted_y;
+      row.exists = wanted_y < end_y;
+      row.is_inner = row.y - 1 < inner_rows;
       row.start = slice_start + std::uint64_t{row.y} * arguments.pitch;
       visit(row);
     } while (++turn < strips.rows_each);

@@ -183,9 +183,9 @@ template <Optimizer kOptimizer, unsigned kRoom, bool kHasPriors>
 __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, const Cell& cell,
                            SweepTally& tally) {
   constexpr bool kIsSoft = kOptimizer == Optimizer::mean_field;
-  const uint4 own = labels_of(arguments, row, cell);
+  const uint4 own = labels_of(arguments, cell);
   if (!__any_sync(kAllLanes, (own.x | own.y | own.z | own.w) != kOutside)) return;
-  const std::uint64_t voxel = row.start + cell.index * kCellVoxels;
+  const std::uint64_t voxel = cell.voxel;
   float x[kCellVoxels];
   arguments.samples.samples.is_float ? load_samples<float>(arguments, voxel, x)
                                      : load_samples<std::uint16_t>(arguments, voxel, x);
@@ -229,7 +229,7 @@ __device__ void weigh_cell(const SweepArguments& arguments, const Row& row, cons
   if (__any_sync(kAllLanes, has_moved))
     count_moves<kRoom>(arguments.labels + voxel, row, cell, labels, tally);
   if (!cell.exists) return;
-  if (has_moved) labels_of(arguments, row, cell) = now;
+  if (has_moved) labels_of(arguments, cell) = now;
   if constexpr (kIsSoft) {
     unrolled<kRoom>([&](unsigned k) {
       if (k < arguments.classes.count)
