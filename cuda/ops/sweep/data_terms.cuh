@@ -21,9 +21,10 @@ struct OneChannel {
   struct Samples {
     __device__ Samples(const PassArguments& arguments, std::uint64_t voxel) {
       const auto* cell = static_cast<const Sample*>(arguments.samples.samples.data) + voxel;
+      // Not as a stream: the compiler puts off the later parts, whose line would be gone by then.
 #pragma unroll
       for (unsigned i = 0; i < sizeof(Sample); ++i)
-        parts[i] = __ldcs(reinterpret_cast<const uint4*>(cell) + i);
+        parts[i] = __ldg(reinterpret_cast<const uint4*>(cell) + i);
     }
     __device__ float operator[](unsigned i) const {
       return sizeof(Sample) == sizeof(float) ? float_of(word_of(parts[i / 4], i % 4))
