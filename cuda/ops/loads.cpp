@@ -68,16 +68,32 @@ Load load_of_tiles(const Slab& slab, Cost cost, std::size_t least_units) {
           }};
 }
 
-void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsigned threads,
-                    SitesArguments& arguments, std::size_t bytes) {
+namespace {
+
+void run_over_lattice(const Slab& slab, const Lattice& lattice, const AnyKernel& kernel, Cost cost,
+                      unsigned threads, SitesArguments& arguments, std::size_t bytes) {
   Launcher& launcher = launcher_of(slab);
-  const Lattice lattice = own_lattice(slab);
   const std::size_t least = launcher.gpu().multiprocessors() * kBlockThreads / threads;
   arguments.counters = counters_of(slab);
   launcher.run(kernel, load_of(slab, lattice, cost, least), [&](Chunk& chunk, Range units) {
     arguments.sites = sites_of(slab, lattice, units);
     chunk.add(kernel, blocks_for(slab, kernel, units.size() * threads), &arguments, bytes);
   });
+}
+
+}  // namespace
+
+void run_over_sites(const Slab& slab, const AnyKernel& kernel, Cost cost, unsigned threads,
+                    SitesArguments& arguments, std::size_t bytes) {
+  run_over_lattice(slab, own_lattice(slab), kernel, cost, threads, arguments, bytes);
+}
+
+void run_over_cells(const Slab& slab, const AnyKernel& kernel, Cost cost, SitesArguments& arguments,
+                    std::size_t bytes) {
+  Lattice cells = own_lattice(slab);
+  cells.count.x = static_cast<std::int32_t>(slab.patch.pitch / kCellVoxels);
+  run_over_lattice(slab, cells, kernel, {kCellVoxels * cost.occupied, kCellVoxels * cost.empty}, 1,
+                   arguments, bytes);
 }
 
 void run_over_items(const Slab& slab, const AnyKernel& kernel, Cost cost, std::uint64_t items,

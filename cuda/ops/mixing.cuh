@@ -11,6 +11,9 @@
 
 namespace voxseg::cuda {
 
+/// The steps (core/device/cost.hpp) that one thread may take in a row.
+constexpr double kMostThreadSteps = 30000;
+
 /// Every thread of the block must make the same calls, but for `mix`.
 class BlockMixer {
  public:
@@ -76,7 +79,6 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 template <class Op>
 void run_mixing(const Op& op, const Slab& slab) {
-  constexpr double kMostThreadSteps = 30000;
   if (op.cost().occupied <= kMostThreadSteps) return run_each(op, slab);
   const TermTable& terms = op.terms;
   // Each lane reads another row of a class's matrix.

@@ -72,6 +72,10 @@ struct ItemsStage {
 void run_over_items(const Slab& slab, const AnyKernel& kernel,
                     const std::vector<ItemsStage>& stages, unsigned threads, std::size_t bytes);
 
+/// A thread has a cell (core/device/layout.hpp), so x counts in cells. The cost is a voxel's.
+void run_over_cells(const Slab& slab, const AnyKernel& kernel, Cost cost, SitesArguments& arguments,
+                    std::size_t bytes);
+
 #ifdef __CUDACC__
 /// Calls `visit(index)` for the thread's share of `count`, of which each takes kThreads.
 template <unsigned kThreads = 1, class Visit>

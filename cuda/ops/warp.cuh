@@ -29,6 +29,15 @@ __device__ inline std::uint32_t warp_sum(std::uint32_t value) {
 #endif
 }
 
+/// Every lane must call it, and gets the sum of its own value and those of the lanes before it.
+__device__ inline std::uint32_t warp_prefix_sum(std::uint32_t value) {
+  for (unsigned offset = 1; offset < kWarpLanes; offset *= 2) {
+    const std::uint32_t before = __shfl_up_sync(kAllLanes, value, offset);
+    if (threadIdx.x % kWarpLanes >= offset) value += before;
+  }
+  return value;
+}
+
 /// A sum in two's complement, for a counter.
 __device__ inline Counter widen(std::uint32_t sum) {
   return static_cast<Counter>(static_cast<std::int64_t>(static_cast<std::int32_t>(sum)));

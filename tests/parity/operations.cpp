@@ -12,6 +12,7 @@
 #include "core/ops/outliers/outliers.hpp"
 #include "core/ops/posteriors/posteriors.hpp"
 #include "core/ops/regroup/regroup.hpp"
+#include "core/ops/rims/arithmetic.hpp"
 #include "core/ops/rims/rims.hpp"
 #include "core/ops/summary/summary.hpp"
 #include "tests/support/catch.hpp"
@@ -72,6 +73,34 @@ struct Results : std::map<std::string, std::string> {
   }
 };
 
+/// Any marks of layers will do, and these are dense enough for some to take effect.
+std::vector<Label> dense_marks(std::size_t voxels) {
+  std::vector<Label> marks(voxels);
+  for (std::size_t i = 0; i < marks.size(); ++i) marks[i] = i * i % 11 > 1 ? 2 : 0;
+  return marks;
+}
+
+/// The faster forms sift the voxels, and must lose none. `samples` are those of `floats`.
+void check_rims(const Bed& bed, const Scan& floats, const std::vector<float>& samples) {
+  const Patch patch = patch_of(bed.trial.image);
+  const Site thickest{2, 4, 3};
+  ClampedSamples clamped{
+      {samples.data(), true}, static_cast<std::uint32_t>(floats.channels()), bed.codes.size(), {}};
+  std::ranges::copy(bed.windows, std::begin(clamped.windows));
+  const std::vector<Label> marks = dense_marks(bed.codes.size());
+  std::vector<Label> layers(marks.size());
+  std::vector<Label> dissolved(marks.size());
+  const FindLayers find{{clamped, bed.trial.terms}, thickest, kMaxClasses, layers.data()};
+  for (std::size_t voxel = 0; voxel < marks.size(); ++voxel) {
+    find(patch, patch.site_of(voxel));
+    DissolveRims{marks.data(), dissolved.data()}(patch, patch.site_of(voxel));
+  }
+  CHECK((bed.download(find_layers(floats, bed.windows, bed.trial.terms, thickest, kMaxClasses)) ==
+         layers));
+  const Volume<Label> given = floats.queue->upload(floats.grid.extent, std::span(marks));
+  CHECK((bed.download(dissolve_layers(floats, given)) == dissolved));
+}
+
 void note_corrections(const Bed& bed, Results& results) {
   const Scan floats = in_floats(bed.scan);
   results.note("floats", bed.download(Volume<float>(floats.samples)));
@@ -107,9 +136,7 @@ void note_maps(Bed& bed, Results& results) {
   const Volume<Label> layers = find_layers(scan, bed.windows, trial.terms, {2, 4, 3}, kMaxClasses);
   results.note("layers", bed.download(layers));
   results.note("rims", bed.download(dissolve_layers(scan, layers)));
-  // Any marks will do, and these are dense enough for some to take effect.
-  std::vector<Label> marks(bed.codes.size());
-  for (std::size_t i = 0; i < marks.size(); ++i) marks[i] = i * i % 11 > 1 ? 2 : 0;
+  const std::vector<Label> marks = dense_marks(bed.codes.size());
   const Volume<Label> dissolved =
       dissolve_layers(scan, scan.queue->upload(scan.grid.extent, std::span(marks)));
   results.note("rims", bed.download(dissolved));
@@ -181,7 +208,8 @@ std::vector<TrialKind> operation_trials() {
   };
   return {kind({1, 1, 1}, 2, 1, 26),    kind({1, 1, 50}, 3, 1, 6),   kind({47, 25, 1}, 4, 2, 18),
           kind({45, 13, 25}, 3, 1, 26), kind({61, 9, 10}, 4, 1, 26), kind({90, 26, 13}, 5, 3, 26),
-          kind({9, 5, 4}, 255, 1, 26),  kind({7, 6, 3}, 3, 64, 6),   kind({6, 5, 3}, 140, 2, 26)};
+          kind({9, 5, 4}, 255, 1, 26),  kind({7, 6, 3}, 3, 64, 6),   kind({6, 5, 3}, 140, 2, 26),
+          kind({300, 5, 3}, 4, 1, 26)};
 }
 
 void check_definitions(Device& device, const TrialKind& kind) {
@@ -207,6 +235,7 @@ void check_definitions(Device& device, const TrialKind& kind) {
     first_channel.push_back(image.with_channel(0, [&](auto all) -> float { return all[voxel]; }));
   }
   CHECK((bed.download(non_local_means(floats, bed.likeness, bed.scales)) == denoised));
+  check_rims(bed, floats, samples);
   CHECK((bed.histogram() == counts));
   CHECK(bed.scan.domain->inside_voxels() == inside.size());
   CHECK((sample_voxels(bed.scan, inside.size()) == inside));

@@ -12,14 +12,19 @@ struct KeepWhere {
   bool is_inverted;
   Label* kept;
 
-  [[nodiscard]] static Cost cost() { return {80, 80}; }
+  [[nodiscard]] static Cost cost() { return {40, 40}; }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE Label kept_of(Label label, Label mark) const {
+    return (mark != 0) != is_inverted ? label : kOutside;
+  }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
-    const Label label = patch.labels[index];
-    kept[index] = (mask[index] != 0) != is_inverted ? label : kOutside;
+    kept[index] = kept_of(patch.labels[index], mask[index]);
   }
 };
+
+void on_gpu(const KeepWhere& op, const Slab& slab);
 
 /// Counts the voxels that are inside, and flags their bands of rows (core/device/domain.hpp).
 struct CountInside {
@@ -29,19 +34,14 @@ struct CountInside {
   std::uint32_t height;
   std::uint32_t band_bits;
 
-  [[nodiscard]] static Cost cost() { return {80, 80}; }
+  [[nodiscard]] static Cost cost() { return {30, 30}; }
 
   [[nodiscard]] VOXSEG_HOST_DEVICE std::uint64_t band_of(Site in_volume) const {
     return (std::uint64_t{height} * in_volume.z + in_volume.y) >> band_bits;
   }
-
-  VOXSEG_HOST_DEVICE std::uint32_t operator()(const Patch& patch, Site site) const {
-    if (patch.labels[patch.index(site)] == kOutside) return 0;
-    is_occupied[band_of(site + patch.corner)] = 1;
-    return 1;
-  }
 };
 
 void on_cpu(const CountInside& op, const Slab& slab);
+void on_gpu(const CountInside& op, const Slab& slab);
 
 }  // namespace voxseg

@@ -83,6 +83,13 @@ Scan without(Scan scan, const Volume<Label>& ignored) {
   return ignored.count() == 0 ? scan : narrowed(std::move(scan), ignored, true);
 }
 
+void adopt_labels(const Scan& scan, const Volume<Label>& labels) {
+  if (labels.is(scan.labels)) return;
+  Scan giver = scan;
+  giver.labels = labels;
+  keep_where(giver, scan.labels, scan.labels);
+}
+
 Scan with_own_labels(Scan scan) {
   const Volume<Label> copy = scan.make<Label>();
   keep_where(scan, scan.labels, copy);

@@ -21,6 +21,9 @@ Scan with_labels(Scan scan, const Volume<Label>& labels);
 /// As `masked`, for where the mask is 0. The scan itself if `ignored` holds nothing.
 Scan without(Scan scan, const Volume<Label>& ignored);
 
+/// The voxels inside take these labels, none of which may be kOutside there.
+void adopt_labels(const Scan& scan, const Volume<Label>& labels);
+
 /// The scan, with labels of its own.
 Scan with_own_labels(Scan scan);
 

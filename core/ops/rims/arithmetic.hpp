@@ -20,7 +20,15 @@ struct FindLayers : MixedVoxels {
   Label last;
   Label* marks;
 
-  [[nodiscard]] Cost cost() const { return {600 + 9 * mix_steps(), 80}; }
+  [[nodiscard]] Cost cost() const { return {750 + 9 * mix_steps(), 80}; }
+
+  /// Whether a voxel and the first other labels on its two sides are three classes that take part.
+  /// It has no branch, so that it can sift whole vectors.
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool are_three(Label own, Label a, Label b) const {
+    const auto takes_part = [&](Label label) { return (label != kOutside) & (label <= last); };
+    return (takes_part(own) & takes_part(a) & takes_part(b) & (a != own) & (b != own) & (a != b)) !=
+           0;
+  }
 
   /// The first other label in a direction; the own one if `room` runs out.
   VOXSEG_HOST_DEVICE static Label label_beyond(const Patch& patch, Site site, Site step,
@@ -42,7 +50,7 @@ struct FindLayers : MixedVoxels {
     const Label a = label_beyond(patch, site, step, room);
     if (a == own || a == kOutside) return kOutside;
     const Label b = label_beyond(patch, site, {-step.x, -step.y, -step.z}, room);
-    if (b == own || b == kOutside || b == a || a > last || b > last) return kOutside;
+    if (!are_three(own, a, b)) return kOutside;
     mixer.load(patch.index(site));
     const Mix ends = mixer.mix(a, b);
     const Mix to_a = mixer.mix(own, a);
@@ -97,5 +105,8 @@ struct DissolveRims {
     dissolved[patch.index(site)] = balance > 0 ? offered : own;
   }
 };
+
+void on_cpu(const DissolveRims& op, const Slab& slab);
+void on_gpu(const DissolveRims& op, const Slab& slab);
 
 }  // namespace voxseg
