@@ -144,6 +144,8 @@ TEST_CASE("regions, parts and filters are what plain loops give, with every inst
   for (const auto set : cpu::supported_instruction_sets()) {
     for (const Extent extent : region_extents()) check_regions(*open_cpu(set), extent);
   }
+  // Its slice is dilated in several bands.
+  check_regions(*open_cpu(), {1100, 33, 1});
 }
 
 TEST_CASE("distances are exact, and they and thicknesses have one set of bits", "[distances]") {

@@ -159,6 +159,16 @@ void check_parts(const Pitch& pitch, Links links) {
     return std::array<std::int64_t, 6>{part.voxels,        part.marked[0], part.index_sums[0],
                                        part.index_sums[2], part.last[0],   ~part.not_first[0]};
   }));
+  const auto is_chosen = [](std::int64_t voxels, std::int64_t marked) {
+    return (voxels + 2 * marked) % 3 == 0;
+  };
+  const Region chosen = parts_where(
+      pitch.region, links, {pitch.region, at_least(pitch.scan, 1000)},
+      [&](const PartSums& part, std::int64_t) { return is_chosen(part.voxels, part.marked[1]); });
+  CHECK((pitch.flags(chosen) == pitch.each([&](Site site) -> Label {
+    const std::uint32_t part = expected[pitch.patch.index(site)];
+    return part != 0 && is_chosen(sums[part][0], sums[part][1]) ? 1 : 2;
+  })));
 }
 
 void check_filling(const Pitch& pitch, Links links) {
@@ -211,18 +221,23 @@ void check_filters(const Pitch& pitch) {
     return pitch.patch.label(site) == 2 ? codes[pitch.patch.index(site)] + 7 : otherwise;
   };
   const Volume<Level> levels = levels_of(scan, 7);
-  const std::array<Tap<Level>, 3> blur{{{{-2, 0, 1}, 1}, {{}, 2}, {{2, 1, -1}, 1}}};
-  CHECK((pitch.download(filtered(scan, levels, Blur{2}, blur)) == pitch.each([&](Site site) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    CHECK((pitch.download(blurred(scan, levels, axis)) == pitch.each([&](Site site) {
+      const int own = level(site, 0);
+      const int sum = level(site + along(axis, -1), own) + level(site + along(axis, 1), own);
+      return static_cast<Level>(own == 0 ? 0 : (sum + 2 * own + 2) / 4);
+    })));
+  }
+  const std::array<Site, 3> offsets{{{3, 0, 0}, {-70, 1, 0}, {-2, -2, 1}}};
+  const Region exceeded = exceeded_in(at_least(pitch.scan, 500), levels, offsets, 50);
+  CHECK((pitch.flags(exceeded) == pitch.each([&](Site site) -> Label {
     const int own = level(site, 0);
-    const int sum = level(site + blur[0].offset, own) + 2 * own + level(site + blur[2].offset, own);
-    return static_cast<Level>(own == 0 ? 0 : (sum + 2) / 4);
+    int most = 0;
+    for (const Site offset : offsets) most = std::max(most, level(site + offset, own) - own);
+    return codes[pitch.patch.index(site)] >= 500 && 4 * most > own - 50 ? 1 : 2;
   })));
-  const std::array<Tap<Level>, 2> both{{{{3, 0, 0}, 0}, {{0, 1, 0}, Contrast::kOnlyHigher}}};
-  CHECK((pitch.download(filtered(scan, levels, Contrast{50}, both)) == pitch.each([&](Site site) {
-    const int own = level(site, 0);
-    const int most = std::max(std::abs(level(site + both[0].offset, own) - own),
-                              level(site + both[1].offset, own) - own);
-    return static_cast<Level>(4 * most > own - 50);
+  CHECK((pitch.flags(samples_from(scan, 999.5, 1200)) == pitch.each([&](Site site) -> Label {
+    return level(site, 0) >= 1007 && level(site, 0) < 1207 ? 1 : 2;
   })));
   const Volume<std::uint16_t> calm(despiked(scan, std::array{300.0F}).samples);
   CHECK((pitch.download(calm) == pitch.each([&](Site site) {

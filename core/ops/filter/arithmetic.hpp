@@ -1,7 +1,7 @@
 // Filters on a volume of levels: a channel in 12 bits, with 0 for the voxels outside.
 #pragma once
 
-#include "core/ops/arithmetic.hpp"
+#include "core/ops/region/arithmetic.hpp"
 
 namespace voxseg {
 
@@ -19,77 +19,89 @@ struct ToLevels {
   std::int32_t label_step;
   Level* levels;
 
-  [[nodiscard]] static Cost cost() { return {120, 120}; }
+  [[nodiscard]] static Cost cost() { return {60, 60}; }
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE Level level_of(float sample, Label label) const {
+    const float level = at_most(at_least(fmaf(sample, scale, offset), 1), kHighestLevel);
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is at least 1.
+    const auto rounded = static_cast<std::int32_t>(level + 0.5F);
+    return static_cast<Level>((rounded + label_step * label) & (label != kOutside ? ~0 : 0));
+  }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
-    const float level = at_most(at_least(fmaf(samples[index], scale, offset), 1), kHighestLevel);
-    const Label label = patch.labels[index];
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is at least 1.
-    const auto rounded = static_cast<std::int32_t>(level + 0.5F);
-    levels[index] =
-        static_cast<Level>((rounded + label_step * label) & (label != kOutside ? ~0 : 0));
+    levels[index] = level_of(samples[index], patch.labels[index]);
   }
 };
 
-/// The weights add up to 2^shift, which is at most 16.
+void on_gpu(const ToLevels& op, const Slab& slab);
+
+/// The binomial filter (1, 2, 1) / 4 along an axis. A neighbour that is outside has the voxel's own
+/// level.
 struct Blur {
-  unsigned shift;
+  static constexpr const char* kName = "blurring";
 
-  VOXSEG_HOST_DEVICE static Level add(Level sum, Level /*own*/, Level other, Level weight) {
-    return static_cast<Level>(sum + weight * other);
-  }
-  [[nodiscard]] VOXSEG_HOST_DEVICE Level finish(Level sum, Level own) const {
-    const auto mean = static_cast<Level>((sum + (1U << shift >> 1)) >> shift);
-    return own == 0 ? 0 : mean;
-  }
-};
-
-/// 1 where a tap differs from the voxel by more than a quarter of its height above `base`.
-struct Contrast {
-  /// The weight of a tap that does not count if it is lower. The others have 0.
-  static constexpr Level kOnlyHigher = kHighestLevel;
-
-  Level base;
-
-  VOXSEG_HOST_DEVICE static Level higher(Level a, Level b) { return a > b ? a : b; }
-
-  VOXSEG_HOST_DEVICE static Level add(Level most, Level own, Level other, Level weight) {
-    const Level floor = other | weight;
-    const Level low = floor < own ? floor : own;
-    return higher(most, static_cast<Level>(higher(own, other) - low));
-  }
-  [[nodiscard]] VOXSEG_HOST_DEVICE Level finish(Level most, Level own) const {
-    return 4 * most + base > own ? 1 : 0;
-  }
-};
-
-/// A tap that is outside has the voxel's own level.
-template <class Rule>
-struct Filter {
-  static constexpr const char* kName = "filtering";
-
-  Rule rule;
   const Level* levels;
-  const Tap<Level>* taps;
-  std::uint32_t tap_count;
-  Level* filtered;
+  /// One voxel along the axis.
+  Site step;
+  Level* blurred;
 
-  [[nodiscard]] Cost cost() const { return {100 + 50.0 * tap_count, 100 + 50.0 * tap_count}; }
+  [[nodiscard]] static Cost cost() { return {60, 60}; }
+
+  VOXSEG_HOST_DEVICE static Level mean_of(Level before, Level own, Level after) {
+    const auto sum =
+        static_cast<Level>((before != 0 ? before : own) + 2 * own + (after != 0 ? after : own) + 2);
+    return own == 0 ? 0 : sum >> 2;
+  }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
-    const Level own = levels[patch.index(site)];
-    Level held = 0;
-    for (std::uint32_t i = 0; i < tap_count; ++i) {
-      const Site at = site + taps[i].offset;
-      const Level other = patch.holds(at) ? levels[patch.index(at)] : 0;
-      held = Rule::add(held, own, other != 0 ? other : own, taps[i].weight);
-    }
-    filtered[patch.index(site)] = rule.finish(held, own);
+    const auto level = [&](Site at) -> Level {
+      return patch.holds(at) ? levels[patch.index(at)] : 0;
+    };
+    blurred[patch.index(site)] = mean_of(level(site + Site{-step.x, -step.y, -step.z}),
+                                         levels[patch.index(site)], level(site + step));
   }
 };
 
-template <class Rule>
-void on_cpu(const Filter<Rule>& op, const Slab& slab);
+void on_cpu(const Blur& op, const Slab& slab);
+void on_gpu(const Blur& op, const Slab& slab);
+
+/// Those of a region's voxels that a voxel at one of the offsets exceeds by more than a quarter of
+/// their height above `base`.
+struct SelectExceeded : OverWords {
+  static constexpr const char* kName = "selecting by contrast";
+
+  const Word* bits;
+  const Level* levels;
+  const Site* offsets;
+  std::uint32_t offset_count;
+  Level base;
+  Word* selected;
+
+  [[nodiscard]] Cost cost() const { return {kWordVoxels * (100 + 50.0 * offset_count), 0}; }
+
+  /// `highest` is at least the voxel's own level.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Word bit_of(Level own, Level highest) const {
+    return 4 * (highest - own) + base > own ? 1 : 0;
+  }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    Word found = 0;
+    for (Word word = bits[first_word + item]; word != 0; word &= word - 1) {
+      const Site site = site_of(patch, first_word + item) + Site{lowest_bit(word), 0, 0};
+      const Level own = levels[patch.index(site)];
+      Level highest = own;
+      for (std::uint32_t i = 0; i < offset_count; ++i) {
+        const Site at = site + offsets[i];
+        const Level other = patch.holds(at) ? levels[patch.index(at)] : 0;
+        highest = other > highest ? other : highest;
+      }
+      found |= bit_of(own, highest) << lowest_bit(word);
+    }
+    selected[first_word + item] = found;
+  }
+};
+
+void on_cpu(const SelectExceeded& op, const Slab& slab);
 
 }  // namespace voxseg

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/ops/filter/arithmetic.hpp"
-#include "core/ops/scan.hpp"
+#include "core/ops/region/region.hpp"
 
 namespace voxseg {
 
@@ -9,8 +9,11 @@ namespace voxseg {
 /// labels a range of its own, for a joint histogram.
 Volume<Level> levels_of(const Scan& scan, double zero, int label_step = 0);
 
-template <class Rule>
-Volume<Level> filtered(const Scan& scan, const Volume<Level>& levels, Rule rule,
-                       std::span<const Tap<Level>> taps);
+// core/ops/filter/arithmetic.hpp says what these do.
+
+Volume<Level> blurred(const Scan& scan, const Volume<Level>& levels, std::size_t axis);
+
+Region exceeded_in(const Region& region, const Volume<Level>& levels, std::span<const Site> offsets,
+                   Level base);
 
 }  // namespace voxseg

@@ -71,56 +71,44 @@ struct Select : OverWords {
   T high;
   Word* selected;
 
-  [[nodiscard]] static Cost cost() { return {kWordVoxels * 10.0 * (1 + sizeof(T)), 0}; }
+  /// Of a voxel, as a GPU takes them by cells.
+  [[nodiscard]] static Cost cost() { return {10.0 * (1 + sizeof(T)), 10.0 * (1 + sizeof(T))}; }
 
-  [[nodiscard]] VOXSEG_HOST_DEVICE Word bit_of(T value) const {
-    return value >= low && value <= high ? 1 : 0;
-  }
-
-  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
-    const Site site = site_of(patch, first_word + item);
-    const T* own = values + patch.index(site);
-    Word word = 0;
-#ifdef __CUDA_ARCH__
-    // A GPU pads its rows to whole cells, which can be loaded as one.
-    struct alignas(16) Cell {
-      T at[kCellVoxels];
-    };
-    VOXSEG_UNROLL
-    for (int first = 0; first < static_cast<int>(kWordVoxels); first += kCellVoxels) {
-      if (site.x + first >= patch.size.x) break;
-      const Cell cell = *reinterpret_cast<const Cell*>(own + first);
-      VOXSEG_UNROLL
-      for (unsigned i = 0; i < kCellVoxels; ++i) word |= bit_of(cell.at[i]) << (first + i);
-    }
-#else
-    for (int i = 0; i < count_bits(voxels_at(patch, site)); ++i) word |= bit_of(own[i]) << i;
-#endif
-    selected[first_word + item] = word & voxels_at(patch, site);
+  /// It has no branch, so that it can take whole vectors.
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool has(T value) const {
+    return ((value >= low) & (value <= high)) != 0;
   }
 };
 
 template <class T>
 void on_cpu(const Select<T>& op, const Slab& slab);
+template <class T>
+void on_gpu(const Select<T>& op, const Slab& slab);
 
-/// The voxels from `low`, and before `high`, in the volume.
+/// The voxels from `low`, and before `high`, in the volume; but not those of `without`.
 struct SelectBox : OverWords {
   static constexpr const char* kName = "selecting a box";
 
   Site low;
   Site high;
+  /// It may be null.
+  const Word* without;
   Word* selected;
 
   [[nodiscard]] static Cost cost() { return {400, 0}; }
 
-  /// The site is in the whole grid.
-  [[nodiscard]] VOXSEG_HOST_DEVICE Word word_at(Site site) const {
-    const bool has_row = site.y >= low.y && site.y < high.y && site.z >= low.z && site.z < high.z;
-    return has_row ? first_bits(high.x - site.x) & ~first_bits(low.x - site.x) : 0;
+  // These take places in the whole grid.
+  [[nodiscard]] VOXSEG_HOST_DEVICE bool has_row(Site site) const {
+    return site.y >= low.y && site.y < high.y && site.z >= low.z && site.z < high.z;
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE Word columns_from(std::int32_t x) const {
+    return first_bits(high.x - x) & ~first_bits(low.x - x);
   }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
-    selected[first_word + item] = word_at(site_of(patch, first_word + item) + patch.corner);
+    const Site site = site_of(patch, first_word + item) + patch.corner;
+    const Word word = has_row(site) ? columns_from(site.x) : 0;
+    selected[first_word + item] = without != nullptr ? word & ~without[first_word + item] : word;
   }
 };
 
@@ -164,11 +152,12 @@ struct CountBits : OverItems {
   }
 };
 
-/// A row of a ball, which reaches so far to either side along x.
-struct BallRow {
+/// A row of a ball.
+struct alignas(16) BallRow {
   std::int32_t y;
   std::int32_t z;
-  std::int32_t reach;
+  /// By so many voxels it reaches further to either side than the next row, or the last than none.
+  std::int32_t widenings;
 };
 
 /// The sum of the rows widens as they narrow, so each is read once and shifted with the rest.
@@ -184,36 +173,38 @@ struct Dilate : OverWords {
   Word inversion;
   Word* dilated;
 
-  [[nodiscard]] Cost cost() const { return {1000.0 + 250 * row_count, 0}; }
+  [[nodiscard]] Cost cost() const { return {1000.0 + 150 * row_count, 0}; }
 
   /// From a word and those beside it.
   VOXSEG_HOST_DEVICE static Word widened(Word left, Word own, Word right) {
     return own | own << 1 | left >> 63 | own >> 1 | right << 63;
   }
 
-  [[nodiscard]] VOXSEG_HOST_DEVICE Word read(const Patch& patch, Site site) const {
-    return patch.holds(site) ? (bits[word_of(patch, site)] ^ inversion) & voxels_at(patch, site)
-                             : 0;
-  }
-
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
     constexpr std::int32_t kStep = kWordVoxels;
     const Site site = site_of(patch, first_word + item);
+    const Word own_voxels = voxels_at(patch, site);
+    const Word right_voxels = voxels_at(patch, site + Site{kStep, 0, 0});
+    const Word* centre = bits + first_word + item;
     Word left = 0;
     Word own = 0;
     Word right = 0;
     for (std::uint32_t i = 0; i < row_count; ++i) {
-      left |= read(patch, site + Site{-kStep, rows[i].y, rows[i].z});
-      own |= read(patch, site + Site{0, rows[i].y, rows[i].z});
-      right |= read(patch, site + Site{kStep, rows[i].y, rows[i].z});
-      for (int n = rows[i].reach - (i + 1 < row_count ? rows[i + 1].reach : 0); n > 0; --n) {
+      const BallRow row = rows[i];
+      if (patch.holds({0, site.y + row.y, site.z + row.z})) {
+        const Word* other = centre + (std::int64_t{row.z} * patch.size.y + row.y) * words_a_row;
+        own |= (*other ^ inversion) & own_voxels;
+        if (site.x > 0) left |= other[-1] ^ inversion;
+        if (right_voxels != 0) right |= (other[1] ^ inversion) & right_voxels;
+      }
+      for (int n = 0; n < row.widenings; ++n) {
         const Word wider = widened(left, own, right);
-        left = widened(0, left, own);
-        right = widened(own, right, 0);
+        left = widened(0, left, 0);
+        right = widened(0, right, 0);
         own = wider;
       }
     }
-    dilated[first_word + item] = (own ^ inversion) & voxels_at(patch, site);
+    dilated[first_word + item] = (own ^ inversion) & own_voxels;
   }
 };
 
@@ -251,9 +242,10 @@ struct Paint : OverWords {
   Label label;
   Label* labels;
 
-  [[nodiscard]] static Cost cost() { return {kWordVoxels * 300, 0}; }
+  /// Of a voxel, as a GPU takes them by cells.
+  [[nodiscard]] static Cost cost() { return {30, 30}; }
 
-  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+  void operator()(const Patch& patch, std::uint64_t item) const {
     Word word = bits[first_word + item];
     if (word == 0) return;
     Label* own = labels + patch.index(site_of(patch, first_word + item));
@@ -268,6 +260,8 @@ struct Paint : OverWords {
     }
   }
 };
+
+void on_gpu(const Paint& op, const Slab& slab);
 
 /// A waiting voxel takes the commonest label among those of its six neighbours that do not wait,
 /// and the lowest of several. The counter gets the number that did.

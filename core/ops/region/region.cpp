@@ -28,13 +28,23 @@ Region combine(const Region& first, const Region& second, Combine::Rule rule) {
   return result;
 }
 
+/// `without` may hold nothing.
+Region box_less(const Scan& scan, Site low, Site high, const Bits& without) {
+  Region result(scan);
+  scan.queue->run(
+      footprint_of(scan, {reads(without), writes(result.bits())}), [&](const Slab& slab) {
+        apply(SelectBox{own_words(slab), low, high, slab[without], slab[result.bits()]}, slab);
+      });
+  return result;
+}
+
 /// Without `margins` layers at both ends of each axis.
-Region box_within(const Scan& scan, Site margins) {
+Region box_within(const Scan& scan, Site margins, const Bits& without = {}) {
   const Extent extent = scan.grid.extent;
   const Site high{static_cast<std::int32_t>(extent.x) - margins.x,
                   static_cast<std::int32_t>(extent.y) - margins.y,
                   static_cast<std::int32_t>(extent.z) - margins.z};
-  return box_of(scan, margins, high);
+  return box_less(scan, margins, high, without);
 }
 
 /// An axis of one voxel has no neighbours, and often a spacing that means nothing.
@@ -57,7 +67,9 @@ std::vector<BallRow> ball_of(const Vector3& spacing, double mm) {
       if (left >= 0) rows.push_back({y, z, static_cast<int>(std::sqrt(left) / spacing[0])});
     }
   }
-  std::ranges::stable_sort(rows, std::greater(), &BallRow::reach);
+  std::ranges::stable_sort(rows, std::greater(), &BallRow::widenings);
+  // So far each row has its whole reach.
+  for (std::size_t i = 1; i < rows.size(); ++i) rows[i - 1].widenings -= rows[i].widenings;
   return rows;
 }
 
@@ -120,15 +132,25 @@ Region inside_of(const Scan& scan) {
   return select(scan, scan.labels, 1, kMaxClasses);
 }
 
-Region at_least(const Scan& scan, double sample) {
+Region samples_from(const Scan& scan, double low, double high) {
   const AnyVolume first = scan.samples.part(0);
   if (scan.has_floats()) {
-    const auto low = static_cast<float>(std::clamp(sample, -3e38, 3e38));
-    return inside_of(scan) & select(scan, Volume<float>(first), low, INFINITY);
+    const auto single = [](double sample) {
+      return static_cast<float>(std::clamp(sample, -3e38, 3e38));
+    };
+    const float last = std::isinf(high) ? INFINITY : std::nextafter(single(high), -INFINITY);
+    return inside_of(scan) & select(scan, Volume<float>(first), single(low), last);
   }
-  const auto low = static_cast<std::uint16_t>(std::clamp(std::ceil(sample), 0.0, 65535.0));
-  return inside_of(scan) &
-         select(scan, Volume<std::uint16_t>(first), low, sample > 65535 ? 0 : 65535);
+  const double least = std::max(std::ceil(low), 0.0);
+  const double most = std::min(std::ceil(high) - 1, 65535.0);
+  if (least > most) return box_of(scan, {}, {});
+  return inside_of(scan) & select(scan, Volume<std::uint16_t>(first),
+                                  static_cast<std::uint16_t>(least),
+                                  static_cast<std::uint16_t>(most));
+}
+
+Region at_least(const Scan& scan, double sample) {
+  return samples_from(scan, sample, INFINITY);
 }
 
 std::int64_t voxels_in(const Region& region) {
@@ -144,11 +166,7 @@ std::int64_t voxels_in(const Region& region) {
 }
 
 Region box_of(const Scan& scan, Site low, Site high) {
-  Region result(scan);
-  scan.queue->run(footprint_of(scan, {writes(result.bits())}), [&](const Slab& slab) {
-    apply(SelectBox{own_words(slab), low, high, slab[result.bits()]}, slab);
-  });
-  return result;
+  return box_less(scan, low, high, {});
 }
 
 Region faces_of(const Scan& scan, std::array<bool, 3> axes) {
@@ -171,7 +189,7 @@ Region operator-(const Region& first, const Region& second) {
 }
 
 Region operator~(const Region& region) {
-  return box_within(region.scan(), {}) - region;
+  return box_within(region.scan(), {}, region.bits());
 }
 
 Region dilated(const Region& region, double mm, Axes axes) {

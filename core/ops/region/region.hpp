@@ -36,7 +36,10 @@ Region select(const Scan& scan, const Volume<T>& volume, std::type_identity_t<T>
 
 Region inside_of(const Scan& scan);
 
-/// The voxels inside whose first channel is at least this sample.
+/// The voxels inside whose first channel's sample is at least `low`, and less than `high`.
+Region samples_from(const Scan& scan, double low, double high);
+
+/// The same without an upper end.
 Region at_least(const Scan& scan, double sample);
 
 std::int64_t voxels_in(const Region& region);

@@ -8,13 +8,13 @@ Anatomy find_anatomy(const CtScan& ct) {
   const Body body = find_body(ct);
   const Region apart = eroded(body.whole - body.lungs, ct.radius(kThinMm), ct.slice_axes());
   return {body, find_bones(ct, body.whole - body.lungs), ct.below(kHalfAir),
-          closed(ct.below(kDensestLung) & apart, ct.radius(kStoolMm), ct.slice_axes())};
+          closed(ct.airy() & apart, ct.radius(kStoolMm), ct.slice_axes())};
 }
 
 MemoryNeed memory_for_anatomy(const JobShape& shape) {
   // The most regions that the rules hold at one time, beside two volumes of levels. A byte has room
   // for those that stay.
-  constexpr std::size_t kRegions = 22;
+  constexpr std::size_t kRegions = 23;
   return {.lasting = 1,
           .passing = 2 * sizeof(Level) + region_voxel_bytes(shape.grid.extent, kRegions)};
 }

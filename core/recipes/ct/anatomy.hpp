@@ -10,8 +10,7 @@ namespace voxseg {
 /// The labels of the ct preset.
 enum CtLabel : Label { kAir = 1, kLung, kFat, kSoftTissue, kBone };
 
-/// Where lung gives way to tissue, and fat to lean tissue, in HU.
-constexpr int kDensestLung = -260;
+/// Where fat gives way to lean tissue, in HU.
 constexpr int kLightestFat = -30;
 
 /// A table, clothes, cables and the walls between hollow organs are thinner than twice this, in a

@@ -67,7 +67,7 @@ Region pools_in(const CtScan& ct, const Region& bright, const Region& hard) {
   const Region core = eroded(bright, ct.radius(kBones.core_mm), ct.slice_axes());
   const Region cortex = ct.above(kBones.cortex);
   const std::vector marks{
-      ct.has_brighter(kBones.rim_mm),
+      ct.has_brighter(core, kBones.rim_mm),
       dilated(cortex, ct.radius(kBones.rim_mm), ct.slice_axes()) - hard,
       ct.above(kBones.solid) | (cortex - opened(core, ct.radius(kThinMm), ct.slice_axes())),
       ct.below(kBones.spongy)};
@@ -113,13 +113,13 @@ Region with_marrow(const CtScan& ct, const Region& shells, const Region& bright)
       eroded((whole - shells) & water, ct.length(2 * kBones.canal_mm), ct.across_slices()) &
       parts_touching(~bright, {}, ct.slice_edges());
   const Region open_water = water & parts_touching(~shells, {}, ct.slice_edges() | long_holes);
-  const Region hollows =
-      parts_where(whole - shells, ct.in_slices(), {open_water, ct.below(kDensestLung)},
-                  [&](const PartSums& part, std::int64_t) {
-                    return kBones.hole_size(log2_of(ct.cm2(part))) +
-                               kBones.open_water(part.share(0)) + kBones.gas(part.share(1)) <
-                           2 * LogOdds::kBound;
-                  });
+  const Region hollows = parts_where(whole - shells, ct.in_slices(), {open_water, ct.airy()},
+                                     [&](const PartSums& part, std::int64_t) {
+                                       return kBones.hole_size(log2_of(ct.cm2(part))) +
+                                                  kBones.open_water(part.share(0)) +
+                                                  kBones.gas(part.share(1)) <
+                                              2 * LogOdds::kBound;
+                                     });
   // In large voxels, single slices of the canal are mixed with its walls.
   const Region canal = parts_where(
       hollows, {}, {ct.between(kBones.cord_low, kBones.cord_high)},
@@ -145,7 +145,7 @@ Region find_bones(const CtScan& ct, const Region& tissue) {
   // An enhanced liver is as bright as the faintest bone, and touches the ribs.
   const Region faint = (bright - agent) & dilated(cores, ct.radius(kBones.faint_mm));
   const Region shells = closed(faint, ct.length(kBones.closing_mm));
-  return (with_marrow(ct, shells, bright) & tissue) - ct.below(kDensestLung);
+  return (with_marrow(ct, shells, bright) & tissue) - ct.airy();
 }
 
 }  // namespace voxseg

@@ -62,12 +62,11 @@ Scan without_zero_fill(const Scan& scan, Links slices) {
 
 Region exactly(const Scan& scan, double value) {
   const Calibration calibration = scan.calibrations.front();
-  return at_least(scan, calibration.sample(value - 0.01)) -
-         at_least(scan, calibration.sample(value + 0.01));
+  return samples_from(scan, calibration.sample(value - 0.01), calibration.sample(value + 0.01));
 }
 
 CtScan::CtScan(const Scan& scan)
-    : scan_(scan), axial_(axial_axis(scan.grid)), spacing_(scan.grid.spacing()) {
+    : scan_(scan), axial_(axial_axis(scan.grid)), spacing_(scan.grid.spacing()), airy_(scan) {
   const Scan seen = without_zero_fill(scan, in_slices());
   levels_ = levels_of(seen, 1 - kLowest);
   const std::vector<double> values = sorted_values(seen);
@@ -82,10 +81,9 @@ CtScan::CtScan(const Scan& scan)
     unit_ = std::min(std::sqrt(mm3 / length) / kCtScan.narrowest_human, 1.0);
   }
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (spacing_[axis] > kCtScan.largest_blurred * unit_) continue;
-    const std::array<Tap<Level>, 3> taps{{{along(axis, -1), 1}, {{}, 2}, {along(axis, 1), 1}}};
-    levels_ = filtered(scan, levels_, Blur{2}, taps);
+    if (spacing_[axis] <= kCtScan.largest_blurred * unit_) levels_ = blurred(scan, levels_, axis);
   }
+  airy_ = below(kDensestLung);
 }
 
 int CtScan::above_air(int margin) const {
@@ -98,8 +96,8 @@ Region CtScan::between(int low, int high) const {
                 static_cast<Level>(high - kLowest + 1));
 }
 
-Region CtScan::has_brighter(double within_mm) const {
-  std::vector<Tap<Level>> taps;
+Region CtScan::has_brighter(const Region& region, double within_mm) const {
+  std::vector<Site> offsets;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (axis == axial_) continue;
     const auto voxels = [&](double mm) {
@@ -107,12 +105,11 @@ Region CtScan::has_brighter(double within_mm) const {
           std::clamp(mm * unit_ / spacing_[axis] + 0.499, 1.0, kCtScan.most_contrast_voxels));
     };
     for (int steps = voxels(within_mm); steps > 0; steps -= voxels(kCtScan.contrast_step)) {
-      for (const int way : {-steps, steps})
-        taps.push_back({along(axis, way), Contrast::kOnlyHigher});
+      for (const int way : {-steps, steps}) offsets.push_back(along(axis, way));
     }
   }
   constexpr Level kBase = 1 - kLowest - 4 * kCtScan.least_contrast;
-  return select(scan_, filtered(scan_, levels_, Contrast{kBase}, taps), 1, 1);
+  return exceeded_in(region, levels_, offsets, kBase);
 }
 
 Region CtScan::hull(const Region& region, double mm) const {

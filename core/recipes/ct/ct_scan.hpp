@@ -7,6 +7,8 @@ namespace voxseg {
 
 /// A voxel below this, in HU, holds more air than tissue.
 constexpr int kHalfAir = -500;
+/// Where lung gives way to tissue, in HU.
+constexpr int kDensestLung = -260;
 
 /// A patient's directions, in the order of the RAS axes.
 enum class Towards : std::size_t { right, anterior, superior };
@@ -35,10 +37,12 @@ class CtScan {
   [[nodiscard]] Region between(int low, int high) const;
   [[nodiscard]] Region above(int low) const { return between(low, kHighest); }
   [[nodiscard]] Region below(int high) const { return between(kLowest, high); }
+  /// Those up to kDensestLung, which so many rules need that it is kept.
+  [[nodiscard]] const Region& airy() const { return airy_; }
 
-  /// The voxels that another exceeds by 40 HU plus a quarter of their own value. It lies along an
-  /// axis, and within so many millimetres.
-  [[nodiscard]] Region has_brighter(double within_mm) const;
+  /// The region's voxels that another exceeds by 40 HU plus a quarter of their own value. It lies
+  /// along an axis, and within so many millimetres.
+  [[nodiscard]] Region has_brighter(const Region& region, double within_mm) const;
 
   /// A human's millimetres in the scan's; and the same, but at least a voxel of a slice.
   [[nodiscard]] double length(double mm) const { return mm * unit_; }
@@ -82,6 +86,7 @@ class CtScan {
   int air_ = -1000;
   double noise_ = 0;
   Volume<Level> levels_;
+  Region airy_;
 };
 
 }  // namespace voxseg

@@ -57,7 +57,7 @@ Region fill_of(const CtScan& ct) {
 Region open_lungs(const CtScan& ct, const Region& flesh, const Region& enclosed) {
   const Region fill = fill_of(ct);
   const double thin = ct.radius(kThinMm);
-  const Region open = ct.below(kDensestLung) - enclosed - dilated(fill, ct.radius(2));
+  const Region open = ct.airy() - enclosed - dilated(fill, ct.radius(2));
   const auto near = [&](const Region& region, double mm) {
     return with_neighbours(dilated(region, mm));
   };
@@ -74,7 +74,7 @@ Region open_lungs(const CtScan& ct, const Region& flesh, const Region& enclosed)
                                              kPatient.lean_wall(part.share(2) / part.share(1)) >
                                          LogOdds::kBound;
       });
-  return closed(near(found, 2 * thin) & ct.below(kDensestLung), thin) - fill;
+  return closed(near(found, 2 * thin) & ct.airy(), thin) - fill;
 }
 
 }  // namespace
