@@ -1,4 +1,4 @@
-// Connected parts by union-find. A node is a run of voxels within a word, and nodes are numbered in
+// Connected parts by union-find. A node is a run of voxels along x, and nodes are numbered in
 // the order of their voxels. A parent is never after its child, so a part's root is its first node,
 // whatever order the threads run in.
 //
@@ -24,16 +24,16 @@ struct Forest {
   static constexpr std::uint32_t kRoot = 1U << 31;
 
   const Word* bits;
-  /// For each word.
+  /// For each word, that of its first run, which may have begun in an earlier word.
   std::uint32_t* first_nodes;
   std::uint32_t* parents;
   std::uint32_t nodes;
 
-  /// Of an operation on so many words, with so many steps for each run.
+  /// Of an operation on so many words, with so many steps for each run of each word.
   [[nodiscard]] Cost cost(double run_steps, std::uint64_t words) const {
     constexpr double kWordSteps = 300;
     return {kWordSteps + 0.5 * kWordVoxels * run_steps, 0,
-            kWordSteps * static_cast<double>(words) + nodes * run_steps};
+            (kWordSteps + run_steps) * static_cast<double>(words) + nodes * run_steps};
   }
 
   /// Of a voxel of the region, which is numbered by its bit.
@@ -54,36 +54,72 @@ struct Forest {
   }
 };
 
-/// Numbers the runs or the roots, in blocks of words or nodes. Without `is_numbering` it only puts
-/// each block's count in `firsts`, which the caller then turns into its first number.
+/// The runs of the words, for `Enumerate`. A word's column is its place in its row.
+struct Runs {
+  Forest forest;
+  std::uint32_t columns;
+
+  /// 1 if the word's first run began in the word before it.
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t carry(std::uint64_t word,
+                                                       std::uint32_t column) const {
+    return column == 0
+               ? 0
+               : static_cast<std::uint32_t>(forest.bits[word] & forest.bits[word - 1] >> 63);
+  }
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t count(std::uint64_t word,
+                                                       std::uint32_t column) const {
+    return count_bits(run_starts(forest.bits[word])) - carry(word, column);
+  }
+  VOXSEG_HOST_DEVICE void number(std::uint64_t word, std::uint32_t column,
+                                 std::uint32_t first) const {
+    forest.first_nodes[word] = first - carry(word, column);
+  }
+};
+
+/// The roots among the nodes, for `Enumerate`.
+struct Roots {
+  std::uint32_t* parents;
+  std::uint32_t columns = 1;
+
+  [[nodiscard]] VOXSEG_HOST_DEVICE std::uint32_t count(std::uint64_t node,
+                                                       std::uint32_t /*column*/) const {
+    return parents[node] == node ? 1 : 0;
+  }
+  VOXSEG_HOST_DEVICE void number(std::uint64_t node, std::uint32_t /*column*/,
+                                 std::uint32_t first) const {
+    if (parents[node] == node) parents[node] = Forest::kRoot + first;
+  }
+};
+
+/// Numbers `Runs` or `Roots`, in blocks of words or nodes. Without `is_numbering` it only puts each
+/// block's count in `firsts`, which the caller then turns into its first number.
+template <class What>
 struct Enumerate : OverItems {
   static constexpr const char* kName = "numbering connected parts";
-  static constexpr std::uint64_t kBlock = 128;
+  static constexpr std::uint64_t kBlock = 512;
 
-  enum class What { runs, roots };
-
-  Forest forest;
   What what;
   std::uint64_t count;
   bool is_numbering;
   std::uint32_t* firsts;
 
-  [[nodiscard]] static Cost cost() { return {kBlock * 1500, 0}; }
+  [[nodiscard]] static Cost cost() { return {kBlock * 500, 0}; }
 
-  VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
+  void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     std::uint32_t next = is_numbering ? firsts[item] : 0;
+    auto column = static_cast<std::uint32_t>(item * kBlock % what.columns);
     for (std::uint64_t i = item * kBlock; i < (item + 1) * kBlock && i < count; ++i) {
-      if (what == What::runs) {
-        if (is_numbering) forest.first_nodes[i] = next;
-        next += count_bits(run_starts(forest.bits[i]));
-      } else if (forest.parents[i] == i) {
-        if (is_numbering) forest.parents[i] = Forest::kRoot + next;
-        ++next;
-      }
+      const std::uint32_t own = what.count(i, column);
+      if (is_numbering) what.number(i, column, next);
+      next += own;
+      column = column + 1 == what.columns ? 0 : column + 1;
     }
     if (!is_numbering) firsts[item] = next;
   }
 };
+
+template <class What>
+void on_gpu(const Enumerate<What>& op, const Slab& slab);
 
 /// Makes each node a root.
 struct Plant : OverItems {
@@ -98,23 +134,32 @@ struct Plant : OverItems {
   }
 };
 
-/// Joins each voxel's part with that of the voxel at `offset`.
+/// Joins each voxel's part with that of the voxel at `offset`, which lies in another row. Of the
+/// pairs of voxels that follow one another along x, only the first needs a union.
 struct Link : OverWords {
   static constexpr const char* kName = "linking connected parts";
+  /// Of a word, and of a union. All threads flatten a long chain sooner than one walks it.
   static constexpr int kSteps = 160;
+  static constexpr int kUnionSteps = 32;
 
   Forest forest;
   Site offset;
+  /// Other links join the rows along y, so the same holds along y.
+  bool has_joined_rows;
   std::uint32_t* is_unfinished;
 
-  /// A word has only so many steps, however many runs it has.
+  /// A word has only so many steps, however many runs it has. Each union has a node of its own on
+  /// one side or the other.
   [[nodiscard]] Cost cost() const {
-    return {kSteps * 500, 0, forest.cost(kSteps * 500, items).most_in_all};
+    constexpr double kStepCost = 500;
+    return {kSteps * kStepCost, 0,
+            1000 * static_cast<double>(items) + 2 * kUnionSteps * kStepCost * forest.nodes};
   }
 
   VOXSEG_HOST_DEVICE void unite(std::uint32_t a, std::uint32_t b, int& steps) const {
     std::uint32_t* parents = forest.parents;
-    while (--steps >= 0) {
+    for (int own = 0; --steps >= 0; ++own) {
+      if (own == kUnionSteps) return store_shared(is_unfinished, 1);
       const std::uint32_t above_a = load_shared(parents + a);
       const std::uint32_t above_b = load_shared(parents + b);
       if (above_a == above_b) return;
@@ -129,25 +174,46 @@ struct Link : OverWords {
     }
   }
 
-  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+  /// The voxels of the word, which starts at `x`, that pair with one in the word `other` or beside
+  /// it.
+  [[nodiscard]] VOXSEG_HOST_DEVICE Word paired(const Patch& patch, std::uint64_t word,
+                                               std::uint64_t other, std::int32_t x) const {
     const Word* bits = forest.bits;
-    if (bits[item] == 0) return;
-    const Site site = site_of(patch, item) + Site{0, offset.y, offset.z};
-    if (!patch.holds(site)) return;
-    const std::uint64_t at = word_of(patch, site);
-    Word beside = bits[at];
-    if (offset.x < 0)
-      beside = (at == item ? 0 : beside << 1) | (site.x > 0 ? bits[at - 1] >> 63 : 0);
-    if (offset.x > 0) beside = beside >> 1 | (patch.size.x - site.x > 64 ? bits[at + 1] << 63 : 0);
+    Word beside = bits[other];
+    if (offset.x < 0) beside = beside << 1 | (x > 0 ? bits[other - 1] >> 63 : 0);
+    if (offset.x > 0) beside = beside >> 1 | (patch.size.x - x > 64 ? bits[other + 1] << 63 : 0);
+    return bits[word] & beside;
+  }
+
+  /// The patch must hold the row at the offset.
+  VOXSEG_HOST_DEVICE void link_word(const Patch& patch, std::uint64_t word, std::uint64_t other,
+                                    Site site) const {
+    Word pairs = paired(patch, word, other, site.x);
+    if (pairs == 0) return;
+    // Adding a run's first bit clears the run.
+    if (site.x > 0) pairs &= pairs + (paired(patch, word - 1, other - 1, site.x - 64) >> 63);
+    const Word joined = pairs != 0 && has_joined_rows && site.y > 0 && site.y + offset.y > 0
+                            ? paired(patch, word - words_a_row, other - words_a_row, site.x)
+                            : 0;
     int steps = kSteps;
-    for (Word starts = run_starts(bits[item] & beside); starts != 0; starts &= starts - 1) {
-      const int bit = lowest_bit(starts);
-      unite(forest.node_at(item * kWordVoxels + bit),
-            forest.node_at(at * kWordVoxels + bit + offset.x), steps);
+    for (; pairs != 0; pairs ^= first_run(pairs)) {
+      if ((first_run(pairs) & joined) != 0) continue;
+      const int bit = lowest_bit(pairs);
+      unite(forest.node_at(word * kWordVoxels + bit),
+            forest.node_at(other * kWordVoxels + bit + offset.x), steps);
     }
     if (steps < 0) store_shared(is_unfinished, 1);
   }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    if (forest.bits[item] == 0) return;
+    const Site site = site_of(patch, item);
+    const Site other = site + Site{0, offset.y, offset.z};
+    if (patch.holds(other)) link_word(patch, item, word_of(patch, other), site);
+  }
 };
+
+void on_cpu(const Link& op, const Slab& slab);
 
 /// Makes each node's parent its root.
 struct Flatten : OverItems {
@@ -249,8 +315,9 @@ struct Measure : OverWords {
   /// On a GPU the span is 1, or the smallest launch could take milliseconds.
   [[nodiscard]] Cost cost() const { return forest.cost(250.0 * sizeof(Sums), items); }
 
-  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
-    Sums sums{};
+  /// Leaves the sums of the item's last part for the caller to add, and returns where they belong.
+  VOXSEG_HOST_DEVICE std::uint32_t add_all_but_last(const Patch& patch, std::uint64_t item,
+                                                    Sums& sums) const {
     std::uint32_t held = 0;
     for (std::uint64_t word = item * span; word < (item + 1) * span && word < word_count; ++word) {
       forest.for_runs(word, [&](std::uint32_t part, Word run) {
@@ -263,9 +330,17 @@ struct Measure : OverWords {
         sums.add(site_of(patch, word), run, marks, word);
       });
     }
+    return held;
+  }
+
+  VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {
+    Sums sums{};
+    const std::uint32_t held = add_all_but_last(patch, item, sums);
     if (sums.voxels > 0) sums.add_to(totals[held]);
   }
 };
+
+void on_gpu(const Measure<PartSums>& op, const Slab& slab);
 
 /// Flags the parts that have a voxel of `mark`.
 struct TouchParts : OverWords {

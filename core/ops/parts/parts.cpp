@@ -14,11 +14,11 @@ void require_room_for(std::uint64_t count) {
                     "Denoise it, or crop it");
 }
 
-/// Those that come before a voxel.
+/// Those in the rows that come before a voxel's, and those in its own slice first.
 std::vector<Site> offsets_of(Links links) {
   const int most_steps = links.neighbors == 6 ? 1 : (links.neighbors == 18 ? 2 : 3);
   std::vector<Site> offsets;
-  for (int i = kCubeCentre - 1; i >= 0; --i) {
+  for (int i = kCubeCentre - 2; i >= 0; --i) {
     const Site offset = cube_offset(i);
     const std::array steps{offset.x, offset.y, offset.z};
     if (3 - std::ranges::count(steps, 0) <= most_steps &&
@@ -35,17 +35,17 @@ class Parts {
       : slab_(slab),
         words_(own_words(slab)),
         forest_{slab[region.bits()], slab.scratch<std::uint32_t>(words_.items), nullptr, 0} {
-    forest_.nodes = enumerate(Enumerate::What::runs, words_.items);
+    forest_.nodes = enumerate(Runs{forest_, words_.words_a_row}, words_.items);
     forest_.parents = slab.scratch<std::uint32_t>(forest_.nodes);
     if (forest_.nodes == 0) return;
     apply(Plant{{forest_.nodes}, forest_.parents}, slab);
-    link(offsets_of(links));
+    link(offsets_of(links), links.axes()[1]);
   }
 
   /// It numbers them.
   template <class Sums>
   [[nodiscard]] std::vector<Sums> measure(const std::vector<Region>& marks) {
-    if (forest_.nodes > 0) count_ = enumerate(Enumerate::What::roots, forest_.nodes);
+    if (forest_.nodes > 0) count_ = enumerate(Roots{forest_.parents}, forest_.nodes);
     // A GPU takes as many at a time as it has room for.
     const std::size_t most = std::max<std::size_t>(slab_.spare_bytes / 8 / sizeof(Sums), 256);
     const auto window = static_cast<std::uint32_t>(std::min<std::size_t>(count_, most));
@@ -81,9 +81,10 @@ class Parts {
 
  private:
   /// Returns how many there are.
-  [[nodiscard]] std::uint32_t enumerate(Enumerate::What what, std::uint64_t count) const {
-    const std::size_t blocks = divide_up(count, Enumerate::kBlock);
-    Enumerate op{{blocks}, forest_, what, count, false, slab_.scratch<std::uint32_t>(blocks)};
+  template <class What>
+  [[nodiscard]] std::uint32_t enumerate(What what, std::uint64_t count) const {
+    const std::size_t blocks = divide_up(count, Enumerate<What>::kBlock);
+    Enumerate<What> op{{blocks}, what, count, false, slab_.scratch<std::uint32_t>(blocks)};
     apply(op, slab_);
     std::vector<std::uint32_t> firsts = slab_.fetch(op.firsts, blocks);
     const std::uint64_t total = std::accumulate(firsts.begin(), firsts.end(), std::uint64_t{0});
@@ -96,13 +97,18 @@ class Parts {
   }
 
   /// Until every node's parent is its part's root.
-  void link(std::vector<Site> offsets) const {
+  void link(std::vector<Site> offsets, bool joins_rows) const {
     for (bool is_flat = false; !offsets.empty() || !is_flat;) {
       const std::size_t count = offsets.size();
       auto* flags = slab_.zeros<std::uint32_t>(count + 1);
-      for (std::size_t i = 0; i < count; ++i)
-        apply(Link{words_, forest_, offsets[i], flags + i}, slab_);
-      apply(Flatten{{forest_.nodes}, forest_.parents, flags + count}, slab_);
+      const Flatten flatten{{forest_.nodes}, forest_.parents, flags + count};
+      for (std::size_t i = 0; i < count; ++i) {
+        const bool leaves_slice = offsets[i].z != 0;
+        // The few unions between slices would each walk a chain as long as a slice is high.
+        if (leaves_slice && i > 0 && offsets[i - 1].z == 0) apply(flatten, slab_);
+        apply(Link{words_, forest_, offsets[i], joins_rows && leaves_slice, flags + i}, slab_);
+      }
+      apply(flatten, slab_);
       const std::vector<std::uint32_t> is_unfinished = slab_.fetch(flags, count + 1);
       std::vector<Site> left;
       for (std::size_t i = 0; i < count; ++i) {
@@ -128,6 +134,17 @@ void with_parts(const Region& region, Links links, const std::vector<Region>& ma
 }
 
 }  // namespace
+
+void on_cpu(const Link& op, const Slab& slab) {
+  for_rows(slab, [op, patch = slab.patch](Site site) {
+    const Site beside = site + Site{0, op.offset.y, op.offset.z};
+    if (!patch.holds(beside)) return 0;
+    std::uint64_t word = op.word_of(patch, site);
+    std::uint64_t other = op.word_of(patch, beside);
+    for (; site.x < patch.size.x; site.x += kWordVoxels) op.link_word(patch, word++, other++, site);
+    return 0;
+  });
+}
 
 Region parts_where(const Region& region, Links links, const std::vector<Region>& marks,
                    const PartTest& test) {
