@@ -4,6 +4,7 @@
 
 #include "core/ops/apply.hpp"
 #include "core/ops/histogram/arithmetic.hpp"
+#include "core/ops/passes/lanes.hpp"
 
 namespace voxseg {
 
@@ -14,8 +15,10 @@ void on_cpu(const CountCodes& op, const Slab& slab) {
     const std::uint16_t* codes = op.codes;
     // In a run of one code each count would wait for the last, so voxels take turns at several.
     std::vector<std::array<std::uint32_t, 4>> counts(kAllCodes);
-    for (std::size_t i = piece.begin; i < piece.end; ++i)
-      counts[codes[i]][i % 4] += labels[i] != kOutside ? 1 : 0;
+    cpu::for_occupied(labels, piece, [&](Range stretch) {
+      for (std::size_t i = stretch.begin; i < stretch.end; ++i)
+        counts[codes[i]][i % 4] += labels[i] != kOutside ? 1 : 0;
+    });
     for (std::size_t code = 0; code < kAllCodes; ++code) {
       const auto [a, b, c, d] = counts[code];
       add_shared(&op.counts[code], std::int64_t{a} + b + c + d);

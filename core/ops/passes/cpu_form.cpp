@@ -223,12 +223,14 @@ void assign(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
   each_code.labels = label_of;
   assign_by_costs(each_code, terms, set);
   for_pieces(voxels.labels.size(), kVoxelsPerPiece, [&](Range piece) {
-    Label* labels = &voxels.labels[piece.begin];
-    const Label* table = label_of.data();
-    for (const std::uint16_t code : codes->subspan(piece.begin, piece.size())) {
-      if (*labels != kOutside) *labels = table[code];
-      ++labels;
-    }
+    for_occupied(voxels.labels.data(), piece, [&](Range stretch) {
+      Label* labels = &voxels.labels[stretch.begin];
+      const Label* table = label_of.data();
+      for (const std::uint16_t code : codes->subspan(stretch.begin, stretch.size())) {
+        if (*labels != kOutside) *labels = table[code];
+        ++labels;
+      }
+    });
   });
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/passes/lanes.hpp"
+
 namespace voxseg {
 namespace {
 
@@ -33,13 +35,15 @@ std::optional<LabelHistogram> LabelHistogram::count(const cpu::Voxels& voxels,
   for_pieces(voxels.labels.size(), kVoxelsPerPiece, [&](Range piece) {
     const Tally tally = histogram.tally();
     const Label* labels = voxels.labels.data();
-    // In a run of one code each count would wait for the last, so far voxels take turns.
-    const std::size_t quarter = piece.size() / 4;
-    for (std::size_t i = piece.begin; i < piece.begin + quarter; ++i) {
-      for (std::size_t turn = 0; turn < 4; ++turn)
-        tally.add(i + turn * quarter, labels[i + turn * quarter], 1);
-    }
-    for (std::size_t i = piece.begin + 4 * quarter; i < piece.end; ++i) tally.add(i, labels[i], 1);
+    cpu::for_occupied(labels, piece, [&](Range own) {
+      // In a run of one code each count would wait for the last, so far voxels take turns.
+      const std::size_t quarter = own.size() / 4;
+      for (std::size_t i = own.begin; i < own.begin + quarter; ++i) {
+        for (std::size_t turn = 0; turn < 4; ++turn)
+          tally.add(i + turn * quarter, labels[i + turn * quarter], 1);
+      }
+      for (std::size_t i = own.begin + 4 * quarter; i < own.end; ++i) tally.add(i, labels[i], 1);
+    });
   });
   return histogram;
 }

@@ -111,6 +111,21 @@ inline void copy_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t
   copy_step(count - kStep);
 }
 
+/// Calls `visit(stretch)` for the stretches of the range that remain without its chunks that are
+/// wholly outside. A loop that cannot be vectorised should spend no time on those.
+template <class Visit>
+void for_occupied(const Label* labels, Range range, const Visit& visit) {
+  std::size_t begin = range.begin;
+  for (std::size_t at = begin; at + kChunkVoxels <= range.end; at += kChunkVoxels) {
+    Label any = kOutside;
+    for (std::size_t i = 0; i < kChunkVoxels; ++i) any |= labels[at + i];
+    if (any != kOutside) continue;
+    if (begin < at) visit(Range{begin, at});
+    begin = at + kChunkVoxels;
+  }
+  if (begin < range.end) visit(Range{begin, range.end});
+}
+
 /// The lanes past the end of a short block are outside.
 inline void load_labels(const Label* from, std::size_t count, Lanes<Label>& into) {
   std::fill_n(&into[UsedLanes(count).size() - kChunkVoxels], kChunkVoxels, kOutside);
