@@ -1,11 +1,43 @@
 #include "core/recipes/segmentation.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <cstring>
 
 #include "core/base/digest.hpp"
+#include "core/base/parallel.hpp"
 #include "core/ops/convert/convert.hpp"
+#include "core/ops/mask/mask.hpp"
 
 namespace voxseg {
+namespace {
+
+bool are_all_inside(std::span<const Label> labels) {
+  std::atomic<bool> has_outside = false;
+  for_pieces(labels.size(), 4 * kVoxelsPerPiece, [&](Range piece) {
+    if (!has_outside && std::memchr(&labels[piece.begin], kOutside, piece.size()) != nullptr)
+      has_outside = true;
+  });
+  return !has_outside;
+}
+
+/// If the device fails meanwhile, the image must still say which voxels have data. So labels under
+/// a mask of their own need new memory, which the kernel must clear, unless all voxels have data.
+void bring_labels(const Scan& scan, Image& image) {
+  if (!scan.labels.is_made()) return scan.queue->download(scan.labels, image.labels.span());
+  if (!scan.queue->is_on_gpu() || !are_all_inside(image.labels.span())) {
+    image.labels = scan.queue->take(Volume<Label>(scan.labels));
+    return;
+  }
+  try {
+    scan.queue->download(scan.labels, image.labels.span());
+  } catch (...) {
+    std::ranges::fill(image.labels, 1);
+    throw;
+  }
+}
+
+}  // namespace
 
 ClassSummary lesion_row(double volume_ml) {
   // The number and the name are FreeSurfer's.
@@ -33,15 +65,14 @@ void take_labels(const Scan& scan, const AnyVolume& indices, Image& image, Segme
     relabel(scan, indices, label_of, wide);
     result.wide_labels = scan.queue->take(std::move(wide));
   } else {
-    const bool is_done = indices.is(scan.labels) && std::ranges::is_sorted(label_of) &&
-                         label_of.back() == result.classes.size();
-    if (!is_done) relabel(scan, indices, label_of, scan.labels);
-    // If the device fails meanwhile, the image must still say which voxels have data.
-    if (scan.labels.is_made()) {
-      image.labels = scan.queue->take(Volume<Label>(scan.labels));
+    const bool keeps_numbers =
+        std::ranges::is_sorted(label_of) && label_of.back() == result.classes.size();
+    if (keeps_numbers && indices.voxel_bytes() == sizeof(Label)) {
+      adopt_labels(scan, Volume<Label>(indices));
     } else {
-      scan.queue->download(scan.labels, image.labels.span());
+      relabel(scan, indices, label_of, scan.labels);
     }
+    bring_labels(scan, image);
   }
   std::ranges::sort(result.classes, {}, &ClassSummary::label);
   std::ranges::sort(result.model.classes, {}, &Gaussian::label);
