@@ -55,6 +55,13 @@ Canvas::Canvas(int width, int height, Colour background)
   fill({0, 0, width, height}, background);
 }
 
+void Canvas::put(int x, int y, std::span<const Colour> row) {
+  const int left = std::max(x, 0);
+  const int right = std::min(x + static_cast<int>(row.size()), width_);
+  if (y >= 0 && y < height_ && left < right)
+    std::copy_n(&row[left - x], right - left, &pixels_[y * width_ + left]);
+}
+
 void Canvas::fill(Area area, Colour colour, double opacity) {
   const int left = std::clamp(area.x, 0, width_);
   const int right = std::clamp(area.x + area.width, left, width_);

@@ -82,8 +82,8 @@ Colour colour_on_scale(std::uint8_t shade) {
       {{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 201, 98}, {253, 231, 37}}};
   constexpr int kShadesBetween = 256 / (kStops.size() - 1);
   const std::size_t below = shade / kShadesBetween;
-  return blended(kStops[below], kStops[below + 1],
-                 static_cast<double>(shade % kShadesBetween) / kShadesBetween);
+  return Tint(kStops[below + 1], static_cast<double>(shade % kShadesBetween) / kShadesBetween)
+      .over(kStops[below]);
 }
 
 std::string title_of(const ClassSummary& row) {

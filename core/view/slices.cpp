@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
+#include <optional>
 
 #include "core/base/parallel.hpp"
 #include "core/view/parts.hpp"
@@ -103,6 +103,26 @@ std::vector<std::size_t> offsets_along(const Axis& axis, double pixels_per_mm) {
         axis.stride * (axis.is_forward ? axis.shown.end - 1 - step : axis.shown.begin + step);
   }
   return offsets;
+}
+
+/// The labels of a picture's pixels that lie on a border, and 0 elsewhere. A border is drawn once,
+/// on the side of the higher label.
+std::vector<std::uint16_t> borders_of(const std::vector<std::uint16_t>& labels, std::size_t width) {
+  std::vector<std::uint16_t> borders(labels.size());
+  for (std::size_t first = 0; first < labels.size(); first += width) {
+    const std::uint16_t* own = &labels[first];
+    const std::uint16_t* above = first > 0 ? own - width : own;
+    const std::uint16_t* below = first + width < labels.size() ? own + width : own;
+    std::uint16_t* least = &borders[first];
+    for (std::size_t x = 0; x < width; ++x) least[x] = std::min(above[x], below[x]);
+    for (std::size_t x = 1; x < width; ++x) least[x] = std::min(least[x], own[x - 1]);
+    for (std::size_t x = 1; x < width; ++x) least[x - 1] = std::min(least[x - 1], own[x]);
+    for (std::size_t x = 0; x < width; ++x) {
+      const std::uint16_t label = own[x];
+      least[x] = least[x] < label ? label : kOutside;
+    }
+  }
+  return borders;
 }
 
 class Painter {
@@ -229,13 +249,13 @@ class Painter {
     const std::span<const ClassSummary> regions =
         has_structures ? scene_.structures()->regions : result.classes;
     // Only a head has lesions, and its labels are small.
-    constexpr std::uint16_t kLesion = UINT16_MAX;
+    const auto lesion = static_cast<std::uint16_t>(result.classes.back().label + 1);
     const auto lesions = result.label_volumes.find(Output::lesions);
     const bool shows_lesions =
         panel.overlay <= Overlay::classes && lesions != result.label_volumes.end();
     const auto colour_for = [&](int label) {
       if (has_shades) return colour_on_scale(static_cast<std::uint8_t>(label));
-      if (shows_lesions && label == kLesion) return kLesionColour;
+      if (shows_lesions && label == lesion) return kLesionColour;
       return colour_of(*std::ranges::lower_bound(regions, label, {}, &ClassSummary::label));
     };
     const auto labels_of = [&](const LabelVolume& volume) {
@@ -249,27 +269,27 @@ class Painter {
                                             : gather(scene_.image.labels.span(), widened);
     if (shows_lesions) {
       std::ranges::transform(labels, labels_of(lesions->second), labels.begin(),
-                             [](auto label, auto mark) { return mark != 0 ? kLesion : label; });
+                             [&](auto label, auto mark) { return mark != 0 ? lesion : label; });
     }
     const bool outlines = panel.overlay == Overlay::outlines;
-    // A border is drawn once, on the side of the higher label.
-    const auto is_border = [&](int x, int y, const std::uint16_t* own) {
-      return (x > 0 && own[-1] < *own) || (x + 1 < width && own[1] < *own) ||
-             (y > 0 && own[-width] < *own) || (y + 1 < height && own[width] < *own);
-    };
-    int last_label = kOutside;
-    Colour colour{};
-    for (int y = 0, i = 0; y < height; ++y) {
-      for (int x = 0; x < width; ++x, ++i) {
-        // Thin lines need a darker ground.
-        const auto grey = static_cast<std::uint8_t>(outlines ? greys[i] * 179 / 256 : greys[i]);
-        Colour pixel{grey, grey, grey};
-        if (labels[i] != kOutside && (!outlines || is_border(x, y, &labels[i]))) {
-          if (std::exchange(last_label, labels[i]) != labels[i]) colour = colour_for(labels[i]);
-          pixel = blended(pixel, colour, opacity_of(labels[i], panel.overlay));
-        }
-        canvas_.blend(left + x, top + y, pixel);
+    if (outlines) labels = borders_of(labels, columns.size());
+    // Label 0 keeps a tint that covers nothing.
+    std::vector<std::optional<Tint>> tints(std::ranges::max(labels) + std::size_t{1});
+    tints[kOutside] = Tint({}, 0);
+    // Thin lines need a darker ground.
+    const int brightness = outlines ? 179 : 256;
+    std::vector<Colour> row(columns.size());
+    for (int y = 0; y < height; ++y) {
+      const std::uint8_t* own_greys = &greys[y * row.size()];
+      const std::uint16_t* own_labels = &labels[y * row.size()];
+      for (Colour& pixel : row) {
+        const auto grey = static_cast<std::uint8_t>(*own_greys++ * brightness >> 8);
+        const int label = *own_labels++;
+        std::optional<Tint>& tint = tints[label];
+        if (!tint) tint = Tint(colour_for(label), opacity_of(label, panel.overlay));
+        pixel = tint->over({grey, grey, grey});
       }
+      canvas_.put(left, top + y, row);
     }
   }
 
