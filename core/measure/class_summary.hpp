@@ -46,7 +46,7 @@ std::vector<ClassSummary> summarise(const Scan& scan, const AnyVolume& indices, 
 
 /// The same for a table that may have about as many classes as there are voxels. The scan is the
 /// image as it was uploaded.
-std::vector<ClassSummary> summarise_table(const Scan& scan, Image& image,
+std::vector<ClassSummary> summarise_table(const Scan& scan, const Image& image,
                                           const Volume<std::uint16_t>& indices, const Model& model);
 
 }  // namespace voxseg

@@ -1,9 +1,12 @@
 #include "core/model/terms.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cmath>
 #include <limits>
 
+#include "core/base/logarithm.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/triangle.hpp"
 
@@ -31,23 +34,30 @@ struct Whitened {
 Whitened whiten(const Gaussian& gaussian, bool is_full, std::span<const Calibration> calibrations,
                 Weights weights) {
   const std::size_t channels = calibrations.size();
-  Whitened result;
-  if (weights == Weights::included)
-    result.normaliser = -log2_of(std::max(gaussian.weight, kLeastWeight));
-  const Triangle root = is_full
-                            ? cholesky(Triangle(channels, true, gaussian.covariance.data()),
-                                       std::vector(channels, std::numeric_limits<double>::min()))
-                            : Triangle(0);
-  const Triangle whitening = inverse(root);
-  for (std::size_t i = 0; i < channels; ++i) {
-    const double sd = is_full ? root(i, i) : std::sqrt(gaussian.covariance[i]);
-    result.mean.push_back(calibrations[i].sample(gaussian.mean[i]));
-    result.normaliser += log2_of(sd);
-    for (std::size_t j = is_full ? 0 : i; j <= i; ++j) {
-      const double factor = is_full ? whitening(i, j) : 1 / sd;
-      result.whitening.push_back(narrow(kScalePerSd * factor * calibrations[j].scale));
+  Whitened result{std::vector<double>(channels),
+                  std::vector<float>(is_full ? triangle(channels) : channels)};
+  const auto set_factor = [&](std::size_t place, std::size_t column, double factor) {
+    result.whitening[place] = narrow(kScalePerSd * factor * calibrations[column].scale);
+  };
+  // Each step has a loop of its own, which can take vectors: a table may have millions of values.
+  std::array<double, kMaxChannels> sds{};
+  if (is_full) {
+    const Triangle root = cholesky(Triangle(channels, true, gaussian.covariance.data()),
+                                   std::vector(channels, std::numeric_limits<double>::min()));
+    const Triangle whitening = inverse(root);
+    for (std::size_t i = 0; i < channels; ++i) {
+      sds[i] = root(i, i);
+      for (std::size_t j = 0; j <= i; ++j) set_factor(triangle(i) + j, j, whitening(i, j));
     }
+  } else {
+    for (std::size_t i = 0; i < channels; ++i) sds[i] = std::sqrt(gaussian.covariance[i]);
+    for (std::size_t i = 0; i < channels; ++i) set_factor(i, i, 1 / sds[i]);
   }
+  for (std::size_t i = 0; i < channels; ++i)
+    result.mean[i] = calibrations[i].sample(gaussian.mean[i]);
+  result.normaliser = add_log2_of_each(
+      weights == Weights::included ? -log2_of(std::max(gaussian.weight, kLeastWeight)) : 0,
+      std::span(sds).first(channels));
   return result;
 }
 
@@ -75,8 +85,8 @@ bool has_large_mean(const Whitened& own, bool is_full) {
   return false;
 }
 
+/// All but its normaliser.
 void fill_class(const LookupTable& shape, const Whitened& own, float* values) {
-  values[0] = narrow(own.normaliser);
   auto factor = own.whitening.begin();
   for (std::uint32_t i = 0; i < shape.channels; ++i) {
     values[shape.anchor_at(i)] = shape.has_anchors ? narrow(own.mean[i]) : 0;
@@ -122,19 +132,30 @@ LookupTable lookup_shape(const Model& model) {
 }
 
 LookupTerms::LookupTerms(const Model& model, std::span<const Calibration> calibrations)
-    : shape_(lookup_shape(model)) {
-  double offset = 0;
-  const std::vector<Whitened> classes = whiten_all(model, calibrations, Weights::included, offset);
-  shape_.has_anchors = std::ranges::any_of(
-      classes, [&](const Whitened& own) { return has_large_mean(own, model.is_full); });
-  values_.resize(shape_.groups * shape_.group_size());
-  for_pieces(std::size_t{shape_.groups} * LookupTable::kGroupClasses, 256, [&](Range piece) {
-    for (std::size_t k = piece.begin; k < piece.end; ++k) {
-      // Copies of the last class fill the last group. They tie with it, and so never win.
-      fill_class(shape_, classes[std::min(k, classes.size() - 1)],
-                 &values_[shape_.start_of_class(static_cast<std::uint32_t>(k))]);
-    }
-  });
+    : shape_(lookup_shape(model)), values_(shape_.groups * shape_.group_size()) {
+  std::vector<double> normalisers(std::size_t{shape_.groups} * LookupTable::kGroupClasses);
+  const auto values_of = [&](std::size_t k) {
+    return &values_[shape_.start_of_class(static_cast<std::uint32_t>(k))];
+  };
+  // A class goes straight into the table. The first large mean makes all start again, with anchors.
+  const auto fills = [&] {
+    std::atomic<bool> holds = true;
+    for_pieces(normalisers.size(), 256, [&](Range piece) {
+      for (std::size_t k = piece.begin; k < piece.end && holds; ++k) {
+        // Copies of the last class fill the last group. They tie with it, and so never win.
+        const Whitened own = whiten(model.classes[std::min(k, model.classes.size() - 1)],
+                                    model.is_full, calibrations, Weights::included);
+        if (!shape_.has_anchors && has_large_mean(own, model.is_full)) holds = false;
+        normalisers[k] = own.normaliser;
+        fill_class(shape_, own, values_of(k));
+      }
+    });
+    return holds.load();
+  };
+  while (!fills()) shape_.has_anchors = true;
+  const double least = std::ranges::min(normalisers);
+  for (std::size_t k = 0; k < normalisers.size(); ++k)
+    *values_of(k) = narrow(normalisers[k] - least);
 }
 
 }  // namespace voxseg

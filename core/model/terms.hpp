@@ -58,8 +58,8 @@ class LookupTerms {
   }
 
  private:
-  std::vector<float> values_;
   LookupTable shape_;
+  Buffer<float> values_;
 };
 
 /// Half the squared Mahalanobis distance of class k's mean from class `from`, in bits.

@@ -74,7 +74,8 @@ void take_labels(const Scan& scan, const AnyVolume& indices, Image& image, Segme
     }
     bring_labels(scan, image);
   }
-  std::ranges::sort(result.classes, {}, &ClassSummary::label);
+  if (!std::ranges::is_sorted(label_of))
+    std::ranges::sort(result.classes, {}, &ClassSummary::label);
   std::ranges::sort(result.model.classes, {}, &Gaussian::label);
   result.device = scan.queue->device();
   result.usage = scan.queue->usage();

@@ -189,29 +189,4 @@ std::vector<Statistics> statistics_of(const Scan& scan, std::size_t channel,
   return all;
 }
 
-std::vector<std::vector<Statistics>> statistics_of_table(
-    const Scan& scan, Image& image, const Volume<std::uint16_t>& indices,
-    const std::vector<std::vector<Statistics>>& expected) {
-  // Each channel's sums take some 64 bytes a class on the bus, and the indices 2 a voxel.
-  const Extent extent = scan.grid.extent;
-  if (32 * expected.front().size() < extent.voxels()) {
-    std::vector<std::vector<Statistics>> channels;
-    for (std::size_t i = 0; i < scan.channels(); ++i)
-      channels.push_back(statistics_of(scan, i, indices, expected[i]));
-    return channels;
-  }
-  Buffer<std::uint16_t> found(extent.voxels());
-  scan.queue->download(indices, found.span());
-  return map_pieces(scan.channels(), 1, [&](Range channel) {
-    Queue host;
-    Scan own = scan;
-    own.queue = &host;
-    own.labels = host.upload(extent, image.labels.span());
-    own.samples = std::visit(
-        [&](auto& all) -> AnyVolume { return host.upload(extent, all.span()); }, image.samples);
-    return statistics_of(own, channel.begin, host.upload(extent, found.span()),
-                         expected[channel.begin]);
-  });
-}
-
 }  // namespace voxseg

@@ -12,10 +12,4 @@ std::vector<Statistics> statistics_of(const Scan& scan, std::size_t channel,
                                       const AnyVolume& indices,
                                       std::span<const Statistics> expected);
 
-/// The same for every channel of `image`, from which the scan was uploaded, and for a table that
-/// may have about as many classes as there are voxels. `expected` gives each channel's guesses.
-std::vector<std::vector<Statistics>> statistics_of_table(
-    const Scan& scan, Image& image, const Volume<std::uint16_t>& indices,
-    const std::vector<std::vector<Statistics>>& expected);
-
 }  // namespace voxseg

@@ -31,14 +31,17 @@ class Search {
     const std::size_t bounds_bytes = bounds_size(table_) * sizeof(float);
     const std::size_t room = slab.spare_bytes / 4 * 3;
     // The shortlist needs tensor cores.
-    if (launcher_of(slab).gpu().architecture() >= 80 && repays_shortlist(table_) &&
-        table_.groups * group_bytes + bounds_bytes <= room)
-      bounds_ = bounds_of(table_);
+    const bool tries_bounds = launcher_of(slab).gpu().architecture() >= 80 &&
+                              repays_shortlist(table_) &&
+                              table_.groups * group_bytes + bounds_bytes <= room;
     most_groups_ = std::clamp<std::size_t>(room / group_bytes, 1, table_.groups);
     values_ = slab.scratch<float>(most_groups_ * table_.group_size());
-    if (bounds_) stages_ = slab.send<float>(bounds_->stages);
+    if (tries_bounds) {
+      hold_part(0);
+      bounds_ = bounds_of(table_, values_, slab);
+    }
 
-    const std::size_t used = most_groups_ * group_bytes + (bounds_ ? bounds_bytes : 0);
+    const std::size_t used = most_groups_ * group_bytes + (tries_bounds ? bounds_bytes : 0);
     const std::size_t tile_bytes = kLookupTileVoxels * (sizeof(float) * table_.channels + 20);
     const std::size_t tiles =
         std::clamp<std::size_t>((slab.spare_bytes - std::min(used, slab.spare_bytes)) / tile_bytes,
@@ -90,16 +93,22 @@ class Search {
     run_over_items(slab_, settle_kernel(), {200, 0}, voxels, 1, arguments, sizeof(arguments));
   }
 
-  /// Takes the batch through the part of the table that starts at `group`. `steps` are those of one
-  /// of a class's values at a voxel.
-  template <class Arguments>
-  void search_part(Kernel<Arguments> kernel, double steps, std::size_t voxels, std::size_t group,
-                   Arguments& arguments) {
+  /// Has the GPU hold the part of the table that starts at `group`, and returns its groups.
+  std::size_t hold_part(std::size_t group) {
     const std::size_t groups = std::min(most_groups_, table_.groups - group);
     if (std::exchange(held_group_, group) != group) {
       slab_.stream->copy(values_, table_.values + group * table_.group_size(),
                          groups * table_.group_size() * sizeof(float), Direction::to_gpu);
     }
+    return groups;
+  }
+
+  /// Takes the batch through the part of the table that starts at `group`. `steps` are those of one
+  /// of a class's values at a voxel.
+  template <class Arguments>
+  void search_part(Kernel<Arguments> kernel, double steps, std::size_t voxels, std::size_t group,
+                   Arguments& arguments) {
+    const std::size_t groups = hold_part(group);
     arguments.samples = arguments_.batch.samples;
     arguments.plane = arguments_.batch.plane;
     arguments.best = arguments_.batch.best;
@@ -133,7 +142,7 @@ class Search {
   void shortlist(std::size_t voxels) {
     ShortlistArguments arguments{};
     arguments.groups_per_span = kShortlistSpanClasses / LookupTable::kGroupClasses;
-    arguments.stages = stages_;
+    arguments.stages = bounds_.value().stages;
     arguments.doubts = arguments_.batch.doubts;
     std::ranges::copy(bounds_.value().centres, std::begin(arguments.centres));
     search_part(shortlist_kernel(), 0.5, voxels, 0, arguments);
@@ -148,7 +157,6 @@ class Search {
   float* values_ = nullptr;
   /// Nothing if there is no shortlist, or it settles too little.
   std::optional<CostBounds> bounds_;
-  const float* stages_ = nullptr;
   BatchArguments arguments_{};
 };
 

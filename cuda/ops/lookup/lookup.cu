@@ -5,8 +5,9 @@
 // keeps the costs of 8 voxels under 8 classes in registers. Per channel it makes 6 loads (8 with
 // anchors) for 128 multiply-adds, so it is bound by arithmetic. It reads 4 bytes a voxel and
 // channel for each span, and 8 bytes a class and channel (12 with anchors) for each tile.
+#include "cuda/ops/each_voxel.cuh"
+#include "cuda/ops/lookup/cost_bounds.hpp"
 #include "cuda/ops/lookup/lookup_keys.cuh"
-#include "cuda/ops/warp.cuh"
 
 namespace voxseg::cuda {
 namespace {
@@ -148,3 +149,5 @@ Kernel<LookupArguments> lookup_kernel(const LookupTable& table) {
 }
 
 }  // namespace voxseg::cuda
+
+template void voxseg::on_gpu(const cuda::FillBounds&, const Slab&);
