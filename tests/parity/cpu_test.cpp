@@ -125,6 +125,10 @@ TEST_CASE("every instruction set gives the same bits") {
   }
 }
 
+TEST_CASE("EM's sums hold for a narrow class far from the origin, whether they are raw or not") {
+  check_narrow_class(*open_cpu(), GENERATE(1.0, 0.15, 0.002), GENERATE(false, true));
+}
+
 TEST_CASE("the CPU finds the most likely class of a table, with every instruction set") {
   for (const auto set : cpu::supported_instruction_sets()) check_classify(*open_cpu(set));
 }

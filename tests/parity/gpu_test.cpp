@@ -9,6 +9,7 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel.hpp"
 #include "core/device/device.hpp"
+#include "core/ops/passes/raw_moments.hpp"
 #include "tests/parity/alignment.hpp"
 #include "tests/parity/atlas_scans.hpp"
 #include "tests/parity/distances.hpp"
@@ -46,8 +47,9 @@ TEST_CASE("the GPU finds the most likely class of a table, whole or in parts", "
 
 TEST_CASE("a shortlist changes no label, however close the classes or far out the voxels") {
   const std::size_t channels = GENERATE(8, 19, 64);
-  // Crowded means leave many classes within the bounds' error; spread ones leave few.
-  const double spread = GENERATE(0.02, 1.0, 30.0);
+  // Crowded means leave many classes within the bounds' error; spread ones leave few; and the last
+  // are beyond what can be bounded.
+  const double spread = GENERATE(0.02, 1.0, 30.0, 1e10);
   const double offset = GENERATE(0.0, 1e5);
   CAPTURE(channels, spread, offset);
   auto [model, image] = make_draws(9000, 5000, channels, false);
@@ -199,6 +201,55 @@ TEST_CASE("k-means over many channels keeps sums beyond 32 bits, and takes 255 c
   const Voxels all{image, std::vector(5, kAllSamples)};
   CHECK(Loaded(*cuda::open_gpu(0), all).passes.nearest_moments(terms) ==
         Loaded(*open_cpu(), all).passes.nearest_moments(terms));
+}
+
+TEST_CASE("EM's raw sums are the CPU's, whole, in chunks or in slabs", "[raw]") {
+  const bool is_full = GENERATE(false, true);
+  const auto cpu = open_cpu();
+  for (const double sd : {1.0, 0.15, 0.002})
+    CHECK(check_narrow_class(*cuda::open_gpu(0), sd, is_full) ==
+          check_narrow_class(*cpu, sd, is_full));
+  // No GPU has the shared memory for the most full classes, so they take the general kernel.
+  for (const int classes : {32, 255}) {
+    Trial trial({{530, 67, classes == 32 ? 19U : 2U},
+                 classes,
+                 Storage::floats,
+                 26,
+                 Optimizer::icm,
+                 16,
+                 is_full});
+    const auto sums_on = [&](const std::unique_ptr<Device>& device) {
+      return Loaded(*device, trial.voxels()).passes.mixture_moments(trial.terms);
+    };
+    const Moments expected = sums_on(cpu);
+    CHECK(sums_on(cuda::open_gpu(0)) == expected);
+    CHECK(sums_on(cuda::open_gpu(0, {kImpossibleBudgetMs, 3'000'000})) == expected);
+  }
+}
+
+TEST_CASE("so they are where most classes are far from most voxels", "[raw]") {
+  const int classes = GENERATE(32, 70, 130);
+  const bool has_priors = GENERATE(false, true);
+  const std::size_t channels = GENERATE(7, 16);
+  const Extent extent{GENERATE(200U, 512U), 31, 3};
+  Image image = phantom_channels(extent, classes, channels);
+  std::fill_n(&image.labels[1000], 3000, kOutside);
+  std::vector<PriorCode> priors;
+  for (std::size_t i = 0; has_priors && i < classes * extent.voxels(); ++i)
+    priors.push_back(static_cast<PriorCode>(i % 4099 / 16));
+  const Voxels all{image, std::vector(channels, Window{-200, 15000}), {}, priors, 1};
+  for (const bool is_full : {false, true}) {
+    CAPTURE(classes, has_priors, channels, extent.x, is_full);
+    Model model = make_draws(1, classes, channels, is_full).model;
+    for (Gaussian& gaussian : model.classes) {
+      for (double& mean : gaussian.mean) mean += 100.0 * (1 + gaussian.label * 9 % classes);
+      for (double& covariance : gaussian.covariance) covariance *= 1e4;
+    }
+    const ClassTerms terms(model, image.calibrations, Weights::included);
+    REQUIRE(raw_sums_for(PassKind::mixture_moments, terms, all.windows.data()));
+    CHECK(Loaded(*cuda::open_gpu(0), all).passes.mixture_moments(terms) ==
+          Loaded(*open_cpu(), all).passes.mixture_moments(terms));
+  }
 }
 
 TEST_CASE("chunk sizes do not change the bits") {

@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <numbers>
+#include <random>
 
 #include "core/base/parallel.hpp"
+#include "core/ops/passes/raw_moments.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/catch.hpp"
 
@@ -112,6 +114,24 @@ void check_sweep(const PassResults& results, const TrialKind& kind) {
              WithinAbs(reference::pair_energy(volume, trial.rule) - before, 1e-5));
 }
 
+/// The statistics of the voxels with this label.
+void check_last_channel(const reference::Volume& volume, const Segmentation& result, int label) {
+  const ClassSummary& row = result.classes[label - 1];
+  double count = 0;
+  double first = 0;
+  double second = 0;
+  for (std::size_t voxel = 0; voxel < volume.values.size(); ++voxel) {
+    if (result.wide_labels[voxel] != label) continue;
+    const double difference = volume.values[voxel].back() - row.mean.back();
+    count += 1;
+    first += difference;
+    second += difference * difference;
+  }
+  CHECK(static_cast<double>(row.voxels) == count);
+  CHECK_THAT(first / count, WithinAbs(0, 1e-6));
+  CHECK_THAT(row.sd.back(), WithinAbs(std::sqrt(second / count), 1e-6));
+}
+
 /// The last class repeats the first, so it must lose every tie.
 void check_table(Device& device, std::size_t voxels, std::size_t classes, std::size_t channels,
                  bool is_full, double remoteness) {
@@ -133,6 +153,7 @@ void check_table(Device& device, std::size_t voxels, std::size_t classes, std::s
     for (std::size_t k = 0; k < classes; ++k) wrong += energy_of(k) < chosen - 1e-3 ? 1 : 0;
   }
   CHECK(wrong == 0);
+  check_last_channel(volume, result, result.wide_labels[voxels / 2]);
   CHECK(classify_on(*open_cpu(), image, model).labels_digest == result.labels_digest);
 }
 
@@ -168,6 +189,34 @@ void check_against_reference(Device& device, const TrialKind& kind) {
                        rounding_allowance(voxels, kCostUnit, voxels)));
   CHECK(count_not_cheapest(volume, trial.terms, results.assigned) == 0);
   check_sweep(results, kind);
+}
+
+Moments check_narrow_class(Device& device, double sd, bool is_full) {
+  CAPTURE(sd, is_full);
+  constexpr double kOffset = 1000;
+  const TrialKind kind{{700, 3, 2}, 17, Storage::floats, 26, Optimizer::icm, 7, is_full};
+  const std::size_t voxels = kind.extent.voxels();
+  Model model = make_draws(1, kind.classes, kind.channels, is_full).model;
+  for (double& covariance : model.classes.front().covariance) covariance *= sd * sd;
+  for (Gaussian& gaussian : model.classes) {
+    for (double& mean : gaussian.mean) mean += kOffset;
+  }
+  std::mt19937 random;
+  std::uniform_real_distribution<double> noise(-1.7, 1.7);
+  std::vector<double> values(voxels * kind.channels);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::size_t k = i % voxels % model.classes.size();
+    values[i] = model.classes[k].mean[i / voxels] + (k == 0 ? sd : 1) * noise(random);
+  }
+  Image image = image_of(kind.extent, values, Storage::floats);
+  const Voxels all{image, std::vector(kind.channels, Window{kOffset - 50, kOffset + 50})};
+  const ClassTerms terms(model, image.calibrations, Weights::included);
+  CHECK(raw_sums_for(PassKind::mixture_moments, terms, all.windows.data()).has_value() ==
+        (sd > 0.1));
+  Moments moments = Loaded(device, all).passes.mixture_moments(terms);
+  CHECK(count_wrong_sums(moments, reference::mixture_sums(reference::Volume(all), terms), kind) ==
+        0);
+  return moments;
 }
 
 FitOptions every_correction(Optimizer optimizer) {

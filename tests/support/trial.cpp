@@ -105,6 +105,15 @@ std::vector<TrialKind> awkward_trials() {
   // More shared memory than a kernel has without asking, and more than a GPU has.
   for (const int classes : {70, 255})
     add({{47, 3, 2}, classes, Storage::floats, 0, Optimizer::icm, 13, true});
+  // EM's raw sums: each kernel, tiles of classes that are not full, and blocks that take less and
+  // less at a time until the general kernel must.
+  for (const bool is_full : {false, true}) {
+    add({{530, 3, 2}, 16, Storage::floats, 0, Optimizer::icm, 8, is_full});
+    add({{275, 4, 1}, 21, Storage::floats, 0, Optimizer::icm, 9, is_full, true});
+    add({{47, 6, 2}, 32, Storage::floats, 0, Optimizer::icm, 16, is_full});
+    for (const int classes : {130, 250})
+      add({{47, 3, 2}, classes, Storage::floats, 0, Optimizer::icm, 6, is_full});
+  }
   add({{47, 6, 2}, 9, Storage::floats, 0, Optimizer::metropolis, 8, false, true});
   for (const Optimizer optimizer : kAllOptimizers) {
     add({{275, 4, 3}, 3, Storage::floats, 0, optimizer, 1, false, true});

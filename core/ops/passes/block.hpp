@@ -75,15 +75,18 @@ struct Block {
                   Lanes<float>& z) const {
     const std::uint32_t first = terms.is_full ? 0 : row;
     const float* factors = terms.whitening(k) + (terms.is_full ? triangle(row) : 0);
-    for (std::uint32_t column = first; column <= row; ++column) {
-      const ClassTerm term{terms.mean(k)[column], factors[column], 0};
-      const Lanes<float>& x = samples[column];
-      if (column == first) {
-        for (const std::size_t i : lanes) z[i] = deviation(term, x[i]);
-      } else {
-        for (const std::size_t i : lanes) z[i] = fmaf(x[i] - term.mean, term.scale, z[i]);
-      }
-    }
+    const float* means = terms.mean(k);
+    const ClassTerm term{means[first], factors[first], 0};
+    for (const std::size_t i : lanes) z[i] = deviation(term, samples[first][i]);
+    add_columns({first + 1, row + 1}, means, factors, z);
+  }
+
+  /// Adds each of those channels' differences from its mean, times its factor.
+  void add_columns(Range columns, const float* means, const float* factors, Lanes<float>& z) const {
+    // Several at a time spare z its loads and stores.
+    std::size_t column = columns.begin;
+    for (; column + 3 <= columns.end; column += 3) add_some_columns<3>(column, means, factors, z);
+    for (; column < columns.end; ++column) add_some_columns<1>(column, means, factors, z);
   }
 
   void costs(const TermTable& terms, std::uint32_t k, Lanes<float>& sums) const {
@@ -98,6 +101,10 @@ struct Block {
     } else {
       sum_squares(terms.mean(k), terms.whitening(k), terms.normaliser(k), sums);
     }
+    add_priors(k, sums);
+  }
+
+  void add_priors(std::uint32_t k, Lanes<float>& sums) const {
     if (priors_.empty()) return;
     const Lanes<PriorCode>& codes = priors_[k];
     const float unit = prior_unit_;
@@ -133,6 +140,20 @@ struct Block {
       } else {
         visit_all(std::get<0>(voxels.samples));
       }
+    }
+  }
+
+  template <std::size_t kCount>
+  void add_some_columns(std::size_t first, const float* means, const float* factors,
+                        Lanes<float>& z) const {
+    std::array<ClassTerm, kCount> terms;
+    for (std::size_t j = 0; j < kCount; ++j) terms[j] = {means[first + j], factors[first + j], 0};
+    const Lanes<float>* x = &samples[first];
+    for (const std::size_t i : lanes) {
+      float sum = z[i];
+      for (std::size_t j = 0; j < kCount; ++j)
+        sum = fmaf(x[j][i] - terms[j].mean, terms[j].scale, sum);
+      z[i] = sum;
     }
   }
 

@@ -5,6 +5,8 @@
 
 #include "core/ops/passes/block.hpp"
 #include "core/ops/passes/passes.hpp"
+#include "core/ops/passes/raw_moments.hpp"
+#include "core/ops/passes/raw_summer.hpp"
 
 namespace voxseg::cpu {
 namespace {
@@ -41,7 +43,12 @@ void label_by_least(Block& block, std::uint32_t classes, const Measure& measure)
 /// One thread's sums, and its scratch space.
 class Summer {
  public:
-  explicit Summer(const TermTable& terms) : terms_(terms), moments_(terms), z_(terms.channels) {}
+  /// With `raw`, the terms are shifted, and the sums that it gives are the raw ones' counters.
+  Summer(const TermTable& terms, const std::optional<RawSums>& raw)
+      : terms_(terms), moments_(terms), z_(terms.channels) {
+    if (raw) moments_.sums.resize(raw->counters());
+    if (raw) raw_.emplace(*raw);
+  }
 
   void add_by_label(const Block& block) {
     if (terms_.classes > kFewClasses) {
@@ -64,12 +71,14 @@ class Summer {
     }
   }
 
-  void add_by_mixture(const Block& block) {
+  void add_by_mixture(Block& block) {
+    if (raw_) raw_->centre(block);
     densities_.resize(terms_.classes);
     Lanes<float> least;
     least.fill(kInfinity);
     for (std::uint32_t k = 0; k < terms_.classes; ++k) {
-      block.costs(terms_, k, densities_[k]);
+      raw_ ? RawSummer::costs(block, terms_, k, densities_[k])
+           : block.costs(terms_, k, densities_[k]);
       for (const std::size_t i : block.lanes) least[i] = at_most(densities_[k][i], least[i]);
     }
     Lanes<float> total{};
@@ -94,8 +103,14 @@ class Summer {
         shares[i] *= to_share[i];
         members += shares[i] >= kLeastShare ? 1 : 0;
       }
-      if (members > 0) add_class(block, k, [&](std::size_t i) { return shares[i]; });
+      if (members == 0) continue;
+      if (raw_) {
+        raw_->offer(block, k, shares);
+      } else {
+        add_class(block, k, [&](std::size_t i) { return shares[i]; });
+      }
     }
+    if (raw_) raw_->add_offered(block, moments_.sums.data());
   }
 
   Moments take() { return std::move(moments_); }
@@ -156,12 +171,13 @@ class Summer {
   Moments moments_;
   std::vector<Lanes<float>> z_;
   std::vector<Lanes<float>> densities_;
+  std::optional<RawSummer> raw_;
 };
 
 /// Adds up what `add_block(block, summer)` finds in the volume.
 template <class AddBlock>
 Moments sum_blocks(const Voxels& voxels, const TermTable& terms, InstructionSet set,
-                   const AddBlock& add_block) {
+                   const AddBlock& add_block, const std::optional<RawSums>& raw = {}) {
   // The sums are integers, so the pieces may follow the number of threads.
   const std::size_t blocks = divide_up(voxels.labels.size(), kBlockVoxels);
   const std::size_t pieces = 8 * static_cast<std::size_t>(current_threads());
@@ -169,7 +185,7 @@ Moments sum_blocks(const Voxels& voxels, const TermTable& terms, InstructionSet 
   Moments total(terms);
   std::mutex mutex;
   for_pieces(voxels.labels.size(), piece_size, [&](Range piece) {
-    Summer summer(terms);
+    Summer summer(terms, raw);
     for_blocks(voxels, piece, set, [&](Block& block, Range range) {
       block.load_shares(voxels, range);
       add_block(block, summer);
@@ -177,6 +193,7 @@ Moments sum_blocks(const Voxels& voxels, const TermTable& terms, InstructionSet 
     const Moments part = summer.take();
     const std::lock_guard lock(mutex);
     total.cost += part.cost;
+    total.sums.resize(part.sums.size());
     for (std::size_t i = 0; i < part.sums.size(); ++i) total.sums[i] += part.sums[i];
   });
   return total;
@@ -200,9 +217,12 @@ Moments nearest_moments(const Voxels& voxels, const TermTable& terms, Instructio
   });
 }
 
-Moments mixture_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set) {
-  return sum_blocks(voxels, terms, set,
-                    [](Block& block, Summer& summer) { summer.add_by_mixture(block); });
+Moments mixture_moments(const Voxels& voxels, TermTable terms, InstructionSet set) {
+  const auto raw = raw_sums_for(PassKind::mixture_moments, terms, voxels.windows.data());
+  const std::vector<float> shifted = raw ? shifted_terms(*raw, terms) : std::vector<float>();
+  if (raw) terms.values = shifted.data();
+  return sum_blocks(
+      voxels, terms, set, [](Block& block, Summer& summer) { summer.add_by_mixture(block); }, raw);
 }
 
 Moments label_moments(const Voxels& voxels, const TermTable& terms, InstructionSet set) {

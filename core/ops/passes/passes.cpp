@@ -1,6 +1,7 @@
 #include "core/ops/passes/passes.hpp"
 
 #include "core/ops/apply.hpp"
+#include "core/ops/passes/raw_moments.hpp"
 
 namespace voxseg {
 
@@ -28,15 +29,17 @@ Moments VoxelPasses::run(PassKind kind, const TermTable& terms) {
   Moments moments(terms);
   const bool assigns = kind == PassKind::assign;
   if (assigns || histogram(terms.classes) == nullptr) histogram_.reset();
+  const auto raw = raw_sums_for(kind, terms, windows_.data());
   const std::vector<std::int64_t> counts = scan_.queue->run(
       assigns ? footprint({updates(scan_.labels)})
-              : footprint({}, 0, kFirstSumCounter + moments.sums.size()),
+              : footprint({}, 0, kFirstSumCounter + (raw ? raw->counters() : moments.sums.size())),
       [&](const Slab& slab) {
         apply(Pass{costs(slab, terms), kind, slab[scan_.labels], &histogram_}, slab);
       });
   if (assigns) return moments;
   moments.cost = counts[kTotalCounter];
-  moments.sums.assign(counts.begin() + kFirstSumCounter, counts.end());
+  const auto sums = std::span(counts).subspan(kFirstSumCounter);
+  moments.sums = raw ? central_sums(*raw, terms, sums) : std::vector(sums.begin(), sums.end());
   return moments;
 }
 

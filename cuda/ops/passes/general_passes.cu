@@ -1,11 +1,11 @@
 // The scores of cuda/ops/passes/scores.hpp; and from them k-means, EM, class sums and labelling for
 // what no faster kernel takes: more than 16 channels, a table too large for shared memory, or
-// priors with few channels.
+// priors with few channels; and raw sums without tensor cores.
 //
 // A thread takes a voxel, and holds its channels in registers (up to 16) or local memory. The
 // classes come through the cache, the same for a whole warp. A warp adds up a class's sums only if
 // one of its voxels has a share in the class.
-#include "cuda/ops/passes/scores.hpp"
+#include "cuda/ops/passes/raw_kernels.hpp"
 #include "cuda/ops/warp.cuh"
 
 namespace voxseg::cuda {
@@ -31,22 +31,40 @@ __device__ void for_group_sites(const ScoredBatch& batch, const Visit& visit) {
   }
 }
 
+/// `score_of(index, k, x)` gives a score.
+template <unsigned kRoom, class ScoreOf>
+__device__ void score_group(const ScoredBatch& batch, const ScoreOf& score_of) {
+  await_previous_kernel();
+  const Group group(batch);
+  const Patch& patch = batch.sites.patch;
+  for_group_sites(batch, [&](std::uint32_t site, bool exists) {
+    const std::uint64_t index = patch.index(batch.sites[site]);
+    if (!exists || patch.labels[index] == kOutside) return;
+    Point<kRoom> x;
+    batch.samples.load(index, x);
+#pragma unroll 1
+    for (unsigned k = group.first; k < group.end; ++k)
+      batch.scores.of(site)[k] = score_of(index, k, x);
+  });
+}
+
 template <unsigned kRoom>
 __global__ void __launch_bounds__(kBlockThreads)
     score(const VOXSEG_GRID_CONSTANT ScoreArguments arguments) {
-  await_previous_kernel();
-  const Group group(arguments);
-  const Patch& patch = arguments.sites.patch;
-  for_group_sites(arguments, [&](std::uint32_t site, bool exists) {
-    const std::uint64_t index = patch.index(arguments.sites[site]);
-    if (!exists || patch.labels[index] == kOutside) return;
-    Point<kRoom> x;
-    arguments.samples.load(index, x);
-#pragma unroll 1
-    for (unsigned k = group.first; k < group.end; ++k) {
-      arguments.scores.of(site)[k] =
-          arguments.is_distance ? distance(arguments.terms, k, x) : arguments.cost_at(index, k, x);
-    }
+  score_group<kRoom>(arguments, [&](std::uint64_t index, unsigned k, const Point<kRoom>& x) {
+    return arguments.is_distance ? distance(arguments.terms, k, x) : arguments.cost_at(index, k, x);
+  });
+}
+
+__global__ void __launch_bounds__(kBlockThreads)
+    score_centred(const VOXSEG_GRID_CONSTANT GeneralRawArguments arguments) {
+  const RawSums& raw = arguments.raw;
+  score_group<RawSums::kMostChannels>(arguments, [&](std::uint64_t index, unsigned k, auto x) {
+    x.for_first(arguments.terms.channels, [&](unsigned i) { x.at[i] = raw.centred(i, x.at[i]); });
+    const float own = shifted_cost(arguments.terms, k, x);
+    if (arguments.priors == nullptr) return own;
+    return with_prior(own, arguments.priors[k * arguments.samples.plane + index],
+                      arguments.prior_unit);
   });
 }
 
@@ -143,7 +161,50 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
+/// The block lays out its sites' levels, and then for each class a thread takes a sum.
+__global__ void __launch_bounds__(kBlockThreads)
+    add_raw_shares(const VOXSEG_GRID_CONSTANT GeneralRawArguments arguments) {
+  __shared__ std::uint32_t levels[kBlockThreads][RawSums::kConstant + 1];
+  __shared__ std::uint32_t weights[kBlockThreads];
+  const RawSums& raw = arguments.raw;
+  const Group group(arguments);
+  await_previous_kernel();
+  for_group_sites(arguments, [&](std::uint32_t site, bool exists) {
+    const Scores::OfSite scores = arguments.scores.of(site);
+    const float verdict = exists ? scores[raw.classes] : 0;
+    Point<RawSums::kMostChannels> x;
+    arguments.samples.load(arguments.sites.patch.index(arguments.sites[site]), x);
+    x.for_first(arguments.terms.channels, [&](unsigned i) {
+      levels[threadIdx.x][i] = raw.level(i, raw.centred(i, x.at[i]));
+    });
+    levels[threadIdx.x][RawSums::kConstant] = RawSums::kHalf;
+    for (unsigned k = group.first; k < group.end; ++k) {
+      weights[threadIdx.x] = verdict == 0 ? 0 : weight_term(scores[k] * verdict);
+      if (__syncthreads_or(weights[threadIdx.x] != 0) == 0) continue;
+      for (unsigned sum = threadIdx.x; sum < raw.sums; sum += kBlockThreads) {
+        const RawSums::Factors factors = raw.factors[sum];
+        std::uint64_t part = 0;
+        for (unsigned i = 0; i < kBlockThreads; ++i) {
+          if (weights[i] == 0) continue;
+          part += std::uint64_t{weights[i]} *
+                  RawSums::product(levels[i][factors.first], levels[i][factors.second]);
+        }
+        add_raw_part(raw, arguments.counters, k, sum, part);
+      }
+      __syncthreads();
+    }
+  });
+}
+
 }  // namespace
+
+Kernel<GeneralRawArguments> centred_score_kernel() {
+  return {"scoring the classes", score_centred};
+}
+
+Kernel<GeneralRawArguments> general_raw_kernel() {
+  return {"a pass over the channels", add_raw_shares};
+}
 
 Kernel<ScoreArguments> score_kernel(const TermTable& terms) {
   return {"scoring the classes", terms.channels <= 4

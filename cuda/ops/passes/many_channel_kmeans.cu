@@ -3,14 +3,10 @@
 //
 //   choose  a lane keeps four voxels in its registers, and goes through the classes;
 //   add     a lane takes one channel of a voxel, and adds to the warp's sums in shared memory.
-#include "cuda/ops/passes/kernels.hpp"
-#include "cuda/ops/warp.cuh"
+#include "cuda/ops/passes/quad.cuh"
 
 namespace voxseg::cuda {
 namespace {
-
-constexpr unsigned kWarpVoxels = 4 * kWarpLanes;
-static_assert(kBlockWarps * kWarpVoxels == kTileVoxels);
 
 /// After so many, a warp leaves a class that is already too far from all its voxels.
 constexpr unsigned kFirstChannels = 4;
@@ -61,44 +57,17 @@ struct __align__(16) Centres {
   Point<kRoom> metric;
 };
 
-/// A lane's four voxels.
-template <unsigned kRoom>
-struct Quad {
-  __device__ Quad(const TileArguments& arguments, std::uint64_t voxel) {
-    const ClampedSamples& voxels = arguments.samples;
-    const std::uint32_t labels = *reinterpret_cast<const std::uint32_t*>(arguments.labels + voxel);
-    const float* plane = static_cast<const float*>(voxels.samples.data) + voxel;
-    unrolled<kRoom>([&](unsigned i) {
-      const bool exists = i < kRoom / 2 || i < arguments.terms.channels;
-      const float4 quad = exists ? __ldg(reinterpret_cast<const float4*>(plane)) : float4{};
-      const float samples[4] = {quad.x, quad.y, quad.z, quad.w};
-      unrolled<4>([&](unsigned v) { x[v].at[i] = samples[v]; });
-      plane += voxels.plane;
-    });
-    unrolled<4>([&](unsigned v) {
-      counted[v] = byte_of(labels, v) != kOutside;
-      // A channel of padding has the window [0, 0].
-      unrolled<kRoom>([&](unsigned i) {
-        counted[v] &=
-            (x[v].at[i] >= voxels.windows[i].low) & (x[v].at[i] <= voxels.windows[i].high);
-      });
-    });
-  }
-
-  Point<kRoom> x[4];
-  bool counted[4];
-};
-
 /// Every lane must call it. Returns its four voxels' labels, or kOutside where one does not count.
 template <unsigned kRoom>
 __device__ std::uint32_t choose(const TileArguments& arguments, std::uint64_t first,
                                 Centres<kRoom>& centres) {
   const Quad<kRoom> quad(arguments, first + 4 * (threadIdx.x % kWarpLanes));
-  if (!__any_sync(kAllLanes, quad.counted[0] | quad.counted[1] | quad.counted[2] | quad.counted[3]))
-    return kOutside;
+  bool counted[4];
+  unrolled<4>([&](unsigned v) { counted[v] = quad.counts(arguments.samples, v); });
+  if (!__any_sync(kAllLanes, counted[0] | counted[1] | counted[2] | counted[3])) return kOutside;
   Cheapest best[4];
   unrolled<4>([&](unsigned v) {
-    if (!quad.counted[v]) best[v] = {0, kOutside};
+    if (!counted[v]) best[v] = {0, kOutside};
   });
   const Point<kRoom> metric = centres.metric;
 #pragma unroll 1
