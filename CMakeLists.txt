@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 
 # ITK's package configuration needs C.
-project(voxseg VERSION 0.2.0 LANGUAGES C CXX)
+project(voxseg VERSION 0.3.0 LANGUAGES C CXX)
 
 option(VOXSEG_CUDA "Build for the GPU too, if there is a toolkit or a driver" ON)
 if(DEFINED ENV{VOXSEG_CUDA})

@@ -1,6 +1,6 @@
 # For rattler-build; see docs/installing.md.
 context:
-  version: 0.2.0
+  version: 0.3.0
 
 package:
   name: voxseg
