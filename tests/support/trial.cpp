@@ -93,6 +93,8 @@ std::vector<TrialKind> awkward_trials() {
   }
   for (const int classes : {7, 255})
     add({{37, 3, 2}, classes, Storage::floats, 0, Optimizer::metropolis, 2, false, true});
+  // No tuned kernel takes codes under priors.
+  add({{37, 7, 5}, 3, Storage::codes, 0, Optimizer::icm, 1, false, true});
   // Rows too long for a tuned sweep, and the largest table.
   add({{16400, 2, 2}, 3, Storage::codes, 0, Optimizer::metropolis});
   add({{16400, 2, 1}, 3, Storage::codes, 0, Optimizer::gibbs});

@@ -38,9 +38,9 @@ std::optional<Choice> choose(const Pass& pass, std::size_t most_shared_bytes) {
     return choice.kernel.shared_bytes < most_shared_bytes ? std::optional(choice) : std::nullopt;
   }
   const bool has_priors = pass.priors != nullptr && (is_mixture || pass.kind == PassKind::assign);
-  if (has_priors && (is_mixture || terms.channels > 1)) return std::nullopt;
-  constexpr std::size_t kVoxels = std::size_t{kBlockWarps} * kTileVoxels;
   const bool is_float = pass.samples.samples.is_float;
+  if (has_priors && (is_mixture || terms.channels > 1 || !is_float)) return std::nullopt;
+  constexpr std::size_t kVoxels = std::size_t{kBlockWarps} * kTileVoxels;
   if (terms.channels == 1) {
     return is_mixture ? Choice{mixture_kernel(is_float, terms.classes), kVoxels, 30}
                       : Choice{hard_kernel(pass.kind, is_float, terms.classes, has_priors), kVoxels,
