@@ -48,6 +48,34 @@ std::string describe(const TrialKind& kind) {
                      static_cast<int>(kind.optimizer), kind.has_priors ? ", priors" : "");
 }
 
+namespace {
+
+std::vector<TrialKind> tuned_sweep_trials() {
+  std::vector<TrialKind> kinds;
+  // The tuned kernels that weigh every label, with their room full and not.
+  for (const Optimizer optimizer : {Optimizer::gibbs, Optimizer::icm, Optimizer::mean_field}) {
+    for (const int classes : {2, 3, 4, 5}) {
+      kinds.push_back({{37, 7, 5}, classes, Storage::codes, 0, optimizer});
+      kinds.push_back({{530, 3, 4}, classes, Storage::floats, 0, optimizer});
+    }
+  }
+  // Each tuned kernel under priors.
+  for (const Optimizer optimizer : kAllOptimizers) {
+    for (const int classes : {2, 3, 4, 5, 6, 7}) {
+      kinds.push_back({{37, 7, 5}, classes, Storage::floats, 0, optimizer, 1, false, true});
+      kinds.push_back({{530, 3, 4}, classes, Storage::floats, 0, optimizer, 1, false, true});
+    }
+  }
+  for (const int classes : {7, 255})
+    kinds.push_back(
+        {{37, 3, 2}, classes, Storage::floats, 0, Optimizer::metropolis, 2, false, true});
+  // No tuned kernel takes codes under priors.
+  kinds.push_back({{37, 7, 5}, 3, Storage::codes, 0, Optimizer::icm, 1, false, true});
+  return kinds;
+}
+
+}  // namespace
+
 std::vector<TrialKind> awkward_trials() {
   const std::vector<Extent> extents{{1, 1, 1},   {1, 1, 50},  {1, 9, 4},   {2, 2, 2},   {16, 3, 3},
                                     {17, 5, 4},  {47, 6, 1},  {64, 1, 7},  {181, 4, 5}, {256, 3, 2},
@@ -77,24 +105,7 @@ std::vector<TrialKind> awkward_trials() {
       }
     }
   }
-  // The tuned kernels that weigh every label, with their room full and not.
-  for (const Optimizer optimizer : {Optimizer::gibbs, Optimizer::icm, Optimizer::mean_field}) {
-    for (const int classes : {2, 3, 4, 5}) {
-      add({{37, 7, 5}, classes, Storage::codes, 0, optimizer});
-      add({{530, 3, 4}, classes, Storage::floats, 0, optimizer});
-    }
-  }
-  // Each tuned kernel under priors.
-  for (const Optimizer optimizer : kAllOptimizers) {
-    for (const int classes : {2, 3, 4, 5, 6, 7}) {
-      add({{37, 7, 5}, classes, Storage::floats, 0, optimizer, 1, false, true});
-      add({{530, 3, 4}, classes, Storage::floats, 0, optimizer, 1, false, true});
-    }
-  }
-  for (const int classes : {7, 255})
-    add({{37, 3, 2}, classes, Storage::floats, 0, Optimizer::metropolis, 2, false, true});
-  // No tuned kernel takes codes under priors.
-  add({{37, 7, 5}, 3, Storage::codes, 0, Optimizer::icm, 1, false, true});
+  std::ranges::for_each(tuned_sweep_trials(), add);
   // Rows too long for a tuned sweep, and the largest table.
   add({{16400, 2, 2}, 3, Storage::codes, 0, Optimizer::metropolis});
   add({{16400, 2, 1}, 3, Storage::codes, 0, Optimizer::gibbs});

@@ -4,14 +4,14 @@
 
 namespace voxseg {
 
-void on_cpu(const StepAffines& all, const Slab& slab) {
-  for_pieces(all.items, 1, [&](Range one) {
-    cpu::run_with(slab.instructions, [op = all, map = one.begin] {
-      for (std::uint32_t i = 0; i < op.margins(); ++i) op.sum_margin(map, i);
-      for (std::uint32_t i = 0; i < op.entries(); ++i) op.estimate(map, i);
+void on_cpu(const StepAffines& op, const Slab& slab) {
+  for_pieces(op.items, 1, [&](Range one) {
+    cpu::run_with(slab.instructions, [copy = op, map = one.begin] {
+      for (std::uint32_t i = 0; i < copy.margins(); ++i) copy.sum_margin(map, i);
+      for (std::uint32_t i = 0; i < copy.entries(); ++i) copy.estimate(map, i);
     });
-    all.step(one.begin);
-    for (std::uint32_t i = 0; i < all.map_counters(); ++i) all.clear(one.begin, i);
+    op.step(one.begin);
+    for (std::uint32_t i = 0; i < op.map_counters(); ++i) op.clear(one.begin, i);
   });
 }
 

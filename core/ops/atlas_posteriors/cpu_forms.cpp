@@ -64,23 +64,23 @@ void weigh_block(const WeighLabels& op, const Patch& patch, Site first, std::int
 
 }  // namespace
 
-void on_cpu(const WeighLabels& all, const Slab& slab) {
-  for_rows(slab, [all, patch = slab.patch](Site start) {
+void on_cpu(const WeighLabels& op, const Slab& slab) {
+  for_rows(slab, [op, patch = slab.patch](Site start) {
     constexpr auto kLanes = static_cast<std::int32_t>(cpu::PointBlock::kLanes);
     const std::uint64_t row = patch.index(start);
-    std::fill_n(all.inside + row, patch.size.x, 0);
+    std::fill_n(op.inside + row, patch.size.x, 0);
     for (unsigned c = 0; c < kOutputClasses; ++c) {
-      std::fill_n(all.priors + c * patch.plane + row, patch.size.x, 0);
-      std::fill_n(all.likeliest + c * patch.plane + row, patch.size.x, 0);
+      std::fill_n(op.priors + c * patch.plane + row, patch.size.x, 0);
+      std::fill_n(op.likeliest + c * patch.plane + row, patch.size.x, 0);
     }
     const auto [begin, end] =
-        span_near(all.mask != nullptr ? all.mask : patch.labels, patch, start, all.samples.steps);
+        span_near(op.mask != nullptr ? op.mask : patch.labels, patch, start, op.samples.steps);
     if (begin == end) return 0;
     // The compiler then drops the loops over the channels.
-    WeighLabels op = all;
-    op.samples.channels = 1;
+    WeighLabels copy = op;
+    copy.samples.channels = 1;
     for (std::int32_t x = begin; x < end; x += kLanes)
-      weigh_block(op, patch, {x, start.y, start.z}, std::min(kLanes, end - x));
+      weigh_block(copy, patch, {x, start.y, start.z}, std::min(kLanes, end - x));
     return 0;
   });
 }

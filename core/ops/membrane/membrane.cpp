@@ -35,15 +35,15 @@ void on_cpu(const SumAcrossRows& op, const Slab& slab) {
   });
 }
 
-void on_cpu(const RelaxNodes& all, const Slab& slab) {
-  const std::size_t pairs = RelaxNodes::pairs_in_row(all.lattice);
-  for_pieces(all.items / pairs, divide_up(kItemsPerPiece / 4, pairs), [&](Range rows) {
-    cpu::run_with(slab.instructions, [rows, &all] {
-      const RelaxNodes op = all;
+void on_cpu(const RelaxNodes& op, const Slab& slab) {
+  const std::size_t pairs = RelaxNodes::pairs_in_row(op.lattice);
+  for_pieces(op.items / pairs, divide_up(kItemsPerPiece / 4, pairs), [&](Range rows) {
+    cpu::run_with(slab.instructions, [rows, &op] {
+      const RelaxNodes copy = op;
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        for (Site node = op.first_in_row(static_cast<std::int32_t>(row));
-             node.x < op.lattice.size.x; node.x += 2)
-          op.relax(node);
+        for (Site node = copy.first_in_row(static_cast<std::int32_t>(row));
+             node.x < copy.lattice.size.x; node.x += 2)
+          copy.relax(node);
       }
     });
   });

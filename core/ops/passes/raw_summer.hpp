@@ -80,7 +80,8 @@ class RawSummer {
     for (unsigned first = 0; first < raw_.sums; first += kSumsAtOnce) {
       const unsigned count = std::min(kSumsAtOnce, raw_.sums - first);
       for (unsigned i = 0; i < count; ++i)
-        multiply(block.lanes, raw_.factors[first + i], halves_[2 * i], halves_[2 * i + 1]);
+        multiply(block.lanes, raw_.factors[first + i], halves_[std::size_t{2} * i],
+                 halves_[std::size_t{2} * i + 1]);
       for (const Class& own : offered) {
         const Totals totals = own.weighted_sums(halves_);
         for (unsigned i = 0; i < count; ++i) {

@@ -52,58 +52,62 @@ struct BlockEvidence {
 
 }  // namespace
 
-void on_cpu(const ScoreAffines& all, const Slab& slab) {
+void on_cpu(const ScoreAffines& op, const Slab& slab) {
   static_assert(ScoreAffines::kRunPoints == BlockEvidence::kLanes);
   tally_items(
-      all, slab, [set = slab.instructions](const ScoreAffines& op, Range items, const auto& tally) {
+      op, slab,
+      [set = slab.instructions](const ScoreAffines& copy, Range items, const auto& tally) {
         BlockEvidence block;
         for (std::size_t item = items.begin; item < items.end; ++item) {
-          const std::uint32_t histograms = op.first_counter(item) + ScoreAffines::kHistograms;
-          const float* likelihoods = op.likelihoods + item / op.runs() * op.rows * op.columns;
+          const std::uint32_t histograms = copy.first_counter(item) + ScoreAffines::kHistograms;
+          const float* likelihoods =
+              copy.likelihoods + item / copy.runs() * copy.rows * copy.columns;
           std::size_t count = 0;
-          op.for_points(item, 0, ScoreAffines::kRunPoints,
-                        [&](Float3 position, const float* /*own*/, std::uint32_t counter) {
-                          block.positions.set(count, position);
-                          block.rows[count++] = counter - histograms;
-                        });
-          block.find(set, op.atlas, likelihoods, count);
+          copy.for_points(item, 0, ScoreAffines::kRunPoints,
+                          [&](Float3 position, const float* /*own*/, std::uint32_t counter) {
+                            block.positions.set(count, position);
+                            block.rows[count++] = counter - histograms;
+                          });
+          block.find(set, copy.atlas, likelihoods, count);
           Point<ScoreAffines::kHistograms> sums{};
           for (std::size_t i = 0; i < count; ++i)
             ScoreAffines::add_point(sums, block.positions[i],
                                     {block.ratios[i], block.gradients[i]});
-          op.tally_sums(item, sums, tally);
+          copy.tally_sums(item, sums, tally);
           for (std::size_t i = 0; i < count; ++i) {
-            tally_posteriors(op.atlas, block.cells[i], likelihoods + block.rows[i], block.totals[i],
-                             histograms + block.rows[i], tally);
+            tally_posteriors(copy.atlas, block.cells[i], likelihoods + block.rows[i],
+                             block.totals[i], histograms + block.rows[i], tally);
           }
         }
       });
 }
 
-void on_cpu(const LatticeEStep& all, const Slab& slab) {
-  tally_items(
-      all, slab, [set = slab.instructions](const LatticeEStep& op, Range items, const auto& tally) {
-        BlockEvidence block;
-        for (std::size_t first = items.begin; first < items.end; first += BlockEvidence::kLanes) {
-          const std::size_t count = std::min(BlockEvidence::kLanes, items.end - first);
-          const std::uint32_t* nodes = op.nodes + first;
-          const std::uint8_t* bins = op.bins + first;
-          for (std::size_t i = 0; i < count; ++i) {
-            block.positions.set(i, op.position(nodes[i]));
-            block.rows[i] = bins[i] == kNoBin ? 0 : bins[i] * op.atlas.classes;
-          }
-          block.positions.displace(op.displacement);
-          block.find(set, op.atlas, op.likelihoods, count);
-          for (std::size_t i = 0; i < count; ++i) {
-            const std::uint32_t row = block.rows[i];
-            op.gradients[nodes[i]] = bins[i] == kNoBin ? Float3{} : block.gradients[i];
-            op.likeliest[first + i] =
-                bins[i] == kNoBin ? kNoClass
-                                  : tally_posteriors(op.atlas, block.cells[i], op.likelihoods + row,
-                                                     block.totals[i], row, tally);
-          }
-        }
-      });
+void on_cpu(const LatticeEStep& op, const Slab& slab) {
+  tally_items(op, slab,
+              [set = slab.instructions](const LatticeEStep& copy, Range items, const auto& tally) {
+                BlockEvidence block;
+                for (std::size_t first = items.begin; first < items.end;
+                     first += BlockEvidence::kLanes) {
+                  const std::size_t count = std::min(BlockEvidence::kLanes, items.end - first);
+                  const std::uint32_t* nodes = copy.nodes + first;
+                  const std::uint8_t* bins = copy.bins + first;
+                  for (std::size_t i = 0; i < count; ++i) {
+                    block.positions.set(i, copy.position(nodes[i]));
+                    block.rows[i] = bins[i] == kNoBin ? 0 : bins[i] * copy.atlas.classes;
+                  }
+                  block.positions.displace(copy.displacement);
+                  block.find(set, copy.atlas, copy.likelihoods, count);
+                  for (std::size_t i = 0; i < count; ++i) {
+                    const std::uint32_t row = block.rows[i];
+                    copy.gradients[nodes[i]] = bins[i] == kNoBin ? Float3{} : block.gradients[i];
+                    copy.likeliest[first + i] =
+                        bins[i] == kNoBin
+                            ? kNoClass
+                            : tally_posteriors(copy.atlas, block.cells[i], copy.likelihoods + row,
+                                               block.totals[i], row, tally);
+                  }
+                }
+              });
 }
 
 }  // namespace voxseg

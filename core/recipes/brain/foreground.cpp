@@ -154,6 +154,14 @@ std::size_t calvaria_stride(std::size_t positions) {
   return divide_up(positions, kForeground.calvaria_positions) | 1;
 }
 
+/// As many as a calvaria is found from.
+std::vector<Vector3> some_positions(const Subgrid& subgrid, std::span<const std::uint32_t> nodes) {
+  std::vector<Vector3> positions;
+  for (std::size_t i = 0; i < nodes.size(); i += calvaria_stride(nodes.size()))
+    positions.push_back(subgrid.position(nodes[i]));
+  return positions;
+}
+
 double height_of_neck(std::span<const Vector3> positions) {
   const Calvaria calvaria = calvaria_of(positions, {});
   return calvaria.vertex[2] -
@@ -213,9 +221,7 @@ SubgridMeans::SubgridMeans(const Scan& scan, const Volume<Label>& ignored)
 Foreground find_foreground(const SubgridMeans& sampled) {
   const Subgrid& subgrid = sampled.subgrid;
   const LocalMeans& local = sampled.local;
-  const std::vector<Label>& marks = sampled.marks;
-  const auto is_ignored = [&](std::size_t i) { return !marks.empty() && marks[i] != kOutside; };
-  const auto counts = [&](std::size_t i) { return !local.is_blank(i) && !is_ignored(i); };
+  const auto counts = [&](std::size_t i) { return !local.is_blank(i) && !sampled.is_ignored(i); };
   const std::vector<float> values =
       values_where(local.size(), counts, [&](std::size_t i) { return local.means[i]; });
   Foreground found;
@@ -258,11 +264,7 @@ Foreground find_foreground(const SubgridMeans& sampled) {
   side_by_side(
       {[&] { found.is_featureless = is_featureless(subgrid, local, is_foreground, high - low); },
        [&] { found.is_cut = is_any_on_face(subgrid, is_foreground); },
-       [&] {
-         for (std::size_t i = 0; i < nodes.size(); i += calvaria_stride(nodes.size()))
-           found.positions.push_back(subgrid.position(nodes[i]));
-         neck = height_of_neck(found.positions);
-       },
+       [&] { neck = height_of_neck(found.positions = some_positions(subgrid, nodes)); },
        [&] {
          binning.emplace(local.means, local.size(), items_where(local.size(), is_binned),
                          kForeground.depth);
@@ -277,7 +279,7 @@ Foreground find_foreground(const SubgridMeans& sampled) {
       return bins + 1;
     return binning->bin(local.means, local.size(), i);
   };
-  const auto is_near = [&](std::size_t i) { return nearness[i] > 0 && !is_ignored(i); };
+  const auto is_near = [&](std::size_t i) { return nearness[i] > 0 && !sampled.is_ignored(i); };
   found.samples = samples_above(subgrid, uncut, neck, is_near, bin_of);
   found.samples.bin_count = bins + 2;
   return found;

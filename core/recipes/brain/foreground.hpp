@@ -33,6 +33,10 @@ struct SubgridMeans {
   /// `ignored` marks the voxels to leave out, and is empty if there are none.
   SubgridMeans(const Scan& scan, const Volume<Label>& ignored);
 
+  [[nodiscard]] bool is_ignored(std::size_t node) const {
+    return !marks.empty() && marks[node] != kOutside;
+  }
+
   Subgrid subgrid;
   LocalMeans local;
   /// Those of `ignored` at the nodes.

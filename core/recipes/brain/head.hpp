@@ -47,13 +47,13 @@ struct NoHead {
 
 /// The atlas is fitted to the whole scan. `mask` says what is to be labelled; if it is empty,
 /// that is the brain. Without a `given_lead`, the channel to register is chosen.
-std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const PreparedAtlas& atlas,
+std::variant<Head, NoHead> find_head(Job& job, const Scan& given, const PreparedAtlas& prepared,
                                      const Volume<Label>& mask,
                                      std::optional<std::size_t> given_lead = std::nullopt);
 
 /// The same for a head whose registration is known.
-Head place_head(Job& job, const Scan& given, const PreparedAtlas& atlas, const Volume<Label>& mask,
-                HeadRegistration registration);
+Head place_head(Job& job, const Scan& given, const PreparedAtlas& prepared,
+                const Volume<Label>& mask, HeadRegistration registration);
 
 /// What to add to the cause of a poor fit if the cranium has an infant's size, and else nothing.
 std::string doubt_of_age(const FitMeasures& measures);
