@@ -21,6 +21,8 @@ struct AnyKernel {
 /// A kernel whose one parameter is an `Arguments`.
 template <class Arguments>
 struct Kernel : AnyKernel {
+  static_assert(sizeof(Arguments) <= 4096, "Pascal, and CUDA before 12.1, take no more.");
+
   Kernel(const char* own_name, void (*function)(Arguments), std::size_t dynamic_shared_bytes = 0)
       : AnyKernel{own_name, reinterpret_cast<const void*>(function), dynamic_shared_bytes} {}
 };

@@ -11,7 +11,8 @@ static_assert(kBlockWarps * kWarpVoxels == kTileVoxels);
 /// A lane's four voxels, in more than half of kRoom channels. They are not clamped.
 template <unsigned kRoom>
 struct Quad {
-  __device__ Quad(const TileArguments& arguments, std::uint64_t voxel) {
+  template <class Arguments>
+  __device__ Quad(const Arguments& arguments, std::uint64_t voxel) {
     const ClampedSamples& voxels = arguments.samples;
     labels = *reinterpret_cast<const std::uint32_t*>(arguments.labels + voxel);
     const float* plane = static_cast<const float*>(voxels.samples.data) + voxel;

@@ -7,7 +7,21 @@
 
 namespace voxseg::cuda {
 
-struct RawArguments : TileArguments {
+/// It leaves out the table of one channel's classes, for which there would be no room.
+struct RawArguments : Costs {
+  RawArguments(const TileArguments& tiles, const RawSums& sums, std::uint32_t own_spacing)
+      : Costs(tiles),
+        labels(tiles.labels),
+        counters(tiles.counters),
+        block_voxels(tiles.block_voxels),
+        raw(sums),
+        spacing(own_spacing) {}
+
+  Label* labels;
+  Counter* counters;
+  std::uint64_t first_tile = 0;
+  std::uint64_t end_tile = 0;
+  std::uint32_t block_voxels;
   RawSums raw;
   /// From one of a block's groups of 128 voxels to the next, in whole groups. If that is about a
   /// row, they lie side by side, and so have few classes among them.
