@@ -98,7 +98,7 @@ TEST_CASE("very long rows, and very short ones, keep the budget", "[.][budget]")
   }
 }
 
-TEST_CASE("sweeps under priors keep the budget", "[.][budget][sweeps]") {
+TEST_CASE("sweeps under priors keep the budget", "[.][budget]") {
   // Random priors among many classes scatter the loads most.
   const int classes = GENERATE(5, 100);
   const Extent extent{512, 256, static_cast<std::size_t>(400 / classes)};
