@@ -6,13 +6,13 @@ import pickle
 from pathlib import Path
 
 import nibabel as nib
-import nrrd
 import numpy as np
 import pytest
 from phantoms import get
 from python_package import WARNINGS_FAIL, package, run_python, segment
 from scene import patch_header, save
 
+nrrd = pytest.importorskip("nrrd")
 pytestmark = WARNINGS_FAIL
 
 
