@@ -277,8 +277,8 @@ def test_a_presets_rims_are_idle_beside_thresholds_only_if_the_user_gives_them(v
 
 
 def test_the_scan_can_leave_an_option_idle(voxseg):
-    # Steps that only rise would pass for a bias field.
-    steps = put("v.nii", np.array([1, 2, 3, 3, 2, 1])[np.indices((24, 12, 12))[0] // 4])
+    # The steps have the proportions of a brain's tissues, which the preset starts from.
+    steps = put("v.nii", np.array([1, 2, 2, 3, 3, 3, 2, 2, 1])[np.indices((36, 12, 12))[0] // 4])
     words = ["--preset", "brain", "--denoise", "--prior-weight", 0.8]
     no_head, no_noise, no_atlas = voxseg.segment(steps, *words)["warnings"]
     assert "no human head" in no_head
