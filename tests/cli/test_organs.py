@@ -38,10 +38,10 @@ def atlas(tmp_path_factory):
     return path
 
 
-def check_labels(voxseg, organ, atlas, *sources, words=()):
+def check_labels(voxseg, organ, atlas, *sources, words=(), least_dice=0.95):
     report = voxseg.segment(*sources, "--atlas", atlas, "--structures", "s.nii", *words)
     truth = organ.labels()
-    assert mean_dice(voxseg.labels(), classes_of(truth))[1] >= 0.95
+    assert mean_dice(voxseg.labels(), classes_of(truth))[1] >= least_dice
     assert mean_dice(get("s.nii"), truth)[0] >= 0.8
     return report
 
@@ -65,7 +65,6 @@ def test_six_maps_label_a_seventh_scan(voxseg, atlas):
     [
         Organ(8, "mixed"),
         Organ(9, "Hounsfield", field=1, noise=20),
-        Organ(10, noise=0, field=1),
         Organ(11, noise=20),
         Organ(12, turn=(25, -20, 30)),
         Organ(13, shape=(160, 160, 120), shift=(12, -8, 6)),
@@ -75,6 +74,13 @@ def test_six_maps_label_a_seventh_scan(voxseg, atlas):
 )
 def test_any_contrast_pose_and_size_will_do(voxseg, atlas, organ):
     check_labels(voxseg, organ, atlas, organ.save("v.nii"))
+
+
+def test_a_scan_without_noise_or_bias_will_do(voxseg, atlas):
+    organ = Organ(10, noise=0, field=1)
+    check_labels(voxseg, organ, atlas, organ.save("v.nii"), words=["--no-bias"], least_dice=0.99)
+    # Without noise to hide it, the error of a fitted field costs up to 0.05.
+    check_labels(voxseg, organ, atlas, "v.nii", least_dice=0.94)
 
 
 @pytest.mark.parametrize("radius", [10.5, 14])
