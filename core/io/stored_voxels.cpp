@@ -195,12 +195,16 @@ bool convert_to_codes(const std::vector<Piece>& pieces, const std::vector<Piece>
   const auto base = static_cast<std::uint16_t>(static_cast<std::int64_t>(darkest));
   const std::uint32_t sign = meaning.slope > 0 ? 1 : 0xFFFF;
   image.calibrations = {{live.front().value(darkest), std::abs(meaning.slope), true}};
+  const auto last = static_cast<std::uint16_t>(highest - lowest);
   using Codes = Buffer<std::uint16_t>;
   Codes codes = room.size() > 0 ? Codes::made_of(std::move(room)) : Codes(image.labels.size());
   image.samples = convert_pieces(
-      pieces, std::move(codes), [base, sign]<class Number>(const Piece&, Number number) {
+      pieces, std::move(codes), [base, sign, last]<class Number>(const Piece&, Number number) {
         if constexpr (std::is_integral_v<Number>) {
-          return static_cast<std::uint16_t>((static_cast<std::uint32_t>(number) - base) * sign);
+          const auto code =
+              static_cast<std::uint16_t>((static_cast<std::uint32_t>(number) - base) * sign);
+          // A voxel that is outside must not keep small codes from crossing the bus as bytes.
+          if (code <= last) return code;
         }
         return std::uint16_t{0};
       });
