@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/instruction_set.hpp"
 #include "core/base/parallel.hpp"
 #include "core/math/philox.hpp"
 
@@ -9,16 +10,25 @@ namespace voxseg {
 
 std::vector<ScatteredSamples> ScatteredSamples::thinned(std::span<const std::size_t> wanted) const {
   const auto count = static_cast<std::uint32_t>(positions.size());
-  const auto draw = [&](std::size_t i) { return philox({}, i).a % count; };
-  const auto most = items_where(
-      count, [&, limit = std::ranges::max(wanted)](std::size_t i) { return draw(i) < limit; });
-  const auto draws = map_items(most.size(), [&](std::size_t i) { return draw(most[i]); });
+  std::vector<std::uint32_t> draws(count);
+  for_pieces(count, kItemsPerPiece, [&](Range piece) {
+    cpu::run_with(cpu::supported_instruction_sets().back(), [piece, count, own = draws.data()] {
+      // Apart from the division, the generator is vectorised.
+      for (std::size_t i = piece.begin; i < piece.end; ++i) own[i] = philox({}, i).a;
+      for (std::size_t i = piece.begin; i < piece.end; ++i) own[i] %= count;
+    });
+  });
   return map_pieces(wanted.size(), 1, [&](Range own) {
-    ScatteredSamples some{{}, {}, bin_count};
-    for (std::size_t i = 0; i < most.size(); ++i) {
-      if (draws[i] >= wanted[own.begin]) continue;
-      some.positions.push_back(positions[most[i]]);
-      some.bins.push_back(bins[most[i]]);
+    std::vector<std::uint32_t> chosen(count);
+    std::size_t kept = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      chosen[kept] = i;
+      kept += draws[i] < wanted[own.begin] ? 1 : 0;
+    }
+    ScatteredSamples some{std::vector<Float3>(kept), std::vector<std::uint8_t>(kept), bin_count};
+    for (std::size_t i = 0; i < kept; ++i) {
+      some.positions[i] = positions[chosen[i]];
+      some.bins[i] = bins[chosen[i]];
     }
     return some;
   });
