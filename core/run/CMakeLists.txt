@@ -24,6 +24,7 @@ add_library(voxseg_run_steps OBJECT
   batch/index_page.cpp
   batch/item.cpp
   batch/joint_subject.cpp
+  batch/kept_heaps.cpp
   batch/list.cpp
   batch/migration.cpp
   batch/participants.cpp

@@ -10,6 +10,7 @@
 #include "core/run/batch/bids_derivatives.hpp"
 #include "core/run/batch/changes.hpp"
 #include "core/run/batch/joint_subject.hpp"
+#include "core/run/batch/kept_heaps.hpp"
 #include "core/run/batch/records.hpp"
 #include "core/run/segment.hpp"
 
@@ -68,6 +69,7 @@ class Runner {
     if (plan != nullptr) {
       follow(*plan, record, context);
     } else {
+      heaps_.keep_if(fits_lane(job));
       share.emplace(memory_, job.peak_bytes());
     }
     const SubjectVisit* visit = plan != nullptr && plan->visit ? &*plan->visit : nullptr;
@@ -75,8 +77,7 @@ class Runner {
     Segmentation result;
     const auto run = [&] { result = job.run(report, {}, visit); };
     // While every core has an item, threads that help each other only get in the way.
-    const bool is_crowded =
-        next_ + lanes_ <= subjects_.size() && job.peak_bytes() <= memory_.limit() / lanes_;
+    const bool is_crowded = next_ + lanes_ <= subjects_.size() && fits_lane(job);
     is_crowded ? alone(run) : run();
     report_lesion_change(result, report);
     for (const auto& [path, fields] : bids_sidecars(item, request, result))
@@ -86,6 +87,11 @@ class Runner {
     report["item"] = record;
     job.labelling().commit(result, report);
     return true;
+  }
+
+  /// Whether every lane could hold such a job at once.
+  [[nodiscard]] bool fits_lane(const SegmentJob& job) const {
+    return job.peak_bytes() <= memory_.limit() / lanes_;
   }
 
   static void follow(const VisitPlan& plan, Json& record, Context& context) {
@@ -99,6 +105,7 @@ class Runner {
   void attempt(const Visits& visits) {
     Stopwatch watch;
     if (visits.size() == 1) return attempt(*visits.front(), nullptr, watch);
+    heaps_.keep_if(false);
     const JointSubject subject(visits, {batch_, devices_, atlas_, memory_, context_});
     for (std::size_t i = 0; i < visits.size(); ++i, watch = {})
       attempt(*visits[i], &subject.plan(i), watch);
@@ -154,6 +161,8 @@ class Runner {
   DevicePool devices_;
   SharedAtlas atlas_;
   Budget memory_;
+  /// Each lane keeps its last item's memory, as long as the budget has room for that.
+  KeptHeaps heaps_;
   int threads_ = current_threads();
   /// Items in flight. Those that wait for a GPU or a disk leave their core to the others.
   std::size_t lanes_ = threads_ + std::max<std::size_t>(batch_.each.device.indices.size(), 1);
