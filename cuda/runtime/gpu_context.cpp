@@ -105,7 +105,7 @@ void GpuContext::release_memory() {
 std::unique_ptr<Queue> GpuContext::open(const Demand& demand, std::size_t limit_bytes) {
   // For the scratch space that operations take if they can.
   constexpr std::size_t kSpareBytes = std::size_t{40} << 20;
-  health_.check(cudaSetDevice(index_), "starting the GPU");
+  select();
   // Other programs take memory and give it back between jobs.
   memory_.renew([this] { return usable_bytes(); });
   const std::size_t bytes = std::min(

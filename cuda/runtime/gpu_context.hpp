@@ -75,6 +75,8 @@ class GpuContext final : public Device {
 
   // For its streams.
 
+  /// Makes it the calling thread's present GPU.
+  void select() { health_.check(cudaSetDevice(index_), "starting the GPU"); }
   Health& health() { return health_; }
   /// Null on a GPU without memory pools.
   [[nodiscard]] cudaMemPool_t pool() const { return pool_.get(); }

@@ -6,7 +6,8 @@
 
 namespace voxseg::cuda {
 
-/// It serves the thread whose present GPU is the GPU.
+/// It serves the thread whose present GPU is the GPU. A thread that allocates becomes such a one,
+/// so any may send a new table.
 class GpuStream final : public Stream {
  public:
   /// Waits until the GPU has so many bytes for it.
@@ -15,6 +16,7 @@ class GpuStream final : public Stream {
   ~GpuStream() override;
 
   std::shared_ptr<char> allocate(std::size_t bytes) override {
+    launcher_.gpu().select();
     return memory_.allocate(launcher_, bytes);
   }
   void clear(void* memory, std::size_t bytes) override;
