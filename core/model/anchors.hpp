@@ -15,8 +15,6 @@ class Anchors {
 
   /// Whether the class had enough voxels for a mean.
   [[nodiscard]] bool has(std::size_t k) const { return has_[k] != 0; }
-  /// In sample units, for each channel.
-  [[nodiscard]] const std::vector<double>& median(std::size_t k) const { return medians_[k]; }
 
   /// Discards a class's samples, and puts its mean here.
   void replace(std::size_t k, std::vector<double> mean);
@@ -29,6 +27,7 @@ class Anchors {
  private:
   const IntensityStatistics& statistics_;
   std::vector<std::uint8_t> has_;
+  /// For each class and channel, in sample units.
   std::vector<std::vector<double>> medians_;
   /// For each channel.
   std::vector<std::vector<float>> samples_;

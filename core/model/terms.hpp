@@ -26,7 +26,6 @@ class ClassTerms {
 
   operator TermTable() const { return table(); }
   [[nodiscard]] TermTable table() const { return {values_.data(), classes_, channels_, is_full_}; }
-  [[nodiscard]] std::span<const float> values() const { return values_; }
   [[nodiscard]] double offset() const { return offset_; }
 
   /// The mean, W and the normaliser.

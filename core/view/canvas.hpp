@@ -48,7 +48,7 @@ class Canvas {
  public:
   Canvas(int width, int height, Colour background);
 
-  void blend(int x, int y, Colour colour, double opacity = 1) {
+  void blend(int x, int y, Colour colour, double opacity) {
     if (x < 0 || y < 0 || x >= width_ || y >= height_) return;
     Colour& pixel = pixels_[y * width_ + x];
     pixel = Tint(colour, opacity).over(pixel);

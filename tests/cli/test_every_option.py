@@ -55,7 +55,6 @@ class Trial:
 
 ATLASES = "head organ"
 CORRECTING = f"brain {ATLASES}"
-ICM = f"ct {CORRECTING}"
 MMD = "--optimizer mmd"
 SMOOTHING = "--neighbors 6 --beta 2 --sweeps 1"
 ANNEALING = "--t0 0.5 --cooling 0.5 --alpha 0.5 --seed 5"

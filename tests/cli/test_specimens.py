@@ -7,7 +7,7 @@ from phantoms import get, noise, put
 from scipy import ndimage
 
 SHAPE = (96, 96, 56)
-X, Y, Z = (axis - (n - 1) / 2 for axis, n in zip(np.indices(SHAPE), SHAPE, strict=True))
+X, Y, _ = (axis - (n - 1) / 2 for axis, n in zip(np.indices(SHAPE), SHAPE, strict=True))
 RADIUS = np.hypot(X, Y)
 CORE = RADIUS < 38
 

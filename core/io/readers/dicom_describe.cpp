@@ -12,7 +12,6 @@
 #include "core/base/lower_case.hpp"
 #include "core/io/byte_source.hpp"
 #include "core/io/dicom/file.hpp"
-#include "core/io/header.hpp"
 #include "core/io/readers/dicom_patient.hpp"
 
 namespace voxseg::io::dicom {
