@@ -51,7 +51,7 @@ struct Lattice {
 class Profile {
  public:
   explicit Profile(const std::vector<Slice>& rising) : tolerance_(rising) {
-    const Vector3 normal = normal_of(rising.front().frame());
+    const Vector3 normal = normal_of(rising.front().frame().steps);
     for (const Slice& slice : rising) {
       heights_.push_back(dot(normal, slice.frame().position));
       thicknesses_.push_back(slice.frame().thickness);
@@ -149,7 +149,7 @@ class Profile {
 /// The way along the stack for a millimetre along the normal, which a gantry's tilt turns aside.
 /// Steps at which the field of view jumps do not count.
 Vector3 stack_direction(const std::vector<Slice>& rising) {
-  const Vector3 normal = normal_of(rising.front().frame());
+  const Vector3 normal = normal_of(rising.front().frame().steps);
   std::vector<Vector3> steps;
   std::array<std::vector<double>, 3> slopes;
   for (std::size_t i = 1; i < rising.size(); ++i) {

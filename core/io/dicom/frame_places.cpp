@@ -6,6 +6,7 @@
 #include "core/base/affine.hpp"
 #include "core/base/error.hpp"
 #include "core/io/claims.hpp"
+#include "core/io/dicom/stacks.hpp"
 
 namespace voxseg::io::dicom {
 namespace {
@@ -17,14 +18,9 @@ constexpr double kFrameRounding = 0.25;
 /// In millimetres: two writers' decimals for one position.
 constexpr double kSamePosition = 0.015;
 
-Vector3 normal_of(const Plane& frame) {
-  const Vector3 normal = cross(frame.steps[0], frame.steps[1]);
-  return 1 / length(normal) * normal;
-}
-
 /// The frames' distinct positions, rising along the normal.
 struct Levels {
-  explicit Levels(const SegmentationFile& file) : normal(normal_of(file.frames.front())) {
+  explicit Levels(const SegmentationFile& file) : normal(normal_of(file.frames.front().steps)) {
     std::vector<Vector3> all;
     all.reserve(file.frames.size());
     for (const Plane& frame : file.frames) all.push_back(frame.position);

@@ -16,7 +16,7 @@ namespace {
 
 Vector3 mean_step(const std::vector<Slice>& slices) {
   const Frame& first = slices.front().frame();
-  if (slices.size() == 1) return first.thickness * normal_of(first);
+  if (slices.size() == 1) return first.thickness * normal_of(first.steps);
   return 1 / static_cast<double>(slices.size() - 1) *
          (slices.back().frame().position - first.position);
 }
@@ -35,7 +35,7 @@ Grid stacked_grid(const std::vector<Slice>& slices) {
 /// Whether no slice is further from its place in that grid than rounding explains.
 bool are_even(const std::vector<Slice>& slices) {
   const Frame& first = slices.front().frame();
-  const Vector3 normal = normal_of(first);
+  const Vector3 normal = normal_of(first.steps);
   const Vector3 step = mean_step(slices);
   const Tolerance tolerance(slices);
   for (std::size_t i = 0; i < slices.size(); ++i) {
@@ -62,7 +62,7 @@ std::array<std::string, 2> describe_gap(const std::vector<Slice>& slices,
     if (length(steps[i] - usual) > 1.05 * length(steps[worst] - usual)) worst = i;
   }
   const std::string pair = name_of(slices[worst]) + " and " + name_of(slices[worst + 1]);
-  const Vector3 normal = normal_of(slices.front().frame());
+  const Vector3 normal = normal_of(slices.front().frame().steps);
   const Vector3 excess = steps[worst] - usual;
   if (std::abs(dot(normal, excess)) < 0.1 * length(excess)) {
     return {pair, fmt::format(" are shifted sideways by {:.3g} mm", length(excess))};

@@ -43,7 +43,7 @@ class Repeats {
 /// The runs of slices that lie at one position.
 std::vector<Slices> by_position(const Slices& rising) {
   const Frame& first = rising.front().frame();
-  const Vector3 normal = normal_of(first);
+  const Vector3 normal = normal_of(first.steps);
   const double same_within = 0.02 * std::min(length(first.steps[0]), first.thickness);
   std::vector<Slices> runs;
   for (const Slice& slice : rising) {
@@ -134,7 +134,9 @@ std::vector<Slices> split_one_contrast(const Slices& rising) {
 /// doubtful name, either will do.
 bool is_scout(const std::vector<Stack>& series) {
   constexpr std::size_t kMostSlices = 9;
-  const auto normal = [](const Stack& stack) { return normal_of(stack.slices.front().frame()); };
+  const auto normal = [](const Stack& stack) {
+    return normal_of(stack.slices.front().frame().steps);
+  };
   const auto crossing = std::ranges::count_if(series, [&](const Stack& stack) {
     return std::abs(dot(normal(stack), normal(series.front()))) < 0.5;
   });
@@ -167,7 +169,7 @@ std::vector<Stack> stacks_of(const std::vector<const File*>& series, const std::
   }
   for (std::size_t i = 0; i < stacks.size(); ++i) {
     Slices& slices = stacks[i].slices;
-    const Vector3 normal = normal_of(slices.front().frame());
+    const Vector3 normal = normal_of(slices.front().frame().steps);
     std::stable_sort(slices.begin(), slices.end(), [&](const Slice& a, const Slice& b) {
       return dot(normal, a.frame().position) < dot(normal, b.frame().position);
     });
@@ -187,8 +189,8 @@ std::string name_of(const Slice& slice) {
                                        : name;
 }
 
-Vector3 normal_of(const Frame& frame) {
-  const Vector3 normal = cross(frame.steps[0], frame.steps[1]);
+Vector3 normal_of(const std::array<Vector3, 2>& steps) {
+  const Vector3 normal = cross(steps[0], steps[1]);
   return std::isnormal(length(normal)) ? 1 / length(normal) * normal : Vector3{};
 }
 

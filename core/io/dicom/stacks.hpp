@@ -37,8 +37,8 @@ std::vector<Stack> sort_into_stacks(const std::vector<File>& files);
 
 SeriesSummary summarise(const Stack& stack);
 
-/// The unit vector at right angles to a frame.
-Vector3 normal_of(const Frame& frame);
+/// The unit vector at right angles to a frame with these steps.
+Vector3 normal_of(const std::array<Vector3, 2>& steps);
 
 /// Echoes, time points and the like: each has a position at most once.
 std::vector<std::vector<Slice>> split_into_volumes(const Stack& stack);

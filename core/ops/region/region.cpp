@@ -4,6 +4,7 @@
 
 #include "core/ops/apply.hpp"
 #include "core/ops/mask/mask.hpp"
+#include "core/ops/sample/sample.hpp"
 
 namespace voxseg {
 namespace {
@@ -40,11 +41,7 @@ Region box_less(const Scan& scan, Site low, Site high, const Bits& without) {
 
 /// Without `margins` layers at both ends of each axis.
 Region box_within(const Scan& scan, Site margins, const Bits& without = {}) {
-  const Extent extent = scan.grid.extent;
-  const Site high{static_cast<std::int32_t>(extent.x) - margins.x,
-                  static_cast<std::int32_t>(extent.y) - margins.y,
-                  static_cast<std::int32_t>(extent.z) - margins.z};
-  return box_less(scan, margins, high, without);
+  return box_less(scan, margins, size_of(scan.grid.extent) - margins, without);
 }
 
 /// An axis of one voxel has no neighbours, and often a spacing that means nothing.
