@@ -67,12 +67,19 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
+/// An item has so many `threads` of the kernel.
+template <class Op>
+void run_items(const Op& op, const Slab& slab, void (*kernel)(With<ItemsArguments, Op>),
+               unsigned threads) {
+  With<ItemsArguments, Op> arguments{{}, op};
+  run_over_items(slab, Kernel<decltype(arguments)>(Op::kName, kernel), op.cost(), op.items, threads,
+                 arguments, sizeof(arguments));
+}
+
 template <class Op>
 void run_each(const Op& op, const Slab& slab) {
   if constexpr (std::is_base_of_v<OverItems, Op>) {
-    With<ItemsArguments, Op> arguments{{}, op};
-    run_over_items(slab, Kernel<decltype(arguments)>(Op::kName, each_item<Op>), op.cost(), op.items,
-                   1, arguments, sizeof(arguments));
+    run_items(op, slab, each_item<Op>, 1);
   } else {
     With<SitesArguments, Op> arguments{{}, op};
     run_over_sites(slab, Kernel<decltype(arguments)>(Op::kName, each_voxel<Op>), op.cost(), 1,

@@ -26,7 +26,5 @@ __global__ void __launch_bounds__(kBlockThreads)
 }  // namespace voxseg::cuda
 
 void voxseg::on_gpu(const StepAffines& op, const Slab& slab) {
-  cuda::With<cuda::ItemsArguments, StepAffines> arguments{{}, op};
-  run_over_items(slab, cuda::Kernel<decltype(arguments)>(op.kName, cuda::step_maps), op.cost(),
-                 op.items, cuda::kBlockThreads, arguments, sizeof(arguments));
+  cuda::run_items(op, slab, cuda::step_maps, cuda::kBlockThreads);
 }

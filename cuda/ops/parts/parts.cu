@@ -77,15 +77,6 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (__any_sync(kAllLanes, shared.voxels > 0)) add_for_lanes();
 }
 
-/// An item has so many `threads`.
-template <class Op>
-void run_items(const Op& op, const Slab& slab, void (*kernel)(With<ItemsArguments, Op>),
-               unsigned threads) {
-  With<ItemsArguments, Op> arguments{{}, op};
-  run_over_items(slab, Kernel<decltype(arguments)>(Op::kName, kernel), op.cost(), op.items, threads,
-                 arguments, sizeof(arguments));
-}
-
 }  // namespace
 }  // namespace cuda
 

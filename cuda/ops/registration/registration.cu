@@ -36,9 +36,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 namespace voxseg {
 
 void on_gpu(const ScoreAffines& op, const Slab& slab) {
-  cuda::With<cuda::ItemsArguments, ScoreAffines> arguments{{}, op};
-  run_over_items(slab, cuda::Kernel<decltype(arguments)>(op.kName, cuda::score_runs), op.cost(),
-                 op.items, cuda::kWarpLanes, arguments, sizeof(arguments));
+  cuda::run_items(op, slab, cuda::score_runs, cuda::kWarpLanes);
 }
 
 template void on_gpu(const ScoreAgainstImage&, const Slab&);
