@@ -59,6 +59,16 @@ __device__ inline std::uint32_t word_of(const uint4& cell, unsigned word) {
   return word == 0 ? cell.x : word == 1 ? cell.y : word == 2 ? cell.z : cell.w;
 }
 
+/// Word i of the result has byte i of each.
+__device__ inline uint4 transposed_bytes(const std::uint32_t (&words)[4]) {
+  const std::uint32_t low[2] = {__byte_perm(words[0], words[1], 0x5140),
+                                __byte_perm(words[2], words[3], 0x5140)};
+  const std::uint32_t high[2] = {__byte_perm(words[0], words[1], 0x7362),
+                                 __byte_perm(words[2], words[3], 0x7362)};
+  return {__byte_perm(low[0], low[1], 0x5410), __byte_perm(low[0], low[1], 0x7632),
+          __byte_perm(high[0], high[1], 0x5410), __byte_perm(high[0], high[1], 0x7632)};
+}
+
 /// Four consecutive samples, from an address that is a multiple of their size. Samples are read
 /// once a pass, so they are loaded as a stream, which leaves the cache to the labels.
 __device__ inline void load_quad(const float* samples, float* values) {

@@ -36,14 +36,4 @@ __device__ inline uint4 load_left_bytes([[maybe_unused]] const void* address) {
   return left;
 }
 
-/// Word i of the result has byte i of each.
-__device__ inline uint4 transposed_bytes(const std::uint32_t (&words)[4]) {
-  const std::uint32_t low[2] = {__byte_perm(words[0], words[1], 0x5140),
-                                __byte_perm(words[2], words[3], 0x5140)};
-  const std::uint32_t high[2] = {__byte_perm(words[0], words[1], 0x7362),
-                                 __byte_perm(words[2], words[3], 0x7362)};
-  return {__byte_perm(low[0], low[1], 0x5410), __byte_perm(low[0], low[1], 0x7632),
-          __byte_perm(high[0], high[1], 0x5410), __byte_perm(high[0], high[1], 0x7632)};
-}
-
 }  // namespace voxseg::cuda

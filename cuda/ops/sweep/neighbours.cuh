@@ -188,10 +188,7 @@ class ByteVotes {
 
   __device__ static std::uint32_t group(std::uint32_t a, std::uint32_t b, std::uint32_t c,
                                         std::uint32_t d, unsigned index) {
-    // Two voxels share the inner permutes.
-    const unsigned half = index < 2 ? 0x5140 : 0x7362;
-    return __byte_perm(__byte_perm(a, b, half), __byte_perm(c, d, half),
-                       index % 2 == 0 ? 0x5410 : 0x7632);
+    return word_of(transposed_bytes({a, b, c, d}), index);
   }
   __device__ static std::uint32_t pair(std::uint32_t a, unsigned i, std::uint32_t b, unsigned j) {
     return __byte_perm(a, b, i + 0x100 * (4 + j));
