@@ -64,7 +64,16 @@ else()
 endif()
 add_test(NAME unit COMMAND voxseg-tests)
 
-add_executable(voxseg-gpu-tests parity/gpu_budget_test.cpp parity/gpu_fault_test.cpp parity/gpu_test.cpp)
+add_executable(voxseg-gpu-tests
+  parity/gpu_budget_test.cpp
+  parity/gpu_fault_test.cpp
+  parity/gpu_jobs_test.cpp
+  parity/gpu_main.cpp
+  parity/gpu_operations_test.cpp
+  parity/gpu_passes_test.cpp
+  parity/gpu_sweeps_test.cpp)
+# The files share most of their headers.
+set_target_properties(voxseg-gpu-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(voxseg-gpu-tests PRIVATE voxseg_test_atlases)
 if(VOXSEG_HAS_CUDA)
   target_sources(voxseg-gpu-tests PRIVATE parity/gpu_memory_test.cpp)
