@@ -22,7 +22,8 @@ bool are_all_inside(std::span<const Label> labels) {
 }
 
 /// If the device fails meanwhile, the image must still say which voxels have data. So labels under
-/// a mask of their own need new memory, which the kernel must clear, unless all voxels have data.
+/// a mask of their own go to new memory, which is slow to touch. If all voxels have data, the
+/// image's own memory serves, as it is easy to restore.
 void bring_labels(const Scan& scan, Image& image) {
   if (!scan.labels.is_made()) return scan.queue->download(scan.labels, image.labels.span());
   if (!scan.queue->is_on_gpu() || !are_all_inside(image.labels.span())) {

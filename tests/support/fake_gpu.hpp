@@ -23,6 +23,7 @@ class FakeGpu final : public Device {
 
   /// An allocation fails beyond this, whatever the queue has been told.
   std::size_t true_bytes = SIZE_MAX;
+  /// Allocations fail, and so do copies of volumes after their first row.
   bool has_failed = false;
   std::size_t held_bytes = 0;
   std::size_t peak_bytes = 0;
@@ -33,7 +34,7 @@ class FakeGpu final : public Device {
     explicit FakeStream(FakeGpu& gpu) : gpu_(gpu) {}
 
     std::shared_ptr<char> allocate(std::size_t bytes) override {
-      if (gpu_.has_failed) throw Error(Fault::device, "", "it timed out", "Wait");
+      check_health();
       is_short_ = gpu_.held_bytes + bytes > gpu_.true_bytes;
       if (is_short_) throw Error(Fault::device, "", "it is full", "Free some");
       gpu_.peak_bytes = std::max(gpu_.peak_bytes, gpu_.held_bytes += bytes);
@@ -52,6 +53,7 @@ class FakeGpu final : public Device {
         char* gpu = rows.on_gpu + row * rows.pitch * rows.voxel_bytes;
         const bool is_up = direction == Direction::to_gpu;
         copy(is_up ? gpu : host, is_up ? host : gpu, rows.width * rows.voxel_bytes, direction);
+        check_health();
       }
     }
     void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
@@ -70,6 +72,10 @@ class FakeGpu final : public Device {
     [[nodiscard]] Usage usage() const override { return usage_; }
 
    private:
+    void check_health() const {
+      if (gpu_.has_failed) throw Error(Fault::device, "", "it timed out", "Wait");
+    }
+
     FakeGpu& gpu_;
     std::vector<std::int64_t> counters_;
     bool is_short_ = false;

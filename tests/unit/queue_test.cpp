@@ -4,6 +4,7 @@
 
 #include "core/device/packing.hpp"
 #include "core/device/recovery.hpp"
+#include "core/recipes/segmentation.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/fake_gpu.hpp"
 
@@ -165,6 +166,22 @@ TEST_CASE("a job outlives its device's failure, unless that device was demanded"
   CHECK(run(Fallback::cpu) == "cpu");
   CHECK(warnings == std::vector<std::string>{"cuda:7: it timed out. Wait. Finishing on the CPU."});
   CHECK(refusal_of(Fault::device, [&] { run(Fallback::none); }) == "cuda:7: it timed out. Wait.");
+}
+
+TEST_CASE("a failure in the download of masked labels leaves the image's for the next attempt") {
+  const Extent extent{20, 6, 3};
+  std::vector<Label> given(extent.voxels(), 1);
+  given.back() = GENERATE(Label{1}, kOutside);
+  Image image{Grid{extent}, {}, {}, Buffer<Label>(extent.voxels())};
+  std::ranges::copy(given, image.labels.begin());
+  FakeGpu gpu(SIZE_MAX);
+  const auto queue = gpu.open({extent, 1}, SIZE_MAX);
+  // New labels are all outside, as under an empty mask.
+  const Scan scan{queue.get(), image.grid, {}, {}, queue->make<Label>(extent), {}};
+  Segmentation result;
+  gpu.has_failed = true;
+  CHECK_THROWS_AS(take_labels(scan, scan.labels, image, result), Error);
+  CHECK(std::ranges::equal(image.labels, given));
 }
 
 TEST_CASE("a job goes to the least busy device that still works") {
