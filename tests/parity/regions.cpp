@@ -229,12 +229,12 @@ void check_filters(const Pitch& pitch) {
     })));
   }
   const std::array<Site, 3> offsets{{{3, 0, 0}, {-70, 1, 0}, {-2, -2, 1}}};
-  const Region exceeded = exceeded_in(at_least(pitch.scan, 500), levels, offsets, 50);
+  const Region exceeded = exceeded_in(at_least(pitch.scan, 500), levels, offsets, {50, 3});
   CHECK((pitch.flags(exceeded) == pitch.each([&](Site site) -> Label {
     const int own = level(site, 0);
     int most = 0;
     for (const Site offset : offsets) most = std::max(most, level(site + offset, own) - own);
-    return codes[pitch.patch.index(site)] >= 500 && 4 * most > own - 50 ? 1 : 2;
+    return codes[pitch.patch.index(site)] >= 500 && 3 * most > own - 50 ? 1 : 2;
   })));
   CHECK((pitch.flags(samples_from(scan, 999.5, 1200)) == pitch.each([&](Site site) -> Label {
     return level(site, 0) >= 1007 && level(site, 0) < 1207 ? 1 : 2;

@@ -66,8 +66,13 @@ struct Blur {
 void on_cpu(const Blur& op, const Slab& slab);
 void on_gpu(const Blur& op, const Slab& slab);
 
-/// Those of a region's voxels that a voxel at one of the offsets exceeds by more than a quarter of
-/// their height above `base`.
+/// A voxel's height above `base`, divided by `divisor`.
+struct Excess {
+  Level base;
+  std::int32_t divisor;
+};
+
+/// Those of a region's voxels that a voxel at one of the offsets exceeds by more than `least`.
 struct SelectExceeded : OverWords {
   static constexpr const char* kName = "selecting by contrast";
 
@@ -75,14 +80,14 @@ struct SelectExceeded : OverWords {
   const Level* levels;
   const Site* offsets;
   std::uint32_t offset_count;
-  Level base;
+  Excess least;
   Word* selected;
 
   [[nodiscard]] Cost cost() const { return {kWordVoxels * (100 + 50.0 * offset_count), 0}; }
 
   /// `highest` is at least the voxel's own level.
   [[nodiscard]] VOXSEG_HOST_DEVICE Word bit_of(Level own, Level highest) const {
-    return 4 * (highest - own) + base > own ? 1 : 0;
+    return least.divisor * (highest - own) + least.base > own ? 1 : 0;
   }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t item) const {

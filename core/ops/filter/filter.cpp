@@ -73,7 +73,7 @@ Volume<Level> blurred(const Scan& scan, const Volume<Level>& levels, std::size_t
 }
 
 Region exceeded_in(const Region& region, const Volume<Level>& levels, std::span<const Site> offsets,
-                   Level base) {
+                   Excess least) {
   const Scan& scan = region.scan();
   int reach = 0;
   for (const Site offset : offsets)
@@ -82,9 +82,10 @@ Region exceeded_in(const Region& region, const Volume<Level>& levels, std::span<
   scan.queue->run(
       scan.footprint({reads(region.bits()), reads(levels), writes(result.bits())}, reach),
       [&](const Slab& slab) {
-        apply(SelectExceeded{own_words(slab), slab[region.bits()], slab[levels], slab.send(offsets),
-                             static_cast<std::uint32_t>(offsets.size()), base, slab[result.bits()]},
-              slab);
+        apply(
+            SelectExceeded{own_words(slab), slab[region.bits()], slab[levels], slab.send(offsets),
+                           static_cast<std::uint32_t>(offsets.size()), least, slab[result.bits()]},
+            slab);
       });
   return result;
 }

@@ -14,6 +14,6 @@ Volume<Level> levels_of(const Scan& scan, double zero, int label_step = 0);
 Volume<Level> blurred(const Scan& scan, const Volume<Level>& levels, std::size_t axis);
 
 Region exceeded_in(const Region& region, const Volume<Level>& levels, std::span<const Site> offsets,
-                   Level base);
+                   Excess least);
 
 }  // namespace voxseg

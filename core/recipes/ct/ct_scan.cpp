@@ -96,7 +96,7 @@ Region CtScan::between(int low, int high) const {
                 static_cast<Level>(high - kLowest + 1));
 }
 
-Region CtScan::has_brighter(const Region& region, double within_mm) const {
+std::vector<Site> CtScan::offsets_within(double within_mm) const {
   std::vector<Site> offsets;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (axis == axial_) continue;
@@ -108,8 +108,17 @@ Region CtScan::has_brighter(const Region& region, double within_mm) const {
       for (const int way : {-steps, steps}) offsets.push_back(along(axis, way));
     }
   }
+  return offsets;
+}
+
+Region CtScan::has_brighter(const Region& region, double within_mm) const {
   constexpr Level kBase = 1 - kLowest - 4 * kCtScan.least_contrast;
-  return exceeded_in(region, levels_, offsets, kBase);
+  return exceeded_in(region, levels_, offsets_within(within_mm), {kBase, 4});
+}
+
+Region CtScan::under_half_maximum(const Region& region, double within_mm) const {
+  constexpr Level kWater = 1 - kLowest;
+  return exceeded_in(region, levels_, offsets_within(within_mm), {kWater, 1});
 }
 
 Region CtScan::hull(const Region& region, double mm) const {

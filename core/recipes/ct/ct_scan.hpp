@@ -44,6 +44,9 @@ class CtScan {
   /// along an axis, and within so many millimetres.
   [[nodiscard]] Region has_brighter(const Region& region, double within_mm) const;
 
+  /// The region's voxels that have less than half the value of another, which lies as above.
+  [[nodiscard]] Region under_half_maximum(const Region& region, double within_mm) const;
+
   /// A human's millimetres in the scan's; and the same, but at least a voxel of a slice.
   [[nodiscard]] double length(double mm) const { return mm * unit_; }
   [[nodiscard]] double radius(double mm) const;
@@ -70,6 +73,9 @@ class CtScan {
                               double far_mm) const;
 
  private:
+  /// The steps along the axes of a slice to voxels within a human's mm, or else to the neighbours.
+  [[nodiscard]] std::vector<Site> offsets_within(double within_mm) const;
+
   /// The grid's axis that is nearest to a direction, and the steps along it to a human's mm.
   [[nodiscard]] std::pair<std::size_t, double> axis_towards(Towards direction) const;
 
