@@ -61,13 +61,16 @@ class WallFinder {
 
   [[nodiscard]] BodyWall find() const {
     const Region cavity = cavities() - back_;
+    const Region near_bone = grown(anatomy_.bones, kThinMm);
     // The mixed voxels around an organ touch neither the wall's surface nor a bone.
     const Region wall = parts_touching(((soft_ & fascia_) - cavity) | psoas(), ct_.in_slices(),
-                                       ~inner_ | grown(anatomy_.bones, kThinMm));
+                                       ~inner_ | near_bone);
+    // A bone's blurred fringe would raise the muscle's mean attenuation.
+    const Region fringe = near_bone & ct_.above(kWall.brightest_muscle);
     // What a vertebra encloses is marrow or cord.
     return {shrunk(anatomy_.body.whole, kWall.skin_mm / 2) - fascia_,
             cavity | (grown(cavity, kThinMm) & inner_),
-            wall - enhanced_ - (ct_.hull(anatomy_.bones, kThinMm) & near_spine_)};
+            wall - enhanced_ - fringe - (ct_.hull(anatomy_.bones, kThinMm) & near_spine_)};
   }
 
  private:

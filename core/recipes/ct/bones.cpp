@@ -1,6 +1,7 @@
 // Contrast agent can be as bright as bone. But it fills thick pools, and has no cortex.
 #include "core/recipes/ct/anatomy.hpp"
 #include "core/recipes/ct/evidence.hpp"
+#include "core/recipes/ct/marrow.hpp"
 
 namespace voxseg {
 namespace {
@@ -42,35 +43,41 @@ struct BoneParameters {
   LogOdds contact{0.05, -0.02};
   /// That contact counts the less, the nearer it is to this volume, which no vessel has.
   double largest_branch_ml = 15;
-  /// Fainter bone counts within this of those. The closing then seals a cortex.
+  /// One under that volume is a branch of an artery by its proportions that continue one, and that
+  /// are cortex.
+  LogOdds arterial_contact{0.005, -0.0025};
+  LogOdds cortical{0.02, 0.01};
+  /// Fainter bone counts within this of those.
   double faint_mm = 9.5;
-  double closing_mm = 3;
 
-  /// A hole is marrow by its log2 area, and by its proportions that are like water and have a way
-  /// out, and that are gas.
-  LogOdds hole_size{4.3, -0.3};
-  LogOdds open_water{0.7, -0.15};
-  LogOdds gas{0.05, -0.025};
-  int water_low = -20;
-  int water_high = 70;
-  /// Holes with this proportion of the cord's values are the spinal canal, and it goes on so far
-  /// along the spine.
-  int cord_low = 0;
-  int cord_high = 60;
-  double least_cord = 0.45;
-  double canal_mm = 15;
+  /// Faint tissue that survives an opening by this in its slice is no thin cortex. It is cartilage
+  /// or an organ if this proportion of it is as bright as bone, and that of its border is
+  /// uncovered.
+  double plateau_mm = 2;
+  double least_bright = 0.6;
+  double least_uncovered = 0.4;
+
+  /// A scanner's blur spreads a cortex so far, and its bright fringe is so thick.
+  double blur_mm = 3.2;
+  double fringe_mm = 1.5;
 };
 constexpr BoneParameters kBones;
 
+/// The voxels of the tissue that reach each of the least values above.
+struct Densities {
+  Region bright;
+  Region spongy;
+  Region hard;
+};
+
 /// The cores of enhanced organs and vessels.
-Region pools_in(const CtScan& ct, const Region& bright, const Region& hard) {
-  const Region core = eroded(bright, ct.radius(kBones.core_mm), ct.slice_axes());
-  const Region cortex = ct.above(kBones.cortex);
+Region pools_in(const CtScan& ct, const Densities& densities, const Region& cortex) {
+  const Region core = eroded(densities.bright, ct.radius(kBones.core_mm), ct.slice_axes());
   const std::vector marks{
       ct.has_brighter(core, kBones.rim_mm),
-      dilated(cortex, ct.radius(kBones.rim_mm), ct.slice_axes()) - hard,
+      dilated(cortex, ct.radius(kBones.rim_mm), ct.slice_axes()) - densities.hard,
       ct.above(kBones.solid) | (cortex - opened(core, ct.radius(kThinMm), ct.slice_axes())),
-      ct.below(kBones.spongy)};
+      core - densities.spongy};
   const auto odds = [](const PartSums& part) {
     return kBones.rimmed(part.share(0)) + std::max(kBones.beside_cortex(part.share(1)), 0.0) +
            2 * std::max(kBones.solidity(part.share(2)), 0.0);
@@ -94,58 +101,67 @@ Region pools_in(const CtScan& ct, const Region& bright, const Region& hard) {
          });
 }
 
-Region contrast_agent_in(const CtScan& ct, const Region& bright, const Region& hard) {
-  const Region pools = pools_in(ct, bright, hard);
+/// The bright voxels of bones, without those of contrast agent.
+Region mineral_in(const CtScan& ct, const Densities& densities) {
+  const auto& [bright, spongy, hard] = densities;
+  const Region cortex = ct.above(kBones.cortex);
+  const Region pools = pools_in(ct, densities, cortex);
   const Region arteries = parts_where(pools, {}, {hard}, [](const PartSums& part, std::int64_t) {
     return part.share(0) > kBones.least_arterial;
   });
   const double margin = ct.radius(kBones.margin_mm);
-  return dilated(arteries, margin) | (dilated(pools - arteries, margin) - hard);
+  const Region arterial = dilated(arteries, margin);
+  const Region agent = arterial | (dilated(pools - arteries, margin) - hard);
+  const Region cores = parts_where(
+      spongy - agent, {},
+      {hard, with_neighbours(agent), with_neighbours(arterial & spongy), cortex},
+      [&](const PartSums& part, std::int64_t) {
+        const double smallness = std::max(1 - ct.ml(part) / kBones.largest_branch_ml, 0.0);
+        const double no_branch =
+            std::max(kBones.arterial_contact(part.share(2)), kBones.cortical(part.share(3)));
+        const double against = smallness * std::min(kBones.contact(part.share(1)), 0.0) +
+                               (smallness > 0 ? std::min(no_branch, 0.0) : 0);
+        return kBones.hardness(part.share(0)) + 2 * against > 0;
+      });
+  // An enhanced liver is as bright as the faintest bone, and touches the ribs.
+  return (bright - agent) & dilated(cores, ct.radius(kBones.faint_mm));
 }
 
-/// The shells with their marrow. The spinal canal is a ring too, but holds what is like water, and
-/// has ways out. The skull is too wide, and sinuses hold air.
-Region with_marrow(const CtScan& ct, const Region& shells, const Region& bright) {
-  const Region whole = filled(shells, ct.in_slices());
-  const Region water = ct.between(kBones.water_low, kBones.water_high);
-  // The closing may have sealed all of the canal's ways out. Marrow that leaks is short.
-  const Region long_holes =
-      eroded((whole - shells) & water, ct.length(2 * kBones.canal_mm), ct.across_slices()) &
-      parts_touching(~bright, {}, ct.slice_edges());
-  const Region open_water = water & parts_touching(~shells, {}, ct.slice_edges() | long_holes);
-  const Region hollows = parts_where(whole - shells, ct.in_slices(), {open_water, ct.airy()},
-                                     [&](const PartSums& part, std::int64_t) {
-                                       return kBones.hole_size(log2_of(ct.cm2(part))) +
-                                                  kBones.open_water(part.share(0)) +
-                                                  kBones.gas(part.share(1)) <
-                                              2 * LogOdds::kBound;
-                                     });
-  // In large voxels, single slices of the canal are mixed with its walls.
-  const Region canal = parts_where(
-      hollows, {}, {ct.between(kBones.cord_low, kBones.cord_high)},
-      [](const PartSums& part, std::int64_t) { return part.share(0) > kBones.least_cord; });
-  return whole - hollows -
-         (with_neighbours(dilated(canal, ct.length(kBones.canal_mm), ct.across_slices())) - bright);
+/// Cartilage and enhanced organs are as bright as faint marrow, but no cortex covers them.
+Region without_cartilage(const CtScan& ct, const Region& bones, const Densities& densities) {
+  // A thick slice blurs away the cortex above and below it, so only that in the slice counts.
+  const auto beside = [&](const Region& region) {
+    return dilated(region, ct.radius(0), ct.slice_axes());
+  };
+  const Region faint = bones - densities.spongy;
+  const Region cartilage =
+      parts_where(opened(faint, ct.radius(kBones.plateau_mm), ct.slice_axes()), {},
+                  {densities.bright, beside(~bones), beside(bones - faint)},
+                  [](const PartSums& part, std::int64_t) {
+                    return part.share(0) > kBones.least_bright &&
+                           part.share(1) > kBones.least_uncovered * (part.share(1) + part.share(2));
+                  });
+  return bones - (with_neighbours(cartilage) & faint);
+}
+
+/// Blur lifts the voxels beside a dense cortex over any fixed threshold. The true edge lies at half
+/// the cortex's maximum (the 50 % relative threshold; Prevrhal et al. 1999). A hard voxel stays, as
+/// it may be a thinner cortex.
+Region without_fringe(const CtScan& ct, const Region& bones, const Region& hard) {
+  // Blur does not reach the middle of a larger voxel, which is bright by the bone that it holds.
+  if (ct.radius(kBones.blur_mm) > ct.length(kBones.blur_mm)) return bones;
+  const Region surface = bones - eroded(bones, ct.radius(kBones.fringe_mm), ct.slice_axes());
+  return bones - ct.under_half_maximum(surface - hard, kBones.blur_mm);
 }
 
 }  // namespace
 
 Region find_bones(const CtScan& ct, const Region& tissue) {
-  const Region bright = ct.above(kBones.faintest) & tissue;
-  const Region hard = ct.above(kBones.hard) & tissue;
-  const Region agent = contrast_agent_in(ct, bright, hard);
-  const Region cores =
-      parts_where((ct.above(kBones.spongy) & tissue) - agent, {}, {hard, with_neighbours(agent)},
-                  [&](const PartSums& part, std::int64_t) {
-                    const double branch = std::max(1 - ct.ml(part) / kBones.largest_branch_ml, 0.0);
-                    return kBones.hardness(part.share(0)) +
-                               2 * branch * std::min(kBones.contact(part.share(1)), 0.0) >
-                           0;
-                  });
-  // An enhanced liver is as bright as the faintest bone, and touches the ribs.
-  const Region faint = (bright - agent) & dilated(cores, ct.radius(kBones.faint_mm));
-  const Region shells = closed(faint, ct.length(kBones.closing_mm));
-  return (with_marrow(ct, shells, bright) & tissue) - ct.airy();
+  const Densities densities{ct.above(kBones.faintest) & tissue, ct.above(kBones.spongy) & tissue,
+                            ct.above(kBones.hard) & tissue};
+  const Region bones =
+      (with_marrow(ct, mineral_in(ct, densities), densities.bright) & tissue) - ct.airy();
+  return without_fringe(ct, without_cartilage(ct, bones, densities), densities.hard);
 }
 
 }  // namespace voxseg
