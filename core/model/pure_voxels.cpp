@@ -44,6 +44,21 @@ struct PureVoxelParameters {
 };
 constexpr PureVoxelParameters kPure;
 
+/// The pieces are sorted in parallel, and so are the pairs of each level merged.
+template <class T>
+void merge_sort(std::vector<T>& values) {
+  const auto part = [&](Range range) {
+    return std::span(values).subspan(range.begin, range.size());
+  };
+  for_pieces(values.size(), kItemsPerPiece, [&](Range piece) { std::ranges::sort(part(piece)); });
+  for (std::size_t sorted = kItemsPerPiece; sorted < values.size(); sorted *= 2) {
+    for_pieces(values.size(), 2 * sorted, [&](Range pair) {
+      if (const std::span both = part(pair); both.size() > sorted)
+        std::ranges::inplace_merge(both, both.subspan(sorted).begin());
+    });
+  }
+}
+
 /// The sampled voxels, in the order of their roughness.
 struct RankedSample : NeighbourhoodSample {
   RankedSample(const Scan& scan, const IntensityStatistics& statistics, const Priors& priors)
@@ -55,7 +70,7 @@ struct RankedSample : NeighbourhoodSample {
     auto keys = map_items(voxels.size(), [&](std::size_t i) {
       return std::tuple(roughness[i], voxels[i] * 0x9E3779B97F4A7C15, i);
     });
-    std::ranges::sort(keys);
+    merge_sort(keys);
     std::ranges::transform(keys, order.begin(), [](const auto& key) { return std::get<2>(key); });
   }
 
