@@ -1,6 +1,7 @@
 #include "core/measure/surface/cube_cases.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <span>
 #include <utility>
@@ -89,7 +90,8 @@ Segment segment_between(std::uint8_t from, std::uint8_t to, double deficit) {
   const Turn upper = is_ahead ? Turn::upper_away : Turn::upper_towards;
   const Turn turn = middle_of(to)[axis] < 0 ? lower : upper;
   return {from, to, static_cast<std::uint8_t>((is_in_first_plane ? 0 : 2) + (is_ahead ? 1 : 0)),
-          to % 3 == axis ? Turn::opposite : turn, static_cast<float>(deficit)};
+          to % 3 == axis ? Turn::opposite : turn,
+          static_cast<std::int16_t>(std::lround(deficit * kDeficitsPerVoxel))};
 }
 
 void add_polygon(std::span<const std::uint8_t> polygon, CubeCase& own) {

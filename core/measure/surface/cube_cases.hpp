@@ -17,7 +17,19 @@ constexpr unsigned kCubeEdgeNumbers = cube_edge(8, 0);
 
 /// Where the next vertex lies in a square of the lattice: on the opposite edge, or on one that
 /// meets this one's lower or upper end, and leads away from it or towards it.
-enum class Turn : std::uint8_t { opposite, lower_away, lower_towards, upper_away, upper_towards };
+enum class Turn : std::uint8_t {
+  opposite = 0b000,
+  lower_away = 0b001,
+  lower_towards = 0b011,
+  upper_away = 0b101,
+  upper_towards = 0b111
+};
+constexpr unsigned kMeetsBit = 0;
+constexpr unsigned kTowardsBit = 1;
+constexpr unsigned kUpperBit = 2;
+
+/// A polygon cuts off whole 48ths of a voxel, and its 3 to 7 sides share them.
+constexpr int kDeficitsPerVoxel = 48 * 420;
 
 /// A side of a polygon, which crosses one of the cube's faces.
 struct Segment {
@@ -27,7 +39,7 @@ struct Segment {
   std::uint8_t square;
   Turn turn;
   /// Its share of the voxels' volume that the polygon cuts off, with each vertex half-way.
-  float deficit;
+  std::int16_t deficit;
 };
 
 struct CubeCase {

@@ -44,8 +44,8 @@ struct Net {
   Extent extent;
   Buffer<Crossing> crossings;
   Buffer<Links> links = {};
-  /// Each vertex's part of what the surface lacks of the voxels' volume while all lie half-way.
-  Buffer<float> deficits = {};
+  /// Each link's `Segment::deficit`.
+  Buffer<std::array<std::int16_t, 4>> deficits = {};
   Buffer<Mesh::Face> faces = {};
 
   /// The index along an axis of the voxel that a node stands for.
@@ -57,10 +57,13 @@ struct Net {
   /// begins and ends at a vertex.
   [[nodiscard]] double voxels_behind(std::size_t vertex) const {
     const auto& [node, axis, outward, is_on_cap] = crossings[vertex];
-    if (axis != 0 || voxel_at(1, node[1]) + kFirstNode != node[1] ||
+    if (voxel_at(1, node[1]) + kFirstNode != node[1] ||
         voxel_at(2, node[2]) + kFirstNode != node[2])
       return 0;
-    return outward * static_cast<double>(std::clamp<std::size_t>(node[0], 1, extent.x + 1));
+    // A branch on the axis could not be foreseen.
+    return static_cast<double>(
+        std::clamp<std::int64_t>(node[0], 1, static_cast<std::int64_t>(extent.x) + 1) * outward *
+        (axis == 0 ? 1 : 0));
   }
 };
 

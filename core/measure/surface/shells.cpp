@@ -26,25 +26,6 @@ struct Grouped {
   std::vector<std::uint32_t> starts;
 };
 
-/// Gives each vertex its shell's number, by union-find, and returns how many there are.
-std::size_t number_shells(const Net& net, Buffer<std::uint32_t>& shell_of) {
-  // Until it is numbered, a vertex points at an earlier one of its shell, or at itself.
-  std::iota(shell_of.begin(), shell_of.end(), 0);
-  const auto root_of = [&](std::uint32_t vertex) {
-    while (shell_of[vertex] != vertex) vertex = shell_of[vertex] = shell_of[shell_of[vertex]];
-    return vertex;
-  };
-  for (const Mesh::Face& face : net.faces) {
-    const std::array roots{root_of(face[0]), root_of(face[1]), root_of(face[2])};
-    const std::uint32_t first = std::ranges::min(roots);
-    for (const std::uint32_t root : roots) shell_of[root] = first;
-  }
-  std::uint32_t shells = 0;
-  for (std::size_t i = 0; i < shell_of.size(); ++i)
-    shell_of[i] = shell_of[i] == i ? shells++ : shell_of[shell_of[i]];
-  return shells;
-}
-
 /// The sum of `term` over the items, with the same bits on any number of threads. Most shells are
 /// specks, for which a parallel loop would cost more than their terms.
 template <class Term>
@@ -62,7 +43,7 @@ double sum_over(std::span<const std::uint32_t> items, const Term& term) {
 /// Volumes are in voxels, and negative for a cavity.
 struct Shell {
   const Net& net;
-  Placement& placement;
+  std::span<Placement> placements;
   /// Room for every vertex's position, from its shell's first.
   Buffer<Mesh::Point>& points;
   std::span<const std::uint32_t> vertices;
@@ -73,8 +54,8 @@ struct Shell {
   }
 
   [[nodiscard]] float height_at(std::uint32_t vertex, double offset) const {
-    return on_edge(placement.heights[vertex] +
-                   static_cast<float>(offset) * placement.gains[vertex]);
+    return on_edge(placements[vertex].height +
+                   static_cast<float>(offset) * placements[vertex].gain);
   }
 
   /// By the divergence theorem, once it has moved outward by so many voxels.
@@ -119,24 +100,57 @@ struct Shell {
       volume = found;
     }
     for (const std::uint32_t vertex : vertices)
-      placement.heights[vertex] = height_at(vertex, offset);
+      placements[vertex].height = height_at(vertex, offset);
   }
 };
 
 }  // namespace
 
-void restore_volumes(const Net& net, double slack, Placement& placement) {
-  Buffer<std::uint32_t> shell_of(net.crossings.size());
-  const std::size_t count = number_shells(net, shell_of);
-  const Grouped vertices(shell_of.size(), count, [&](std::size_t i) { return shell_of[i]; });
+ShellNumbers number_shells(const Net& net) {
+  // Until it is numbered, a vertex points at an earlier one of its shell, or at itself.
+  Buffer<std::uint32_t> shell_of(net.links.size());
+  const auto root_of = [&](std::uint32_t vertex) {
+    while (shell_of[vertex] != vertex) vertex = shell_of[vertex] = shell_of[shell_of[vertex]];
+    return vertex;
+  };
+  for (std::uint32_t vertex = 0; vertex < shell_of.size(); ++vertex) {
+    auto earlier = net.links[vertex].vertices;
+    const std::uint32_t lowest = std::min({earlier[0], earlier[1], earlier[2], earlier[3], vertex});
+    shell_of[vertex] = vertex;
+    // Mostly they agree, and the union-find with its unforeseeable branches has nothing to do.
+    std::uint32_t differences = 0;
+    const std::uint32_t first = shell_of[shell_of[lowest]];
+    for (std::uint32_t& other : earlier) {
+      other = shell_of[shell_of[other < vertex ? other : lowest]];
+      differences |= other ^ first;
+    }
+    shell_of[vertex] = first;
+    if (differences == 0) continue;
+    for (const std::uint32_t other : earlier) {
+      const auto [low, high] = std::minmax({root_of(vertex), root_of(other)});
+      shell_of[high] = low;
+    }
+  }
+  std::uint32_t count = 0;
+  for (std::size_t i = 0; i < shell_of.size(); ++i)
+    shell_of[i] = shell_of[i] == i ? count++ : shell_of[shell_of[i]];
+  return {std::move(shell_of), count};
+}
+
+void restore_volumes(const Net& net, ShellNumbers shells, double slack,
+                     std::span<Placement> placements) {
+  const std::size_t count = shells.count;
+  const Grouped vertices(placements.size(), count,
+                         [&](std::size_t i) { return shells.of_vertices[i]; });
   const Grouped faces(net.faces.size(), count,
-                      [&](std::size_t i) { return shell_of[net.faces[i][0]]; });
-  Buffer<Mesh::Point> points(shell_of.size());
+                      [&](std::size_t i) { return shells.of_vertices[net.faces[i][0]]; });
+  shells = {};
+  Buffer<Mesh::Point> points(placements.size());
   const auto for_shells = [&](const auto& body) {
     constexpr std::size_t kShellsPerPiece = 64;
     for_pieces(count, kShellsPerPiece, [&](Range piece) {
       for (std::size_t i = piece.begin; i < piece.end; ++i)
-        body(i, Shell{net, placement, points, vertices.of(i), faces.of(i)});
+        body(i, Shell{net, placements, points, vertices.of(i), faces.of(i)});
     });
   };
   std::vector<double> voxels(count);

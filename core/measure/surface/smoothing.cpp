@@ -1,9 +1,11 @@
 #include "core/measure/surface/smoothing.hpp"
 
+#include <bit>
 #include <cmath>
 #include <optional>
 
-#include "core/base/parallel.hpp"
+#include "core/base/vector_pieces.hpp"
+#include "core/math/portable.hpp"
 
 namespace voxseg::surface {
 namespace {
@@ -36,15 +38,14 @@ struct Ramp {
 std::optional<Ramp> ramp_at(const Net& net, std::size_t vertex, std::span<const float> fractions) {
   const Crossing& crossing = net.crossings[vertex];
   if (fractions.empty() || crossing.is_on_cap) return std::nullopt;
-  const auto fraction_at = [&](const std::array<std::uint32_t, 3>& node) {
-    return fractions[(net.voxel_at(2, node[2]) * net.extent.y + net.voxel_at(1, node[1])) *
-                         net.extent.x +
-                     net.voxel_at(0, node[0])];
+  const auto fraction_at = [&](std::size_t x, std::size_t y, std::size_t z) {
+    return fractions[(net.voxel_at(2, z) * net.extent.y + net.voxel_at(1, y)) * net.extent.x +
+                     net.voxel_at(0, x)];
   };
-  auto end = crossing.node;
-  ++end[crossing.axis];
-  const float lower = fraction_at(crossing.node);
-  const float upper = fraction_at(end);
+  const auto [x, y, z] = crossing.node;
+  const auto step = [&](unsigned axis) { return crossing.axis == axis ? 1U : 0U; };
+  const float lower = fraction_at(x, y, z);
+  const float upper = fraction_at(x + step(0), y + step(1), z + step(2));
   const float fall = static_cast<float>(crossing.outward) * (lower - upper);
   return fall > 0 ? std::optional(Ramp{(lower + upper) / 2, fall}) : std::nullopt;
 }
@@ -92,14 +93,21 @@ float first_height(const Crossing& crossing, const std::optional<Ramp>& ramp, fl
                             std::max(ramp->fall, kSmoothing.least_fall));
 }
 
+/// Each `Crossing::outward`, or 0 on a cap. The whole crossings would take long to read.
+using Outwards = Buffer<std::int8_t>;
+
 /// A vertex stands in for its neighbours on a cap, so walls meet caps straight, and caps stay flat.
-void detach_caps(Net& net, std::size_t vertex) {
-  Links& links = net.links[vertex];
-  for (std::size_t i = 0; i < 4; ++i) {
-    if (!net.crossings[vertex].is_on_cap && !net.crossings[links.vertices[i]].is_on_cap) continue;
-    links.vertices[i] = static_cast<std::uint32_t>(vertex);
-    links.turns[i] = Turn::opposite;
-  }
+void detach_caps(Net& net, const Outwards& outwards) {
+  for_pieces(outwards.size(), kItemsPerPiece, [&](Range piece) {
+    for (std::size_t vertex = piece.begin; vertex < piece.end; ++vertex) {
+      Links& links = net.links[vertex];
+      for (std::size_t i = 0; i < 4; ++i) {
+        if (outwards[vertex] != 0 && outwards[links.vertices[i]] != 0) continue;
+        links.vertices[i] = static_cast<std::uint32_t>(vertex);
+        links.turns[i] = Turn::opposite;
+      }
+    }
+  });
 }
 
 struct State {
@@ -111,6 +119,17 @@ struct State {
 struct Ring {
   std::array<float, 4> reach;
   std::array<float, 4> rise;
+
+  /// From the bits of the `Turn` to a neighbour, and the two vertices' heights on their edges.
+  void set(std::size_t k, std::uint32_t turn, float other, float own) {
+    // The compiler would turn conditions into branches, and use no vectors.
+    const auto choose = [turn](unsigned bit, float if_set, float if_clear) {
+      const std::uint32_t mask = 0U - (turn >> bit & 1);
+      return float_of((bits_of(if_set) & mask) | (bits_of(if_clear) & ~mask));
+    };
+    reach[k] = choose(kMeetsBit, choose(kTowardsBit, 1 - other, other), 1);
+    rise[k] = choose(kMeetsBit, choose(kUpperBit, 1, 0), other) - own;
+  }
 
   [[nodiscard]] float span(std::size_t plane) const {
     return reach[2 * plane] + reach[2 * plane + 1];
@@ -139,107 +158,110 @@ struct Ring {
   }
 };
 
-/// Calls `visit(vertex, ring, outward, its neighbours' mean pressure)`. Some vertices' neighbours
-/// are gathered at a time, so that the arithmetic can use vectors.
-template <class Visit>
-void for_rings(const Net& net, const Buffer<State>& states, const Visit& visit) {
-  constexpr std::size_t kBlock = 64;
-  // For each Turn, the reach and the height, as a constant and a multiple of the neighbour's own.
-  static constexpr std::array<std::array<float, 4>, 5> kTurns{
-      {{1, 0, 0, 1}, {0, 1, 0, 0}, {1, -1, 0, 0}, {0, 1, 1, 0}, {1, -1, 1, 0}}};
-  for_pieces(states.size(), kItemsPerPiece, [&](Range piece) {
-    using Lanes = std::array<float, kBlock>;
-    std::array<Lanes, 4> reach{};
-    std::array<Lanes, 4> height{};
-    Lanes pressure{};
-    Lanes outward{};
-    for (std::size_t first = piece.begin; first < piece.end; first += kBlock) {
-      const std::size_t count = std::min(kBlock, piece.end - first);
-      for (std::size_t i = 0; i < count; ++i) {
-        const Links& links = net.links[first + i];
-        float sum = 0;
-        for (std::size_t k = 0; k < 4; ++k) {
-          const State other = states[links.vertices[k]];
-          const auto& turn = kTurns[static_cast<std::size_t>(links.turns[k])];
-          reach[k][i] = turn[0] + turn[1] * other.height;
-          height[k][i] = turn[2] + turn[3] * other.height;
-          sum += other.pressure;
-        }
-        pressure[i] = sum;
-        outward[i] = net.crossings[first + i].outward;
-      }
-      for (std::size_t i = 0; i < count; ++i) {
-        const float own = states[first + i].height;
-        visit(
-            first + i,
-            Ring{{reach[0][i], reach[1][i], reach[2][i], reach[3][i]},
-                 {height[0][i] - own, height[1][i] - own, height[2][i] - own, height[3][i] - own}},
-            outward[i], pressure[i] / 4);
-      }
-    }
-  });
+/// Sets `results[vertex]` to `find(its state, ring, outward, its neighbours' mean pressure)`. Some
+/// vertices' neighbours are gathered at a time, so that the arithmetic can use vectors.
+template <class Result, class Find>
+void map_rings(const Net& net, const Outwards& outwards, const Buffer<State>& states,
+               Buffer<Result>& results, const Find& find) {
+  static constexpr std::size_t kBlock = 64;
+  for_vector_pieces(states.size(), kItemsPerPiece,
+                    [links = net.links.data(), outward = outwards.data(), from = states.data(),
+                     to = results.data(), find](Range piece) {
+                      std::array<std::array<State, kBlock>, 4> others;
+                      std::array<std::uint32_t, kBlock> turns;
+                      std::array<float, kBlock> signs;
+                      for (std::size_t first = piece.begin; first < piece.end; first += kBlock) {
+                        const std::size_t count = std::min(kBlock, piece.end - first);
+                        for (std::size_t i = 0; i < count; ++i) {
+                          for (std::size_t k = 0; k < 4; ++k)
+                            others[k][i] = from[links[first + i].vertices[k]];
+                          turns[i] = std::bit_cast<std::uint32_t>(links[first + i].turns);
+                        }
+                        std::copy_n(outward + first, count, signs.begin());
+                        for (std::size_t i = 0; i < count; ++i) {
+                          const State own = from[first + i];
+                          Ring ring;
+                          float pressure = 0;
+                          VOXSEG_UNROLL
+                          for (std::size_t k = 0; k < 4; ++k) {
+                            ring.set(k, turns[i] >> 8 * k, others[k][i].height, own.height);
+                            pressure += others[k][i].pressure;
+                          }
+                          to[first + i] = find(own, ring, signs[i], pressure / 4);
+                        }
+                      }
+                    });
 }
 
+/// Both are weighted by the vertex's area.
+struct Bulge {
+  /// Above its chords.
+  float height;
+  float sagitta;
+};
+
 /// A pressure starts as the curvature around its vertex, and what the cubes have cut off there.
-void start_pressures(const Net& net, Buffer<State>& states) {
-  // Weighted by its area: a vertex's height above its chords, and its sagitta.
-  Buffer<std::array<float, 2>> bulges(states.size());
-  for_rings(net, states, [&](std::size_t i, const Ring& ring, float outward, float /*around*/) {
-    bulges[i] = {-outward * ring.chords() * ring.area(), ring.sagitta() * ring.area()};
-  });
+void start_pressures(const Net& net, const Outwards& outwards, Buffer<State>& states) {
+  Buffer<Bulge> bulges(states.size());
+  map_rings(net, outwards, states, bulges,
+            [](State /*own*/, const Ring& ring, float outward, float /*around*/) {
+              return Bulge{-outward * ring.chords() * ring.area(), ring.sagitta() * ring.area()};
+            });
   for_pieces(states.size(), kItemsPerPiece, [&](Range piece) {
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
       auto [bulge, sagitta] = bulges[i];
       for (const std::uint32_t other : net.links[i].vertices) {
-        bulge += bulges[other][0];
-        sagitta += bulges[other][1];
+        bulge += bulges[other].height;
+        sagitta += bulges[other].sagitta;
       }
-      states[i].pressure = bulge / sagitta + kSmoothing.kappa * net.deficits[i];
+      float deficit = 0;
+      for (const float own : net.deficits[i]) deficit += own / kDeficitsPerVoxel;
+      states[i].pressure = bulge / sagitta + kSmoothing.kappa * deficit;
     }
   });
 }
 
-void smooth(const Net& net, Buffer<State>& states) {
+void smooth(const Net& net, const Outwards& outwards, Buffer<State>& states) {
   Buffer<State> next(states.size());
   for (int step = 0; step < kSmoothing.steps; ++step) {
-    for_rings(net, states,
-              [from = states.data(), to = next.data()](std::size_t i, const Ring& ring,
-                                                       float outward, float around) {
-                const State own = from[i];
-                const float pressure = own.pressure + kSmoothing.mu * (around - own.pressure);
-                const float height =
-                    on_edge(own.height + kSmoothing.lambda *
-                                             (ring.chords() + outward * pressure * ring.sagitta()));
-                const float gained = outward * ring.area() * (height - own.height);
-                to[i] = {height, pressure - kSmoothing.kappa * gained};
-              });
+    map_rings(
+        net, outwards, states, next, [](State own, const Ring& ring, float outward, float around) {
+          const float pressure = own.pressure + kSmoothing.mu * (around - own.pressure);
+          const float height =
+              on_edge(own.height +
+                      kSmoothing.lambda * (ring.chords() + outward * pressure * ring.sagitta()));
+          const float gained = outward * ring.area() * (height - own.height);
+          return State{height, pressure - kSmoothing.kappa * gained};
+        });
     std::swap(states, next);
   }
 }
 
 }  // namespace
 
-Placement place_vertices(Net& net, std::span<const float> fractions) {
+Buffer<Placement> place_vertices(Net& net, std::span<const float> fractions) {
   const std::size_t count = net.crossings.size();
-  const float level = level_of(net, fractions);
+  const float level = fractions.empty() ? 0.5F : level_of(net, fractions);
   Buffer<State> states(count);
-  for_pieces(count, kItemsPerPiece, [&](Range piece) {
+  Outwards outwards(count);
+  for_vector_pieces(count, kItemsPerPiece, [&](Range piece) {
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
-      detach_caps(net, i);
-      states[i] = {first_height(net.crossings[i], ramp_at(net, i, fractions), level), 0};
+      const Crossing& crossing = net.crossings[i];
+      states[i] = {first_height(crossing, ramp_at(net, i, fractions), level), 0};
+      outwards[i] = crossing.is_on_cap ? std::int8_t{0} : crossing.outward;
     }
   });
-  start_pressures(net, states);
+  detach_caps(net, outwards);
+  start_pressures(net, outwards, states);
   net.deficits = {};
-  smooth(net, states);
-  Placement placement{Buffer<float>(count), Buffer<float>(count)};
-  for_rings(net, states, [&](std::size_t i, const Ring& ring, float outward, float /*around*/) {
-    placement.heights[i] = states[i].height;
-    placement.gains[i] =
-        net.crossings[i].is_on_cap ? 0 : outward * std::min(ring.gain(), kSmoothing.most_gain);
-  });
+  smooth(net, outwards, states);
+  Buffer<Placement> placements(count);
+  map_rings(net, outwards, states, placements,
+            [](State own, const Ring& ring, float outward, float /*around*/) {
+              return Placement{own.height, outward * std::min(ring.gain(), kSmoothing.most_gain)};
+            });
   net.links = {};
-  return placement;
+  return placements;
 }
 
 }  // namespace voxseg::surface

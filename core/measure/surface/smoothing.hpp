@@ -19,15 +19,16 @@ namespace voxseg::surface {
 /// With the tolerance of the shells, that stays under 2 %.
 constexpr double kSlackOfFractions = 0.015;
 
+/// Of a vertex.
 struct Placement {
-  /// Each vertex's place on its edge, from 0 at the lower end to 1.
-  Buffer<float> heights;
-  /// Their change when the surface moves outward by a voxel. It is 0 on a cap.
-  Buffer<float> gains;
+  /// Its place on its edge, from 0 at the lower end to 1.
+  float height;
+  /// The change in that when the surface moves outward by a voxel. It is 0 on a cap.
+  float gain;
 };
 
 /// `fractions` is the class's volume of them, or empty. It takes the net's links and deficits.
-Placement place_vertices(Net& net, std::span<const float> fractions);
+Buffer<Placement> place_vertices(Net& net, std::span<const float> fractions);
 
 inline float on_edge(float height) {
   return std::min(std::max(height, kClearance), 1 - kClearance);

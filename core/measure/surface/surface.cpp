@@ -34,13 +34,15 @@ Mesh surface_of(const Grid& grid, std::span<const Label> labels, Label inside,
                 std::span<const float> fractions) {
   surface::Net net = surface::net_around(grid.extent, labels, inside);
   if (net.faces.size() == 0) return {};
-  surface::Placement placement = place_vertices(net, fractions);
-  restore_volumes(net, fractions.empty() ? 0 : surface::kSlackOfFractions, placement);
+  surface::ShellNumbers shells = number_shells(net);
+  Buffer<surface::Placement> placements = place_vertices(net, fractions);
+  restore_volumes(net, std::move(shells), fractions.empty() ? 0 : surface::kSlackOfFractions,
+                  placements.span());
 
   Mesh mesh{Buffer<Mesh::Point>(net.crossings.size()), std::move(net.faces)};
   for_pieces(mesh.vertices.size(), kItemsPerPiece, [&](Range piece) {
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
-      const Vector3 at = grid.position(index_of(net, i, placement.heights[i]));
+      const Vector3 at = grid.position(index_of(net, i, placements[i].height));
       mesh.vertices[i] = {static_cast<float>(at[0]), static_cast<float>(at[1]),
                           static_cast<float>(at[2])};
     }
