@@ -8,9 +8,10 @@
 #include "core/base/error.hpp"
 #include "core/base/grid.hpp"
 #include "core/base/lower_case.hpp"
-#include "core/base/parallel.hpp"
+#include "core/base/vector_pieces.hpp"
 #include "core/io/compression.hpp"
 #include "core/io/seal.hpp"
+#include "core/math/lattice3.hpp"
 
 namespace voxseg::io {
 namespace {
@@ -24,18 +25,17 @@ std::string_view bytes_of(const Buffer<T>& items) {
 }
 
 /// `fill(i, into)` makes each record. Only some are held at a time.
-template <class Fill>
-void append_records(const PendingOutputs::File& file, std::size_t count, std::size_t record_bytes,
-                    const Fill& fill) {
+template <std::size_t kRecordBytes, class Fill>
+void append_records(const PendingOutputs::File& file, std::size_t count, const Fill& fill) {
   constexpr std::size_t kHeldRecords = 1 << 16;
-  Buffer<char> records(kHeldRecords * record_bytes);
+  Buffer<char> records(kHeldRecords * kRecordBytes);
   for (std::size_t first = 0; first < count; first += kHeldRecords) {
     const std::size_t some = std::min(kHeldRecords, count - first);
-    for_pieces(some, kItemsPerPiece, [&](Range piece) {
+    for_vector_pieces(some, kItemsPerPiece, [=, into = records.data()](Range piece) {
       for (std::size_t i = piece.begin; i < piece.end; ++i)
-        fill(first + i, &records[i * record_bytes]);
+        fill(first + i, into + i * kRecordBytes);
     });
-    file.append({records.data(), some * record_bytes});
+    file.append({records.data(), some * kRecordBytes});
   }
 }
 
@@ -46,19 +46,19 @@ void append_stl(const PendingOutputs::File& file, const Mesh& mesh, int label) {
                           kHeaderBytes)
                   .append(reinterpret_cast<const char*>(&count), sizeof(count)));
   // The normal and the corners, and then two bytes without a use.
-  using Facet = std::array<Mesh::Point, 4>;
-  append_records(file, count, sizeof(Facet) + 2, [&](std::size_t i, char* into) {
-    const auto [a, b, c] = mesh.faces[i];
-    Facet facet{{{}, mesh.vertices[a], mesh.vertices[b], mesh.vertices[c]}};
-    const auto corner = [&](std::size_t k) {
-      return Vector3{facet[k][0], facet[k][1], facet[k][2]};
-    };
-    const Vector3 normal = cross(corner(2) - corner(1), corner(3) - corner(1));
-    const double scale = 1 / std::max(length(normal), std::numeric_limits<double>::min());
-    for (std::size_t k = 0; k < 3; ++k) facet[0][k] = static_cast<float>(scale * normal[k]);
-    std::memcpy(into, &facet, sizeof(facet));
-    std::memset(into + sizeof(facet), 0, 2);
-  });
+  using Facet = std::array<Float3, 4>;
+  append_records<sizeof(Facet) + 2>(
+      file, count,
+      [faces = mesh.faces.data(), vertices = mesh.vertices.data()](std::size_t i, char* into) {
+        const auto corner = [&](std::size_t k) { return Float3::of(vertices[faces[i][k]]); };
+        // Its square could be too small for a float.
+        const auto normal = cross(corner(1) - corner(0), corner(2) - corner(0)).as<Vector3>();
+        const double size =
+            std::max(std::sqrt(dot(normal, normal)), std::numeric_limits<double>::min());
+        const Facet facet{Float3::of(1 / size * normal), corner(0), corner(1), corner(2)};
+        std::memcpy(into, &facet, sizeof(facet));
+        std::memset(into + sizeof(facet), 0, 2);
+      });
 }
 
 void append_ply(const PendingOutputs::File& file, const Mesh& mesh, int label) {
@@ -68,24 +68,31 @@ void append_ply(const PendingOutputs::File& file, const Mesh& mesh, int label) {
                   "element face {}\nproperty list uchar int vertex_indices\nend_header\n",
                   kSpaceMark, blank_seal(), label, mesh.vertices.size(), mesh.faces.size()));
   file.append(bytes_of(mesh.vertices));
-  append_records(file, mesh.faces.size(), 1 + sizeof(Mesh::Face), [&](std::size_t i, char* into) {
-    *into = 3;
-    std::memcpy(into + 1, &mesh.faces[i], sizeof(Mesh::Face));
-  });
+  append_records<1 + sizeof(Mesh::Face)>(file, mesh.faces.size(),
+                                         [faces = mesh.faces.data()](std::size_t i, char* into) {
+                                           *into = 3;
+                                           std::memcpy(into + 1, faces + i, sizeof(Mesh::Face));
+                                         });
 }
 
 /// RFC 4648.
 void append_base64(const PendingOutputs::File& file, std::string_view bytes) {
-  constexpr std::string_view kDigits =
+  static constexpr std::string_view kDigits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  append_records(file, divide_up(bytes.size(), 3), 4, [&](std::size_t i, char* into) {
-    const std::string_view own = bytes.substr(3 * i, 3);
+  const auto encode = [&](const char* three, char* into) {
     std::uint32_t bits = 0;
-    for (std::size_t k = 0; k < 3; ++k)
-      bits = bits << 8 | (k < own.size() ? static_cast<std::uint8_t>(own[k]) : 0U);
-    for (std::size_t k = 0; k < 4; ++k)
-      into[k] = k <= own.size() ? kDigits[bits >> (18 - 6 * k) & 63] : '=';
-  });
+    for (std::size_t k = 0; k < 3; ++k) bits = bits << 8 | static_cast<std::uint8_t>(three[k]);
+    for (std::size_t k = 0; k < 4; ++k) into[k] = kDigits[bits >> (18 - 6 * k) & 63];
+  };
+  append_records<4>(
+      file, bytes.size() / 3,
+      [encode, from = bytes.data()](std::size_t i, char* into) { encode(from + 3 * i, into); });
+  const std::size_t left = bytes.size() % 3;
+  if (left == 0) return;
+  std::array<char, 4> last{};
+  bytes.copy(last.data(), left, bytes.size() - left);
+  encode(last.data(), last.data());
+  file.append(std::string(last.data(), left + 1).append(3 - left, '='));
 }
 
 /// `elements` come before its data.
