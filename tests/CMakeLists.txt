@@ -35,6 +35,7 @@ add_executable(voxseg-tests
   unit/limits_test.cpp
   unit/main.cpp
   unit/math_test.cpp
+  unit/mixed_blocks_test.cpp
   unit/mixels_test.cpp
   unit/plan_test.cpp
   unit/queue_test.cpp

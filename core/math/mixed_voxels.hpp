@@ -5,10 +5,13 @@
 
 namespace voxseg {
 
-/// Component i of a voxel's deviation from a label's class, small enough to be squared.
+/// It is small enough to be squared.
+constexpr float kMostMixingDeviation = 1e15F;
+
+/// Component i of a voxel's deviation from a label's class.
 VOXSEG_HOST_DEVICE float mixing_deviation(const TermTable& terms, std::uint32_t label,
                                           const Point<kMaxChannels>& x, unsigned i) {
-  return bounded(deviation(terms, label - 1, x, i), 1e15F);
+  return bounded(deviation(terms, label - 1, x, i), kMostMixingDeviation);
 }
 
 /// A voxel against the line from one class's mean to another's. The classes have one covariance.

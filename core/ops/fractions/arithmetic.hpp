@@ -121,6 +121,7 @@ struct SpreadFraction {
   }
 };
 
+void on_cpu(const Fractions& op, const Slab& slab);
 void on_gpu(const Fractions& op, const Slab& slab);
 
 }  // namespace voxseg

@@ -73,6 +73,19 @@ struct MixelCosts {
 
   [[nodiscard]] Cost cost() const { return {mixels.steps() + 200, 100}; }
 
+  VOXSEG_HOST_DEVICE static float log2_share(const MixelPosteriors& found, float weight) {
+    return portable_log2(weight / found.total + 0x1p-20F);
+  }
+  VOXSEG_HOST_DEVICE static PriorCode cost_of(const MixelPosteriors& found, unsigned a) {
+    return code_of_bits(-log2_share(found, found.of_class(a)));
+  }
+  VOXSEG_HOST_DEVICE static std::uint8_t odds_of(const MixelPosteriors& found) {
+    const float bits =
+        log2_share(found, found.true_lesion) - log2_share(found, found.total - found.true_lesion);
+    return static_cast<std::uint8_t>(
+        rounded_product(at_most(at_least(kEvenOdds + kOddsStepsPerBit * bits, 0), 255), 1));
+  }
+
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
     if (patch.labels[index] == kOutside) {
@@ -81,17 +94,14 @@ struct MixelCosts {
       return;
     }
     const MixelPosteriors found = mixels.posteriors(index);
-    const auto log2_share = [&](float weight) {
-      return portable_log2(weight / found.total + 0x1p-20F);
-    };
     VOXSEG_UNROLL
     for (unsigned a = 0; a < kOutputClasses; ++a)
-      costs[a * patch.plane + index] = code_of_bits(-log2_share(found.of_class(a)));
-    const float bits = log2_share(found.true_lesion) - log2_share(found.total - found.true_lesion);
-    lesion_odds[index] = static_cast<std::uint8_t>(
-        rounded_product(at_most(at_least(kEvenOdds + kOddsStepsPerBit * bits, 0), 255), 1));
+      costs[a * patch.plane + index] = cost_of(found, a);
+    lesion_odds[index] = odds_of(found);
   }
 };
+
+void on_cpu(const MixelCosts& op, const Slab& slab);
 
 /// Where the samples say nothing of the class, its cost becomes that of its prior alone.
 struct CostsByPlace {
@@ -146,6 +156,12 @@ struct MixelFractions {
     VOXSEG_UNROLL
     for (unsigned a = 0; a < kOutputClasses; ++a)
       supports.at[a] = coupling * static_cast<float>(neighbours.support(a + 1));
+    return sums_of(found, supports);
+  }
+
+  /// They are in proportion to the fractions. The classes' `supports` are in bits.
+  VOXSEG_HOST_DEVICE static Point<kOutputClasses> sums_of(const MixelPosteriors& found,
+                                                          Point<kOutputClasses> supports) {
     const float most = at_least(supports.at[0], at_least(supports.at[1], supports.at[2]));
     Point<kOutputClasses> sums{};
     VOXSEG_UNROLL
@@ -166,20 +182,26 @@ struct MixelFractions {
     return sums;
   }
 
+  /// Without sums, the label's class fills the voxel.
+  VOXSEG_HOST_DEVICE static float fraction_of(Point<kOutputClasses> sums, unsigned a, Label label) {
+    const float total = sums.at[0] + sums.at[1] + sums.at[2];
+    return total > 1e-30F ? sums.at[a] / total : (label == a + 1 ? 1.0F : 0.0F);
+  }
+
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t index = patch.index(site);
     const Label label = patch.labels[index];
     const bool is_mixed = label != kOutside && marks[index] < CostsByPlace::kFound;
     const Point<kOutputClasses> sums = is_mixed ? split(patch, site) : Point<kOutputClasses>{};
-    const float total = sums.at[0] + sums.at[1] + sums.at[2];
     VOXSEG_UNROLL
     for (unsigned a = 0; a < kOutputClasses; ++a) {
       if (places[a] == kNoPlace) continue;
-      fractions[places[a] * patch.plane + index] =
-          total > 1e-30F ? sums.at[a] / total : (label == a + 1 ? 1.0F : 0.0F);
+      fractions[places[a] * patch.plane + index] = fraction_of(sums, a, label);
     }
   }
 };
+
+void on_cpu(const MixelFractions& op, const Slab& slab);
 
 /// Sums one class's fractions, outside lesions, in a counter for each of its likeliest labels. An
 /// item is a run of voxels along a row, which mostly has few labels.

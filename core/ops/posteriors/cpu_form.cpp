@@ -1,8 +1,7 @@
 // `Posteriors::conclude` for a block of a row at a time.
-#include "core/device/slab.hpp"
 #include "core/ops/passes/block.hpp"
 #include "core/ops/posteriors/arithmetic.hpp"
-#include "core/ops/sweep/padded_rows.hpp"
+#include "core/ops/sweep/label_supports.hpp"
 
 namespace voxseg::cpu {
 namespace {
@@ -13,7 +12,7 @@ class PosteriorBlocks {
       : op_(op),
         voxels_(voxels),
         block_(voxels),
-        rows_(op.rule.weights),
+        supports_(op.rule.weights),
         scores_(op.terms.classes) {}
 
   void find(Place place) {
@@ -48,20 +47,16 @@ class PosteriorBlocks {
   void find_odds(Place place, Lanes<float>& totals) {
     const UsedLanes lanes = block_.lanes;
     block_.load_samples(voxels_, place.voxels(voxels_.extent));
-    rows_.load(voxels_.labels.data(), voxels_.extent, place);
-    load_row(voxels_.labels.data(), voxels_.extent, place, row_);
+    supports_.load(voxels_.labels.data(), voxels_.extent, place);
     Lanes<float> least;
     least.fill(kInfinity);
     for (std::uint32_t k = 0; k < op_.terms.classes; ++k) {
-      const auto label = static_cast<Label>(k + 1);
       Lanes<std::int16_t> support;
-      rows_.weigh<std::int8_t>(
-          lanes, [label](std::size_t, Label other) { return other == label; }, support);
+      supports_.find(lanes, static_cast<Label>(k + 1), support);
       Lanes<float> costs;
       block_.costs(op_.terms, k, costs);
       for (const std::size_t i : lanes) {
-        const int in_row = (row_[i] == label) + (row_[i + 2] == label);
-        costs[i] = op_.energy(costs[i], support[i] + op_.rule.weights.x * in_row);
+        costs[i] = op_.energy(costs[i], support[i]);
         least[i] = at_most(costs[i], least[i]);
       }
       scores_[k] = costs;
@@ -74,8 +69,7 @@ class PosteriorBlocks {
   const Posteriors op_;
   const Voxels& voxels_;
   Block block_;
-  OtherRows rows_;
-  PaddedRow row_{};
+  LabelSupports supports_;
   /// For each class: its energies, then its odds, then its probabilities.
   std::vector<Lanes<float>> scores_;
 };
@@ -84,16 +78,6 @@ class PosteriorBlocks {
 }  // namespace voxseg::cpu
 
 void voxseg::on_cpu(const Posteriors& op, const Slab& slab) {
-  const Extent extent = slab.extent;
-  const cpu::Voxels voxels(op, extent, const_cast<Label*>(slab.patch.labels));
-  for_pieces(extent.rows(), divide_up(kVoxelsPerPiece, extent.x), [&](Range rows) {
-    cpu::PosteriorBlocks blocks(op, voxels);
-    cpu::run_with(slab.instructions, [&] {
-      for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        for (std::size_t x = 0; x < extent.x; x += cpu::kBlockVoxels)
-          blocks.find(
-              {row % extent.y, row / extent.y, {x, std::min(x + cpu::kBlockVoxels, extent.x)}});
-      }
-    });
-  });
+  const cpu::Voxels voxels(op, slab.extent, const_cast<Label*>(slab.patch.labels));
+  cpu::find_in_blocks(slab, [&] { return cpu::PosteriorBlocks(op, voxels); });
 }
