@@ -191,11 +191,15 @@ struct CoverVoxels {
 
   [[nodiscard]] static Cost cost() { return {150, 150}; }
 
+  VOXSEG_HOST_DEVICE static float diameter_of(Parabola lowest, float mm_per_tag) {
+    return lowest.height < 0
+               ? mm_per_tag * static_cast<float>(static_cast<std::int32_t>(lowest.tag))
+               : 0;
+  }
+
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, Site site) const {
     const std::uint64_t at = patch.index(site);
-    const Parabola own = parabolas[at];
-    const float diameter =
-        own.height < 0 ? mm_per_tag * static_cast<float>(static_cast<std::int32_t>(own.tag)) : 0;
+    const float diameter = diameter_of(parabolas[at], mm_per_tag);
     thickness[at] = is_first ? diameter : at_least(diameter, thickness[at]);
   }
 };

@@ -36,13 +36,22 @@ struct ListedBall {
   std::int32_t y;
 };
 
-/// A slice's balls of each band, in the order of their voxels.
+/// A slice's balls of each band, in the order of their voxels. Those of the first band cover only
+/// their centres, so they are not listed, but give the first `thickness`.
 std::vector<std::vector<ListedBall>> list_balls(const InscribedBall* balls, const Extent& extent,
-                                                std::span<const BallBand> bands) {
+                                                std::span<const BallBand> bands, double unit_mm,
+                                                float* thickness) {
+  const BallBand first = bands.front();
+  std::transform(balls, balls + extent.x * extent.y, thickness,
+                 [first, mm_per_tag = first.mm_per_tag(unit_mm)](InscribedBall ball) {
+                   const float diameter =
+                       CoverVoxels::diameter_of(ball.paraboloid(first.tags_per_unit()), mm_per_tag);
+                   return ball.squared_radius <= first.high ? diameter : 0;
+                 });
   std::vector<std::vector<ListedBall>> lists;
   for (std::int32_t y = 0; std::cmp_less(y, extent.y); ++y) {
     for (std::int32_t x = 0; std::cmp_less(x, extent.x); ++x, ++balls) {
-      if (balls->squared_radius <= bands.front().low) continue;
+      if (balls->squared_radius <= first.high) continue;
       const auto band = static_cast<std::size_t>(
           std::ranges::lower_bound(bands, balls->squared_radius, {}, &BallBand::high) -
           bands.begin());
@@ -119,13 +128,16 @@ std::size_t cover_from_lists(const Grid& grid, Buffer<InscribedBall> balls,
   const Extent extent = grid.extent;
   const VoxelSteps steps(grid);
   auto lists = map_pieces(extent.z, 1, [&](Range z) {
-    return list_balls(&balls[z.begin * extent.x * extent.y], extent, bands);
+    const std::size_t first = z.begin * extent.x * extent.y;
+    return list_balls(&balls[first], extent, bands, steps.unit_mm, thickness + first);
   });
-  std::size_t count = 0;
+  // What follows takes their memory.
+  balls = {};
+  std::size_t count = 1;
   for (const auto& own : lists) count = std::max(count, own.size());
   // The last pass then writes along its lines.
-  auto* reversed = reinterpret_cast<float*>(balls.data());
-  copy_reversing_axes(thickness, extent, reversed);
+  Buffer<float> reversed(extent.voxels());
+  copy_reversing_axes(thickness, extent, reversed.data());
   struct Stacks {
     EnvelopeStack along_x;
     std::vector<EnvelopeStack> along_y;
@@ -139,7 +151,7 @@ std::size_t cover_from_lists(const Grid& grid, Buffer<InscribedBall> balls,
       {stack_along(0), {extent.x, stack_along(1)}, {extent.y, stack_along(2)}});
   // The bands share their memory.
   std::vector<CoveredSlice> slices(extent.z);
-  for (std::size_t band = 0; band < count; ++band) {
+  for (std::size_t band = 1; band < count; ++band) {
     for_pieces(extent.z, 1, [&](Range piece) {
       const std::size_t z = piece.begin;
       if (band >= lists[z].size() || lists[z][band].empty()) return slices[z].starts.clear();
@@ -148,10 +160,10 @@ std::size_t cover_from_lists(const Grid& grid, Buffer<InscribedBall> balls,
     });
     for_pieces(extent.x, 1, [&](Range x) {
       cover_plane(slices, x.begin, threads[thread_index()].along_z,
-                  bands[band].mm_per_tag(steps.unit_mm), reversed + x.begin * extent.rows());
+                  bands[band].mm_per_tag(steps.unit_mm), &reversed[x.begin * extent.rows()]);
     });
   }
-  copy_reversing_axes(reversed, {extent.z, extent.y, extent.x}, thickness);
+  copy_reversing_axes(reversed.data(), {extent.z, extent.y, extent.x}, thickness);
   return count;
 }
 

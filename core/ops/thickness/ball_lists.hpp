@@ -22,9 +22,9 @@ struct BallBand {
   }
 };
 
-/// Raises each thickness to the diameter of each band's ball that covers it, and returns how many
-/// bands there are up to the last that has a ball. The bands follow each other. Every axis must
-/// have several voxels.
+/// Sets each thickness to the greatest diameter among the bands' balls that cover it, and returns
+/// how many bands there are up to the last that has a ball. The bands follow each other, and the
+/// first has the balls that hold only their centres. Every axis must have several voxels.
 std::size_t cover_from_lists(const Grid& grid, Buffer<InscribedBall> balls,
                              std::span<const BallBand> bands, float* thickness);
 

@@ -77,21 +77,24 @@ LocalThickness local_thickness(const Scan& scan, const Volume<Label>& indices,
 
   // No ball holds a voxel of another class, so all the classes share the bands.
   const std::vector<BallBand> bands = ball_bands();
-  const Volume<float> map = scan.make<float>();
-  const BallBand* last = bands.data();
-  left -= cover_by_band(scan, balls, *last, parabolas, map);
+  const auto bound_mm = [&](std::size_t used) {
+    return bands[used - 1].widest * VoxelSteps(scan.grid).unit_mm;
+  };
+  std::size_t used = 0;
   if (covering == Covering::fastest && !scan.queue->is_on_gpu() &&
       std::ranges::min(scan.grid.extent.axes()) >= kLeastListedSide) {
-    // The lists take its memory.
+    // The map and the lists take its memory.
     scan.queue->take(std::move(parabolas));
+    const Volume<float> map = scan.make<float>();
     Buffer<InscribedBall> own = scan.queue->take(std::move(balls));
-    scan.queue->run(scan.footprint({updates(map)}), [&](const Slab& slab) {
-      last += cover_from_lists(scan.grid, std::move(own), std::span(bands).subspan(1), slab[map]);
+    scan.queue->run(scan.footprint({writes(map)}), [&](const Slab& slab) {
+      used = cover_from_lists(scan.grid, std::move(own), bands, slab[map]);
     });
-  } else {
-    while (left > 0) left -= cover_by_band(scan, balls, *++last, parabolas, map);
+    return {map, bound_mm(used)};
   }
-  return {map, last->widest * VoxelSteps(scan.grid).unit_mm};
+  const Volume<float> map = scan.make<float>();
+  while (used == 0 || left > 0) left -= cover_by_band(scan, balls, bands[used++], parabolas, map);
+  return {map, bound_mm(used)};
 }
 
 }  // namespace voxseg
