@@ -249,7 +249,7 @@ Net net_around(const Extent& extent, std::span<const Label> labels, Label inside
   net.faces = Buffer<Mesh::Face>(starts.faces.back());
   net.deficits = Buffer<std::array<std::int16_t, 4>>(vertices);
   bits.for_rows([&](Range rows) {
-    Buffer<std::uint32_t> numbers(4 * 3 * bits.nodes().x);
+    Buffer<std::uint32_t> numbers(bits.nodes().x * 4 * 3);
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       if (starts.faces[row + 1] > starts.faces[row])
         join_row(bits, starts, row, numbers.span(), net);

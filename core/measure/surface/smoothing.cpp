@@ -200,8 +200,8 @@ struct Bulge {
   float sagitta;
 };
 
-/// A pressure starts as the curvature around its vertex, and what the cubes have cut off there.
-void start_pressures(const Net& net, const Outwards& outwards, Buffer<State>& states) {
+/// Adds the curvature around each vertex to its pressure.
+void add_curvatures(const Net& net, const Outwards& outwards, Buffer<State>& states) {
   Buffer<Bulge> bulges(states.size());
   map_rings(net, outwards, states, bulges,
             [](State /*own*/, const Ring& ring, float outward, float /*around*/) {
@@ -214,9 +214,7 @@ void start_pressures(const Net& net, const Outwards& outwards, Buffer<State>& st
         bulge += bulges[other].height;
         sagitta += bulges[other].sagitta;
       }
-      float deficit = 0;
-      for (const float own : net.deficits[i]) deficit += own / kDeficitsPerVoxel;
-      states[i].pressure = bulge / sagitta + kSmoothing.kappa * deficit;
+      states[i].pressure += bulge / sagitta;
     }
   });
 }
@@ -247,13 +245,17 @@ Buffer<Placement> place_vertices(Net& net, std::span<const float> fractions) {
   for_vector_pieces(count, kItemsPerPiece, [&](Range piece) {
     for (std::size_t i = piece.begin; i < piece.end; ++i) {
       const Crossing& crossing = net.crossings[i];
-      states[i] = {first_height(crossing, ramp_at(net, i, fractions), level), 0};
+      // A pressure starts as what the cubes have cut off at its vertex, and the curvature there.
+      float deficit = 0;
+      for (const float own : net.deficits[i]) deficit += own / kDeficitsPerVoxel;
+      states[i] = {first_height(crossing, ramp_at(net, i, fractions), level),
+                   kSmoothing.kappa * deficit};
       outwards[i] = crossing.is_on_cap ? std::int8_t{0} : crossing.outward;
     }
   });
-  detach_caps(net, outwards);
-  start_pressures(net, outwards, states);
   net.deficits = {};
+  detach_caps(net, outwards);
+  add_curvatures(net, outwards, states);
   smooth(net, outwards, states);
   Buffer<Placement> placements(count);
   map_rings(net, outwards, states, placements,
