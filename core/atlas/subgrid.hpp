@@ -14,8 +14,6 @@ class Subgrid {
   /// Its nodes are about `spacing` apart, or further where they would be more than `most_nodes`.
   Subgrid(const Grid& grid, double spacing, double most_nodes);
 
-  /// Its positions count the nodes.
-  [[nodiscard]] const Lattice3& lattice() const { return lattice_; }
   [[nodiscard]] const std::array<std::size_t, 3>& counts() const { return counts_; }
   /// The voxel of each node, on a device.
   [[nodiscard]] Table<const std::uint64_t> voxels(Queue& queue) const;

@@ -32,6 +32,14 @@ struct Bounds {
     const Vector3 all{margin, margin, margin};
     return {low - all, high + all};
   }
+  [[nodiscard]] std::array<Vector3, 8> corners() const {
+    std::array<Vector3, 8> all{};
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      for (std::size_t axis = 0; axis < 3; ++axis)
+        all[i][axis] = (i >> axis & 1) != 0 ? high[axis] : low[axis];
+    }
+    return all;
+  }
   [[nodiscard]] Vector3 centre() const { return 0.5 * (low + high); }
   [[nodiscard]] Vector3 sides() const { return high - low; }
 };

@@ -11,8 +11,8 @@ MixelFit mixel_em_step(const DeviceMixels& samples, MixelModel& model, std::size
   const std::vector<std::int64_t> counters = samples.e_step(model);
   const auto sum = [&](std::size_t i) { return static_cast<double>(counters[i]) / kTallyUnit; };
   const auto count = static_cast<double>(samples.size());
-  MixelFit fit{sum(MixelEStep::kBits) / count, sum(MixelEStep::kOutliers) / count,
-               sum(MixelEStep::kLesions) / count, sum(MixelEStep::kCertainty) / count};
+  MixelFit fit{sum(MixelEStep::kBits) / count, sum(MixelEStep::kLesions) / count,
+               sum(MixelEStep::kCertainty) / count};
   for (std::size_t i = 0; i < model.channels.size(); ++i) {
     float& scale = model.channels[i].scale;
     fit.mean_bits += log2_of(scale);

@@ -13,8 +13,7 @@ namespace voxseg {
 struct MixelFit {
   /// A sample's mean log2 density, but for a constant.
   double mean_bits = 0;
-  /// Proportions of the samples.
-  double outliers = 0;
+  /// Their proportion of the samples.
   double lesions = 0;
   /// The mean posterior of a sample's likeliest class.
   double certainty = 0;

@@ -50,7 +50,7 @@ std::vector<Float3> positions_of(const LatticeBox& box, std::span<const std::uin
 /// Each point's site among the indices of the member's bias field.
 std::vector<Site> voxels_of(const GroupMember& member, std::span<const Float3> points) {
   return map_items(points.size(), [&](std::size_t i) {
-    return nearest_site(member.to_voxels(points[i].as<Vector3>()));
+    return rounded_site(member.to_voxels(points[i].as<Vector3>()));
   });
 }
 
@@ -344,7 +344,7 @@ std::vector<float> template_of(std::span<MemberFit> fits, std::size_t points) {
 
 }  // namespace
 
-Site nearest_site(const Vector3& indices) {
+Site rounded_site(const Vector3& indices) {
   const auto index = [&](std::size_t axis) {
     return static_cast<std::int32_t>(std::lround(indices[axis]));
   };

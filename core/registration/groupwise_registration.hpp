@@ -37,7 +37,8 @@ struct GroupMember {
   DisplacementField displacement = {};
 };
 
-Site nearest_site(const Vector3& indices);
+/// It may lie any distance beyond the grid.
+Site rounded_site(const Vector3& indices);
 
 /// An image from `smoothed` whose floats are at `values`, for positions that the map takes to its
 /// own.

@@ -17,13 +17,8 @@ IndexMap index_map(const Grid& from, const Grid& onto, const Transform& to_sourc
 }
 
 std::array<Vector3, 8> corners_in(const Grid& own, const Grid& other) {
-  std::array<Vector3, 8> corners{};
-  for (std::size_t corner = 0; corner < corners.size(); ++corner) {
-    for (std::size_t axis = 0; axis < 3; ++axis)
-      corners[corner][axis] =
-          static_cast<double>((corner >> axis & 1) * (own.extent.axes()[axis] - 1));
-    corners[corner] = index_to_index(own, other)(corners[corner]);
-  }
+  std::array<Vector3, 8> corners = Bounds::of(own.extent).corners();
+  std::ranges::transform(corners, corners.begin(), index_to_index(own, other));
   return corners;
 }
 

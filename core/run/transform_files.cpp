@@ -18,10 +18,8 @@ struct FieldParameters {
 constexpr FieldParameters kFields;
 
 std::array<Vector3, 8> corners_of(const Grid& grid) {
-  const Vector3 last = Bounds::of(grid.extent).high;
-  std::array<Vector3, 8> corners{};
-  for (unsigned i = 0; i < corners.size(); ++i)
-    corners[i] = grid.position({(i & 1) * last[0], (i >> 1 & 1) * last[1], (i >> 2) * last[2]});
+  std::array<Vector3, 8> corners = Bounds::of(grid.extent).corners();
+  for (Vector3& corner : corners) corner = grid.position(corner);
   return corners;
 }
 

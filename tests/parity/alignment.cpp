@@ -110,7 +110,7 @@ std::pair<std::vector<float>, Usage> check_groupwise_registration(Device& device
   const auto bits_at = [&](const GroupMember& member, const Vector3& at) {
     const BiasPolynomial& field = member.bias.fields.front();
     const BiasDetail& detail = member.bias.detail.value();
-    return std::log2(bias_at(field.frame, field.coefficients, nearest_site(member.to_voxels(at)))) +
+    return std::log2(bias_at(field.frame, field.coefficients, rounded_site(member.to_voxels(at)))) +
            detail.lattice.around(Float3::of(at)).interpolate(detail.bits.data()).value;
   };
   const auto shading_at = [&](const Vector3& at) {

@@ -13,15 +13,14 @@ namespace voxseg {
 struct MixelEStep : Tallying {
   static constexpr const char* kName = "the E-step of the mixel model";
 
-  /// The first counters sum the log2 density, and the posteriors of the outliers and the lesions.
+  /// The first counters sum the log2 density, and the posteriors of the lesions.
   static constexpr unsigned kBits = 0;
-  static constexpr unsigned kOutliers = 1;
-  static constexpr unsigned kLesions = 2;
+  static constexpr unsigned kLesions = 1;
   /// This one sums the posterior of the likeliest class.
-  static constexpr unsigned kCertainty = 3;
+  static constexpr unsigned kCertainty = 2;
   /// Then each component has three for each channel: the sums of r, r z and r z^2, for the
   /// posterior r of a pure voxel and its deviation z.
-  static constexpr unsigned kMoments = 4;
+  static constexpr unsigned kMoments = 3;
 
   Mixels mixels;
   /// For each voxel: its component if it is probably pure, and else kNoClass.
@@ -33,7 +32,6 @@ struct MixelEStep : Tallying {
   VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
     const MixelPosteriors found = mixels.posteriors(item);
     tally(kBits, tallied(portable_log2(found.total) - found.offset));
-    tally(kOutliers, tallied(found.outlier / found.total));
     tally(kLesions, tallied(found.true_lesion / found.total));
     const float best = at_least(found.of_class(0), at_least(found.of_class(1), found.of_class(2)));
     tally(kCertainty, tallied(best / found.total));

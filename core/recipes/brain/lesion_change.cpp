@@ -38,7 +38,7 @@ class LesionView {
   /// From white matter's mean, in the range of the tissues'. It is NaN where the scan has no data.
   [[nodiscard]] float deviation_at(Float3 position) const {
     const float bias = bias_at(channel_.bias.frame, channel_.bias.coefficients,
-                               nearest_site(to_voxels_(position.as<Vector3>())));
+                               rounded_site(to_voxels_(position.as<Vector3>())));
     return (image_.at(position).value / bias - channel_.means.white) / channel_.means.range();
   }
 

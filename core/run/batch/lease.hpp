@@ -17,8 +17,6 @@ class Lease {
       : path_(std::exchange(other.path_, {})), refresher_(std::move(other.refresher_)) {}
   ~Lease();
 
-  [[nodiscard]] const io::Path& path() const { return path_; }
-
  private:
   io::Path path_;
   std::jthread refresher_;

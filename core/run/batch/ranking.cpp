@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/statistics.hpp"
 #include "core/recipes/segmentation.hpp"
 
 namespace voxseg::run {
@@ -44,15 +45,10 @@ struct Usual {
 
 /// NaN stands for no value.
 Usual usual_among(std::vector<double> values, double least_spread) {
-  // The median absolute deviation of a Gaussian, in its standard deviations.
-  constexpr double kGaussianMad = 0.6745;
   std::erase_if(values, [](double value) { return std::isnan(value); });
   if (values.size() < kRanking.least_items) return {};
-  std::ranges::sort(values);
-  const double median = values[values.size() / 2];
-  for (double& value : values) value = std::abs(value - median);
-  std::ranges::sort(values);
-  return {median, std::max(values[values.size() / 2] / kGaussianMad, least_spread)};
+  const RobustStatistics statistics(std::move(values), Median::upper);
+  return {statistics.median, std::max(statistics.sd(), least_spread)};
 }
 
 struct Excess {
