@@ -1,4 +1,4 @@
-// The tensor cores' product of matrices of bytes, which compute capability 8.0 brought. A word
+// The tensor cores' product of matrices of bytes, which compute capability 7.5 brought. A word
 // holds four bytes that follow one another along the side that is summed over. With r = lane / 4
 // and c = lane % 4, a lane holds these (row, column):
 //
@@ -19,6 +19,17 @@ __device__ inline void add_byte_product([[maybe_unused]] std::uint32_t (&sums)[4
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
       : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x), "r"(right.y));
+#elif __CUDA_ARCH__ >= 750
+  // Turing multiplies a quarter of the left matrix at a time.
+  const auto add_quarter = [&](unsigned first, std::uint32_t a, std::uint32_t b) {
+    asm("mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+r"(sums[first]), "+r"(sums[first + 1])
+        : "r"(a), "r"(b));
+  };
+  add_quarter(0, left.x, right.x);
+  add_quarter(2, left.y, right.x);
+  add_quarter(0, left.z, right.y);
+  add_quarter(2, left.w, right.y);
 #else
   __trap();
 #endif
@@ -27,7 +38,7 @@ __device__ inline void add_byte_product([[maybe_unused]] std::uint32_t (&sums)[4
 /// Every lane must call it, with where in shared memory (lane % 16, lane / 16 * 16) lies.
 __device__ inline uint4 load_left_bytes([[maybe_unused]] const void* address) {
   uint4 left{};
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 750
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(left.x), "=r"(left.y), "=r"(left.z), "=r"(left.w)
                : "r"(static_cast<std::uint32_t>(__cvta_generic_to_shared(address)))

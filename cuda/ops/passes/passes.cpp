@@ -51,8 +51,8 @@ std::optional<Choice> choose(const Pass& pass, std::size_t most_shared_bytes) {
 }
 
 std::optional<ChoiceOf<RawArguments>> choose_raw(const TermTable& terms, const GpuContext& gpu) {
-  // The tensor cores' product of 16 x 32 bytes came with compute capability 8.0.
-  if (gpu.architecture() < 80) return std::nullopt;
+  // The tensor cores' product of bytes came with compute capability 7.5.
+  if (gpu.architecture() < 75) return std::nullopt;
   const TermTable padded{nullptr, 0, narrow(divide_up(terms.channels, 8) * 8), terms.is_full};
   for (unsigned voxels = kTileVoxels; voxels >= kTileVoxels / kBlockWarps; voxels /= 2) {
     const auto kernel = raw_sums_kernel(terms, voxels);
