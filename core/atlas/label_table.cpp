@@ -24,6 +24,12 @@ std::size_t LabelTable::intensity_class(std::string_view name) const {
   return static_cast<std::size_t>(found - intensity_classes.begin());
 }
 
+Label LabelTable::bias_label(std::size_t intensity_class) const {
+  if (intensity_class >= intensity_classes.size()) return kOutside;
+  const auto& shared = intensity_classes[intensity_class].bias_class;
+  return shared ? static_cast<Label>(*shared + 1) : kOutside;
+}
+
 std::size_t LabelTable::first_label_of(std::size_t intensity_class) const {
   return static_cast<std::size_t>(
       std::ranges::find(labels, intensity_class, &AtlasLabel::intensity_class) - labels.begin());

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/base/colour.hpp"
+#include "core/math/label.hpp"
 #include "core/model/histogram_classes.hpp"
 
 namespace voxseg {
@@ -75,6 +76,10 @@ struct LabelTable {
 
   /// The index of the first label of an intensity class, or the number of labels if it has none.
   [[nodiscard]] std::size_t first_label_of(std::size_t intensity_class) const;
+
+  /// The label of an intensity class's samples in the fit of a bias field, which leaves out those
+  /// with kOutside. That is also the label for an index beyond the classes, such as kNoClass.
+  [[nodiscard]] Label bias_label(std::size_t intensity_class) const;
 
   [[nodiscard]] Zone zone_of(const AtlasLabel& label) const {
     return intensity_classes[label.intensity_class].zone;

@@ -1,7 +1,8 @@
 #include "core/atlas/pose_search.hpp"
 
 #include <algorithm>
-#include <numeric>
+
+#include "core/registration/best_maps.hpp"
 
 namespace voxseg {
 namespace {
@@ -21,20 +22,10 @@ bool is_same_pose(const Affine& a, const Affine& b) {
 /// The indices of the best `count` distinct maps that agree with the axes, then of the others.
 std::vector<std::uint32_t> shortlist(std::span<const Affine> affines,
                                      std::span<const double> scores, std::size_t count) {
-  std::vector<std::uint32_t> order(affines.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t i) { return scores[i]; });
   std::vector<std::uint32_t> kept;
   for (const bool agrees : {true, false}) {
-    const std::size_t most = kept.size() + count;
-    for (const std::uint32_t i : order) {
-      const auto is_same = [&](std::uint32_t other) {
-        return is_same_pose(affines[i], affines[other]);
-      };
-      if (kept.size() < most && agrees_with_axes(affines[i]) == agrees &&
-          std::ranges::none_of(kept, is_same))
-        kept.push_back(i);
-    }
+    const auto is_wanted = [=](const Affine& map) { return agrees_with_axes(map) == agrees; };
+    keep_best_maps(affines, scores, count, is_wanted, is_same_pose, kept);
   }
   return kept;
 }

@@ -78,9 +78,8 @@ std::vector<std::uint32_t> AtlasPyramid::indices_within(Zone zone) const {
 std::vector<Vector3> AtlasPyramid::cells_within(Zone zone) const {
   const Lattice3 lattice = outline().lattice();
   const std::vector<std::uint32_t> cells = indices_within(zone);
-  return map_items(cells.size(), [&](std::size_t i) {
-    return lattice.position(lattice.site_of(cells[i])).as<Vector3>();
-  });
+  return map_items(cells.size(),
+                   [&](std::size_t i) { return lattice.node_position(cells[i]).as<Vector3>(); });
 }
 
 std::size_t AtlasPyramid::table_bytes(const JobShape& shape) const {

@@ -27,10 +27,7 @@ SampledBias::SampledBias(const Scan& scan, const LocalMeans& local, const VoxelL
 
 void SampledBias::refine(std::span<const std::uint8_t> classes, int degree) {
   std::array<Label, kNoClass + 1> label_of{};
-  for (std::size_t k = 0; k < table_.intensity_classes.size(); ++k) {
-    if (const auto shared = table_.intensity_classes[k].bias_class)
-      label_of[k] = static_cast<Label>(*shared + 1);
-  }
+  for (std::size_t k = 0; k < label_of.size(); ++k) label_of[k] = table_.bias_label(k);
   std::vector<Label> labels(size());
   std::ranges::transform(chosen_, labels.begin(),
                          [&](std::uint32_t i) { return label_of[classes[i]]; });

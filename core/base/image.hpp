@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <variant>
 #include <vector>
@@ -28,6 +29,9 @@ struct Calibration {
   [[nodiscard]] float zero() const {
     return static_cast<float>(std::clamp(sample(0), -1e30, 1e30));
   }
+  /// The same, to compare samples with. A scaled integer that stands for 0 may be off by its
+  /// rounding.
+  [[nodiscard]] float exact_zero() const { return is_whole ? std::rint(zero()) : zero(); }
 };
 
 /// Intensities on a grid.

@@ -37,4 +37,10 @@ void run_with([[maybe_unused]] InstructionSet set, const Loop& loop) {
   loop();
 }
 
+/// For a loop on the host that belongs to no queue.
+template <class Loop>
+void run_with_fastest(const Loop& loop) {
+  run_with(supported_instruction_sets().back(), loop);
+}
+
 }  // namespace voxseg::cpu

@@ -7,7 +7,7 @@ namespace voxseg {
 
 double add_log2_of_each(double sum, std::span<const double> values) {
   // In the baseline, each fused product is a call to the C library.
-  cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+  cpu::run_with_fastest([&] {
     for (const double value : values) sum += log2_of(value);
   });
   return sum;

@@ -63,7 +63,7 @@ std::ptrdiff_t offset_of(std::size_t index, std::ptrdiff_t stride) {
 template <class T>
 void copy_rows(const T* first, const Strides& strides, const Extent& extent, T* into) {
   for_pieces(extent.rows(), divide_up(kVoxelsPerPiece, extent.x), [&](Range rows) {
-    cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+    cpu::run_with_fastest([&] {
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         copy_run(
             first + offset_of(row % extent.y, strides[1]) + offset_of(row / extent.y, strides[2]),
@@ -83,7 +83,7 @@ void copy_tiles(const T* first, const Strides& strides, const Extent& extent, st
   const std::array<std::size_t, 3> pitches{1, extent.x, extent.x * extent.y};
   const std::size_t bands = divide_up(sizes[fastest], kSide);
   for_pieces(bands * sizes[other], divide_up(kVoxelsPerPiece, kSide * extent.x), [&](Range piece) {
-    cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+    cpu::run_with_fastest([&] {
       Tile<T> tile;
       for (std::size_t x = 0; x < extent.x; x += kSide) {
         for (std::size_t i = piece.begin; i < piece.end; ++i) {

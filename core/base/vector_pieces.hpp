@@ -8,9 +8,8 @@ namespace voxseg {
 /// `for_pieces`, with `body` compiled for the processor's fastest instructions.
 template <class Body>
 void for_vector_pieces(std::size_t items, std::size_t piece_size, const Body& body) {
-  const cpu::InstructionSet fastest = cpu::supported_instruction_sets().back();
   for_pieces(items, piece_size,
-             [&](Range piece) { cpu::run_with(fastest, [body, piece] { body(piece); }); });
+             [&](Range piece) { cpu::run_with_fastest([body, piece] { body(piece); }); });
 }
 
 }  // namespace voxseg

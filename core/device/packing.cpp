@@ -69,13 +69,12 @@ bool pack_piece(const From* voxels, Range piece, unsigned bits, char* packed) {
 template <class From>
 Packed pack_as(const char* voxels, std::size_t all, unsigned least_bits, char* packed,
                std::size_t room_bytes) {
-  const cpu::InstructionSet set = cpu::supported_instruction_sets().back();
   for (unsigned bits = std::max(least_bits, sizeof(From) == 1 ? 0U : 8U);;
        bits = bits == 0 ? 1 : std::max(2 * bits, 8U)) {
     const std::size_t count = std::min(all, 8 * room_bytes / std::max(bits, 1U));
     std::atomic<bool> holds = true;
     for_pieces(count, kVoxelsPerPiece, [&](Range piece) {
-      cpu::run_with(set, [&] {
+      cpu::run_with_fastest([&] {
         if (holds && !pack_piece(reinterpret_cast<const From*>(voxels), piece, bits, packed))
           holds = false;
       });

@@ -49,7 +49,7 @@ class Alignment {
   void flip(T* volume) const {
     const bool is_reversed = steps_[0] != 1;
     for_pieces(extent_.rows(), divide_up(kVoxelsPerPiece, extent_.x), [&](Range rows) {
-      cpu::run_with(cpu::supported_instruction_sets().back(), [&, width = extent_.x] {
+      cpu::run_with_fastest([&, width = extent_.x] {
         for (std::size_t row = rows.begin; row < rows.end; ++row) {
           T* own = volume + row * width;
           T* other = volume + (first_ + row % extent_.y * steps_[1] + row / extent_.y * steps_[2] -
@@ -71,7 +71,7 @@ class Alignment {
   void for_tiles(std::size_t width, Step step, const Visit& visit) const {
     const std::size_t bands = divide_up(extent_.y, kTileSide);
     for_pieces(bands * divide_up(extent_.z, kTileSide), 1, [&](Range piece) {
-      cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+      cpu::run_with_fastest([&] {
         // Copies, which no store can be thought to change.
         const Step own_step = step;
         const Visit own_visit = visit;

@@ -147,7 +147,7 @@ void mark_inside(std::span<const Number> numbers, Zeros zeros, Piece& piece, Lab
   }
   const auto padding = meaning.padding.value_or(kNoNumbers);
   const auto excluded = zeros == Zeros::exclude ? stored_zeros(meaning) : kNoNumbers;
-  cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+  cpu::run_with_fastest([&] {
     if constexpr (sizeof(Number) <= 2) {
       mark_small_integers(numbers, padding, excluded, piece, labels);
     } else {
@@ -165,7 +165,7 @@ Buffer<Sample> convert_pieces(const std::vector<Piece>& pieces, Buffer<Sample> s
     Sample* into = &samples[piece.first_voxel];
     if (!piece.has_inside()) return std::fill(into, into + piece.slab.voxels, Sample{});
     with_numbers(piece.slab, [&](auto numbers) {
-      cpu::run_with(cpu::supported_instruction_sets().back(), [=] {
+      cpu::run_with_fastest([=] {
         std::transform(numbers.begin(), numbers.end(), into,
                        [=](auto number) { return convert(piece, number); });
       });

@@ -177,6 +177,9 @@ struct Lattice3 {
     return site.x >= 0 && site.y >= 0 && site.z >= 0 && site.x < size.x && site.y < size.y &&
            site.z < size.z;
   }
+  [[nodiscard]] VOXSEG_HOST_DEVICE Float3 node_position(std::uint64_t node) const {
+    return position(site_of(node));
+  }
   [[nodiscard]] VOXSEG_HOST_DEVICE Float3 position(Site site) const {
     return origin + spacing * Float3::at(site);
   }

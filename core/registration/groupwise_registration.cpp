@@ -43,8 +43,7 @@ Lattice3 finest_lattice(const LatticeBox& box) {
 
 std::vector<Float3> positions_of(const LatticeBox& box, std::span<const std::uint32_t> nodes) {
   const Lattice3 lattice = groupwise_lattice(box);
-  return map_items(nodes.size(),
-                   [&](std::size_t i) { return lattice.position(lattice.site_of(nodes[i])); });
+  return map_items(nodes.size(), [&](std::size_t i) { return lattice.node_position(nodes[i]); });
 }
 
 /// Each point's site among the indices of the member's bias field.
@@ -100,7 +99,7 @@ Affine affine_part(const DisplacementField& field, std::span<const Float3> point
 DisplacementField followed_by(DisplacementField field, const Affine& map) {
   const FloatAffine narrow = FloatAffine::of(map);
   for (std::size_t node = 0; node < field.vectors.size(); ++node) {
-    const Float3 at = field.lattice.position(field.lattice.site_of(node));
+    const Float3 at = field.lattice.node_position(node);
     field.vectors[node] = narrow(at + field.vectors[node]) - at;
   }
   return field;

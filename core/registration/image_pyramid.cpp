@@ -91,9 +91,7 @@ PyramidLevel block_means(const ValueAt& value_at, const Grid& grid, const Extent
 }
 
 PyramidLevel finest_level(const Image& image, std::size_t channel) {
-  const Calibration calibration = image.calibrations[channel];
-  // A scaled integer that stands for 0 may be off by its rounding.
-  const float zero = calibration.is_whole ? std::rint(calibration.zero()) : calibration.zero();
+  const float zero = image.calibrations[channel].exact_zero();
   return image.with_channel(channel, [&](auto samples) {
     const auto value_at = [zero, values = samples.data(),
                            labels = image.labels.data()](std::size_t voxel) {

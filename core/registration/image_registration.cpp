@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/registration/affine_registration.hpp"
+#include "core/registration/best_maps.hpp"
 #include "core/registration/mutual_information.hpp"
 
 namespace voxseg {
@@ -61,17 +62,13 @@ double distance_between(const Affine& a, const Affine& b, std::span<const Float3
 /// Of maps that are less than the round's spacing apart, only the best goes on.
 std::vector<Affine> best_of(const std::vector<Affine>& maps, const std::vector<double>& scores,
                             const RigidRound& round, std::span<const Float3> samples) {
-  std::vector<std::uint32_t> order(maps.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t i) { return scores[i]; });
-  std::vector<Affine> kept;
-  for (const std::uint32_t i : order) {
-    const auto is_same = [&](const Affine& other) {
-      return distance_between(maps[i], other, samples) < round.spacing;
-    };
-    if (kept.size() < round.kept && std::ranges::none_of(kept, is_same)) kept.push_back(maps[i]);
-  }
-  return kept;
+  const auto are_same = [&](const Affine& a, const Affine& b) {
+    return distance_between(a, b, samples) < round.spacing;
+  };
+  std::vector<std::uint32_t> kept;
+  keep_best_maps(
+      maps, scores, round.kept, [](const Affine& /*map*/) { return true; }, are_same, kept);
+  return items_at(maps, kept);
 }
 
 /// Takes samples of one image into the other. Each has coordinates about its own centre.

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/instruction_set.hpp"
-#include "core/base/parallel.hpp"
+#include "core/base/vector_pieces.hpp"
 #include "core/math/philox.hpp"
 
 namespace voxseg {
@@ -11,12 +10,10 @@ namespace voxseg {
 std::vector<ScatteredSamples> ScatteredSamples::thinned(std::span<const std::size_t> wanted) const {
   const auto count = static_cast<std::uint32_t>(positions.size());
   std::vector<std::uint32_t> draws(count);
-  for_pieces(count, kItemsPerPiece, [&](Range piece) {
-    cpu::run_with(cpu::supported_instruction_sets().back(), [piece, count, own = draws.data()] {
-      // Apart from the division, the generator is vectorised.
-      for (std::size_t i = piece.begin; i < piece.end; ++i) own[i] = philox({}, i).a;
-      for (std::size_t i = piece.begin; i < piece.end; ++i) own[i] %= count;
-    });
+  for_vector_pieces(count, kItemsPerPiece, [count, own = draws.data()](Range piece) {
+    // Apart from the division, the generator is vectorised.
+    for (std::size_t i = piece.begin; i < piece.end; ++i) own[i] = philox({}, i).a;
+    for (std::size_t i = piece.begin; i < piece.end; ++i) own[i] %= count;
   });
   return map_pieces(wanted.size(), 1, [&](Range own) {
     std::vector<std::uint32_t> chosen(count);

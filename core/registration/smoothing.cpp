@@ -84,8 +84,7 @@ Image smoothed(const Image& image, const Grid& grid, std::size_t channel, float 
   const Extent to = copy.grid.extent = {taps[0].size(), taps[1].size(), taps[2].size()};
   const std::size_t plane = to.x * to.y;
 
-  const Calibration calibration = image.calibrations[channel];
-  const float zero = calibration.is_whole ? std::rint(calibration.zero()) : calibration.zero();
+  const float zero = image.calibrations[channel].exact_zero();
   std::vector<WeightedSum> slices(plane * from.z);
   image.with_channel(channel, [&](auto samples) {
     for_pieces(from.z, 1, [&](Range z) {

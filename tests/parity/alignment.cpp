@@ -98,7 +98,7 @@ std::pair<std::vector<float>, Usage> check_groupwise_registration(Device& device
   const Lattice3 lattice = groupwise_lattice(box);
   // Some lie beyond the object, where neither image has data.
   const std::vector<std::uint32_t> nodes = items_where(lattice.nodes(), [&](std::size_t node) {
-    return length(lattice.position(lattice.site_of(node)).as<Vector3>()) < 60;
+    return length(lattice.node_position(node).as<Vector3>()) < 60;
   });
   CHECK(correlation_of(members[0], members[1], box, nodes) > 0.8);
   const auto queue =

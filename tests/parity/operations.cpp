@@ -224,7 +224,7 @@ void check_definitions(Device& device, const TrialKind& kind) {
   std::vector<std::int64_t> counts(kAllCodes);
   VoxelList inside;
   std::vector<float> first_channel;
-  cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+  cpu::run_with_fastest([&] {
     for (std::size_t voxel = 0; voxel < image.labels.size(); ++voxel)
       denoise(patch_of(image), site_of(voxel, kind.extent));
   });

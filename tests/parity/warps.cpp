@@ -30,7 +30,7 @@ Vector3 centre_of(const Grid& grid, std::size_t voxel) {
 }
 
 Vector3 place_of(const Lattice3& lattice, std::size_t node) {
-  return lattice.position(lattice.site_of(node)).as<Vector3>();
+  return lattice.node_position(node).as<Vector3>();
 }
 
 /// Up to 4 mm, and 0 on the box's faces.

@@ -121,7 +121,7 @@ TEST_CASE("the deformable registration undoes most of a known smooth displacemen
   const LatticeBox box{{{-60, -60, -60}, {60, 60, 60}}, 24};
   const Lattice3 lattice = box.lattice(4);
   const auto position_of = [&](std::uint32_t node) {
-    return lattice.position(lattice.site_of(node)).as<Vector3>();
+    return lattice.node_position(node).as<Vector3>();
   };
   std::vector<std::uint32_t> nodes(lattice.nodes());
   std::iota(nodes.begin(), nodes.end(), 0);
@@ -179,7 +179,7 @@ TEST_CASE("the nodes that a scan covers get its nearest voxels") {
   std::vector<std::uint32_t> nodes;
   VoxelList voxels;
   for (std::uint32_t node = 0; node < lattice.nodes(); ++node) {
-    Vector3 at = to_lattice.inverse()(lattice.position(lattice.site_of(node)).as<Vector3>());
+    Vector3 at = to_lattice.inverse()(lattice.node_position(node).as<Vector3>());
     for (double& index : at) index = std::floor(index + 0.5);
     if (marks[node] == 0 || !valid.holds(at)) continue;
     nodes.push_back(node);

@@ -29,7 +29,7 @@ class Draw {
         Lattice3::of(Extent{count, count, count}.axes(), Vector3{-72, -72, -72}, spacing), {}};
     const Vector3 phase = vector(3);
     for (std::size_t node = 0; node < field.lattice.nodes(); ++node) {
-      const Float3 at = field.lattice.position(field.lattice.site_of(node));
+      const Float3 at = field.lattice.node_position(node);
       field.vectors.push_back(
           Float3::of(3 * Vector3{std::sin(at.y / 20 + phase[0]), std::sin(at.z / 20 + phase[1]),
                                  std::sin(at.x / 20 + phase[2])}));

@@ -126,7 +126,7 @@ ClassMoments class_moments(std::span<const std::uint32_t> members,
   const auto pieces = map_pieces(members.size(), kBiasPieceVoxels, [&](Range piece) {
     const std::span listed = members.subspan(piece.begin, piece.size());
     ClassMoments some;
-    cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+    cpu::run_with_fastest([&] {
       some.plain.add(positions, listed, [](std::uint32_t /*i*/) { return 1.0F; });
       some.of_residuals.add(positions, listed, residual);
     });
@@ -188,7 +188,7 @@ BiasEquations sum_bias_equations(std::span<const Float3> positions, std::span<co
 std::vector<float> evaluate_bias(std::span<const Float3> positions, const BiasPolynomial& field) {
   std::vector<float> factors(positions.size());
   for_pieces(positions.size(), kItemsPerPiece, [&](Range piece) {
-    cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+    cpu::run_with_fastest([&] {
       // A copy, which no store can be thought to change, lets the loop be vectorised.
       const BiasPolynomial own = field;
       for (std::size_t i = piece.begin; i < piece.end; ++i)
@@ -200,7 +200,7 @@ std::vector<float> evaluate_bias(std::span<const Float3> positions, const BiasPo
 
 void divide_samples(std::span<const float> samples, std::span<const float> factors, float zero,
                     std::span<float> corrected) {
-  cpu::run_with(cpu::supported_instruction_sets().back(), [=] {
+  cpu::run_with_fastest([=] {
     for (std::size_t i = 0; i < samples.size(); ++i)
       corrected[i] = without_bias(samples[i], zero, factors[i]);
   });

@@ -75,7 +75,7 @@ struct CastVotes : OverVoters {
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     const std::uint32_t node = voters[item];
-    const Float3 position = lattice.position(lattice.site_of(node));
+    const Float3 position = lattice.node_position(node);
     const Float3 in_map = mirrored_in(lattice, to_map(position), handedness);
     const Label label = territories[lattice.around(in_map).nearest()];
     const float residual =

@@ -9,7 +9,7 @@ Table<std::uint32_t> list_marked(Queue& queue, const Table<const std::uint32_t>&
                                  std::size_t most) {
   std::vector<std::uint32_t> ranks = queue.read(words);
   std::uint32_t marked = 0;
-  cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+  cpu::run_with_fastest([&] {
     for (std::uint32_t& own : ranks) marked += std::popcount(std::exchange(own, marked));
   });
   if (marked == 0) return queue.make_table<std::uint32_t>(0);

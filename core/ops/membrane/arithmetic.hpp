@@ -138,7 +138,7 @@ struct ResampleDisplacement : OverItems {
   [[nodiscard]] static Cost cost() { return {1000, 0}; }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
-    vectors[item] = from.at(lattice.position(lattice.site_of(item)));
+    vectors[item] = from.at(lattice.node_position(item));
   }
 };
 

@@ -29,9 +29,6 @@ struct NodesInScan {
   Float3 low;
   Float3 high;
 
-  [[nodiscard]] VOXSEG_HOST_DEVICE Float3 position(std::uint32_t node) const {
-    return lattice.position(lattice.site_of(node));
-  }
   [[nodiscard]] VOXSEG_HOST_DEVICE bool covers(Float3 position) const {
     return is_between(to_indices(position), low, high);
   }
@@ -45,7 +42,7 @@ struct IsNodeWanted {
   MarkedCells wanted;
 
   VOXSEG_HOST_DEVICE bool operator()(std::uint32_t node) const {
-    const Float3 position = nodes.position(node);
+    const Float3 position = nodes.lattice.node_position(node);
     return wanted.holds(position) && nodes.covers(position);
   }
 };
@@ -65,7 +62,8 @@ struct NumberVoxels : OverItems {
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     const auto node = listed != nullptr ? listed[item] : static_cast<std::uint32_t>(item);
-    voxels[item] = unpadded(size).index(whole_part(nodes.to_indices(nodes.position(node))));
+    voxels[item] =
+        unpadded(size).index(whole_part(nodes.to_indices(nodes.lattice.node_position(node))));
   }
 };
 

@@ -9,7 +9,7 @@ namespace {
 template <class Add>
 Moments sum_values(std::span<const ValueCount> values, const TermTable& terms, const Add& add) {
   Moments moments(terms);
-  cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+  cpu::run_with_fastest([&] {
     for (const auto [value, count] : values)
       add(moments, Point<1>{{value}}, static_cast<std::int64_t>(count));
   });

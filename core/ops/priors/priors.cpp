@@ -11,7 +11,7 @@ Buffer<PriorCode> encode_priors(std::span<const float> probabilities, std::size_
   for_pieces(voxels, kVoxelsPerPiece, [&](Range piece) {
     // Only their ratios matter, so the greatest counts as 1.
     std::vector<float> greatest(piece.size());
-    cpu::run_with(cpu::supported_instruction_sets().back(), [&] {
+    cpu::run_with_fastest([&] {
       for (std::size_t start = piece.begin; start < codes.size(); start += voxels) {
         for (std::size_t i = 0; i < greatest.size(); ++i)
           greatest[i] = at_least(probabilities[start + i], greatest[i]);

@@ -215,10 +215,6 @@ struct LatticeEStep : Tallying {
 
   [[nodiscard]] static Cost cost() { return {ProbabilityCells::kSteps + 1500, 0}; }
 
-  [[nodiscard]] VOXSEG_HOST_DEVICE Float3 position(std::uint32_t node) const {
-    return lattice.position(lattice.site_of(node));
-  }
-
   template <class Tally>
   VOXSEG_HOST_DEVICE void operator()(std::uint64_t item, const Tally& tally) const {
     const std::uint32_t node = nodes[item];
@@ -229,7 +225,7 @@ struct LatticeEStep : Tallying {
     }
     const std::uint32_t row = bins[item] * atlas.classes;
     const float* own = likelihoods + row;
-    const Corners corners = atlas.lattice.around(displacement(position(node)));
+    const Corners corners = atlas.lattice.around(displacement(lattice.node_position(node)));
     const std::uint32_t cell = corners.nearest();
     gradients[node] = atlas.evidence(corners, own).gradient;
     likeliest[item] = tally_posteriors(atlas, cell, own, atlas.weighted_sum(cell, own), row, tally);
@@ -259,7 +255,7 @@ struct CountZone : Tallying {
     float all = 0;
     float in_view = 0;
     for (std::uint32_t i = first; i < first + kRunNodes && i < nodes.lattice.nodes(); ++i) {
-      const Float3 position = nodes.position(i);
+      const Float3 position = nodes.lattice.node_position(i);
       const float weight =
           atlas.weighted_sum(atlas.lattice.around(displacement(position)).nearest(), is_within);
       all += weight;
@@ -295,7 +291,7 @@ struct MatchImage : OverItems {
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& /*patch*/, std::uint64_t item) const {
     const std::uint32_t node = nodes[item];
-    const Interpolated found = image.at(displacement(lattice.position(lattice.site_of(node))));
+    const Interpolated found = image.at(displacement(lattice.node_position(node)));
     const float residual = (targets[item] - found.value) * scale;
     const bool counts = fabsf(residual) < 1e9F;
     const float root = counts ? 1 / sqrtf(1 + residual * residual / freedom) : 0;

@@ -92,7 +92,7 @@ void on_cpu(const LatticeEStep& op, const Slab& slab) {
                   const std::uint32_t* nodes = copy.nodes + first;
                   const std::uint8_t* bins = copy.bins + first;
                   for (std::size_t i = 0; i < count; ++i) {
-                    block.positions.set(i, copy.position(nodes[i]));
+                    block.positions.set(i, copy.lattice.node_position(nodes[i]));
                     block.rows[i] = bins[i] == kNoBin ? 0 : bins[i] * copy.atlas.classes;
                   }
                   block.positions.displace(copy.displacement);

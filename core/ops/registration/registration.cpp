@@ -81,7 +81,7 @@ void match_image(Queue& queue, const BinnedImage& image, const DeviceDisplacemen
 }
 
 void raise_to_power(std::span<float> values, float exponent) {
-  cpu::run_with(cpu::supported_instruction_sets().back(), [=] {
+  cpu::run_with_fastest([=] {
     for (float& value : values) value = portable_power(value, exponent);
   });
 }

@@ -130,7 +130,7 @@ struct ModulateFractions : OverItems {
   [[nodiscard]] static Cost cost() { return {6000, 0}; }
 
   VOXSEG_HOST_DEVICE void operator()(const Patch& patch, std::uint64_t voxel) const {
-    const FloatAffine near = displacement.linearised_at(onto.position(onto.site_of(voxel)));
+    const FloatAffine near = displacement.linearised_at(onto.node_position(voxel));
     const Float3 centre = to_voxels(near.translation);
     const auto side = [&](Float3 along) { return to_voxels.linear(near.linear(along)); };
     const Float3 x = side({onto.spacing, 0, 0});

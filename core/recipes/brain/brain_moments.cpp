@@ -93,14 +93,14 @@ PlacedBrain place_brain(const HeadAnatomy& anatomy, const Head& head, const Atla
   const Lattice3 fine = cells.map.lattice();
   std::vector<std::uint16_t> structures = map_items(lattice.nodes(), [&](std::size_t node) {
     // A cell's likeliest label comes first.
-    const std::uint32_t cell = fine.around(lattice.position(lattice.site_of(node))).nearest();
+    const std::uint32_t cell = fine.around(lattice.node_position(node)).nearest();
     return indices[cells.labels[cells.map.starts[cell]]];
   });
   check_whole(items_at(structures, nodes), found, anatomy.table);
   for (std::size_t i = 0; i < found.size(); ++i) structures[nodes[i]] = found[i];
   const Affine from_atlas = to_atlas.inverse();
   brain.moments = brain_moments(map_items(lattice.nodes(), [&](std::size_t node) {
-    return LabelledPoint{from_atlas(lattice.position(lattice.site_of(node)).as<Vector3>()),
+    return LabelledPoint{from_atlas(lattice.node_position(node).as<Vector3>()),
                          brain.numbers[structures[node]]};
   }));
   return brain;

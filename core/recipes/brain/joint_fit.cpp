@@ -98,7 +98,7 @@ DisplacementField mean_to_atlas(std::span<const JointVisit> visits, const Lattic
     const Displacement own = visit.from_template.view();
     for_pieces(lattice.nodes(), kItemsPerPiece, [&](Range piece) {
       for (std::size_t node = piece.begin; node < piece.end; ++node) {
-        const Float3 at = lattice.position(lattice.site_of(node));
+        const Float3 at = lattice.node_position(node);
         const Float3 found = to_atlas(affine(visit.from_template.vectors.empty() ? at : own(at)));
         mean.vectors[node] = mean.vectors[node] + weight * (found - at);
       }
@@ -117,15 +117,14 @@ std::vector<std::uint32_t> brain_nodes(const AtlasPyramid& atlas,
   const DisplacementField to_atlas = mean_to_atlas(visits, groupwise_lattice(atlas.box()));
   const Lattice3 lattice = to_atlas.lattice;
   std::vector<std::uint32_t> nodes = items_where(lattice.nodes(), [&](std::size_t node) {
-    const Float3 at = lattice.position(lattice.site_of(node)) + to_atlas.vectors[node];
+    const Float3 at = lattice.node_position(node) + to_atlas.vectors[node];
     return cells.weighted_sum(cells.lattice.around(at).nearest(), is_brain.data()) >=
            kJoint.least_brain;
   });
   for (const JointVisit& visit : visits) {
     const Affine to_voxels = member_of(visit).to_voxels;
     std::erase_if(nodes, [&](std::uint32_t node) {
-      return visit.survey->has_lesion_at(
-          to_voxels(lattice.position(lattice.site_of(node)).as<Vector3>()));
+      return visit.survey->has_lesion_at(to_voxels(lattice.node_position(node).as<Vector3>()));
     });
   }
   return nodes;
@@ -170,7 +169,7 @@ HeadRegistration JointFit::registration_of(const JointVisit& visit) const {
   const Lattice3 lattice = to_atlas.lattice;
   HeadRegistration joint = visit.survey->registration;
   joint.to_atlas = {visit.to_common, {lattice, map_items(lattice.nodes(), [&](std::size_t node) {
-                                        const Float3 at = lattice.position(lattice.site_of(node));
+                                        const Float3 at = lattice.node_position(node);
                                         return to_atlas.view()(visit.in_template(at)) - at;
                                       })}};
   joint.bias = visit.bias;

@@ -50,7 +50,7 @@ NearestLabels nearest_labels(const Atlas& atlas, std::span<const LabelRole> role
   std::vector<std::uint8_t> labels(std::size_t{kTissues} * lattice.nodes(), kNoLabel);
   for_pieces(lattice.nodes(), kItemsPerPiece, [&](Range piece) {
     for (std::size_t node = piece.begin; node < piece.end; ++node) {
-      const std::uint32_t cell = fine.around(lattice.position(lattice.site_of(node))).nearest();
+      const std::uint32_t cell = fine.around(lattice.node_position(node)).nearest();
       atlas.map.cells().for_entries(cell, [&](std::uint32_t entry, unsigned, float weight) {
         const std::uint32_t label = atlas.labels[entry];
         for (std::size_t tissue = 0; tissue < kTissues && 2 * weight > kCellWeight; ++tissue) {

@@ -133,7 +133,7 @@ std::vector<Label> territories_of(const Grid& grid, std::span<Parabola> seeds,
   const Affine to_indices = Affine::of(grid).inverse() * to_map;
   const Lattice3 voxels = Lattice3::of(grid.extent.axes(), Vector3{}, 1);
   return map_items(lattice.nodes(), [&](std::size_t node) {
-    const Vector3 at = to_indices(lattice.position(lattice.site_of(node)).as<Vector3>());
+    const Vector3 at = to_indices(lattice.node_position(node).as<Vector3>());
     return static_cast<Label>(seeds[voxels.around(Float3::of(at)).nearest()].tag % Parabola::kTags);
   });
 }

@@ -31,9 +31,7 @@ void fit_channel_bias(BiasField& field, std::size_t channel, std::span<float> sa
   const std::vector<float> given(samples.begin(), samples.end());
   std::vector<Label> labels(given.size(), kOutside);
   for (std::size_t i = 0; i < given.size(); ++i) {
-    if (components[i] == kNoClass || given[i] == missing) continue;
-    if (const auto shared = table.intensity_classes[components[i]].bias_class)
-      labels[i] = static_cast<Label>(*shared + 1);
+    if (given[i] != missing) labels[i] = table.bias_label(components[i]);
   }
   for (const int degree : kTissueFit.bias_degrees) {
     field.refine(channel, samples, labels, degree, BiasOutliers::left_out);

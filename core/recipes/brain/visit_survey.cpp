@@ -2,6 +2,7 @@
 
 #include "core/atlas/atlas_fit.hpp"
 #include "core/base/digest.hpp"
+#include "core/registration/groupwise_registration.hpp"
 #include "core/registration/smoothing.hpp"
 
 namespace voxseg {
@@ -45,11 +46,8 @@ std::string digest_of(const VisitSurvey& survey) {
 
 bool VisitSurvey::has_lesion_at(const Vector3& indices) const {
   if (!Bounds::of(grid.extent).holds(indices)) return false;
-  const auto index = [&](std::size_t axis) {
-    return static_cast<std::uint64_t>(std::lround(indices[axis]));
-  };
-  return std::ranges::binary_search(
-      lesions, (index(2) * grid.extent.y + index(1)) * grid.extent.x + index(0));
+  return std::ranges::binary_search(lesions,
+                                    unpadded(size_of(grid.extent)).index(rounded_site(indices)));
 }
 
 VisitSurvey survey_of(const Job& job, const AtlasPyramid& atlas, const Head& head,

@@ -139,11 +139,9 @@ std::pair<std::size_t, double> CtScan::axis_towards(Towards direction) const {
 
 Region CtScan::beyond(Towards direction, const Vector3& indices, double mm) const {
   const auto [axis, steps] = axis_towards(direction);
-  const Extent extent = scan_.grid.extent;
   const Region rising =
       box_of(scan_, along(axis, static_cast<int>(std::ceil(indices[axis] + mm * steps))),
-             {static_cast<std::int32_t>(extent.x), static_cast<std::int32_t>(extent.y),
-              static_cast<std::int32_t>(extent.z)});
+             size_of(scan_.grid.extent));
   return steps > 0 ? rising : ~rising;
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/model/terms.hpp"
+#include "core/math/log2_of.hpp"
 
 namespace voxseg {
 

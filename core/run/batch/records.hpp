@@ -27,7 +27,7 @@ std::vector<Item> items_held_in(const io::Path& folder, std::string_view ending 
 Json recorded_files(const io::Path& folder, const Item& item);
 
 /// It rises whenever a version may give other results or records than the one before.
-constexpr int kRevision = 9;
+constexpr int kRevision = 10;
 /// Of a report that is not empty.
 int recorded_revision(const Json& report);
 
