@@ -58,7 +58,7 @@ void AtlasFit::take_samples(double spacing, std::span<const BiasPolynomial> fiel
       voxels_at_nodes(*scan.queue, nodes, scan.grid.extent, inputs_.atlas.near_organ()));
   if (!fields.empty()) samples_->correct(fields);
   metric_.emplace(*scan.queue, samples_->points().lattice, samples_->points().nodes, histograms_);
-  binning_ = samples_->bin(blanks_count_, metric_->bins());
+  binning_ = samples_->bin(blanks_count_, inputs_.tolerances, metric_->bins());
 }
 
 void AtlasFit::em_iteration(std::size_t level, double pseudo_counts) {
@@ -72,7 +72,7 @@ void AtlasFit::refine_bias(int degree) {
   bias_.value().refine(likeliest_classes(), degree);
   samples_.value().correct(bias_field().polynomials());
   // The correction has moved the samples, so the bins and the histograms are found anew.
-  binning_ = samples().bin(blanks_count_, metric_.value().bins());
+  binning_ = samples().bin(blanks_count_, inputs_.tolerances, metric_.value().bins());
   em_iteration(schedule_.class_level);
 }
 

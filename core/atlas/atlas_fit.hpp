@@ -34,6 +34,8 @@ struct AtlasFitInputs {
   std::span<const HistogramPrior> priors;
   /// From the scan to the atlas.
   Affine affine;
+  /// See `Binning`.
+  std::vector<float> tolerances = {};
 };
 
 /// The proportion of an intensity class's samples that are blank, in the histograms of a fit.

@@ -39,8 +39,9 @@ std::size_t LatticeSamples::bin_count(std::size_t channels) {
   return (std::size_t{1} << depth_for(channels)) + 1;
 }
 
-Binning LatticeSamples::bin(bool blanks_count, const Table<std::uint8_t>& bins) const {
-  Binning binning(means_.read(representatives_), representatives_.size(), depth_);
+Binning LatticeSamples::bin(bool blanks_count, std::span<const float> tolerances,
+                            const Table<std::uint8_t>& bins) const {
+  Binning binning(means_.read(representatives_), representatives_.size(), depth_, tolerances);
   means_.bin(binning.splits(), blanks_count ? static_cast<std::uint8_t>(binning.bins()) : kNoBin,
              bins);
   return binning;

@@ -28,8 +28,9 @@ class LatticeSamples {
   void correct(std::span<const BiasPolynomial> fields) { means_.correct(fields); }
 
   /// Finds bins of equal counts, and writes each sample's. A blank one gets the last bin if
-  /// `blanks_count`, and else kNoBin.
-  Binning bin(bool blanks_count, const Table<std::uint8_t>& bins) const;
+  /// `blanks_count`, and else kNoBin. See `Binning` for `tolerances`.
+  Binning bin(bool blanks_count, std::span<const float> tolerances,
+              const Table<std::uint8_t>& bins) const;
 
  private:
   Queue& queue_;

@@ -1,6 +1,7 @@
 #include "core/model/binning.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/parallel.hpp"
 #include "core/base/radix_sort.hpp"
@@ -39,8 +40,11 @@ std::vector<float> samples_among(std::span<const float> samples, std::size_t cou
 
 }  // namespace
 
-Binning::Binning(std::vector<float> samples, std::size_t count, unsigned depth)
-    : depth_(depth), splits_(std::size_t{1} << depth) {
+Binning::Binning(std::vector<float> samples, std::size_t count, unsigned depth,
+                 std::span<const float> tolerances)
+    : depth_(depth),
+      tolerances_(tolerances.begin(), tolerances.end()),
+      splits_(std::size_t{1} << depth) {
   if (count == 0) return;
   if (samples.size() == count) {
     radix_sort(samples);
@@ -52,15 +56,29 @@ Binning::Binning(std::vector<float> samples, std::size_t count, unsigned depth)
 }
 
 Binning::Binning(std::span<const float> samples, std::size_t count,
-                 const std::vector<std::uint32_t>& chosen, unsigned depth)
+                 const std::vector<std::uint32_t>& chosen, unsigned depth,
+                 std::span<const float> tolerances)
     : Binning([&] {
         const std::vector<std::uint32_t> some = at_most_of(chosen, kMostSamples);
-        return Binning(samples_among(samples, count, some), some.size(), depth);
+        return Binning(samples_among(samples, count, some), some.size(), depth, tolerances);
       }()) {}
+
+float Binning::threshold_for(std::size_t channel, std::span<const float> keys, float median) const {
+  if (tolerances_.empty()) return median;
+  // Samples of different orders of magnitude are never equal, such as a spline's fading ringing.
+  const float tolerance = std::min(tolerances_[channel], std::abs(median) / 2);
+  const float low = median - tolerance;
+  const float high = median + tolerance;
+  // The one that splits more evenly is taken.
+  const auto below = std::ranges::count_if(keys, [&](float key) { return key <= low; });
+  const auto above = std::ranges::count_if(keys, [&](float key) { return key > high; });
+  return below > above ? low : high;
+}
 
 void Binning::divide_sorted(std::size_t node, std::span<const float> samples) {
   if (node >= bins() || samples.empty()) return;
-  const float threshold = splits_[node].threshold = samples[(samples.size() - 1) / 2];
+  const float threshold = splits_[node].threshold =
+      threshold_for(0, samples, samples[(samples.size() - 1) / 2]);
   const auto upper = std::ranges::upper_bound(samples, threshold);
   divide_sorted(2 * node, {samples.begin(), upper});
   divide_sorted(2 * node + 1, {upper, samples.end()});
@@ -74,7 +92,8 @@ void Binning::divide(std::size_t node, std::vector<float> samples, std::span<con
   for (std::size_t i = 0; i < widths.size(); ++i) relative[i] /= std::max(widths[i], 1e-30);
   split.channel = static_cast<std::uint32_t>(std::ranges::max_element(relative) - relative.begin());
   const std::vector<float> keys = channel_of(samples, count, split.channel);
-  const float threshold = split.threshold = quantile_of(keys, 0.5);
+  const float threshold = split.threshold =
+      threshold_for(split.channel, keys, quantile_of(keys, 0.5));
 
   // The lower samples stay where they are. A branch would be mispredicted half the time.
   std::vector<float> upper(samples.size());

@@ -14,11 +14,14 @@ class Binning {
   /// More samples than these add little: each of the finest bins then has 64.
   static constexpr std::size_t kMostSamples = 1 << 13;
 
-  /// `samples` has `count` for each channel in turn.
-  Binning(std::vector<float> samples, std::size_t count, unsigned depth);
+  /// `samples` has `count` for each channel in turn. `tolerances` is empty, or has one for each
+  /// channel: samples so near a median count as equal to it, and its split leaves them together.
+  Binning(std::vector<float> samples, std::size_t count, unsigned depth,
+          std::span<const float> tolerances = {});
   /// It goes by up to kMostSamples of those that are `chosen`.
   Binning(std::span<const float> samples, std::size_t count,
-          const std::vector<std::uint32_t>& chosen, unsigned depth);
+          const std::vector<std::uint32_t>& chosen, unsigned depth,
+          std::span<const float> tolerances = {});
 
   [[nodiscard]] std::size_t bins() const { return splits_.size(); }
   [[nodiscard]] std::span<const KdTree::Split> splits() const { return splits_; }
@@ -34,8 +37,12 @@ class Binning {
   void divide(std::size_t node, std::vector<float> samples, std::span<const double> widths);
   /// The same for one channel, whose order every node shares.
   void divide_sorted(std::size_t node, std::span<const float> samples);
+  /// The threshold of a split, from a channel's samples and their median.
+  [[nodiscard]] float threshold_for(std::size_t channel, std::span<const float> keys,
+                                    float median) const;
 
   unsigned depth_;
+  std::vector<float> tolerances_;
   std::vector<KdTree::Split> splits_;
 };
 

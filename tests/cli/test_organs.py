@@ -76,11 +76,15 @@ def test_any_contrast_pose_and_size_will_do(voxseg, atlas, organ):
     check_labels(voxseg, organ, atlas, organ.save("v.nii"))
 
 
-def test_a_scan_without_noise_or_bias_will_do(voxseg, atlas):
-    organ = Organ(10, noise=0, field=1)
-    check_labels(voxseg, organ, atlas, organ.save("v.nii"), words=["--no-bias"], least_dice=0.99)
-    # Without noise to hide it, the error of a fitted field costs up to 0.05.
-    check_labels(voxseg, organ, atlas, "v.nii", least_dice=0.94)
+@pytest.mark.parametrize("organ", [Organ(10), SMALL.but(seed=11)])
+def test_a_scan_without_noise_or_bias_will_do(voxseg, atlas, organ):
+    organ = organ.but(noise=0, field=1)
+    check_labels(voxseg, organ, atlas, organ.save("v.nii"), least_dice=0.99)
+
+
+def test_an_organ_does_not_swell_to_fill_a_small_body(voxseg, atlas):
+    organ = SMALL.but(seed=10, contrast="mixed", shape=(50, 58, 46), bed=1.33)
+    check_labels(voxseg, organ, atlas, organ.save("v.nii"), least_dice=0.94)
 
 
 @pytest.mark.parametrize("radius", [10.5, 14])

@@ -31,7 +31,6 @@ std::vector<HistogramPrior> bare_priors(const LabelTable& table) {
 
 /// One account of what surrounds the organ, with the pose and the coarse steps that follow from it.
 struct Hypothesis {
-  const ScatteredSamples* samples;
   std::vector<HistogramPrior> priors;
   OrganPose pose = {};
   /// It is null if the organ had too few samples.
@@ -49,36 +48,49 @@ struct Hypothesis {
   }
 };
 
-/// Fits two hypotheses, and keeps the better. In the first, the organ lies in a bed of other
-/// tissue. But a bare organ would then shrink until its outer layer is that bed, and one in a large
-/// body may swell to the body's outline. So in the second it is bare, or the air around the body is
-/// left out.
+/// Fits the hypotheses that the scan allows, and keeps the best. In the first, the organ lies in a
+/// bed of other tissue. But a bare organ would then shrink until its outer layer is that bed, so in
+/// the second it is bare. And one in a body may swell towards the body's outline, so the third
+/// leaves out the air around that.
 Hypothesis fit_coarsely(Job& job, const Scan& scan, const AtlasPyramid& atlas,
                         std::span<const DeviceMap> levels, bool estimates_bias) {
   const AtlasDescription& description = atlas.description();
   const LabelTable& table = description.table;
   const std::optional<OrganSearch> search = plan_search(scan, job.ignored, atlas);
   if (!search) throw organ_misfit("it finds no organ");
-  std::array both{Hypothesis{&search->samples, table.histogram_priors()},
-                  search->body ? Hypothesis{&*search->body, table.histogram_priors()}
-                               : Hypothesis{&search->samples, bare_priors(table)}};
-  for (Hypothesis& own : both) {
-    own.pose = choose_pose(search_poses(job.queue, atlas, levels, own.priors, *own.samples,
-                                        search->starts, search->rounds));
-  }
+  const auto posed = [&](const ScatteredSamples& samples, std::vector<HistogramPrior> priors) {
+    const OrganPose pose = choose_pose(
+        search_poses(job.queue, atlas, levels, priors, samples, search->starts, search->rounds));
+    return Hypothesis{std::move(priors), pose};
+  };
+  Hypothesis in_bed = posed(search->samples, table.histogram_priors());
+  std::optional<Hypothesis> bare;
+  std::optional<Hypothesis> in_body;
+  if (search->may_be_bare) bare = posed(search->samples, bare_priors(table));
+  if (search->body) in_body = posed(*search->body, table.histogram_priors());
   job.stages.end("affine");
-  for (Hypothesis& own : both) {
-    auto fit =
-        std::make_unique<AtlasFit>(AtlasFitInputs{scan, job.ignored, Bounds::of(scan.grid.extent),
-                                                  atlas, levels, own.priors, own.pose.affine});
-    if (!fit->fit_coarsely(estimates_bias)) continue;
+
+  const auto deform = [&](Hypothesis& own) {
+    auto fit = std::make_unique<AtlasFit>(
+        AtlasFitInputs{scan, job.ignored, Bounds::of(scan.grid.extent), atlas, levels, own.priors,
+                       own.pose.affine, search->tolerances});
+    if (!fit->fit_coarsely(estimates_bias)) return;
     own.measures = fit->measure(description.schedule.class_level);
     own.fit = std::move(fit);
+  };
+  deform(in_bed);
+  if (bare) {
+    deform(*bare);
+    if (bare->evidence(true) > in_bed.evidence(true)) return std::move(*bare);
+    // The device then never holds more than two fits.
+    bare.reset();
   }
-  Hypothesis& better =
-      both[1].evidence(!search->body) > both[0].evidence(!search->body) ? both[1] : both[0];
-  if (better.fit == nullptr) throw organ_misfit("it finds no organ");
-  return std::move(better);
+  if (in_body) {
+    deform(*in_body);
+    if (in_body->evidence(false) > in_bed.evidence(false)) return std::move(*in_body);
+  }
+  if (in_bed.fit == nullptr) throw organ_misfit("it finds no organ");
+  return in_bed;
 }
 
 std::vector<VoxelList> cores_of(const LatticeSamples& samples,

@@ -25,8 +25,15 @@ struct OrganPoseParameters {
   /// What stands out is the organ if it has between these multiples of its volume.
   double least_foreground = 0.2;
   double most_foreground = 2;
+  /// It may be a body around the organ from this proportion of the most that the organ may hold,
+  /// which is the volume of the maps' largest.
+  double least_body = 0.5;
   /// The samples have 2^this bins.
   unsigned depth = 4;
+  /// The bins' tolerance is so many times the upper quartile of the steps between neighbouring
+  /// samples, less so many times the lower one. Gaussian noise alone then gives none.
+  float tolerance_per_edge = 0.4F;
+  float tolerance_per_noise = 2;
   /// Starts lie so far apart, and so many of these steps either way along each axis.
   double start_spacing = 36;
   int start_steps = 2;
@@ -76,15 +83,33 @@ struct StandingOut {
   bool is_in_air;
 };
 
+/// For each channel: see `Binning`. Without noise, bins of equal counts would tell pure voxels from
+/// slightly mixed ones, and split a class by what is left of the bias field. The histograms would
+/// learn those patterns in place of the classes, and hold the atlas where it does not belong.
+std::vector<float> tolerances_for(const LocalMeans& local,
+                                  std::span<const std::uint32_t> foreground) {
+  std::vector<float> tolerances;
+  for (std::size_t start = 0; start < local.means.size() && foreground.size() > 1;
+       start += local.size()) {
+    const std::vector<float> steps = map_items(foreground.size() - 1, [&](std::size_t i) {
+      return std::abs(local.means[start + foreground[i + 1]] - local.means[start + foreground[i]]);
+    });
+    const float edges = kOrganPose.tolerance_per_edge * quantile_of(steps, 0.75);
+    const float noise = kOrganPose.tolerance_per_noise * quantile_of(steps, 0.25);
+    tolerances.push_back(std::max(edges - noise, 0.0F));
+  }
+  return tolerances;
+}
+
 /// Bins of equal counts would nearly all go to a large, plain background. So it gets no more
 /// samples to go by than the foreground has, unless that is only a few outliers.
 Binning bins_for(const LocalMeans& local, std::vector<std::uint32_t> foreground,
-                 const std::vector<std::uint32_t>& background) {
+                 const std::vector<std::uint32_t>& background, std::span<const float> tolerances) {
   constexpr std::size_t kLeastSamples = 2000;
   const std::vector<std::uint32_t> some =
       at_most_of(background, std::max(foreground.size(), kLeastSamples));
   foreground.insert(foreground.end(), some.begin(), some.end());
-  return {local.means, local.size(), foreground, kOrganPose.depth};
+  return {local.means, local.size(), foreground, kOrganPose.depth, tolerances};
 }
 
 Vector3 expected_centre(const Subgrid& subgrid, std::span<const std::uint32_t> foreground,
@@ -194,17 +219,21 @@ std::optional<OrganSearch> plan_search(const Scan& scan, const Volume<Label>& ig
   const auto nodes = items_where(local.size(), counts);
   if (nodes.empty()) return std::nullopt;
 
-  OrganSearch search{
-      samples_of(subgrid, local, nodes, bins_for(local, found.samples, found.background)),
-      {},
-      rotated_starts(translated_by(-1 * centre)),
-      rounds_for(atlas, subgrid.volume(nodes.size()))};
+  const std::vector<float> tolerances = tolerances_for(local, found.samples);
+  OrganSearch search{samples_of(subgrid, local, nodes,
+                                bins_for(local, found.samples, found.background, tolerances)),
+                     {},
+                     rotated_starts(translated_by(-1 * centre)),
+                     rounds_for(atlas, subgrid.volume(nodes.size())),
+                     tolerances};
   std::ranges::copy(translated_starts(centre, scan.grid), std::back_inserter(search.starts));
   std::vector<std::uint32_t> body;
   std::ranges::copy_if(found.samples, std::back_inserter(body), counts);
-  if (found.is_in_air && subgrid.volume(body.size()) * atlas.description().unit_ml() >
-                             atlas.description().limits.most_ml)
-    search.body = samples_of(subgrid, local, body, bins_for(local, body, {}));
+  const double ratio = subgrid.volume(body.size()) * atlas.description().unit_ml() /
+                       atlas.description().limits.most_ml;
+  search.may_be_bare = !found.is_in_air || ratio <= 1;
+  if (found.is_in_air && ratio > kOrganPose.least_body)
+    search.body = samples_of(subgrid, local, body, bins_for(local, body, {}, tolerances));
   return search;
 }
 

@@ -25,10 +25,14 @@ std::optional<std::string> why_other_scale(const Grid& grid);
 /// The arguments of `search_poses`.
 struct OrganSearch {
   ScatteredSamples samples;
-  /// If the scan shows a body in air that is too large to be the organ alone, its samples alone.
+  /// If the scan shows a body in air that is larger than the organ, its samples alone.
   std::optional<ScatteredSamples> body;
   std::vector<Affine> starts;
   std::vector<SearchRound> rounds;
+  /// See `Binning`. They suit the fit's bins too.
+  std::vector<float> tolerances;
+  /// What stands out from the air is not too large to be the organ itself.
+  bool may_be_bare = true;
 };
 
 /// The scan's grid is from `in_atlas_units`. The search covers half an organ's length around where
