@@ -91,7 +91,9 @@ class Organ:
         around = np.minimum((np.arctan2(y, abs(x)) / np.pi + 0.5) * 4, 3).astype(int)
         along = np.digitize(z / np.sqrt(x**2 + y**2 + z**2 + 1e-9), [-0.5, 0, 0.5])
         sector = 2 * (4 * along + around) + (x > 0)
-        labels = np.select([layer == 0, layer < 4], [1, 1000 * layer + sector], -1 * (depth < self.bed))
+        labels = np.select(
+            [layer == 0, layer < 4], [1, 1000 * layer + sector], -1 * (depth < self.bed)
+        )
         for i, (a, b, c) in enumerate(NODULES):
             inside = (abs(x) - a) ** 2 + (y - b) ** 2 + (z - c) ** 2 < 0.16**2
             labels[inside] = FIRST_NODULE + 2 * i + (x > 0)[inside]

@@ -187,3 +187,13 @@ def test_only_a_head_under_the_atlas_has_lesions(voxseg):
     voxseg.run("phantom", "-o", "phantom.nii", "--size", "64x64x64")
     voxseg.refuses("phantom.nii", "no human head", "--lesions", words=(*words, *BRAIN))
     assert not Path("l.nii").exists()
+
+
+def test_a_plexus_as_bright_as_white_matter_counts_to_its_ventricle(voxseg):
+    head = HEAD.but(spacing=(1.5, 1.5, 2), view=(160, 200, 160), is_stripped=True)
+    fluid = np.isin(head.parts(), (4, 31, 43, 63))
+    plexus = ndimage.binary_erosion(fluid) & np.isin(head.parts(), (31, 63))
+    plexus[::2] = False
+    voxseg.segment(head.save("v.nii", painted(head, plexus, 150)), *ALL, "--fractions", "f.nii")
+    assert np.isin(get("structures.nii")[plexus], VENTRICLES).mean() > 0.85
+    assert get("f.nii")[plexus, 0].mean() > 0.75

@@ -10,6 +10,7 @@
 #include "core/recipes/brain/head_quality.hpp"
 #include "core/recipes/brain/lesion_change.hpp"
 #include "core/recipes/brain/meninges.hpp"
+#include "core/recipes/brain/plexus.hpp"
 #include "core/recipes/brain/tissues.hpp"
 #include "core/recipes/ct/hounsfield.hpp"
 #include "core/recipes/specimen/outline.hpp"
@@ -162,10 +163,11 @@ void BrainRecipe::label_head(Job& job, const Head& head) const {
 
   const FitState field = label_by_costs(job, state, costs.costs);
   dissolve_rims(state, fit, job.stages);
-  const Region meninges = relabel_meninges(state.scan, head.atlas, atlas.table, lesions);
+  Region membranes = relabel_meninges(state.scan, head.atlas, atlas.table, lesions);
+  membranes = membranes | relabel_plexus(state.scan, head.atlas, atlas.table, lesions);
   job.stages.end("meninges");
   summarise_classes(job, state);
-  make_head_outputs(job, {head, atlas.table, model, lesions, meninges, state, field}, atlas_);
+  make_head_outputs(job, {head, atlas.table, model, lesions, membranes, state, field}, atlas_);
   // A preview shows them too.
   if (options().wants(Output::lesions) || options().keeps_sample) {
     ClassSummary row = lesion_row();

@@ -39,12 +39,12 @@ Scan with_tissues(const Job& job, Scan scan) {
   return scan;
 }
 
-/// Lesions and meninges are no mixes of the tissues, so each is all of its label's. The copy is
+/// Lesions and membranes are no mixes of the tissues, so each is all of its label's. The copy is
 /// gone before the lesions' mask is made, so it needs no memory of its own.
 Volume<Label> unmixed_marks(Scan scan, const LabelledHead& found) {
   scan.labels = found.lesions.marks;
   Volume<Label> marks = with_own_labels(scan).labels;
-  paint(found.meninges, CostsByPlace::kFound, marks);
+  paint(found.membranes, CostsByPlace::kFound, marks);
   return marks;
 }
 
@@ -80,7 +80,7 @@ void prepare_head_outputs(const SegmentOptions& options, SharedAtlas& atlas) {
 }
 
 void make_head_outputs(Job& job, const LabelledHead& found, SharedAtlas& atlas) {
-  const auto& [head, table, model, lesions, meninges, state, field] = found;
+  const auto& [head, table, model, lesions, membranes, state, field] = found;
   const SegmentOptions& options = job.options;
   const bool has_structures = options.wants(Output::structures);
   const Scan tissues = with_tissues(job, state.scan);

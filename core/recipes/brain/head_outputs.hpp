@@ -12,7 +12,8 @@ struct LabelledHead {
   const LabelTable& table;
   const TissueModel& model;
   const Lesions& lesions;
-  const Region& meninges;
+  /// The meninges and the choroid plexus, which have been relabelled as CSF.
+  const Region& membranes;
   /// See `label_by_costs`.
   const FitState& state;
   const FitState& field;

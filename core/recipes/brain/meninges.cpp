@@ -29,13 +29,7 @@ Region relabel_meninges(const Scan& scan, const AtlasPriors& atlas, const LabelT
   // The brain grows back by a voxel more, to regain its corners.
   Region meninges = grey - with_neighbours(dilated(brain, kMeninges.bridge_mm)) - lesions.region;
   // The cerebellum's folia and the caudate's tail are thinner than any gyrus.
-  const Volume<Label> likeliest(atlas.likeliest.part(kGreyMatter));
-  Region others = meninges;
-  for (std::size_t i = 0; i < table.labels.size(); ++i) {
-    if (is_cerebral_cortex(table.labels[i]))
-      others = others - select(scan, likeliest, static_cast<Label>(i), static_cast<Label>(i));
-  }
-  meninges = meninges - others;
+  meninges = meninges & voxels_numbered(scan, atlas, table, kGreyMatter, kCerebralCortex);
   paint(meninges, kCsf + 1, scan.labels);
   return meninges;
 }

@@ -14,6 +14,18 @@ std::vector<Label> structure_indices(const LabelTable& table) {
 
 }  // namespace
 
+Region voxels_numbered(const Scan& scan, const AtlasPriors& atlas, const LabelTable& table,
+                       Tissue tissue, std::span<const std::uint16_t> numbers) {
+  const Volume<Label> likeliest(atlas.likeliest.part(tissue));
+  std::optional<Region> found;
+  for (std::size_t i = 0; i < table.labels.size(); ++i) {
+    if (std::ranges::count(numbers, table.labels[i].number) == 0) continue;
+    const Region own = select(scan, likeliest, static_cast<Label>(i), static_cast<Label>(i));
+    found = found ? *found | own : own;
+  }
+  return found ? *found : box_of(scan, {}, {});
+}
+
 HeadAnatomy find_anatomy(const Scan& scan, const AtlasPriors& atlas, const Lesions& lesions,
                          const LabelTable& table) {
   return {scan, table, choose_structures(scan, atlas.likeliest, structure_indices(table)), lesions};

@@ -2,6 +2,8 @@
 // agree, or `Lesion`.
 #pragma once
 
+#include <algorithm>
+
 #include "core/measure/label_volume.hpp"
 #include "core/recipes/brain/built_in_atlas.hpp"
 #include "core/recipes/brain/lesions.hpp"
@@ -9,14 +11,19 @@
 namespace voxseg {
 
 /// By FreeSurfer's numbers.
+constexpr std::array<std::uint16_t, 2> kCerebralCortex{3, 42};
 inline bool is_cerebral_cortex(const AtlasLabel& label) {
-  return label.number == 3 || label.number == 42;
+  return std::ranges::count(kCerebralCortex, label.number) > 0;
 }
 
 /// The scan's labels are the tissues.
 inline Region voxels_of(const Scan& scan, Tissue tissue) {
   return select(scan, scan.labels, static_cast<Label>(tissue + 1), static_cast<Label>(tissue + 1));
 }
+
+/// Where the tissue's likeliest label has one of these numbers.
+Region voxels_numbered(const Scan& scan, const AtlasPriors& atlas, const LabelTable& table,
+                       Tissue tissue, std::span<const std::uint16_t> numbers);
 
 /// What a head's further outputs are measured from.
 struct HeadAnatomy {
