@@ -87,6 +87,24 @@ def test_an_organ_does_not_swell_to_fill_a_small_body(voxseg, atlas):
     check_labels(voxseg, organ, atlas, organ.save("v.nii"), least_dice=0.94)
 
 
+@pytest.mark.parametrize(
+    ("changes", "least_dice"), [({"radius": 10.2}, 0.9), ({"bed": 1.4}, 0.8)], ids=["small", "cut"]
+)
+def test_no_class_takes_the_place_of_the_next(voxseg, atlas, changes, least_dice):
+    """The layers' borders are nearly a geometric series, so the atlas fits a quarter larger too."""
+    organ = SMALL.but(seed=10, shape=(54, 62, 50), **changes)
+    source = organ.save("v.nii", organ.values() * (organ.structures() != 0))
+    voxseg.segment(source, "--atlas", atlas)
+    assert mean_dice(voxseg.labels(), classes_of(organ.labels()))[1] >= least_dice
+
+
+def test_a_doubtful_size_is_right_or_gets_a_warning(voxseg, atlas):
+    organ = SMALL.but(seed=12, radius=10.8, noise=20, shape=(60, 70, 56))
+    report = voxseg.segment(organ.save("v.nii"), "--atlas", atlas)
+    is_right = mean_dice(voxseg.labels(), classes_of(organ.labels()))[1] >= 0.7
+    assert is_right or "nearly as well" in " ".join(report["warnings"])
+
+
 @pytest.mark.parametrize("radius", [10.5, 14])
 def test_a_bare_organ_does_not_lose_its_outer_layer(voxseg, atlas, radius):
     organ = Organ(16, "mixed", radius=radius, shape=(104, 120, 96))

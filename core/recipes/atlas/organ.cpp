@@ -2,7 +2,7 @@
 
 #include "core/atlas/atlas_fit.hpp"
 #include "core/ops/mask/mask.hpp"
-#include "core/recipes/atlas/organ_pose.hpp"
+#include "core/recipes/atlas/organ_hypotheses.hpp"
 
 namespace voxseg {
 namespace {
@@ -13,85 +13,8 @@ struct OrganParameters {
   std::size_t core_samples = 1 << 12;
   /// The level of the pyramid that blurs the priors.
   std::size_t blurred_level = 1;
-  /// A fit's evidence is its search's score times this power of its contrast after the coarse
-  /// steps.
-  float contrast_power = 0.2F;
 };
 constexpr OrganParameters kOrgan;
-
-/// The table's, but the tissue around the organ shares the histogram of the outermost background.
-std::vector<HistogramPrior> bare_priors(const LabelTable& table) {
-  std::vector<HistogramPrior> priors = table.histogram_priors();
-  for (std::size_t k = 0; k < priors.size(); ++k) {
-    const Zone zone = table.intensity_classes[k].zone;
-    if (zone == Zone::margin || zone == Zone::surroundings) priors[k].group = 0;
-  }
-  return priors;
-}
-
-/// One account of what surrounds the organ, with the pose and the coarse steps that follow from it.
-struct Hypothesis {
-  std::vector<HistogramPrior> priors;
-  OrganPose pose = {};
-  /// It is null if the organ had too few samples.
-  std::unique_ptr<AtlasFit> fit = nullptr;
-  FitMeasures measures = {};
-
-  /// The scores of searches are comparable only if they had the same samples.
-  [[nodiscard]] double evidence(bool counts_score) const {
-    constexpr double kLeastBits = 1e-6;
-    if (fit == nullptr) return -HUGE_VAL;
-    double contrast = 1;
-    for (const double bits : measures.contrast_bits) contrast *= std::max(bits, kLeastBits);
-    return (counts_score ? pose.score : 1) *
-           portable_power(static_cast<float>(contrast), kOrgan.contrast_power);
-  }
-};
-
-/// Fits the hypotheses that the scan allows, and keeps the best. In the first, the organ lies in a
-/// bed of other tissue. But a bare organ would then shrink until its outer layer is that bed, so in
-/// the second it is bare. And one in a body may swell towards the body's outline, so the third
-/// leaves out the air around that.
-Hypothesis fit_coarsely(Job& job, const Scan& scan, const AtlasPyramid& atlas,
-                        std::span<const DeviceMap> levels, bool estimates_bias) {
-  const AtlasDescription& description = atlas.description();
-  const LabelTable& table = description.table;
-  const std::optional<OrganSearch> search = plan_search(scan, job.ignored, atlas);
-  if (!search) throw organ_misfit("it finds no organ");
-  const auto posed = [&](const ScatteredSamples& samples, std::vector<HistogramPrior> priors) {
-    const OrganPose pose = choose_pose(
-        search_poses(job.queue, atlas, levels, priors, samples, search->starts, search->rounds));
-    return Hypothesis{std::move(priors), pose};
-  };
-  Hypothesis in_bed = posed(search->samples, table.histogram_priors());
-  std::optional<Hypothesis> bare;
-  std::optional<Hypothesis> in_body;
-  if (search->may_be_bare) bare = posed(search->samples, bare_priors(table));
-  if (search->body) in_body = posed(*search->body, table.histogram_priors());
-  job.stages.end("affine");
-
-  const auto deform = [&](Hypothesis& own) {
-    auto fit = std::make_unique<AtlasFit>(
-        AtlasFitInputs{scan, job.ignored, Bounds::of(scan.grid.extent), atlas, levels, own.priors,
-                       own.pose.affine, search->tolerances});
-    if (!fit->fit_coarsely(estimates_bias)) return;
-    own.measures = fit->measure(description.schedule.class_level);
-    own.fit = std::move(fit);
-  };
-  deform(in_bed);
-  if (bare) {
-    deform(*bare);
-    if (bare->evidence(true) > in_bed.evidence(true)) return std::move(*bare);
-    // The device then never holds more than two fits.
-    bare.reset();
-  }
-  if (in_body) {
-    deform(*in_body);
-    if (in_body->evidence(false) > in_bed.evidence(false)) return std::move(*in_body);
-  }
-  if (in_bed.fit == nullptr) throw organ_misfit("it finds no organ");
-  return in_bed;
-}
 
 std::vector<VoxelList> cores_of(const LatticeSamples& samples,
                                 std::span<const std::uint8_t> classes, const LabelTable& table) {
@@ -164,7 +87,8 @@ Organ find_organ(Job& job, const Scan& given, const AtlasPyramid& atlas, bool es
   scan.grid = in_atlas_units(given.grid, description.unit_mm);
   if (auto reason = why_other_scale(scan.grid)) throw organ_misfit(*reason);
   const std::vector<DeviceMap> levels = atlas.upload(job.queue);
-  const Hypothesis found = fit_coarsely(job, scan, atlas, levels, estimates_bias);
+  const OrganHypothesis found = best_hypothesis(job, scan, atlas, levels, estimates_bias);
+  if (found.fit == nullptr) throw organ_misfit("it finds no organ");
   const OrganPose& pose = found.pose;
   const FitMeasures& measures = found.measures;
   AtlasFit& fit = *found.fit;
@@ -181,8 +105,9 @@ Organ find_organ(Job& job, const Scan& given, const AtlasPyramid& atlas, bool es
   job.result.atlas = {in_millimetres(pose.affine, given.grid, scan.grid, description.unit_mm),
                       agrees_with_axes(pose.affine), measures.in_view};
   job.result.quality = registration_quality(measures, description.limits);
-  if (const auto warning = coverage_warning(measures, description.limits))
-    job.result.warnings.push_back(*warning);
+  for (const auto& warning : {found.warning, coverage_warning(measures, description.limits)}) {
+    if (warning) job.result.warnings.push_back(*warning);
+  }
   return {fit.finish(kOrgan.blurred_level), *job.result.atlas, fit.bias_field().estimate(),
           std::move(cores), std::move(surroundings)};
 }
