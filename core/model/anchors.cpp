@@ -32,6 +32,16 @@ Anchors::Anchors(const FitState& state, std::span<const VoxelList> voxels)
   }
 }
 
+Window Anchors::widened_window(std::size_t channel) const {
+  Window window = statistics_.channels[channel].window;
+  for (std::size_t i = 0; i < labels_.size(); ++i) {
+    if (labels_[i] == kOutside) continue;
+    window = {std::min(window.low, samples_[channel][i]),
+              std::max(window.high, samples_[channel][i])};
+  }
+  return window;
+}
+
 void Anchors::replace(std::size_t k, std::vector<double> mean) {
   std::ranges::replace(labels_, static_cast<Label>(k + 1), kOutside);
   medians_[k] = std::move(mean);

@@ -55,8 +55,7 @@ Model background_of(const Organ& organ, const Model& classes,
 
 /// A class without a core may look like anything, so it gets the whole scan's mean and variance,
 /// and its prior alone places it.
-Model classes_from_cores(const FitState& state, const Organ& organ,
-                         std::vector<std::size_t>& unseen) {
+Model classes_from_cores(FitState& state, const Organ& organ, std::vector<std::size_t>& unseen) {
   Anchors anchors(state, organ.cores);
   std::vector<double> usual(state.scan.channels());
   std::ranges::transform(state.statistics.channels, usual.begin(), &ChannelStatistics::mean);
@@ -66,6 +65,9 @@ Model classes_from_cores(const FitState& state, const Organ& organ,
     unseen.push_back(k);
   }
   if (unseen.size() == organ.cores.size()) throw organ_misfit("it finds no organ");
+  // A small class that is far brighter or darker than the rest would else count as outliers.
+  for (std::size_t i = 0; i < state.scan.channels(); ++i)
+    state.statistics.channels[i].window = anchors.widened_window(i);
   return anchors.model();
 }
 
