@@ -9,7 +9,7 @@ import numpy as np
 import tifffile
 import torsos
 from heads import ATLAS, Head, read_atlas
-from organs import Organ, write_table
+from organs import FIRST_NODULE, Organ, write_table
 from phantoms import brain, folded_shells, get, mix, noise, scan, shading
 from scipy import ndimage
 
@@ -74,7 +74,9 @@ def organ(voxseg):
     labels = ORGAN.save("map.nii", ORGAN.labels())
     voxseg.run("atlas", labels, "--labels", write_table(), "-o", "whole.atlas")
     write_hasty_atlas("whole.atlas", "hasty.atlas")
-    return ORGAN.but(seed=2).values() + 60, ORGAN.affine
+    other = ORGAN.but(seed=2)
+    # The nodules are only three voxels across, and must stand out to be a class without priors.
+    return other.values() + 60 + 60 * (other.labels() >= FIRST_NODULE), ORGAN.affine
 
 
 def save(name, values, affine):

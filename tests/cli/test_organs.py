@@ -98,11 +98,23 @@ def test_no_class_takes_the_place_of_the_next(voxseg, atlas, changes, least_dice
     assert mean_dice(voxseg.labels(), classes_of(organ.labels()))[1] >= least_dice
 
 
-def test_a_doubtful_size_is_right_or_gets_a_warning(voxseg, atlas):
-    organ = SMALL.but(seed=12, radius=10.8, noise=20, shape=(60, 70, 56))
+@pytest.mark.parametrize(("seed", "radius"), [(12, 10.8), (21, 10.8), (23, 12)])
+def test_noise_does_not_hide_the_right_size(voxseg, atlas, seed, radius):
+    organ = SMALL.but(seed=seed, radius=radius, noise=20, shape=(60, 70, 56))
+    voxseg.segment(organ.save("v.nii"), "--atlas", atlas)
+    assert mean_dice(voxseg.labels(), classes_of(organ.labels()))[1] >= 0.9
+
+
+def test_a_doubtful_size_gets_a_warning(voxseg, atlas):
+    organ = SMALL.but(seed=42, radius=10.8, noise=20, shape=(50, 58, 46))
     report = voxseg.segment(organ.save("v.nii"), "--atlas", atlas)
-    is_right = mean_dice(voxseg.labels(), classes_of(organ.labels()))[1] >= 0.7
-    assert is_right or "nearly as well" in " ".join(report["warnings"])
+    assert "nearly as well" in " ".join(report["warnings"])
+
+
+@pytest.mark.parametrize(("seed", "sign"), [(23, 1), (26, -1)], ids=["bright", "dark"])
+def test_a_small_class_far_from_the_rest_is_no_outlier(voxseg, atlas, seed, sign):
+    organ = SMALL.but(seed=seed, contrast="Hounsfield", field=1, noise=20, shape=(50, 58, 46))
+    check_labels(voxseg, organ, atlas, organ.save("v.nii", sign * organ.values()))
 
 
 @pytest.mark.parametrize("radius", [10.5, 14])

@@ -17,10 +17,12 @@ struct HypothesisParameters {
   double new_size = 1.1;
   /// Fits are of one size within this ratio of volumes.
   double same_size = 1.4;
-  /// The wrong size has led by up to 0.17, in made-up organs with much noise.
+  /// In bits. A smaller lead over another size gets a warning.
   double clear_lead = 0.2;
-  /// A class with fewer samples has no standard deviation.
-  double least_samples = 10;
+  /// The w of the spread. It outweighs the sampling error of a uniform class's covariance.
+  double variance_weight = 0.1;
+  /// A class with fewer pairs of neighbouring samples has no spread.
+  double least_pairs = 10;
 };
 constexpr HypothesisParameters kHypotheses;
 
@@ -34,27 +36,49 @@ std::vector<HistogramPrior> bare_priors(const LabelTable& table) {
   return priors;
 }
 
+/// Sums over pairs of a class's neighbouring samples.
+struct PairSums {
+  double count = 0;
+  double values = 0;
+  double squares = 0;
+  double products = 0;
+
+  void add(double one, double other) {
+    ++count;
+    values += (one + other) / 2;
+    squares += (one * one + other * other) / 2;
+    products += one * other;
+  }
+
+  [[nodiscard]] double spread_bits() const {
+    // It keeps the logarithm finite for a constant class.
+    constexpr double kLeastSquare = 1e-30;
+    const double variance = (squares - values * values / count) / count;
+    const double covariance = std::max((products - values * values / count) / count, 0.0);
+    return log2_of(std::max(covariance + kHypotheses.variance_weight * variance, kLeastSquare)) / 2;
+  }
+};
+
 /// The mean of log2 s over the organ's classes and the channels.
 double spread_bits_of(const AtlasFit& fit, const LabelTable& table) {
-  // It keeps the logarithm finite for a constant class.
-  constexpr double kLeastVariance = 1e-30;
   const std::vector<std::uint8_t> classes = fit.likeliest_classes();
   const LocalMeans local = fit.samples().read();
+  const VoxelList voxels = fit.samples().read_voxels();
+  // The samples come in the lattice's order. Two in the same voxel would share their noise.
+  const auto pairs = items_where(local.size() - 1, [&](std::size_t i) {
+    return classes[i] != kNoClass && classes[i] == classes[i + 1] && voxels[i] != voxels[i + 1] &&
+           !local.is_blank(i) && !local.is_blank(i + 1);
+  });
   double bits = 0;
   double terms = 0;
   for (std::size_t first = 0; first < local.means.size(); first += local.size()) {
-    // For each class: the count, the sum, and the sum of the squares.
-    std::vector<Vector3> moments(table.intensity_classes.size());
-    for (std::size_t i = 0; i < local.size(); ++i) {
-      const double value = local.means[first + i];
-      if (classes[i] != kNoClass && !local.is_blank(i))
-        moments[classes[i]] = moments[classes[i]] + Vector3{1, value, value * value};
-    }
-    for (std::size_t k = 0; k < moments.size(); ++k) {
-      const auto [count, sum, squares] = moments[k];
-      if (table.intensity_classes[k].zone != Zone::organ || count < kHypotheses.least_samples)
+    std::vector<PairSums> sums(table.intensity_classes.size());
+    for (const std::uint32_t i : pairs)
+      sums[classes[i]].add(local.means[first + i], local.means[first + i + 1]);
+    for (std::size_t k = 0; k < sums.size(); ++k) {
+      if (table.intensity_classes[k].zone != Zone::organ || sums[k].count < kHypotheses.least_pairs)
         continue;
-      bits += log2_of(std::max((squares - sum * sum / count) / count, kLeastVariance)) / 2;
+      bits += sums[k].spread_bits();
       ++terms;
     }
   }

@@ -9,8 +9,12 @@
 //
 // Fits of one size are compared by I, the mutual information of intensity and expected class. But I
 // also rises as an organ swells over more kinds of tissue, and some class then holds two of them.
-// So fits of different sizes are compared by I over the geometric mean of the classes' standard
-// deviations s.
+// So fits of different sizes are compared by I over the geometric mean of the classes' spreads,
+//
+//   s^2 = c + w v,
+//
+// where v is a class's variance and c its autocovariance between neighbouring samples. Noise adds
+// to v, and would hide a second tissue there, but it adds nothing to c.
 #pragma once
 
 #include <memory>
