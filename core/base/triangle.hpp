@@ -10,6 +10,11 @@
 
 namespace voxseg {
 
+/// The place of element (i, i) in a packed triangle or, unless `is_full`, in a diagonal.
+constexpr std::size_t diagonal_index(std::size_t i, bool is_full) {
+  return is_full ? triangle(i) + i : i;
+}
+
 class Triangle {
  public:
   explicit Triangle(std::size_t size) : size_(size), packed_(triangle(size)) {}

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/base/triangle.hpp"
 #include "core/ops/summary/summary.hpp"
 
 namespace voxseg {
@@ -14,7 +15,7 @@ std::vector<std::vector<Statistics>> expected_statistics(const Scan& scan, const
   return map_pieces(scan.channels(), 1, [&](Range one) {
     const std::size_t channel = one.begin;
     const Calibration calibration = scan.calibrations[channel];
-    const std::size_t diagonal = model.is_full ? triangle(channel) + channel : channel;
+    const std::size_t diagonal = diagonal_index(channel, model.is_full);
     std::vector<Statistics> expected(model.classes.size());
     std::ranges::transform(model.classes, expected.begin(), [&](const Gaussian& gaussian) {
       return Statistics{0, calibration.sample(gaussian.mean[channel]),

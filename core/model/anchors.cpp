@@ -32,16 +32,6 @@ Anchors::Anchors(const FitState& state, std::span<const VoxelList> voxels)
   }
 }
 
-Window Anchors::widened_window(std::size_t channel) const {
-  Window window = statistics_.channels[channel].window;
-  for (std::size_t i = 0; i < labels_.size(); ++i) {
-    if (labels_[i] == kOutside) continue;
-    window = {std::min(window.low, samples_[channel][i]),
-              std::max(window.high, samples_[channel][i])};
-  }
-  return window;
-}
-
 void Anchors::replace(std::size_t k, std::vector<double> mean) {
   std::ranges::replace(labels_, static_cast<Label>(k + 1), kOutside);
   medians_[k] = std::move(mean);
@@ -51,7 +41,8 @@ Model Anchors::model() {
   std::vector<float> all;
   for (const std::vector<float>& own : samples_) all.insert(all.end(), own.begin(), own.end());
   Mixture mixture(model_around(medians_, statistics_), Covariance::tied, statistics_);
-  fit_labels(*SamplePasses(all, labels_, statistics_.windows()), mixture, 2);
+  // Each class has lost its own outliers, and a small one may lie wholly beyond the scan's windows.
+  fit_labels(*SamplePasses(all, labels_, std::vector(samples_.size(), kAllSamples)), mixture, 2);
   Model model = equally_likely(mixture.model());
   for (Gaussian& gaussian : model.classes) {
     for (std::size_t i = 0; model.is_full && i < samples_.size(); ++i)

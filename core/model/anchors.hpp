@@ -16,9 +16,6 @@ class Anchors {
   /// Whether the class had enough voxels for a mean.
   [[nodiscard]] bool has(std::size_t k) const { return has_[k] != 0; }
 
-  /// The channel's window, widened to take in the samples that were not rejected.
-  [[nodiscard]] Window widened_window(std::size_t channel) const;
-
   /// Discards a class's samples, and puts its mean here.
   void replace(std::size_t k, std::vector<double> mean);
 

@@ -1,8 +1,17 @@
 #include "core/model/fit_state.hpp"
 
+#include "core/base/triangle.hpp"
+#include "core/model/outliers.hpp"
 #include "core/ops/mask/mask.hpp"
 
 namespace voxseg {
+namespace {
+
+float as_sample(double value) {
+  return static_cast<float>(std::clamp<double>(value, kAllSamples.low, kAllSamples.high));
+}
+
+}  // namespace
 
 Scan FitState::fitted() const {
   return without(scan, ignored);
@@ -47,13 +56,39 @@ void divide_known_bias(FitState& state, const BiasEstimate& bias) {
   divide_bias(state.scan, bias.fields);
 }
 
+IntensityStatistics statistics_with_outliers(const FitState& state) {
+  return intensity_statistics(state.fitted(), 2, Outliers::kept);
+}
+
+void take_in_classes(FitState& state, const Model& unbounded) {
+  if (state.is_clamped) return;
+  IntensityStatistics& statistics = state.statistics;
+  for (std::size_t i = 0; i < statistics.channels.size(); ++i) {
+    const Calibration& calibration = statistics.calibrations[i];
+    Window& window = statistics.channels[i].window;
+    const Window before = window;
+    for (std::size_t k = 0; k < unbounded.classes.size(); ++k) {
+      const Gaussian& own = unbounded.classes[k];
+      const float mean = as_sample(calibration.sample(own.mean[i]));
+      const double sd =
+          std::sqrt(own.covariance[diagonal_index(i, unbounded.is_full)]) / calibration.scale;
+      // A minority of true outliers can pull a mean anywhere, but by less than the class's sd.
+      if (clamp_to(before, mean) == mean || std::abs(mean - statistics.channels[i].mean) <= sd)
+        continue;
+      if (mean < before.low) window.low = std::min(window.low, as_sample(mean - kOutlierSds * sd));
+      if (mean > before.high)
+        window.high = std::max(window.high, as_sample(mean + kOutlierSds * sd));
+      state.model.classes[k] = own;
+      statistics.is_histogram = false;
+    }
+  }
+}
+
 void clamp_intensities(FitState& state, double low, double high) {
   IntensityStatistics& statistics = state.statistics;
-  const auto sample = [&](double value) {
-    return static_cast<float>(std::clamp<double>(statistics.calibrations[0].sample(value),
-                                                 kAllSamples.low, kAllSamples.high));
-  };
-  statistics.channels[0].window = {sample(low), sample(high)};
+  const Calibration& calibration = statistics.calibrations[0];
+  statistics.channels[0].window = {as_sample(calibration.sample(low)),
+                                   as_sample(calibration.sample(high))};
   statistics.is_histogram = false;
   state.is_clamped = true;
 }

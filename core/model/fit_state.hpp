@@ -105,6 +105,14 @@ MemoryNeed memory_to_begin(const JobShape& shape);
 /// Divides a field that was found elsewhere out of its own floats, if the state corrects for one.
 void divide_known_bias(FitState& state, const BiasEstimate& bias);
 
+/// The statistics of the voxels that are fitted, outliers and all.
+IntensityStatistics statistics_with_outliers(const FitState& state);
+
+/// A class that was given is no group of outliers, however small and far from the rest it is. So
+/// each class of `unbounded`, which no window has cut, that lies beyond the state's windows widens
+/// these, and replaces the model's own.
+void take_in_classes(FitState& state, const Model& unbounded);
+
 /// From now on, values of the one channel beyond these count as these, and are no outliers.
 void clamp_intensities(FitState& state, double low, double high);
 

@@ -76,11 +76,17 @@ void fit_and_label_all(FitState& state, const FitOptions& options, StageLog& sta
 
 void choose_start(FitState& state, const FitOptions& options) {
   state.priors = weigh_priors(state.prior_codes, options.prior_weight);
-  if (!state.model.classes.empty()) return;
-  state.model = state.prior_codes.count() > 0
-                    ? start_from_priors(state.fitted(), state.statistics, state.prior_codes)
-                    : kmeans_start(state.statistics, static_cast<std::size_t>(options.classes),
-                                   options.mrf.seed);
+  if (!state.model.classes.empty()) {
+    if (state.start == Start::given) take_in_classes(state, state.model);
+  } else if (state.prior_codes.count() > 0) {
+    const Scan fitted = state.fitted();
+    state.model = start_from_priors(fitted, state.statistics, state.prior_codes);
+    take_in_classes(state,
+                    start_from_priors(fitted, statistics_with_outliers(state), state.prior_codes));
+  } else {
+    state.model =
+        kmeans_start(state.statistics, static_cast<std::size_t>(options.classes), options.mrf.seed);
+  }
 }
 
 void fit_and_label(FitState& state, const FitOptions& options, StageLog& stages,

@@ -7,6 +7,7 @@
 namespace voxseg {
 
 /// Gives a state that has no model yet one from its priors, or else from k-means on its statistics.
+/// The windows take in any class that was given.
 void choose_start(FitState& state, const FitOptions& options);
 
 /// Fits the model and any bias field without the ignored voxels, and labels all.

@@ -8,6 +8,9 @@ namespace {
 
 constexpr double kHalfLogOfTwoPi = 0.9189385332046727;
 
+/// A mean that moves further than this in one step comes from mostly clamped deviations.
+constexpr double kClampedShift = kMaxDeviation / 2;
+
 /// One class's sums, in voxels and in the deviations of its terms.
 struct ClassSums {
   ClassSums(const Moments& moments, const TermTable& terms, std::size_t k)
@@ -46,6 +49,8 @@ Triangle estimate(const ClassSums& sums, const TermTable& terms, std::uint32_t k
       scatter(i, j) = sums.product(i, j) / sums.voxels - shift[i] * shift[j];
       to_values(i, j) *= calibrations[i].scale;
     }
+    // Clamped deviations are all equal. The class must widen to reach its voxels, and not collapse.
+    if (std::abs(shift[i]) > kClampedShift) scatter(i, i) += kClampedShift * kClampedShift;
   }
   mean = product(to_values, shift);
   for (std::size_t i = 0; i < channels; ++i) mean[i] += calibrations[i].value(terms.mean(k)[i]);
@@ -78,8 +83,7 @@ void Mixture::set_covariance(Gaussian& gaussian, const Triangle& covariance) con
 }
 
 double Mixture::sd(std::size_t k, std::size_t channel) const {
-  return std::sqrt(
-      model_.classes[k].covariance[model_.is_full ? triangle(channel) + channel : channel]);
+  return std::sqrt(model_.classes[k].covariance[diagonal_index(channel, model_.is_full)]);
 }
 
 ClassTerms Mixture::terms(Weights weights) const {

@@ -11,6 +11,10 @@
 
 namespace voxseg {
 
+/// An outlier lies so many standard deviations from every class. A Gaussian has under a millionth
+/// of its values beyond that.
+constexpr double kOutlierSds = 5;
+
 /// A histogram with a bin for each distinct sample, in rising order.
 using Values = std::vector<ValueCount>;
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/model/outliers.hpp"
 #include "core/model/robust_classes.hpp"
 
 namespace voxseg {
@@ -16,8 +17,6 @@ struct SmallClassParameters {
   std::size_t class_voxels = 1 << 14;
   std::size_t search_voxels = 1 << 18;
 
-  /// An outlier lies so many standard deviations from every class.
-  double outlier_sds = 5;
   /// A class that is at most so many times as wide as the noise has no other hidden in it.
   double most_even_width = 1.5;
   /// A rare class is wider than so many times the noise, and has under this proportion of the
@@ -77,7 +76,7 @@ bool drop_rare_class(std::vector<RobustClass>& classes, const NeighbourhoodSampl
     const bool fits =
         std::cmp_equal(k, rare)
             ? own.weight < most_weight && width > kSmall.least_rare_width
-            : width < kSmall.most_even_width && robust[k].distance(own.mean) > kSmall.outlier_sds;
+            : width < kSmall.most_even_width && robust[k].distance(own.mean) > kOutlierSds;
     if (!fits) return false;
   }
   classes.erase(classes.begin() + rare);
@@ -90,7 +89,7 @@ double proportion_explained(std::span<const RobustClass> classes,
   Intensity own;
   for (std::size_t i = 0; i < sample.size(); ++i) {
     const RobustClass& nearest = classes[nearest_class(classes, sample.own_at(i, own))];
-    count += nearest.distance(own) < kSmall.outlier_sds ? 1 : 0;
+    count += nearest.distance(own) < kOutlierSds ? 1 : 0;
   }
   return count / static_cast<double>(sample.size());
 }
@@ -112,7 +111,7 @@ std::vector<Outlier> outliers_in(const NeighbourhoodSample& sample,
   for (std::size_t i = 0; i < sample.size(); ++i) {
     const std::size_t k = nearest_class(classes, sample.own_at(i, own));
     const RobustClass& nearest = classes[k];
-    if (nearest.distance(own) < kSmall.outlier_sds) continue;
+    if (nearest.distance(own) < kOutlierSds) continue;
     const double agreement = nearest.fraction_towards(sample.neighbours_mean_at(i, around), own);
     const bool may_be_mixed = std::ranges::any_of(classes, [&](const RobustClass& other) {
       return nearest.inner_product(own, other.mean) >
@@ -173,7 +172,7 @@ bool is_heterogeneous(const RobustClass& found, std::span<const Outlier> outlier
 /// The pores' class of a solid that has none. It lies so far below that no noise passes for a pore.
 RobustClass absent_pores(RobustClass solid) {
   for (std::size_t i = 0; i < solid.mean.size(); ++i)
-    solid.mean[i] -= 4 * kSmall.outlier_sds * solid.sd(i);
+    solid.mean[i] -= 4 * kOutlierSds * solid.sd(i);
   solid.weight = 1e-9;
   return solid;
 }
@@ -191,7 +190,7 @@ SmallClasses in_input_units(std::span<const RobustClass> classes, std::size_t co
       const double sd = own.sd(i) * statistics.calibrations[i].scale;
       gaussian.mean.push_back(statistics.calibrations[i].value(own.mean[i]));
       gaussian.covariance.push_back(sd * sd);
-      const double reach = kSmall.outlier_sds * own.sd(i);
+      const double reach = kOutlierSds * own.sd(i);
       Window& window = result.windows[i];
       window = {std::min(window.low, static_cast<float>(own.mean[i] - reach)),
                 std::max(window.high, static_cast<float>(own.mean[i] + reach))};
@@ -206,7 +205,7 @@ bool are_distinct(std::span<const RobustClass> classes, const RobustClass& as_no
   return std::ranges::all_of(classes, [&](const RobustClass& own) {
     return own.is_homogeneous || width_ratio(own, as_noise) < kSmall.most_even_width ||
            std::ranges::all_of(classes, [&](const RobustClass& other) {
-             return &other == &own || own.distance(other.mean) > 2 * kSmall.outlier_sds;
+             return &other == &own || own.distance(other.mean) > 2 * kOutlierSds;
            });
   });
 }

@@ -153,7 +153,10 @@ FitState begin_with_given_classes(const Job& job, const Scan& scan) {
                              is_given ? Start::given : Start::automatic, given.model);
   if (!inputs.init.empty()) {
     concerning(given.init_name, [&] {
-      state.model = start_from_labels(state.fitted(), state.statistics, inputs.init);
+      const Scan fitted = state.fitted();
+      state.model = start_from_labels(fitted, state.statistics, inputs.init);
+      take_in_classes(state,
+                      start_from_labels(fitted, statistics_with_outliers(state), inputs.init));
       check_class_count(state.model.classes.size(), given.required);
     });
   }

@@ -143,6 +143,36 @@ def test_a_small_bright_structure_is_a_class_if_one_is_left_for_it(voxseg):
     assert np.array_equal(voxseg.labels() == 4, where)
 
 
+def three_tissues(inclusion):
+    """Its two cubes of class 4 are a thousandth of the voxels."""
+    truth = np.ones((72, 72, 48), np.uint8)
+    truth[:36], truth[26:46, 26:46] = 2, 3
+    truth[10:15, 10:15, 10:15] = truth[56:61, 56:61, 30:35] = 4
+    return truth, np.float32([0, 60, 100, 140, inclusion])[truth] + noise(truth.shape, 8)
+
+
+@pytest.mark.parametrize("inclusion", [-300, 400, 1500, 30000])
+@pytest.mark.parametrize("start", ["init", "priors", "model"])
+def test_a_small_class_that_was_given_is_no_outlier(voxseg, start, inclusion):
+    truth, values = three_tissues(inclusion)
+    priors = np.stack([0.01 + (truth == k) for k in range(1, 5)], -1).astype(np.float32)
+    given = {"init": put("i.nii", truth), "priors": put("p.nii", priors), "model": "m.json"}
+    voxseg.segment(put("v.nii", values), "--init", given["init"], "--save-model", "m.json")
+    report = voxseg.segment("v.nii", f"--{start}", given[start])
+    assert np.array_equal(voxseg.labels() == 4, truth == 4)
+    assert agreement(voxseg.labels(), truth) > 0.99
+    assert report["classes"][3]["mean"] == pytest.approx([inclusion], abs=2)
+    assert report["outlier_voxels"] == 0
+
+
+def test_outliers_within_a_given_class_stay_outliers(voxseg):
+    truth, values = three_tissues(30000)
+    given = put("i.nii", np.minimum(truth, 3))
+    report = voxseg.segment(put("v.nii", values), "--init", given, "--save-model", "m.json")
+    assert means_in("m.json") == pytest.approx([60, 100, 140], abs=1)
+    assert report["outlier_voxels"] == np.sum(truth == 4)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_any_small_volume_gives_sound_maps(voxseg, seed):
     random = np.random.default_rng(seed)

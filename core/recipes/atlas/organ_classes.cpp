@@ -55,7 +55,8 @@ Model background_of(const Organ& organ, const Model& classes,
 
 /// A class without a core may look like anything, so it gets the whole scan's mean and variance,
 /// and its prior alone places it.
-Model classes_from_cores(FitState& state, const Organ& organ, std::vector<std::size_t>& unseen) {
+Model classes_from_cores(const FitState& state, const Organ& organ,
+                         std::vector<std::size_t>& unseen) {
   Anchors anchors(state, organ.cores);
   std::vector<double> usual(state.scan.channels());
   std::ranges::transform(state.statistics.channels, usual.begin(), &ChannelStatistics::mean);
@@ -65,16 +66,13 @@ Model classes_from_cores(FitState& state, const Organ& organ, std::vector<std::s
     unseen.push_back(k);
   }
   if (unseen.size() == organ.cores.size()) throw organ_misfit("it finds no organ");
-  // A small class that is far brighter or darker than the rest would else count as outliers.
-  for (std::size_t i = 0; i < state.scan.channels(); ++i)
-    state.statistics.channels[i].window = anchors.widened_window(i);
   return anchors.model();
 }
 
 void widen_to_scan(Gaussian& gaussian, bool is_full, const IntensityStatistics& statistics) {
   for (std::size_t i = 0; i < statistics.channels.size(); ++i) {
     const double sd = statistics.channels[i].sd * statistics.calibrations[i].scale;
-    gaussian.covariance[is_full ? triangle(i) + i : i] = sd * sd;
+    gaussian.covariance[diagonal_index(i, is_full)] = sd * sd;
   }
 }
 
@@ -96,6 +94,7 @@ void fit_organ_classes(FitState& state, const Organ& organ, const LabelTable& ta
                        double prior_weight) {
   std::vector<std::size_t> unseen;
   Model& model = state.model = classes_from_cores(state, organ, unseen);
+  take_in_classes(state, model);
   for (std::size_t k = 0; k < model.classes.size(); ++k) model.classes[k].name = table.classes[k];
   std::vector<float> component_bits;
   for (Gaussian gaussian : background_of(organ, model, state.statistics).classes) {
