@@ -182,14 +182,9 @@ struct RelaxNodes : OverItems {
       d = d + Float3{coupling, coupling, coupling};
       b = b + coupling * vectors[lattice.node(other)];
     }
-    // Cramer's rule solves the 3 x 3 system.
     const Float3 a = own.off_diagonal;
-    const Float3 minors{a.y * a.z - d.x * a.x, a.x * a.z - d.y * a.y, a.x * a.y - d.z * a.z};
-    const FloatAffine adjugate{{d.y * d.z - a.x * a.x, minors.z, minors.y},
-                               {minors.z, d.x * d.z - a.y * a.y, minors.x},
-                               {minors.y, minors.x, d.x * d.y - a.z * a.z},
-                               {}};
-    vectors[lattice.node(node)] = 1 / dot(adjugate.x, {d.x, a.z, a.y}) * adjugate(b);
+    const FloatAffine matrix{{d.x, a.z, a.y}, {a.z, d.y, a.x}, {a.y, a.x, d.z}, {}};
+    vectors[lattice.node(node)] = matrix.solve(b);
   }
 };
 
